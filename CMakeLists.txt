@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.22)
+project(vkpool VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Allocator simulator and trace profiler for GPU memory")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+option(VKPOOL_TESTS "Build the tests" OFF)
+option(VKPOOL_WERROR "Treat warnings as errors" OFF)
+set(VKPOOL_SANITIZERS "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+add_subdirectory(src)
+add_subdirectory(tools)
+if(VKPOOL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

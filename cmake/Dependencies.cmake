@@ -1,0 +1,35 @@
+# Everything comes from system packages or the Vulkan SDK; scripts/lib/packages.sh lists them.
+find_package(absl CONFIG REQUIRED)
+find_package(CLI11 CONFIG REQUIRED)
+find_package(fmt 8 CONFIG REQUIRED)
+find_package(nlohmann_json 3.10 CONFIG REQUIRED)
+find_package(simdjson CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+
+# For C libraries that ship no CMake package on every distribution.
+function(vkpool_find_c_library name header)
+  find_path(VKPOOL_${name}_INCLUDE_DIR ${header} REQUIRED)
+  find_library(VKPOOL_${name}_LIBRARY ${name} REQUIRED)
+  add_library(external::${name} UNKNOWN IMPORTED)
+  set_target_properties(external::${name} PROPERTIES
+    IMPORTED_LOCATION "${VKPOOL_${name}_LIBRARY}"
+    INTERFACE_INCLUDE_DIRECTORIES "${VKPOOL_${name}_INCLUDE_DIR}")
+endfunction()
+vkpool_find_c_library(csv csv.h)
+vkpool_find_c_library(utf8proc utf8proc.h)
+vkpool_find_c_library(zstd zstd.h)
+
+# Headers only: volk opens the loader at run time, so the program starts without one.
+find_path(VKPOOL_VULKAN_INCLUDE_DIR vulkan/vulkan_core.h HINTS ENV VULKAN_SDK
+          PATH_SUFFIXES include REQUIRED)
+find_path(VKPOOL_VOLK_INCLUDE_DIR volk.c HINTS ENV VULKAN_SDK
+          PATH_SUFFIXES include include/volk include/Volk REQUIRED)
+find_file(VKPOOL_VULKAN_REGISTRY vk.xml
+          HINTS "${VKPOOL_VULKAN_INCLUDE_DIR}/../share/vulkan/registry" REQUIRED)
+find_program(VKPOOL_GLSLANG NAMES glslang glslangValidator HINTS ENV VULKAN_SDK
+             PATH_SUFFIXES bin REQUIRED)
+add_library(external::volk INTERFACE IMPORTED)
+target_include_directories(external::volk INTERFACE
+  "${VKPOOL_VULKAN_INCLUDE_DIR}" "${VKPOOL_VOLK_INCLUDE_DIR}")
+target_link_libraries(external::volk INTERFACE ${CMAKE_DL_LIBS})

@@ -1,0 +1,32 @@
+set(VKPOOL_GENERATED_DIR "${PROJECT_BINARY_DIR}/generated")
+file(MAKE_DIRECTORY "${VKPOOL_GENERATED_DIR}")
+
+add_library(vkpool_settings INTERFACE)
+target_include_directories(vkpool_settings INTERFACE
+  "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
+target_include_directories(vkpool_settings SYSTEM INTERFACE "${VKPOOL_GENERATED_DIR}")
+target_compile_definitions(vkpool_settings INTERFACE VKPOOL_VERSION="${PROJECT_VERSION}")
+# Designated initializers leave fields at their defaults on purpose.
+target_compile_options(vkpool_settings INTERFACE
+  -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wnon-virtual-dtor
+  -Wno-missing-field-initializers $<$<BOOL:${VKPOOL_WERROR}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # GCC 12 sees overlapping copies inside std::string that cannot happen.
+  target_compile_options(vkpool_settings INTERFACE -Wno-restrict)
+endif()
+if(VKPOOL_SANITIZERS)
+  target_compile_options(vkpool_settings INTERFACE
+    -fsanitize=${VKPOOL_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  target_compile_definitions(vkpool_settings INTERFACE _GLIBCXX_ASSERTIONS)
+  target_link_options(vkpool_settings INTERFACE -fsanitize=${VKPOOL_SANITIZERS})
+endif()
+
+# One static library for the folder src/NAME. USES names the folders it may include, which
+# scripts/check-layers holds it to.
+function(vkpool_folder name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;LINKS")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/${name}/*.cpp")
+  add_library(vkpool_${name} STATIC ${sources})
+  list(TRANSFORM arg_USES PREPEND vkpool_)
+  target_link_libraries(vkpool_${name} PUBLIC vkpool_settings ${arg_USES} ${arg_LINKS})
+endfunction()

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "vkpool/resource.h"
+#include "vkpool/status.h"
+
+namespace vkpool {
+
+inline constexpr uint64_t kUnlimited = std::numeric_limits<uint64_t>::max();
+
+struct DeviceLimits {
+  uint64_t max_allocation_count = kUnlimited;
+  uint64_t max_allocation_size = kUnlimited;
+  uint64_t max_buffer_size = kUnlimited;
+  /// bufferImageGranularity: linear resources and optimal images may not share such a page.
+  uint64_t granularity = 1;
+  /// nonCoherentAtomSize.
+  uint64_t atom_size = 64;
+  /// minStorageBufferOffsetAlignment.
+  uint64_t storage_offset_alignment = 64;
+};
+
+struct MemoryHeap {
+  uint64_t size = kUnlimited;
+  bool device_local = true;
+};
+
+struct MemoryType {
+  uint32_t heap = 0;
+  /// VkMemoryPropertyFlags.
+  uint32_t flags = 0;
+};
+
+struct DeviceInfo {
+  /// What `--device` takes to select it, and what reports call it.
+  std::string id;
+  std::string name;
+  /// "cpu", "integrated-gpu", "discrete-gpu", "virtual-gpu", "other" or "simulated".
+  std::string kind;
+  std::string driver;
+  DeviceLimits limits;
+  std::vector<MemoryHeap> heaps;
+  std::vector<MemoryType> types;
+  /// Its first memory type serves every request, whatever flags are asked for.
+  bool ideal = false;
+};
+
+using MemoryId = uint32_t;
+using ResourceId = uint32_t;
+
+struct CreatedResource {
+  ResourceId id = 0;
+  Requirements requirements;
+};
+
+/// A resource that did not hold the pattern it was checked for.
+struct Mismatch {
+  /// As passed to `Device::check`.
+  uint64_t ticket = 0;
+  Pattern::Kind expected = Pattern::Kind::unique;
+  uint64_t first_bad_byte = 0;
+};
+
+/// A source of memory, buffers and images. It enforces no limit: the ledger above it does.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual const DeviceInfo& info() const = 0;
+
+  virtual Outcome<MemoryId> allocate(uint32_t type, uint64_t size,
+                                     std::optional<ResourceId> dedicated_to) = 0;
+  virtual void free(MemoryId memory) = 0;
+
+  /// False if `create` only answers with requirements, so that there is nothing to bind or fill.
+  virtual bool has_handles() const = 0;
+  virtual Outcome<CreatedResource> create(const ResourceDesc& desc) = 0;
+  /// A resource is bound once in its life.
+  virtual std::optional<Failure> bind(ResourceId resource, MemoryId memory, uint64_t offset) = 0;
+  virtual void destroy(ResourceId resource) = 0;
+
+  /// `write` and `check` queue work, in order. They give false if the device has no way to reach
+  /// the resource's bytes.
+  virtual Outcome<bool> write(ResourceId resource, const Pattern& pattern) = 0;
+  virtual Outcome<bool> check(ResourceId resource, const Pattern& pattern, uint64_t ticket) = 0;
+  /// Waits for all queued work.
+  virtual std::optional<Failure> finish() = 0;
+  /// The first check that failed, among those that have run.
+  virtual std::optional<Mismatch> mismatch() const = 0;
+};
+
+}  // namespace vkpool

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "vkpool/device.h"
+
+namespace vkpool {
+
+/// One device allocation. Ids are small, and are given out again after a release.
+using BlockId = uint32_t;
+
+struct Request {
+  /// The bytes that the device requires: from 1 to 2^61.
+  uint64_t size = 0;
+  /// A power of two from 64 to 2^32.
+  uint64_t alignment = 64;
+  /// A small number, equal for requests of one shape, dtype and size.
+  uint32_t key = 0;
+  /// A small number for the stream; the default stream is 0.
+  uint32_t stream = 0;
+  uint32_t memory_type = 0;
+  bool optimal_image = false;
+  bool separate = false;
+};
+
+struct Placement {
+  BlockId block = 0;
+  uint64_t offset = 0;
+  /// The policy's own; it comes back unchanged in `deallocate`.
+  uint64_t token = 0;
+};
+
+/// A pool's only source of memory.
+class Backing {
+ public:
+  virtual ~Backing() = default;
+
+  /// Nothing if a limit or the driver refuses. The policy may release blocks and ask again.
+  virtual std::optional<BlockId> acquire(uint64_t size) = 0;
+  /// The block must have nothing live in it.
+  virtual void release(BlockId block) = 0;
+  /// Runs `clear` on the policy's pools for other memory types and tilings, which share the
+  /// budget and perhaps the heap.
+  virtual void clear_other_pools() = 0;
+  /// Names a limit of the policy's own as the reason for the request it is about to fail.
+  virtual void refuse(std::string reason) = 0;
+  virtual const DeviceLimits& limits() const = 0;
+};
+
+/// One pool: the placement rules of a policy, for one memory type. It need not release its blocks
+/// when it is destroyed.
+class Policy {
+ public:
+  virtual ~Policy() = default;
+
+  /// Nothing fails the request, for the reason of the last refusal.
+  virtual std::optional<Placement> allocate(const Request& request) = 0;
+  virtual void deallocate(const Placement& placement) = 0;
+  /// Gives cached, unused memory back to the device.
+  virtual void clear() {}
+};
+
+/// A policy with its options chosen.
+struct PolicyFactory {
+  std::function<std::unique_ptr<Policy>(Backing&)> create;
+  /// Memory is zeroed before it is handed out.
+  bool zeroes_memory = false;
+  /// The policy keeps buffers and optimal images off each other's pages itself. Otherwise they
+  /// go to different pools.
+  bool handles_granularity = false;
+};
+
+}  // namespace vkpool

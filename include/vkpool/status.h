@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+
+namespace vkpool {
+
+enum class Status : uint8_t {
+  ok,
+  out_of_memory,
+  too_many_allocations,
+  allocation_too_large,
+  no_memory_type,
+  corrupt,
+  device_lost,
+};
+
+/// The spelling used in reports.
+std::string_view to_string(Status status);
+
+struct Failure {
+  Status status = Status::out_of_memory;
+  std::string message;
+  /// The limit that refused, if one did: "budget", "heap", "policy", "driver" or a Vulkan limit.
+  std::string limit;
+};
+
+/// A value, or the reason there is none. Running out of memory is never an exception.
+template <typename T>
+class [[nodiscard]] Outcome {
+ public:
+  Outcome(T value) : state_(std::move(value)) {}
+  Outcome(Failure failure) : state_(std::move(failure)) {}
+
+  explicit operator bool() const { return state_.index() == 0; }
+  const T& operator*() const { return std::get<T>(state_); }
+  const T* operator->() const { return &std::get<T>(state_); }
+  const Failure& failure() const { return std::get<Failure>(state_); }
+
+ private:
+  std::variant<T, Failure> state_;
+};
+
+template <typename T>
+std::optional<Failure> failure_of(const Outcome<T>& outcome) {
+  return outcome ? std::nullopt : std::optional(outcome.failure());
+}
+
+}  // namespace vkpool

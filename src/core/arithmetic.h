@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+namespace vkpool {
+
+/// Sizes and alignments are capped on input, so that sums of a few of them cannot overflow.
+inline constexpr uint64_t kMaxSize = uint64_t{1} << 60;
+inline constexpr uint64_t kMaxAlignment = uint64_t{1} << 32;
+
+/// Marks an absent index.
+inline constexpr uint32_t kNone = ~0U;
+
+constexpr std::optional<uint64_t> checked_add(uint64_t a, uint64_t b) {
+  uint64_t sum = 0;
+  if (__builtin_add_overflow(a, b, &sum)) return std::nullopt;
+  return sum;
+}
+
+constexpr std::optional<uint64_t> checked_multiply(uint64_t a, uint64_t b) {
+  uint64_t product = 0;
+  if (__builtin_mul_overflow(a, b, &product)) return std::nullopt;
+  return product;
+}
+
+/// `alignment` is a power of two.
+constexpr uint64_t align_up(uint64_t value, uint64_t alignment) {
+  return (value + alignment - 1) & ~(alignment - 1);
+}
+
+constexpr uint64_t divide_up(uint64_t value, uint64_t divisor) {
+  return value / divisor + (value % divisor == 0 ? 0 : 1);
+}
+
+/// 0 when there is no whole.
+constexpr double fraction(uint64_t part, uint64_t whole) {
+  return whole == 0 ? 0.0 : static_cast<double>(part) / static_cast<double>(whole);
+}
+
+}  // namespace vkpool

@@ -1,0 +1,51 @@
+#include "core/memory_type.h"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "core/flags.h"
+#include "core/text.h"
+
+namespace vkpool {
+
+Outcome<uint32_t> choose_memory_type(const DeviceInfo& device, uint32_t type_bits,
+                                     uint32_t required, uint32_t preferred) {
+  if (device.ideal) return 0U;
+
+  constexpr uint32_t kAmdFlags = memory_flag::kDeviceCoherent | memory_flag::kDeviceUncached;
+  uint32_t wanted = required | preferred;
+  if ((wanted & kAmdFlags) != 0) wanted |= kAmdFlags;  // Drivers set the two together.
+  const uint32_t unwanted =
+      (memory_flag::kProtected | memory_flag::kLazilyAllocated | kAmdFlags) & ~wanted;
+
+  uint32_t best = 0;
+  int best_score = -1;
+  std::vector<std::string> reasons;
+  for (uint32_t index = 0; index < device.types.size(); ++index) {
+    const uint32_t flags = device.types[index].flags;
+    if ((required & ~flags) != 0) {
+      reasons.push_back(
+          fmt::format("type {} lacks {}", index, format_flags(FlagSet::memory, required & ~flags)));
+    } else if ((type_bits >> index & 1) == 0) {
+      reasons.push_back(fmt::format("type {} cannot hold this resource", index));
+    } else if ((flags & unwanted) != 0) {
+      reasons.push_back(fmt::format("type {} is {}, which was not asked for", index,
+                                    format_flags(FlagSet::memory, flags & unwanted)));
+    } else if (const int score = std::popcount(flags & preferred); score > best_score) {
+      best = index;
+      best_score = score;
+    }
+  }
+  if (best_score >= 0) return best;
+  return Failure{Status::no_memory_type,
+                 fmt::format("no memory type offers {}: {}",
+                             format_flags(FlagSet::memory, required), join(reasons, "; "))};
+}
+
+bool is_non_coherent(const MemoryType& type) {
+  return (type.flags & (memory_flag::kHostVisible | memory_flag::kHostCoherent)) ==
+         memory_flag::kHostVisible;
+}
+
+}  // namespace vkpool

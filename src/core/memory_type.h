@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+#include "vkpool/device.h"
+
+namespace vkpool {
+
+/// The first type that the resource allows with all `required` flags and the most `preferred`
+/// ones. Special-purpose types are passed over unless asked for. A failure lists what each type
+/// lacks.
+Outcome<uint32_t> choose_memory_type(const DeviceInfo& device, uint32_t type_bits,
+                                     uint32_t required, uint32_t preferred);
+
+/// Whether the host must flush this type in atoms, which neighbours must then not share.
+bool is_non_coherent(const MemoryType& type);
+
+}  // namespace vkpool

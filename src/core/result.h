@@ -1,0 +1,141 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/arithmetic.h"
+#include "vkpool/status.h"
+
+// What a replay measured. docs/figures.md defines each figure.
+
+namespace vkpool {
+
+/// Reserved bytes at one moment, split four ways.
+struct Breakdown {
+  uint64_t live_bytes = 0;
+  uint64_t padding_bytes = 0;
+  uint64_t stranded_bytes = 0;
+  uint64_t idle_bytes = 0;
+
+  bool operator==(const Breakdown&) const = default;
+};
+
+struct HeapUse {
+  uint64_t size = 0;
+  uint64_t peak_reserved_bytes = 0;
+};
+
+struct Figures {
+  uint64_t requests = 0;
+  uint64_t allocations = 0;
+  uint64_t steady_requests = 0;
+  uint64_t steady_allocations = 0;
+  uint64_t available = 0;
+  uint64_t requested_bytes = 0;
+  uint64_t allocated_bytes = 0;
+  uint64_t peak_live_bytes = 0;
+  uint64_t final_live_bytes = 0;
+  uint64_t final_live_requests = 0;
+  uint64_t peak_reserved_bytes = 0;
+  uint64_t final_reserved_bytes = 0;
+  uint64_t peak_device_allocations = 0;
+  /// The event during which `peak_reserved_bytes` was first reached.
+  std::optional<uint32_t> peak_reserved_event;
+  Breakdown at_peak;
+  std::vector<HeapUse> heaps;
+
+  uint64_t reuses() const { return requests - allocations; }
+  double reuse_rate() const { return fraction(reuses(), requests); }
+  std::optional<double> steady_reuse_rate() const {
+    if (steady_requests == 0) return std::nullopt;
+    return fraction(steady_requests - steady_allocations, steady_requests);
+  }
+  std::optional<double> overhead() const {
+    if (peak_live_bytes == 0) return std::nullopt;
+    return fraction(peak_reserved_bytes, peak_live_bytes);
+  }
+};
+
+struct HandleCounts {
+  uint64_t hits = 0;
+  uint64_t misses = 0;
+};
+
+struct ContentCounts {
+  uint64_t filled_bytes = 0;
+  uint64_t verified_requests = 0;
+  uint64_t verified_bytes = 0;
+  /// Images that the device has no way to fill or to verify.
+  uint64_t unfilled_requests = 0;
+  uint64_t unverified_requests = 0;
+};
+
+struct DriverCall {
+  std::string name;
+  uint64_t count = 0;
+  double seconds = 0;
+};
+
+/// VK_EXT_memory_budget's estimates for one heap, which cover the whole process.
+struct HeapBudget {
+  uint64_t budget_bytes = 0;
+  uint64_t peak_usage_bytes = 0;
+};
+
+struct DriverReport {
+  std::vector<DriverCall> calls;
+  /// Spent on memory and handles.
+  double seconds = 0;
+  /// Spent on recording and running fills and checks, where pages are first touched.
+  double work_seconds = 0;
+  uint64_t peak_host_bytes = 0;
+  uint64_t host_allocations = 0;
+  /// Empty without the extension.
+  std::vector<HeapBudget> budgets;
+  bool validated = false;
+  uint64_t validation_count = 0;
+  /// The first few.
+  std::vector<std::string> validation_messages;
+};
+
+/// One policy on one trace and device. After a failure the figures cover the events before it.
+struct Result {
+  std::string trace;
+  std::string policy;
+  std::string device;
+
+  std::optional<Failure> failure;
+  uint32_t failed_event = 0;
+  Figures figures;
+  uint64_t empty_requests = 0;
+  uint64_t skipped_returns = 0;
+  uint64_t implied_returns = 0;
+  bool cut_short = false;
+
+  std::optional<uint64_t> budget_bytes;
+  bool checked = true;
+  bool verified = false;
+  bool half_precision = false;
+  /// With half precision: the footprint at full precision, if that run finished.
+  std::optional<uint64_t> full_precision_peak_bytes;
+
+  std::optional<HandleCounts> handles;
+  ContentCounts contents;
+  std::optional<DriverReport> driver;
+  /// Each limit given on the command line that this result breaks.
+  std::vector<std::string> broken_limits;
+
+  double seconds = 0;
+  double policy_seconds = 0;
+
+  Status status() const { return failure ? failure->status : Status::ok; }
+  /// Something went wrong other than memory being short, which fails any command.
+  bool untrustworthy() const {
+    return status() == Status::corrupt || status() == Status::device_lost ||
+           (driver && driver->validation_count > 0);
+  }
+};
+
+}  // namespace vkpool

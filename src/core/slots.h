@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+namespace vkpool {
+
+/// Values under small indices that are given out again after removal.
+template <typename T>
+class Slots {
+ public:
+  uint32_t add(T value) {
+    if (vacant_.empty()) {
+      values_.push_back(std::move(value));
+      return static_cast<uint32_t>(values_.size() - 1);
+    }
+    const uint32_t index = vacant_.back();
+    vacant_.pop_back();
+    values_[index] = std::move(value);
+    return index;
+  }
+
+  /// Leaves a default value in the slot.
+  void remove(uint32_t index) {
+    values_[index] = T{};
+    vacant_.push_back(index);
+  }
+
+  T& operator[](uint32_t index) { return values_[index]; }
+  const T& operator[](uint32_t index) const { return values_[index]; }
+  /// One past the highest index ever given out.
+  uint32_t extent() const { return static_cast<uint32_t>(values_.size()); }
+
+ private:
+  std::vector<T> values_;
+  std::vector<uint32_t> vacant_;
+};
+
+/// The element at `index`, for tables that grow to fit dense ids.
+template <typename T>
+T& grow_to(std::vector<T>& table, size_t index) {
+  if (index >= table.size()) table.resize(index + 1);
+  return table[index];
+}
+
+}  // namespace vkpool

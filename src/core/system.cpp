@@ -1,0 +1,130 @@
+#include "core/system.h"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <random>
+#include <system_error>
+
+#include "core/error.h"
+#include "core/text.h"
+
+namespace vkpool {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void fail_to_write(const fs::path& path, std::string_view cause) {
+  fail("cannot write {}: {}", printable(path.string()), cause);
+}
+
+/// A device or a pipe is written in place: renaming would replace it.
+bool is_stream(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_other(path, ignored);
+}
+
+/// The file that a symbolic link leads to, so that the link itself survives.
+fs::path final_target(const fs::path& path) {
+  std::error_code error;
+  fs::path target = fs::weakly_canonical(fs::absolute(path), error);
+  if (error) fail_to_write(path, error.message());
+  return target;
+}
+
+/// Returns the cause of a failure. Closes `file` either way.
+std::optional<std::string> write_and_close(int file, std::string_view contents, bool to_disk) {
+  std::optional<std::string> cause;
+  while (!contents.empty() && !cause) {
+    const ssize_t written = ::write(file, contents.data(), contents.size());
+    if (written >= 0) {
+      contents.remove_prefix(static_cast<size_t>(written));
+    } else if (errno != EINTR) {
+      cause = last_system_error();
+    }
+  }
+  if (!cause && to_disk && ::fsync(file) != 0) cause = last_system_error();
+  if (::close(file) != 0 && !cause) cause = last_system_error();
+  return cause;
+}
+
+/// Holds back Ctrl-C and its kin, so that no temporary file is left behind.
+class SignalsHeld {
+ public:
+  SignalsHeld() {
+    sigset_t held;
+    sigemptyset(&held);
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGXFSZ}) sigaddset(&held, signal);
+    pthread_sigmask(SIG_BLOCK, &held, &before_);
+  }
+  SignalsHeld(const SignalsHeld&) = delete;
+  SignalsHeld& operator=(const SignalsHeld&) = delete;
+  ~SignalsHeld() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+}  // namespace
+
+bool is_terminal(std::FILE* stream) { return ::isatty(::fileno(stream)) != 0; }
+
+std::optional<size_t> terminal_width(std::FILE* stream) {
+  winsize size{};
+  if (::ioctl(::fileno(stream), TIOCGWINSZ, &size) != 0 || size.ws_col == 0) return std::nullopt;
+  return size.ws_col;
+}
+
+std::optional<std::string> environment(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+std::string last_system_error() { return std::generic_category().message(errno); }
+
+void require_writable(const fs::path& path) {
+  if (path.empty()) fail("an output file's name is empty");
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored)) fail_to_write(path, "it is a folder; name a file in it");
+  if (fs::exists(path, ignored) && ::access(path.c_str(), W_OK) != 0) {
+    fail_to_write(path, last_system_error());
+  }
+  if (is_stream(path)) return;
+  const fs::path folder = final_target(path).parent_path();
+  if (!fs::is_directory(folder, ignored)) fail_to_write(path, "its folder does not exist");
+  if (::access(folder.c_str(), W_OK | X_OK) != 0) fail_to_write(path, last_system_error());
+}
+
+void write_whole_file(const fs::path& path, std::string_view contents) {
+  require_writable(path);
+  if (is_stream(path)) {
+    const int file = ::open(path.c_str(), O_WRONLY | O_CLOEXEC);
+    const auto cause = file < 0 ? last_system_error() : write_and_close(file, contents, false);
+    if (cause) fail_to_write(path, *cause);
+    return;
+  }
+
+  const fs::path target = final_target(path);
+  const fs::path draft =
+      target.parent_path() / fmt::format(".vkpool-{:08x}.tmp", std::random_device()());
+  const SignalsHeld held;
+  const int file = ::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (file < 0) fail_to_write(path, last_system_error());
+  struct stat old {};
+  if (::stat(target.c_str(), &old) == 0) ::fchmod(file, old.st_mode & 0777);
+
+  auto cause = write_and_close(file, contents, true);
+  if (!cause && ::rename(draft.c_str(), target.c_str()) != 0) cause = last_system_error();
+  if (cause) {
+    ::unlink(draft.c_str());
+    fail_to_write(path, *cause);
+  }
+}
+
+}  // namespace vkpool

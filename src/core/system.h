@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdio>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+// The calls that differ between operating systems.
+
+namespace vkpool {
+
+bool is_terminal(std::FILE* stream);
+/// The columns of the terminal behind `stream`, if it is one.
+std::optional<size_t> terminal_width(std::FILE* stream);
+/// Nothing if the variable is unset or empty.
+std::optional<std::string> environment(const char* name);
+/// The text for the current `errno`.
+std::string last_system_error();
+
+/// Throws an InputError if `write_whole_file` would be refused, so that no long run is wasted.
+void require_writable(const std::filesystem::path& path);
+/// Replaces the file whole or leaves it as it was. Throws an InputError.
+void write_whole_file(const std::filesystem::path& path, std::string_view contents);
+
+}  // namespace vkpool

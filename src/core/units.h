@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace vkpool {
+
+inline constexpr uint64_t kKB = uint64_t{1} << 10;
+inline constexpr uint64_t kMB = uint64_t{1} << 20;
+inline constexpr uint64_t kGB = uint64_t{1} << 30;
+
+constexpr double to_mb(uint64_t bytes) { return static_cast<double>(bytes) / kMB; }
+
+/// A decimal fraction held exactly, so that a value equal to its limit compares equal.
+struct Ratio {
+  static constexpr uint64_t kOne = 1'000'000'000;
+  uint64_t billionths = 0;
+
+  double value() const { return static_cast<double>(billionths) / kOne; }
+  /// The sign of part / whole - this.
+  int compare(uint64_t part, uint64_t whole) const;
+};
+
+// Parsers for what users type in options. Each throws an InputError that shows a right spelling.
+
+/// "4096", "64MB", "64MiB", "64M", "1.5g". Units are powers of 1,024.
+uint64_t parse_size(std::string_view text);
+/// "0.1" or "10%". A bare number above 1 is refused as ambiguous.
+Ratio parse_ratio(std::string_view text);
+/// As `parse_ratio`, up to 100%.
+Ratio parse_rate(std::string_view text);
+uint64_t parse_count(std::string_view text);
+bool parse_bool(std::string_view text);
+
+/// "1,234,567".
+std::string format_count(uint64_t count);
+/// "1 request", "2 requests".
+std::string format_counted(uint64_t count, std::string_view noun);
+/// MB without the unit: "1,073.1", with more decimals for small values.
+std::string format_mb(uint64_t bytes);
+/// "512 B", "4.0 KB", "1,073.1 MB".
+std::string format_size(uint64_t bytes);
+/// "1,048,577 bytes (1.0 MB)", where a single byte may matter.
+std::string format_exact_size(uint64_t bytes);
+/// "91.38%". Never rounds to 0% or 100% from a value that is neither.
+std::string format_percent(double share);
+
+}  // namespace vkpool
