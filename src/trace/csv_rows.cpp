@@ -1,0 +1,105 @@
+#include "trace/csv_rows.h"
+
+#include <simdjson.h>
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "core/units.h"
+#include "trace/raw_event.h"
+
+namespace vkpool {
+namespace {
+
+constexpr uint64_t kMostLinesAboveHeader = 50;
+
+bool has_column(std::string_view line, char separator, std::string_view name) {
+  const auto cells = split(line, {&separator, 1});
+  return cells.size() > 1 && std::ranges::any_of(cells, [&](std::string_view cell) {
+           const auto words = split(cell, "\" \t");
+           return words.size() == 1 && to_lower(words[0]) == name;
+         });
+}
+
+}  // namespace
+
+CsvRows::CsvRows(Input& input, uint64_t max_row_bytes)
+    : input_(input), max_row_bytes_(max_row_bytes) {
+  csv_init(&parser_, CSV_STRICT);
+  csv_set_blk_size(&parser_, 64 * kKB);
+}
+
+CsvRows::~CsvRows() { csv_free(&parser_); }
+
+std::optional<std::string_view> CsvRows::take_line() {
+  size_t end = 0;
+  for (;;) {
+    const std::string_view window = input_.window();
+    end = std::find_if(window.begin() + end, window.end(),
+                       [](char c) { return c == '\n' || c == '\r'; }) -
+          window.begin();
+    if (end > max_row_bytes_) {
+      throw LineError(lines_taken_ + 1, fmt::format("the line is longer than the limit of {}",
+                                                    format_size(max_row_bytes_)));
+    }
+    if (end < window.size() || !input_.extend()) break;
+  }
+  const std::string_view window = input_.peek(end + 2);
+  if (window.empty()) return std::nullopt;
+  input_.consume(std::min(window.size(), end + (window.substr(end, 2) == "\r\n" ? 2 : 1)));
+  ++lines_taken_;
+  return window.substr(0, end);
+}
+
+void CsvRows::feed(std::string_view text) {
+  if (!simdjson::validate_utf8(text)) {
+    throw LineError(lines_taken_, "the text is not UTF-8; save the file as CSV UTF-8");
+  }
+  const auto on_cell = [](void* data, size_t size, void* self) {
+    static_cast<CsvRows*>(self)->cells_.emplace_back(trim({static_cast<char*>(data), size}));
+  };
+  const auto on_row = [](int, void* self) { static_cast<CsvRows*>(self)->row_complete_ = true; };
+  for (const std::string_view part : {text, std::string_view("\n")}) {
+    if (csv_parse(&parser_, part.data(), part.size(), on_cell, on_row, this) != part.size()) {
+      throw LineError(row_line_,
+                      "a double quote is out of place: put the whole cell in double "
+                      "quotes, and double each quote inside it");
+    }
+  }
+}
+
+bool CsvRows::find_header(std::string_view name) {
+  while (lines_taken_ < kMostLinesAboveHeader) {
+    const auto line = take_line();
+    if (!line) break;
+    for (const char separator : {',', ';', '\t', '|'}) {
+      if (!has_column(*line, separator, name)) continue;
+      csv_set_delim(&parser_, static_cast<unsigned char>(separator));
+      row_line_ = lines_taken_;
+      feed(*line);
+      return row_complete_;
+    }
+  }
+  return false;
+}
+
+bool CsvRows::next() {
+  uint64_t row_bytes = 0;
+  while (const auto line = take_line()) {
+    if (row_complete_) {
+      if (trim(*line).empty() || line->starts_with('#')) continue;
+      cells_.clear();
+      row_complete_ = false;
+      row_line_ = lines_taken_;
+      row_bytes = 0;
+    }
+    row_bytes += line->size() + 1;
+    if (row_bytes > max_row_bytes_) break;
+    feed(*line);
+    if (row_complete_ && !std::ranges::all_of(cells_, &std::string::empty)) return true;
+  }
+  if (!row_complete_) throw LineError(row_line_, "a double quote in this row is never closed");
+  return false;
+}
+
+}  // namespace vkpool

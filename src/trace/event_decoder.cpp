@@ -1,0 +1,263 @@
+#include "trace/event_decoder.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/image_format.h"
+#include "core/suggest.h"
+#include "core/text.h"
+
+namespace vkpool {
+namespace {
+
+constexpr std::array<std::string_view, kFieldCount> kFieldNames{
+    "op",           "id",           "size",       "shape",        "dtype",         "tag",
+    "name",         "alignment",    "stream",     "time_ns",      "stack",         "separate",
+    "fill",         "usage",        "memory",     "prefer",       "image",         "image.type",
+    "image.extent", "image.format", "image.mips", "image.layers", "image.samples", "image.tiling"};
+
+template <typename Meaning>
+struct Keyword {
+  std::string_view name;
+  Meaning meaning;
+};
+
+constexpr auto kOps = std::to_array<Keyword<RawOp>>({
+    {"alloc", RawOp::alloc},
+    {"return", RawOp::give_back},
+    {"free", RawOp::give_back},
+    {"mark", RawOp::mark},
+    {"clear", RawOp::clear},
+    {"end", RawOp::end},
+    {"reserve", RawOp::reserve},
+    {"release", RawOp::release},
+});
+constexpr auto kFills = std::to_array<Keyword<Fill>>(
+    {{"zeros", Fill::zeros}, {"ones", Fill::ones}, {"none", Fill::none}});
+constexpr auto kImageTypes = std::to_array<Keyword<uint32_t>>({{"1d", 1}, {"2d", 2}, {"3d", 3}});
+constexpr auto kTilings = std::to_array<Keyword<bool>>({{"optimal", false}, {"linear", true}});
+
+template <typename Meaning, size_t Count>
+Meaning read_keyword(const FieldValue& value, const std::array<Keyword<Meaning>, Count>& keywords) {
+  const std::string_view word = value.word();
+  auto found = std::ranges::find(keywords, word, &Keyword<Meaning>::name);
+  if (found == keywords.end()) {
+    found = std::ranges::find(keywords, to_lower(word), &Keyword<Meaning>::name);
+  }
+  if (found == keywords.end())
+    throw InputError(unknown_name(value.name(), word, names_of(keywords)));
+  return found->meaning;
+}
+
+constexpr uint32_t bit_of(Field field) { return 1U << static_cast<uint32_t>(field); }
+constexpr uint32_t kImageParts = ~(bit_of(Field::image_type) - 1);
+
+std::string fold_name(std::string_view name) {
+  std::string folded = to_lower(name);
+  std::erase_if(folded, [](char c) { return c == ' ' || c == '_' || c == '-' || c == '.'; });
+  return folded;
+}
+
+void check_image(const ImageDesc& image) {
+  for (uint32_t axis = image.dimensions; axis < 3; ++axis) {
+    if (image.extent[axis] > 1) {
+      fail("a {}d image's extent must end in 1; use 'layers' for an array", image.dimensions);
+    }
+  }
+  const auto most_mips = std::bit_width(std::max(std::ranges::max(image.extent), 1U));
+  if (image.mips == 0 || image.mips > static_cast<uint32_t>(most_mips)) {
+    fail("'image.mips' must be from 1 to {} for this extent, not {}", most_mips, image.mips);
+  }
+  if (image.layers == 0 || (image.dimensions == 3 && image.layers > 1)) {
+    fail("'image.layers' must be 1 or more, and 1 for a 3d image, not {}", image.layers);
+  }
+  if (!std::has_single_bit(image.samples) || image.samples > 64) {
+    fail("'image.samples' must be a power of two up to 64, not {}", image.samples);
+  }
+  if (image.samples > 1 && (image.dimensions != 2 || image.mips > 1 || image.linear_tiling)) {
+    fail("a multisampled image must be 2d, with one mip and optimal tiling");
+  }
+}
+
+}  // namespace
+
+std::optional<Field> find_field(std::string_view name) {
+  const auto* found = std::ranges::find(kFieldNames, name);
+  if (found == kFieldNames.end())
+    found = std::ranges::find(kFieldNames, fold_name(name), fold_name);
+  if (found == kFieldNames.end()) return std::nullopt;
+  return static_cast<Field>(found - kFieldNames.begin());
+}
+
+template <typename Collect>
+void EventDecoder::decode_with(uint64_t line, Collect collect) {
+  line_ = line;
+  present_ = 0;
+  if (!texts_.empty()) texts_.clear();
+  try {
+    collect();
+    builder_.add(interpret(), line);
+  } catch (const InputError& error) {
+    throw LineError(line, fmt::format("event {}: {}", builder_.event_count(), error.what()));
+  }
+}
+
+void EventDecoder::decode(simdjson::dom::element object, uint64_t line) {
+  decode_with(line, [&] { collect_object(object, ""); });
+}
+
+void EventDecoder::decode(const std::vector<std::pair<Field, std::string_view>>& cells,
+                          uint64_t line) {
+  decode_with(line, [&] {
+    for (const auto& [field, text] : cells) set(field, text);
+  });
+}
+
+void EventDecoder::collect_object(simdjson::dom::element object, std::string_view prefix) {
+  std::string prefixed;
+  for (const auto [key, value] : simdjson::dom::object(object)) {
+    const std::string_view name = prefix.empty() ? key : prefixed.assign(prefix).append(key);
+    if (!unknown_names_.empty() && unknown_names_.contains({name.data(), name.size()})) continue;
+    if (const auto field = find_field(name)) {
+      if (!value.is_null()) set(*field, value);
+    } else {
+      note_unknown(name, line_);
+    }
+  }
+}
+
+template <typename Value>
+void EventDecoder::set(Field field, Value value) {
+  const auto index = static_cast<size_t>(field);
+  if ((present_ & bit_of(field)) != 0) fail("'{}' is given twice", kFieldNames[index]);
+  present_ |= bit_of(field);
+  values_[index] = FieldValue(kFieldNames[index], value);
+}
+
+const FieldValue* EventDecoder::get(Field field) const {
+  return (present_ & bit_of(field)) != 0 ? &values_[static_cast<size_t>(field)] : nullptr;
+}
+
+const FieldValue& EventDecoder::require(Field field, std::string_view holder) const {
+  const FieldValue* value = get(field);
+  if (value == nullptr) fail("{} has no '{}'", holder, kFieldNames[static_cast<size_t>(field)]);
+  return *value;
+}
+
+void EventDecoder::note_unknown(std::string_view name, uint64_t line) {
+  constexpr size_t kMostRemembered = 1000;
+  if (unknown_names_.size() >= kMostRemembered || !unknown_names_.emplace(name).second) return;
+  const bool in_image = name.starts_with("image.");
+  const std::vector<std::string> known(
+      kFieldNames.begin(), in_image ? kFieldNames.end() : &kFieldNames[size_t(Field::image_type)]);
+  if (const auto guess = closest(name, known)) {
+    builder_.warn(line, fmt::format("ignoring the unknown field {}: did you mean '{}'?",
+                                    quote(name), *guess));
+  }
+}
+
+RawEvent EventDecoder::interpret() {
+  RawEvent event{.op = read_keyword(require(Field::op, "it"), kOps)};
+  if (event.op == RawOp::mark) {
+    if (const auto* name = get(Field::name)) event.name = name->text(texts_);
+  } else if (event.op != RawOp::clear && event.op != RawOp::end) {
+    event.id = require(Field::id, "it").id(texts_);
+  }
+  if (event.op == RawOp::alloc || event.op == RawOp::reserve) {
+    if (const auto* size = get(Field::size)) event.size = size->whole();
+  }
+  if (event.op == RawOp::alloc) interpret_request(event);
+  return event;
+}
+
+void EventDecoder::interpret_request(RawEvent& event) {
+  if ((present_ & (bit_of(Field::image) | kImageParts)) != 0) {
+    interpret_image();
+    event.image = &image_;
+  } else if (const auto* shape = get(Field::shape)) {
+    read_dimensions(*shape, dimensions_);
+    event.shape = dimensions_;
+  }
+  if (const auto* value = get(Field::dtype)) event.dtype = read_dtype(value->word());
+  if (const auto* value = get(Field::tag)) event.tag = value->text(texts_);
+  if (const auto* value = get(Field::stack)) event.stack = value->text(texts_);
+  if (const auto* value = get(Field::stream)) event.stream = value->id(texts_);
+  if (const auto* value = get(Field::alignment)) event.alignment = value->whole();
+  if (const auto* value = get(Field::separate)) event.separate = value->boolean();
+  if (const auto* value = get(Field::fill)) event.fill = read_keyword(*value, kFills);
+  if (const auto* value = get(Field::memory)) event.memory = read_flags(*value, FlagSet::memory);
+  if (const auto* value = get(Field::prefer)) event.prefer = read_flags(*value, FlagSet::memory);
+  if (const auto* value = get(Field::usage)) {
+    event.usage =
+        read_flags(*value, event.image != nullptr ? FlagSet::image_usage : FlagSet::buffer_usage);
+  }
+}
+
+void EventDecoder::interpret_image() {
+  if (const auto* whole = get(Field::image)) {
+    std::optional<simdjson::dom::element> object = whole->json();
+    if (!object) {
+      // A CSV cell; pandas writes the object with single quotes.
+      std::string cell(whole->word());
+      std::ranges::replace(cell, '\'', '"');
+      if (const auto parsed = image_parser_.parse(cell); parsed.error() == simdjson::SUCCESS) {
+        object = parsed.value_unsafe();
+      }
+    }
+    if (!object || !object->is_object()) {
+      whole->refuse(R"(an object such as {"extent":[64,64,1],"format":"R8G8B8A8_UNORM"})");
+    }
+    collect_object(*object, "image.");
+  }
+
+  image_ = {};
+  const FieldValue& extent = require(Field::image_extent, "the image");
+  read_dimensions(extent, dimensions_);
+  if (dimensions_.empty() || dimensions_.size() > 3 || std::ranges::max(dimensions_) > kNone) {
+    extent.refuse("[width, height, depth], each below 2^32");
+  }
+  std::ranges::copy(dimensions_, image_.extent.begin());
+  image_.dimensions = image_.extent[2] > 1 ? 3 : 2;
+
+  const std::string_view format_name = require(Field::image_format, "the image").text(texts_);
+  const ImageFormat* format = find_format(format_name);
+  image_.format = format != nullptr ? format->name : format_name;
+
+  if (const auto* value = get(Field::image_type))
+    image_.dimensions = read_keyword(*value, kImageTypes);
+  if (const auto* value = get(Field::image_tiling))
+    image_.linear_tiling = read_keyword(*value, kTilings);
+  if (const auto* value = get(Field::image_mips)) image_.mips = value->whole32();
+  if (const auto* value = get(Field::image_layers)) image_.layers = value->whole32();
+  if (const auto* value = get(Field::image_samples)) image_.samples = value->whole32();
+  check_image(image_);
+}
+
+void EventDecoder::read_dimensions(const FieldValue& value, std::vector<uint64_t>& out) {
+  value.items(",; xX*", items_);
+  if (items_.size() > builder_.limits().rank) {
+    fail("'{}' has more than the limit of {} dimensions", value.name(), builder_.limits().rank);
+  }
+  out.clear();
+  for (const FieldValue& item : items_) out.push_back(item.whole());
+}
+
+uint32_t EventDecoder::read_flags(const FieldValue& value, FlagSet set) {
+  value.items(",;|+ \"'", items_);
+  uint32_t flags = 0;
+  for (const FieldValue& item : items_) {
+    flags |= item.is_number() ? item.whole32() : parse_flag(set, item.word());
+  }
+  if (set == FlagSet::memory && flags > UINT16_MAX) value.refuse("a list of memory properties");
+  return flags;
+}
+
+DType EventDecoder::read_dtype(std::string_view word) {
+  if (word != last_dtype_word_) {
+    last_dtype_ = parse_dtype(word);
+    last_dtype_word_ = word;
+  }
+  return last_dtype_;
+}
+
+}  // namespace vkpool

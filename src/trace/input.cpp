@@ -1,0 +1,189 @@
+#include "trace/input.h"
+
+#include <zlib.h>
+#include <zstd.h>
+
+#include <cstdio>
+#include <cstring>
+#include <span>
+
+#include "core/error.h"
+#include "core/system.h"
+#include "core/units.h"
+
+namespace vkpool {
+
+constexpr size_t kChunkBytes = 128 * kKB;
+
+class ByteSource {
+ public:
+  virtual ~ByteSource() = default;
+  /// 0 only at the end.
+  virtual size_t read(std::span<char> out) = 0;
+  virtual bool truncated() const { return false; }
+};
+
+namespace {
+
+/// The file's own bytes, a chunk at a time.
+class FileSource final : public ByteSource {
+ public:
+  explicit FileSource(const std::string& path)
+      : file_(path == "-" ? stdin : std::fopen(path.c_str(), "rb")) {
+    if (file_ == nullptr) fail("cannot open it: {}", last_system_error());
+  }
+  FileSource(const FileSource&) = delete;
+  FileSource& operator=(const FileSource&) = delete;
+  ~FileSource() override {
+    if (file_ != stdin) std::fclose(file_);
+  }
+
+  /// Bytes not yet taken; empty only at the end.
+  std::span<char> pending() {
+    if (pending_.empty()) pending_ = std::span(chunk_).first(read_file(chunk_));
+    return pending_;
+  }
+  void take(size_t bytes) { pending_ = pending_.subspan(bytes); }
+
+  size_t read(std::span<char> out) override {
+    if (pending_.empty()) return read_file(out);
+    const size_t bytes = std::min(out.size(), pending_.size());
+    std::memcpy(out.data(), pending_.data(), bytes);
+    take(bytes);
+    return bytes;
+  }
+
+ private:
+  size_t read_file(std::span<char> out) {
+    const size_t bytes = std::fread(out.data(), 1, out.size(), file_);
+    if (std::ferror(file_) != 0) fail("cannot read it: {}", last_system_error());
+    return bytes;
+  }
+
+  std::FILE* file_;
+  std::string chunk_ = std::string(kChunkBytes, '\0');
+  std::span<char> pending_;
+};
+
+/// Runs a codec over a file of one or more concatenated frames.
+class Decompressor : public ByteSource {
+ public:
+  explicit Decompressor(std::unique_ptr<FileSource> file) : file_(std::move(file)) {}
+
+  size_t read(std::span<char> out) final {
+    for (;;) {
+      const std::span<char> in = file_->pending();
+      if (in.empty() && between_frames_) return 0;
+      const Step step = decode(in, out);
+      file_->take(step.consumed);
+      between_frames_ = step.frame_ended;
+      if (step.produced > 0) return step.produced;
+      if (in.empty()) {
+        truncated_ = !between_frames_;
+        return 0;
+      }
+    }
+  }
+  bool truncated() const final { return truncated_; }
+
+ protected:
+  struct Step {
+    size_t consumed;
+    size_t produced;
+    bool frame_ended;
+  };
+  virtual Step decode(std::span<char> in, std::span<char> out) = 0;
+
+ private:
+  std::unique_ptr<FileSource> file_;
+  bool between_frames_ = false;
+  bool truncated_ = false;
+};
+
+class GzipSource final : public Decompressor {
+ public:
+  explicit GzipSource(std::unique_ptr<FileSource> file) : Decompressor(std::move(file)) {
+    constexpr int kGzipWrapper = 16;
+    if (inflateInit2(&stream_, MAX_WBITS + kGzipWrapper) != Z_OK) throw std::bad_alloc();
+  }
+  ~GzipSource() override { inflateEnd(&stream_); }
+
+ private:
+  Step decode(std::span<char> in, std::span<char> out) override {
+    stream_.next_in = reinterpret_cast<Bytef*>(in.data());
+    stream_.avail_in = static_cast<uInt>(in.size());
+    stream_.next_out = reinterpret_cast<Bytef*>(out.data());
+    stream_.avail_out = static_cast<uInt>(out.size());
+    const int code = inflate(&stream_, Z_NO_FLUSH);
+    if (code != Z_OK && code != Z_BUF_ERROR && code != Z_STREAM_END) {
+      fail("its gzip data is damaged ({}); copy or compress it again",
+           stream_.msg != nullptr ? stream_.msg : zError(code));
+    }
+    if (code == Z_STREAM_END) inflateReset(&stream_);
+    return {in.size() - stream_.avail_in, out.size() - stream_.avail_out, code == Z_STREAM_END};
+  }
+
+  z_stream stream_{};
+};
+
+class ZstdSource final : public Decompressor {
+ public:
+  using Decompressor::Decompressor;
+
+ private:
+  Step decode(std::span<char> in, std::span<char> out) override {
+    ZSTD_inBuffer from{in.data(), in.size(), 0};
+    ZSTD_outBuffer to{out.data(), out.size(), 0};
+    const size_t code = ZSTD_decompressStream(context_.get(), &to, &from);
+    if (ZSTD_isError(code) != 0) {
+      fail("its zstd data cannot be read ({}); copy or compress it again", ZSTD_getErrorName(code));
+    }
+    return {from.pos, to.pos, code == 0};
+  }
+
+  std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+};
+
+std::unique_ptr<ByteSource> open_source(const std::string& path) {
+  auto file = std::make_unique<FileSource>(path);
+  const std::string_view start(file->pending().data(), file->pending().size());
+  if (start.starts_with("\x1f\x8b")) return std::make_unique<GzipSource>(std::move(file));
+  // pzstd opens with a skippable frame.
+  if (start.starts_with("\x28\xb5\x2f\xfd") || start.starts_with("\x50\x2a\x4d\x18")) {
+    return std::make_unique<ZstdSource>(std::move(file));
+  }
+  return file;
+}
+
+}  // namespace
+
+Input::Input(const std::string& path, uint64_t max_total_bytes)
+    : source_(open_source(path)), max_total_(max_total_bytes) {}
+
+Input::~Input() = default;
+
+bool Input::extend() {
+  if (begin_ > 0) std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
+  end_ -= begin_;
+  begin_ = 0;
+  if (buffer_.size() < end_ + kChunkBytes) buffer_.resize(end_ + kChunkBytes);
+
+  const size_t bytes = source_->read(std::span(buffer_).subspan(end_, kChunkBytes));
+  end_ += bytes;
+  total_ += bytes;
+  if (total_ > max_total_) {
+    fail("it is larger than the limit of {} after decompression; split the trace",
+         format_size(max_total_));
+  }
+  return bytes > 0;
+}
+
+std::string_view Input::peek(size_t bytes) {
+  while (window().size() < bytes && extend()) {
+  }
+  return window();
+}
+
+bool Input::truncated() const { return source_->truncated(); }
+
+}  // namespace vkpool

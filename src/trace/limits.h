@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/units.h"
+
+namespace vkpool {
+
+/// Far above real use; input past one is refused as soon as it gets there.
+struct TraceLimits {
+  /// One event, one CSV row or one value of the header.
+  uint64_t event_bytes = 16 * kMB;
+  uint64_t nesting = 64;
+  uint64_t rank = 64;
+  /// Event indices are 32 bits wide.
+  uint64_t events = 500'000'000;
+  /// After decompression.
+  uint64_t total_bytes = 128 * kGB;
+};
+
+}  // namespace vkpool

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/dtype.h"
+#include "core/error.h"
+#include "trace/trace.h"
+#include "vkpool/resource.h"
+
+namespace vkpool {
+
+enum class RawOp : uint8_t { alloc, give_back, mark, clear, end, reserve, release };
+
+/// A number, unless `text` is set.
+struct RawId {
+  uint64_t number = 0;
+  std::string_view text;
+};
+
+/// An event as its file states it. The views last until the next event is read.
+struct RawEvent {
+  RawOp op = RawOp::alloc;
+  RawId id;
+  std::optional<uint64_t> size;
+  std::optional<std::span<const uint64_t>> shape;
+  std::optional<DType> dtype;
+  const ImageDesc* image = nullptr;
+  uint64_t alignment = 1;
+  uint32_t usage = 0;
+  std::optional<uint32_t> memory;
+  uint32_t prefer = 0;
+  bool separate = false;
+  Fill fill = Fill::none;
+  std::string_view tag;
+  std::string_view stack;
+  RawId stream;
+  /// A mark's name.
+  std::string_view name;
+};
+
+/// An InputError at a known line. `load_trace` adds the file's name.
+class LineError : public InputError {
+ public:
+  LineError(uint64_t line, const std::string& cause) : InputError(cause), line_(line) {}
+  uint64_t line() const { return line_; }
+
+ private:
+  uint64_t line_;
+};
+
+}  // namespace vkpool

@@ -1,0 +1,69 @@
+#include "trace/trace.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/image_format.h"
+#include "core/text.h"
+#include "core/units.h"
+
+namespace vkpool {
+
+std::string Trace::id_text(uint64_t id) const {
+  return id < kTextId ? std::to_string(id) : text_ids[static_cast<uint32_t>(id - kTextId)];
+}
+
+std::string Trace::describe(const RequestSpec& spec) const {
+  if (spec.image != kNone) return vkpool::describe(images[spec.image]);
+  if (spec.shape == kNone) return format_counted(spec.bytes, "byte");
+  return fmt::format("[{}] {}", fmt::join(shapes[spec.shape], ", "), to_string(spec.dtype));
+}
+
+std::string Trace::describe_request(uint32_t request) const {
+  const TraceRequest& record = requests[request];
+  const std::string id = id_text(record.id);
+  return fmt::format("id {}, {}, {}line {}", record.id < kTextId ? id : quote(id),
+                     describe(specs[record.spec]),
+                     record.tag == 0 ? "" : quote(labels[record.tag]) + ", ", record.line);
+}
+
+uint32_t Trace::first_steady_request(uint64_t warmup) const {
+  return warmup < phases.size() ? phases[warmup].first_request
+                                : static_cast<uint32_t>(requests.size());
+}
+
+uint64_t Trace::peak_live_bytes() const {
+  std::vector<uint64_t> held(slot_count);
+  uint64_t live = 0;
+  uint64_t peak = 0;
+  for (const Event& event : events) {
+    if (event.op == Op::alloc) {
+      held[event.slot] = spec_of(event.subject).bytes;
+      live += held[event.slot];
+      peak = std::max(peak, live);
+    } else if (event.op == Op::give_back) {
+      live -= held[event.slot];
+    }
+  }
+  return peak;
+}
+
+void halve_precision(Trace& trace) {
+  for (RequestSpec& spec : trace.specs) {
+    if (spec.image != kNone) {
+      ImageDesc image = trace.images[spec.image];
+      if (image.format != "R32G32B32A32_SFLOAT") continue;
+      image.format = "R16G16B16A16_SFLOAT";
+      spec.image = trace.images.intern(image);
+    } else if (spec.dtype == DType::f32) {
+      spec.dtype = DType::f16;
+    } else {
+      continue;
+    }
+    spec.bytes = divide_up(spec.bytes, 2);
+    spec.size = divide_up(spec.size, 2);
+  }
+}
+
+}  // namespace vkpool

@@ -1,0 +1,224 @@
+#include "trace/trace_builder.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/flags.h"
+#include "core/image_format.h"
+#include "core/suggest.h"
+#include "core/text.h"
+
+namespace vkpool {
+namespace {
+
+uint64_t require_size(std::optional<uint64_t> bytes) {
+  if (!bytes || *bytes > kMaxSize) fail("the request is larger than the limit of 2^60 bytes");
+  return *bytes;
+}
+
+void add_to_total(uint64_t& total, uint64_t bytes) {
+  const auto sum = checked_add(total, bytes);
+  if (!sum) fail("the sizes up to here add up to more than 2^64 bytes; check their unit");
+  total = *sum;
+}
+
+uint64_t tensor_bytes(std::span<const uint64_t> shape, DType dtype) {
+  if (std::ranges::count(shape, 0) > 0) return 0;
+  uint64_t bytes = width_of(dtype);
+  for (const uint64_t side : shape) bytes = require_size(checked_multiply(bytes, side));
+  return bytes;
+}
+
+uint64_t image_bytes(const RawEvent& event) {
+  const ImageDesc& image = *event.image;
+  if (std::ranges::count(image.extent, 0) > 0) return 0;
+  const ImageFormat* format = find_format(image.format);
+  if (format == nullptr) {
+    if (event.size) return require_size(event.size);
+    const auto guess = closest(image.format, format_names());
+    fail("unknown image format {}: {}", quote(image.format),
+         guess ? fmt::format("did you mean '{}'?", *guess)
+               : "use a VkFormat name such as R8G8B8A8_UNORM, or give the image's 'size'");
+  }
+  if (event.fill == Fill::ones && !format->clearable()) {
+    fail("a {} image cannot be filled with ones; use zeros", format->name);
+  }
+  return require_size(texel_bytes(image, *format));
+}
+
+}  // namespace
+
+TraceBuilder::TraceBuilder(std::string path, bool lenient, const TraceLimits& limits)
+    : lenient_(lenient), limits_(limits) {
+  trace_.path = std::move(path);
+  trace_.labels.intern("");
+  streams_.intern(0);
+}
+
+void TraceBuilder::set_name(std::string_view name) { trace_.name = compose(name); }
+
+void TraceBuilder::add(const RawEvent& event, uint64_t line) {
+  if (ended_) fail("an event follows 'end'; keep each recording in a file of its own");
+  if (trace_.event_count >= limits_.events) {
+    fail("the trace has more than the limit of {} events; split it", format_count(limits_.events));
+  }
+  const auto short_line = static_cast<uint32_t>(std::min<uint64_t>(line, kNone));
+  switch (event.op) {
+    case RawOp::alloc: add_request(event, short_line); break;
+    case RawOp::give_back: close(live_, intern_id(event.id), Op::give_back); break;
+    case RawOp::reserve: add_reservation(event, short_line); break;
+    case RawOp::release: close(reserved_, intern_id(event.id), Op::release); break;
+    case RawOp::clear: trace_.events.push_back({trace_.event_count, 0, 0, Op::clear}); break;
+    case RawOp::end: ended_ = true; break;
+    case RawOp::mark:
+      trace_.events.push_back(
+          {trace_.event_count, 0, static_cast<uint32_t>(trace_.phases.size()), Op::mark});
+      add_phase(event.name);
+      break;
+  }
+  ++trace_.event_count;
+}
+
+void TraceBuilder::add_phase(std::string_view name) {
+  trace_.phases.push_back(
+      {intern_label(name), trace_.event_count, static_cast<uint32_t>(trace_.requests.size())});
+}
+
+void TraceBuilder::add_request(const RawEvent& event, uint32_t line) {
+  const RequestSpec spec = make_spec(event);
+  const uint64_t id = intern_id(event.id);
+  Held& held = open(live_, id, Op::give_back, line);
+  if (spec.bytes == 0) {
+    ++trace_.empty_requests;
+    return;
+  }
+  add_to_total(requested_bytes_, std::max(spec.bytes, spec.size));
+  if (trace_.phases.empty()) add_phase("");
+
+  if (vacant_slots_.empty()) vacant_slots_.push_back(trace_.slot_count++);
+  held.slot = vacant_slots_.back();
+  vacant_slots_.pop_back();
+  held.subject = static_cast<uint32_t>(trace_.requests.size());
+  trace_.requests.push_back(
+      {id, specs_.intern(spec), intern_label(event.tag), intern_label(event.stack), line});
+  trace_.events.push_back({trace_.event_count, held.slot, held.subject, Op::alloc});
+}
+
+void TraceBuilder::add_reservation(const RawEvent& event, uint32_t line) {
+  if (!event.size) fail("a reserve needs a 'size'");
+  add_to_total(reserved_bytes_, require_size(event.size));
+  Held& held = open(reserved_, intern_id(event.id), Op::release, line);
+  held.slot = 0;
+  held.subject = static_cast<uint32_t>(trace_.reservations.size());
+  trace_.reservations.push_back(*event.size);
+  trace_.events.push_back({trace_.event_count, 0, held.subject, Op::reserve});
+}
+
+TraceBuilder::Held& TraceBuilder::open(HeldById& held, uint64_t id, Op ending, uint32_t line) {
+  const auto [entry, is_new] = held.try_emplace(id);
+  if (!is_new) {
+    if (!lenient_) {
+      const bool request = ending == Op::give_back;
+      fail("{} of id {}, which has been live since line {}; {} it first, or pass --lenient",
+           request ? "alloc" : "reserve", quote(trace_.id_text(id)), entry->second.line,
+           request ? "return" : "release");
+    }
+    emit_ending(entry->second, ending);
+    ++trace_.implied_returns;
+  }
+  entry->second = {.line = line};
+  return entry->second;
+}
+
+void TraceBuilder::close(HeldById& held, uint64_t id, Op ending) {
+  const auto entry = held.find(id);
+  if (entry != held.end()) {
+    emit_ending(entry->second, ending);
+    held.erase(entry);
+  } else if (lenient_) {
+    ++trace_.skipped_returns;
+  } else {
+    fail("{} of id {}, which is not live; if the trace starts mid-run, pass --lenient",
+         ending == Op::give_back ? "return" : "release", quote(trace_.id_text(id)));
+  }
+}
+
+void TraceBuilder::emit_ending(const Held& held, Op ending) {
+  if (held.slot == kNone) return;
+  trace_.events.push_back({trace_.event_count, held.slot, held.subject, ending});
+  if (ending == Op::give_back) vacant_slots_.push_back(held.slot);
+}
+
+RequestSpec TraceBuilder::make_spec(const RawEvent& event) {
+  if (!std::has_single_bit(event.alignment) || event.alignment > kMaxAlignment) {
+    fail("alignment {} is not a power of two up to 2^32", event.alignment);
+  }
+  const bool default_stream = event.stream.number == 0 && event.stream.text.empty();
+  RequestSpec spec{
+      .usage = event.usage,
+      .stream = default_stream ? 0 : streams_.intern(intern_id(event.stream)),
+      // Preferring device-local memory lifts the default, which is to require it.
+      .memory =
+          static_cast<uint16_t>(event.memory.value_or(memory_flag::kDeviceLocal & ~event.prefer)),
+      .prefer = static_cast<uint16_t>(event.prefer),
+      .alignment_log2 = static_cast<uint8_t>(std::countr_zero(event.alignment)),
+      .fill = event.fill,
+      .separate = event.separate,
+  };
+  if (event.image != nullptr) {
+    spec.image = trace_.images.intern(*event.image);
+    spec.bytes = image_bytes(event);
+    spec.size = event.size.value_or(0) > 0 ? require_size(event.size) : spec.bytes;
+    return spec;
+  }
+
+  if (event.shape) {
+    const std::span<const uint64_t> shape = *event.shape;
+    spec.dtype = event.dtype.value_or(DType::f32);
+    spec.bytes = event.size ? require_size(event.size) : tensor_bytes(shape, spec.dtype);
+    spec.shape = trace_.shapes.intern({shape.data(), shape.size()},
+                                      [&] { return Shape(shape.begin(), shape.end()); });
+  } else if (event.size) {
+    spec.dtype = event.dtype.value_or(DType::u8);
+    spec.bytes = require_size(event.size);
+  } else {
+    fail("an alloc needs a 'size', a 'shape' or an 'image'");
+  }
+  spec.size = spec.bytes;
+  if (spec.usage == 0) spec.usage = kStorageBufferUsage;
+  return spec;
+}
+
+uint64_t TraceBuilder::intern_id(const RawId& id) {
+  if (!id.text.empty()) return kTextId + trace_.text_ids.intern(id.text);
+  if (id.number >= kTextId) return kTextId + trace_.text_ids.intern(std::to_string(id.number));
+  return id.number;
+}
+
+uint32_t TraceBuilder::intern_label(std::string_view text) {
+  if (text.empty()) return 0;
+  return is_ascii(text) ? trace_.labels.intern(text) : trace_.labels.intern(compose(text));
+}
+
+void TraceBuilder::warn(uint64_t line, std::string_view text) {
+  trace_.warnings.push_back(fmt::format("{}{}: {}", printable(trace_.path),
+                                        line == 0 ? "" : fmt::format(":{}", line), text));
+}
+
+Trace TraceBuilder::finish() && {
+  trace_.cut_short = recording_ && !ended_;
+  if (trace_.cut_short) {
+    warn(0, fmt::format("the recording was cut short: it has no 'end'. Using its {}",
+                        format_counted(trace_.event_count, "whole event")));
+  }
+  if (trace_.skipped_returns + trace_.implied_returns > 0) {
+    warn(0, fmt::format("skipped {} and implied {}",
+                        format_counted(trace_.skipped_returns, "stray return"),
+                        format_counted(trace_.implied_returns, "missing return")));
+  }
+  if (trace_.requests.empty()) warn(0, "the trace has no requests");
+  trace_.specs = std::move(specs_).release();
+  return std::move(trace_);
+}
+
+}  // namespace vkpool
