@@ -1,0 +1,93 @@
+#include "engine/checker.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/units.h"
+
+namespace vkpool {
+
+Checker::Checker(const Ledger& ledger, uint64_t granularity, bool neighbours,
+                 DescribeRequest describe)
+    : ledger_(ledger),
+      granularity_(granularity),
+      neighbours_(neighbours),
+      describe_(std::move(describe)) {}
+
+Checker::Fault Checker::check_alone(const Request& request, uint32_t pool,
+                                    const Placement& placement) const {
+  const Ledger::Block* block = ledger_.find(placement.block);
+  if (block == nullptr) return fmt::format("block {} is not held", placement.block);
+  if (block->type != request.memory_type) {
+    return fmt::format("block {} has memory type {}, and the request needs type {}",
+                       placement.block, block->type, request.memory_type);
+  }
+  if (block->pool != pool) return fmt::format("block {} belongs to another pool", placement.block);
+  if (placement.offset > block->size || request.size > block->size - placement.offset) {
+    return fmt::format("{} at offset {} run past the end of block {}, which has {}",
+                       format_counted(request.size, "byte"), placement.offset, placement.block,
+                       format_counted(block->size, "byte"));
+  }
+  if ((placement.offset & (request.alignment - 1)) != 0) {
+    return fmt::format("offset {} in block {} is not aligned to {}", placement.offset,
+                       placement.block, request.alignment);
+  }
+  return std::nullopt;
+}
+
+Checker::Fault Checker::check_pair(uint64_t offset, const Range& range,
+                                   const Ranges::value_type& neighbour) const {
+  const auto& [other_offset, other] = neighbour;
+  const uint64_t lower_end = std::min(range.end, other.end);
+  const uint64_t upper_start = std::max(offset, other_offset);
+  if (upper_start < lower_end) {
+    return fmt::format("bytes {} to {} overlap bytes {} to {} of a live request ({})", offset,
+                       range.end - 1, other_offset, other.end - 1, describe_(other.number));
+  }
+  if (range.optimal_image != other.optimal_image &&
+      (lower_end - 1) / granularity_ == upper_start / granularity_) {
+    return fmt::format(
+        "it shares the {}-byte bufferImageGranularity page at offset {} with {} ({})", granularity_,
+        upper_start / granularity_ * granularity_,
+        other.optimal_image ? "an optimal image" : "a linear resource", describe_(other.number));
+  }
+  return std::nullopt;
+}
+
+Checker::Fault Checker::place(uint32_t number, const Request& request, uint32_t pool,
+                              const Placement& placement) {
+  if (Fault fault = check_alone(request, pool, placement)) return fault;
+  if (!neighbours_) return std::nullopt;
+
+  // Live ranges are disjoint and each page holds one kind, so the nearest on each side decides.
+  Ranges& live = grow_to(live_by_block_, placement.block);
+  const Range range{placement.offset + request.size, number, request.optimal_image};
+  const auto above = live.lower_bound(placement.offset);
+  if (above != live.begin()) {
+    if (Fault fault = check_pair(placement.offset, range, *std::prev(above))) return fault;
+  }
+  if (above != live.end()) {
+    if (Fault fault = check_pair(placement.offset, range, *above)) return fault;
+  }
+  live.emplace_hint(above, placement.offset, range);
+  return std::nullopt;
+}
+
+void Checker::remove(const Placement& placement) {
+  if (neighbours_) live_by_block_[placement.block].erase(placement.offset);
+}
+
+Checker::Fault Checker::check_release(BlockId id, uint32_t pool) const {
+  const Ledger::Block* block = ledger_.find(id);
+  if (block == nullptr || block->pool != pool) {
+    return fmt::format("the policy released block {}, which it does not hold", id);
+  }
+  if (block->live_requests == 0) return std::nullopt;
+  const std::string example =
+      neighbours_ ? fmt::format(" ({})", describe_(live_by_block_[id].begin()->second.number)) : "";
+  return fmt::format("the policy released block {} with {} in it{}", id,
+                     format_counted(block->live_requests, "live request"), example);
+}
+
+}  // namespace vkpool

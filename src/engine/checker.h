@@ -1,0 +1,49 @@
+#pragma once
+
+#include <absl/container/btree_map.h>
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/ledger.h"
+#include "vkpool/policy.h"
+
+namespace vkpool {
+
+/// Proves what a policy does legal, from the ledger's blocks and its own record of what is live.
+/// It shares no code with any policy. Each check gives the fault, if there is one.
+class Checker {
+ public:
+  using Fault = std::optional<std::string>;
+  using DescribeRequest = std::function<std::string(uint32_t)>;
+
+  /// Without `neighbours`, only the constant-time checks run.
+  Checker(const Ledger& ledger, uint64_t granularity, bool neighbours, DescribeRequest describe);
+
+  /// Records the placement as request `number` if it is legal.
+  Fault place(uint32_t number, const Request& request, uint32_t pool, const Placement& placement);
+  void remove(const Placement& placement);
+  Fault check_release(BlockId id, uint32_t pool) const;
+
+ private:
+  struct Range {
+    uint64_t end = 0;
+    uint32_t number = 0;
+    bool optimal_image = false;
+  };
+  using Ranges = absl::btree_map<uint64_t, Range>;
+
+  Fault check_alone(const Request& request, uint32_t pool, const Placement& placement) const;
+  Fault check_pair(uint64_t offset, const Range& range, const Ranges::value_type& neighbour) const;
+
+  const Ledger& ledger_;
+  uint64_t granularity_;
+  bool neighbours_;
+  DescribeRequest describe_;
+  std::vector<Ranges> live_by_block_;
+};
+
+}  // namespace vkpool

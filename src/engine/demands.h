@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <tuple>
+#include <vector>
+
+#include "core/interner.h"
+#include "engine/handle_cache.h"
+#include "trace/trace.h"
+#include "vkpool/policy.h"
+
+namespace vkpool {
+
+/// What one request spec comes to on one device.
+struct Demand {
+  Request request;
+  /// Never more than `request.size`.
+  uint64_t live_bytes = 0;
+  /// Equal for specs whose handles are interchangeable.
+  uint32_t description = kNone;
+  /// The driver requires memory of its own, so no policy sees it.
+  bool dedicated = false;
+};
+
+/// Asks the device about each spec once.
+class Demands {
+ public:
+  Demands(const Trace& trace, const DeviceInfo& device, HandleCache& handles)
+      : trace_(trace), device_(device), handles_(handles), by_spec_(trace.specs.size()) {}
+
+  /// After it succeeds, `operator[]` has the spec's demand.
+  std::optional<Failure> resolve(uint32_t spec) {
+    return by_spec_[spec].description != kNone ? std::nullopt : resolve_new(spec);
+  }
+  const Demand& operator[](uint32_t spec) const { return by_spec_[spec]; }
+  ResourceDesc resource_of(uint32_t spec) const;
+
+ private:
+  std::optional<Failure> resolve_new(uint32_t spec_index);
+  uint32_t key_of(const RequestSpec& spec, uint64_t required);
+
+  const Trace& trace_;
+  const DeviceInfo& device_;
+  HandleCache& handles_;
+  std::vector<Demand> by_spec_;
+  /// Size, usage and image.
+  Interner<std::tuple<uint64_t, uint32_t, uint32_t>> descriptions_;
+  std::vector<Requirements> requirements_;
+  /// Required size, plain byte count, shape, image and dtype.
+  Interner<std::tuple<uint64_t, uint64_t, uint32_t, uint32_t, DType>> keys_;
+};
+
+}  // namespace vkpool

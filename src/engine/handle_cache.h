@@ -1,0 +1,51 @@
+#pragma once
+
+#include <absl/container/btree_map.h>
+
+#include <cstdint>
+#include <optional>
+#include <tuple>
+
+#include "core/result.h"
+#include "vkpool/policy.h"
+
+namespace vkpool {
+
+/// Keeps the buffers and images of returned requests. A handle is bound once for life, so it can
+/// serve again only for the same description at the same block and offset.
+class HandleCache {
+ public:
+  explicit HandleCache(Device& device) : device_(device) {}
+  HandleCache(const HandleCache&) = delete;
+  HandleCache& operator=(const HandleCache&) = delete;
+  ~HandleCache() { clear(); }
+
+  /// The handle made to ask is kept for the next `create` of that description.
+  Outcome<Requirements> query(uint32_t description, const ResourceDesc& desc);
+  /// An unbound handle, which the caller owns.
+  Outcome<ResourceId> create(uint32_t description, const ResourceDesc& desc);
+  /// A handle already bound there, which the caller then owns.
+  std::optional<ResourceId> take(uint32_t description, const Placement& placement);
+  void keep(uint32_t description, const Placement& placement, ResourceId handle);
+
+  /// Destroys the handles bound to a block that is about to be freed.
+  void evict(BlockId block);
+  void clear();
+
+  const HandleCounts& counts() const { return counts_; }
+
+ private:
+  struct Spare {
+    uint32_t description;
+    ResourceId handle;
+  };
+
+  void drop_spare();
+
+  Device& device_;
+  absl::btree_map<std::tuple<BlockId, uint64_t, uint32_t>, ResourceId> idle_;
+  std::optional<Spare> spare_;
+  HandleCounts counts_;
+};
+
+}  // namespace vkpool

@@ -1,0 +1,137 @@
+#include "engine/ledger.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/units.h"
+
+namespace vkpool {
+
+Ledger::Ledger(Device& device, uint64_t budget)
+    : device_(device), info_(device.info()), budget_(budget), heap_bytes_(info_.heaps.size()) {
+  for (const MemoryHeap& heap : info_.heaps) figures_.heaps.push_back({heap.size});
+}
+
+Ledger::~Ledger() {
+  for (BlockId id = 0; id < blocks_.extent(); ++id) {
+    if (blocks_[id].size != 0) device_.free(blocks_[id].memory);
+  }
+}
+
+std::optional<Failure> Ledger::refusal(uint32_t heap, uint64_t size) const {
+  const auto refuse = [&](Status status, const char* limit, const std::string& cause) {
+    return Failure{status, fmt::format("a block of {} {}", format_exact_size(size), cause), limit};
+  };
+  const auto over = [](const std::string& what, uint64_t cap, uint64_t held) {
+    return fmt::format("does not fit {} of {}, with {} reserved", what, format_exact_size(cap),
+                       format_exact_size(held));
+  };
+  const DeviceLimits& limits = info_.limits;
+  const uint64_t reserved = figures_.final_reserved_bytes;
+  if (size > limits.max_allocation_size) {
+    return refuse(
+        Status::allocation_too_large, "maxMemoryAllocationSize",
+        "exceeds the maxMemoryAllocationSize of " + format_exact_size(limits.max_allocation_size));
+  }
+  if (block_count_ >= limits.max_allocation_count) {
+    return refuse(
+        Status::too_many_allocations, "maxMemoryAllocationCount",
+        fmt::format("would pass the maxMemoryAllocationCount of {}; {} of those are idle",
+                    format_count(limits.max_allocation_count), format_count(figures_.available)));
+  }
+  // When both are in the way, the one with less room is the one that binds.
+  const uint64_t budget_room = budget_ - reserved;
+  const uint64_t heap_room = info_.heaps[heap].size - heap_bytes_[heap];
+  if (!checked_add(figures_.allocated_bytes, size)) {
+    return refuse(Status::out_of_memory, "heap", "takes the bytes allocated so far past 2^64");
+  }
+  if (size > budget_room && budget_room <= heap_room) {
+    return refuse(Status::out_of_memory, "budget", over("the budget", budget_, reserved));
+  }
+  if (size > heap_room) {
+    return refuse(Status::out_of_memory, "heap",
+                  over(fmt::format("heap {}", heap), info_.heaps[heap].size, heap_bytes_[heap]));
+  }
+  return std::nullopt;
+}
+
+Outcome<BlockId> Ledger::acquire(uint32_t pool, uint32_t type, uint64_t size,
+                                 std::optional<ResourceId> dedicated_to) {
+  const uint32_t heap = info_.types[type].heap;
+  if (auto failure = refusal(heap, size)) return std::move(*failure);
+  const Outcome<MemoryId> memory = device_.allocate(type, size, dedicated_to);
+  if (!memory) return memory.failure();
+
+  acquired_in_event_ = true;
+  idle_bytes_ += size;
+  heap_bytes_[heap] += size;
+  ++figures_.available;
+  figures_.allocated_bytes += size;
+  figures_.final_reserved_bytes += size;
+  figures_.peak_device_allocations = std::max(figures_.peak_device_allocations, ++block_count_);
+  uint64_t& heap_peak = figures_.heaps[heap].peak_reserved_bytes;
+  heap_peak = std::max(heap_peak, heap_bytes_[heap]);
+  if (figures_.final_reserved_bytes > figures_.peak_reserved_bytes) {
+    figures_.peak_reserved_bytes = figures_.final_reserved_bytes;
+    figures_.peak_reserved_event = event_;
+    peak_unsettled_ = true;
+  }
+  return blocks_.add({size, *memory, type, pool});
+}
+
+void Ledger::release(BlockId id) {
+  settle_peak();
+  const Block& block = blocks_[id];
+  device_.free(block.memory);
+  idle_bytes_ -= block.size;
+  heap_bytes_[info_.types[block.type].heap] -= block.size;
+  --figures_.available;
+  figures_.final_reserved_bytes -= block.size;
+  --block_count_;
+  blocks_.remove(id);
+}
+
+void Ledger::occupy(BlockId id, uint64_t live, uint64_t required, bool steady) {
+  Block& block = blocks_[id];
+  if (block.live_requests++ == 0) {
+    idle_bytes_ -= block.size;
+    --figures_.available;
+  }
+  required_bytes_ += required;
+  ++figures_.requests;
+  figures_.allocations += acquired_in_event_ ? 1 : 0;
+  figures_.steady_requests += steady ? 1 : 0;
+  figures_.steady_allocations += steady && acquired_in_event_ ? 1 : 0;
+  figures_.requested_bytes += live;
+  ++figures_.final_live_requests;
+  figures_.final_live_bytes += live;
+  figures_.peak_live_bytes = std::max(figures_.peak_live_bytes, figures_.final_live_bytes);
+  settle_peak();
+}
+
+void Ledger::vacate(BlockId id, uint64_t live, uint64_t required) {
+  settle_peak();
+  Block& block = blocks_[id];
+  if (--block.live_requests == 0) {
+    idle_bytes_ += block.size;
+    ++figures_.available;
+  }
+  required_bytes_ -= required;
+  --figures_.final_live_requests;
+  figures_.final_live_bytes -= live;
+}
+
+Breakdown Ledger::breakdown() const {
+  const uint64_t in_use = figures_.final_reserved_bytes - idle_bytes_;
+  // Overlapping placements, which --no-check lets through, can require more than is in use.
+  return {figures_.final_live_bytes, required_bytes_ - figures_.final_live_bytes,
+          in_use - std::min(in_use, required_bytes_), idle_bytes_};
+}
+
+Figures Ledger::figures() {
+  settle_peak();
+  return figures_;
+}
+
+}  // namespace vkpool

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "core/result.h"
+#include "core/slots.h"
+#include "vkpool/policy.h"
+
+namespace vkpool {
+
+/// Stands between the policies and the device. It counts every byte that crosses, and enforces the
+/// device's limits, because drivers often accept what breaks them.
+class Ledger {
+ public:
+  struct Block {
+    /// 0 when no block has this id.
+    uint64_t size = 0;
+    MemoryId memory = 0;
+    uint32_t type = 0;
+    /// The pool that acquired it; `kNone` for dedicated memory.
+    uint32_t pool = kNone;
+    uint32_t live_requests = 0;
+  };
+
+  Ledger(Device& device, uint64_t budget);
+  Ledger(const Ledger&) = delete;
+  Ledger& operator=(const Ledger&) = delete;
+  ~Ledger();
+
+  Outcome<BlockId> acquire(uint32_t pool, uint32_t type, uint64_t size,
+                           std::optional<ResourceId> dedicated_to = std::nullopt);
+  void release(BlockId id);
+  /// Null unless the block is held.
+  const Block* find(BlockId id) const {
+    return id < blocks_.extent() && blocks_[id].size != 0 ? &blocks_[id] : nullptr;
+  }
+
+  void begin_event(uint32_t index) {
+    event_ = index;
+    acquired_in_event_ = false;
+  }
+  /// Counts a request as served. Of its `required` bytes, `live` were asked for.
+  void occupy(BlockId id, uint64_t live, uint64_t required, bool steady);
+  void vacate(BlockId id, uint64_t live, uint64_t required);
+
+  Breakdown breakdown() const;
+  Figures figures();
+
+ private:
+  std::optional<Failure> refusal(uint32_t heap, uint64_t size) const;
+  /// A new peak is split up once the request that caused it is placed, or before it is left.
+  void settle_peak() {
+    if (peak_unsettled_) figures_.at_peak = breakdown();
+    peak_unsettled_ = false;
+  }
+
+  Device& device_;
+  const DeviceInfo& info_;
+  uint64_t budget_;
+  Slots<Block> blocks_;
+  /// Its `final_` fields hold the running values.
+  Figures figures_;
+  std::vector<uint64_t> heap_bytes_;
+  uint64_t block_count_ = 0;
+  uint64_t required_bytes_ = 0;
+  uint64_t idle_bytes_ = 0;
+  uint32_t event_ = 0;
+  bool acquired_in_event_ = false;
+  bool peak_unsettled_ = false;
+};
+
+}  // namespace vkpool

@@ -1,0 +1,116 @@
+#include "engine/pools.h"
+
+#include "core/stopwatch.h"
+
+namespace vkpool {
+
+/// Adds a scope's time to the policy's, or with a sign of -1 takes it off again.
+class Pools::Timed {
+ public:
+  Timed(Pools& pools, int sign) : pools_(pools), sign_(sign) {
+    if (pools_.timing_weight_ != 0) watch_.emplace();
+  }
+  Timed(const Timed&) = delete;
+  Timed& operator=(const Timed&) = delete;
+  ~Timed() {
+    if (watch_) pools_.policy_seconds_ += watch_->seconds() * sign_ * pools_.timing_weight_;
+  }
+
+ private:
+  Pools& pools_;
+  int sign_;
+  std::optional<Stopwatch> watch_;
+};
+
+class Pools::Pool final : public Backing {
+ public:
+  Pool(Pools& owner, uint32_t index, uint32_t memory_type)
+      : owner_(owner),
+        index_(index),
+        memory_type_(memory_type),
+        policy_(owner.factory_.create(*this)) {}
+
+  Policy& policy() { return *policy_; }
+
+  std::optional<BlockId> acquire(uint64_t size) override {
+    const Timed not_the_policys(owner_, -1);
+    if (size == 0) report_illegal("the policy asked for a block of 0 bytes");
+    if (owner_.fault_) return std::nullopt;
+    const Outcome<BlockId> block = owner_.ledger_.acquire(index_, memory_type_, size);
+    if (block) return *block;
+    (block.failure().status == Status::device_lost ? owner_.fault_ : owner_.refusal_) =
+        block.failure();
+    return std::nullopt;
+  }
+
+  void release(BlockId block) override {
+    const Timed not_the_policys(owner_, -1);
+    if (auto fault = owner_.checker_.check_release(block, index_)) {
+      report_illegal(std::move(*fault));
+      return;
+    }
+    owner_.handles_.evict(block);
+    owner_.ledger_.release(block);
+  }
+
+  void clear_other_pools() override {
+    for (const auto& pool : owner_.pools_) {
+      if (pool && pool.get() != this) pool->policy().clear();
+    }
+  }
+
+  void refuse(std::string reason) override {
+    owner_.refusal_ = {Status::out_of_memory, std::move(reason), "policy"};
+  }
+
+  const DeviceLimits& limits() const override { return owner_.device_.limits; }
+
+ private:
+  void report_illegal(std::string cause) {
+    if (!owner_.fault_) owner_.fault_ = {Status::corrupt, std::move(cause)};
+  }
+
+  Pools& owner_;
+  uint32_t index_;
+  uint32_t memory_type_;
+  std::unique_ptr<Policy> policy_;
+};
+
+Pools::Pools(const PolicyFactory& factory, const DeviceInfo& device, Ledger& ledger,
+             Checker& checker, HandleCache& handles)
+    : factory_(factory),
+      device_(device),
+      ledger_(ledger),
+      checker_(checker),
+      handles_(handles),
+      images_apart_(device.limits.granularity > 1 && !factory.handles_granularity),
+      pools_(device.types.size() * 2) {}
+
+Pools::~Pools() = default;
+
+std::optional<Placement> Pools::allocate(const Request& request) {
+  const uint32_t index = pool_for(request);
+  if (!pools_[index]) pools_[index] = std::make_unique<Pool>(*this, index, request.memory_type);
+  refusal_.reset();
+  const Timed timed(*this, 1);
+  return pools_[index]->policy().allocate(request);
+}
+
+void Pools::deallocate(const Request& request, const Placement& placement) {
+  const Timed timed(*this, 1);
+  pools_[pool_for(request)]->policy().deallocate(placement);
+}
+
+void Pools::clear() {
+  const Timed timed(*this, 1);
+  for (const auto& pool : pools_) {
+    if (pool) pool->policy().clear();
+  }
+}
+
+Failure Pools::refusal() const {
+  return refusal_.value_or(
+      Failure{Status::out_of_memory, "the policy failed it and gave no reason", "policy"});
+}
+
+}  // namespace vkpool

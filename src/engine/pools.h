@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "engine/checker.h"
+#include "engine/handle_cache.h"
+#include "engine/ledger.h"
+#include "vkpool/policy.h"
+
+namespace vkpool {
+
+/// The instances of one policy: one for each memory type and, where granularity demands it,
+/// another for optimal images. It connects them to the ledger and times them.
+class Pools {
+ public:
+  Pools(const PolicyFactory& factory, const DeviceInfo& device, Ledger& ledger, Checker& checker,
+        HandleCache& handles);
+  ~Pools();
+
+  uint32_t pool_for(const Request& request) const {
+    return request.memory_type * 2 + (images_apart_ && request.optimal_image ? 1 : 0);
+  }
+
+  /// If it gives nothing, `refusal` says why.
+  std::optional<Placement> allocate(const Request& request);
+  void deallocate(const Request& request, const Placement& placement);
+  void clear();
+
+  Failure refusal() const;
+  /// What ends the replay whatever the policy does next: an illegal call or a lost device.
+  const std::optional<Failure>& fault() const { return fault_; }
+
+  /// The calls that follow are timed and count `weight` times; 0 stops the clock.
+  void set_timing_weight(uint32_t weight) { timing_weight_ = weight; }
+  double policy_seconds() const { return policy_seconds_; }
+
+ private:
+  class Pool;
+  class Timed;
+
+  const PolicyFactory& factory_;
+  const DeviceInfo& device_;
+  Ledger& ledger_;
+  Checker& checker_;
+  HandleCache& handles_;
+  bool images_apart_;
+  std::optional<Failure> refusal_;
+  std::optional<Failure> fault_;
+  uint32_t timing_weight_ = 0;
+  double policy_seconds_ = 0;
+  // Last, because a policy may release blocks as it is destroyed.
+  std::vector<std::unique_ptr<Pool>> pools_;
+};
+
+}  // namespace vkpool

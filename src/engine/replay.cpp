@@ -1,0 +1,250 @@
+#include "engine/replay.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "core/stopwatch.h"
+#include "engine/checker.h"
+#include "engine/contents.h"
+#include "engine/demands.h"
+#include "engine/handle_cache.h"
+#include "engine/ledger.h"
+#include "engine/pools.h"
+
+namespace vkpool {
+namespace {
+
+/// Reading the clock costs more than most policy calls, so a long trace times one event in 64,
+/// chosen by a hash so that no rhythm of the trace lines up with it.
+uint32_t timing_weight(size_t position, size_t events) {
+  constexpr size_t kMostTimedInFull = 200'000;
+  if (events <= kMostTimedInFull) return 1;
+  return (position * 0x9E37'79B9'7F4A'7C15) >> 58 == 0 ? 64 : 0;
+}
+
+class Replay {
+ public:
+  Replay(const Trace& trace, const PolicyFactory& policy, Device& device,
+         const ReplayOptions& options)
+      : trace_(trace),
+        device_(device),
+        options_(options),
+        has_handles_(device.has_handles()),
+        first_steady_request_(trace.first_steady_request(options.warmup)),
+        ledger_(device, options.budget.value_or(kUnlimited)),
+        checker_(ledger_, device.info().limits.granularity, options.check,
+                 [&trace](uint32_t request) { return trace.describe_request(request); }),
+        handles_(device),
+        demands_(trace, device.info(), handles_),
+        contents_(device, trace, policy.zeroes_memory, options.verify),
+        pools_(policy, device.info(), ledger_, checker_, handles_),
+        live_(trace.slot_count) {}
+
+  Replay(const Replay&) = delete;
+  Replay& operator=(const Replay&) = delete;
+  ~Replay() {
+    for (const Live& live : live_) {
+      if (live.handle != kNone) device_.destroy(live.handle);
+    }
+  }
+
+  Result run() {
+    const size_t count = trace_.events.size();
+    const size_t between_progress = has_handles_ ? 32 : 65'536;
+    size_t position = 0;
+    for (const Event& event : trace_.events) {
+      if (options_.progress && position % between_progress == 0) {
+        options_.progress(fraction(position, count));
+      }
+      pools_.set_timing_weight(timing_weight(position++, count));
+      ledger_.begin_event(event.index);
+      if (!step(event)) break;
+    }
+    pools_.set_timing_weight(0);
+    if (has_handles_) finish_on_device();
+
+    result_.figures = ledger_.figures();
+    result_.policy_seconds = std::max(pools_.policy_seconds(), 0.0);
+    result_.contents = contents_.counts();
+    if (has_handles_) result_.handles = handles_.counts();
+    return std::move(result_);
+  }
+
+ private:
+  struct Live {
+    Placement placement;
+    uint32_t request = kNone;
+    uint32_t spec = 0;
+    ResourceId handle = kNone;
+  };
+
+  bool step(const Event& event) {
+    switch (event.op) {
+      case Op::alloc: return serve(event);
+      case Op::give_back: return take_back(event);
+      case Op::clear:
+        pools_.clear();
+        handles_.clear();
+        return !pools_.fault() || stop(event.index, kNone, *pools_.fault());
+      default: return true;
+    }
+  }
+
+  bool serve(const Event& event) {
+    const uint32_t spec = trace_.requests[event.subject].spec;
+    if (auto failure = demands_.resolve(spec)) return stop(event, *failure);
+    const Demand& demand = demands_[spec];
+    Live& live = live_[event.slot];
+    live.spec = spec;
+
+    if (auto failure = demand.dedicated ? place_dedicated(live) : place_in_pool(live)) {
+      return stop(event, *failure);
+    }
+    const uint32_t pool = demand.dedicated ? kNone : pools_.pool_for(demand.request);
+    if (auto fault = checker_.place(event.subject, demand.request, pool, live.placement)) {
+      return stop(event, {Status::corrupt, "illegal placement: " + *fault});
+    }
+    if (has_handles_) {
+      auto failure = bind(live);
+      if (!failure) failure = contents_.hand_out(live.handle, event.subject, event.index);
+      if (failure) return stop(event, *failure);
+    }
+    live.request = event.subject;
+    ledger_.occupy(live.placement.block, demand.live_bytes, demand.request.size,
+                   event.subject >= first_steady_request_);
+    return !has_handles_ || undamaged();
+  }
+
+  std::optional<Failure> place_in_pool(Live& live) {
+    const std::optional<Placement> placement = pools_.allocate(demands_[live.spec].request);
+    if (pools_.fault()) return pools_.fault();
+    if (!placement) return pools_.refusal();
+    live.placement = *placement;
+    return std::nullopt;
+  }
+
+  /// Dedicated memory names its resource, so here the handle comes first.
+  std::optional<Failure> place_dedicated(Live& live) {
+    if (auto failure = has_handles_ ? create_handle(live) : std::nullopt) return failure;
+    const Request& request = demands_[live.spec].request;
+    const Outcome<BlockId> block =
+        ledger_.acquire(kNone, request.memory_type, request.size, live.handle);
+    if (!block) return block.failure();
+    live.placement = {*block};
+    return std::nullopt;
+  }
+
+  std::optional<Failure> create_handle(Live& live) {
+    const Outcome<ResourceId> handle =
+        handles_.create(demands_[live.spec].description, demands_.resource_of(live.spec));
+    if (!handle) return handle.failure();
+    live.handle = *handle;
+    return std::nullopt;
+  }
+
+  std::optional<Failure> bind(Live& live) {
+    if (live.handle == kNone) {
+      if (const auto cached = handles_.take(demands_[live.spec].description, live.placement)) {
+        live.handle = *cached;
+        return std::nullopt;
+      }
+      if (auto failure = create_handle(live)) return failure;
+    }
+    return device_.bind(live.handle, ledger_.find(live.placement.block)->memory,
+                        live.placement.offset);
+  }
+
+  bool take_back(const Event& event) {
+    Live& live = live_[event.slot];
+    const Demand& demand = demands_[live.spec];
+    if (has_handles_) {
+      if (auto failure = contents_.take_back(live.handle, live.request, event.index)) {
+        return stop(event, *failure);
+      }
+      handles_.keep(demand.description, live.placement, std::exchange(live.handle, kNone));
+    }
+    live.request = kNone;
+    checker_.remove(live.placement);
+    ledger_.vacate(live.placement.block, demand.live_bytes, demand.request.size);
+    if (demand.dedicated) {
+      handles_.evict(live.placement.block);
+      ledger_.release(live.placement.block);
+    } else {
+      pools_.deallocate(demand.request, live.placement);
+      if (pools_.fault()) return stop(event, *pools_.fault());
+    }
+    return !has_handles_ || undamaged();
+  }
+
+  /// Checks what is still live, and waits for the checks that are under way.
+  void finish_on_device() {
+    const uint32_t last_event = std::max(trace_.event_count, 1U) - 1;
+    std::optional<Failure> failure;
+    for (const Live& live : live_) {
+      if (live.request == kNone || failure) continue;
+      failure = contents_.take_back(live.handle, live.request,
+                                    result_.failure ? result_.failed_event : last_event);
+    }
+    if (!failure) failure = device_.finish();
+    if (failure && !result_.failure) stop(last_event, kNone, *failure);
+    undamaged();
+  }
+
+  /// Damage outranks any other failure: it happened no later, and it voids the figures.
+  bool undamaged() {
+    const auto damage = contents_.damage();
+    return !damage || stop(damage->event, damage->request, damage->failure);
+  }
+
+  bool stop(const Event& event, const Failure& failure) {
+    return stop(event.index, event.subject, failure);
+  }
+
+  /// Always false, which ends the replay.
+  bool stop(uint32_t event, uint32_t request, Failure failure) {
+    if (request != kNone) {
+      failure.message = fmt::format("{}: {}", trace_.describe_request(request), failure.message);
+    }
+    result_.failure = std::move(failure);
+    result_.failed_event = event;
+    return false;
+  }
+
+  const Trace& trace_;
+  Device& device_;
+  const ReplayOptions& options_;
+  const bool has_handles_;
+  const uint32_t first_steady_request_;
+  // In this order, so that pools go before handles and handles before their memory.
+  Ledger ledger_;
+  Checker checker_;
+  HandleCache handles_;
+  Demands demands_;
+  Contents contents_;
+  Pools pools_;
+  std::vector<Live> live_;
+  Result result_;
+};
+
+}  // namespace
+
+Result replay(const Trace& trace, const PolicyFactory& policy, Device& device,
+              const ReplayOptions& options) {
+  const Stopwatch watch;
+  Result result = Replay(trace, policy, device, options).run();
+  result.seconds = watch.seconds();
+  result.trace = trace.name;
+  result.device = device.info().id;
+  result.empty_requests = trace.empty_requests;
+  result.skipped_returns = trace.skipped_returns;
+  result.implied_returns = trace.implied_returns;
+  result.cut_short = trace.cut_short;
+  result.budget_bytes = options.budget;
+  result.checked = options.check;
+  result.verified = options.verify;
+  return result;
+}
+
+}  // namespace vkpool

@@ -1,0 +1,43 @@
+#include "policy/registry.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "core/suggest.h"
+#include "core/text.h"
+
+namespace vkpool {
+
+const std::vector<PolicyInfo>& all_policies() {
+#define VKPOOL_LIST_POLICY(name) name##_policy(),
+  static const std::vector<PolicyInfo> policies{VKPOOL_POLICIES(VKPOOL_LIST_POLICY)};
+#undef VKPOOL_LIST_POLICY
+  return policies;
+}
+
+PolicyFactory parse_policy(std::string_view text) {
+  const size_t colon = text.find(':');
+  const std::string_view typed = trim(text.substr(0, colon));
+  std::string name = to_lower(typed);
+  std::ranges::replace(name, '_', '-');
+
+  const auto& policies = all_policies();
+  const auto policy = std::ranges::find(policies, name, &PolicyInfo::name);
+  if (policy == policies.end()) {
+    if (name.find_first_of(",= ") != std::string::npos) {
+      fail(
+          "{} is not a policy: repeat -p for each policy, and put options after a colon, as in "
+          "-p bump:chunk=16MB -p direct",
+          quote(text));
+    }
+    throw InputError(unknown_name("policy", typed, names_of(policies)));
+  }
+  try {
+    return policy->configure(
+        Options(policy->options, colon == std::string_view::npos ? "" : text.substr(colon + 1)));
+  } catch (const InputError& error) {
+    fail("policy {}: {}", name, error.what());
+  }
+}
+
+}  // namespace vkpool

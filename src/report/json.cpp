@@ -1,0 +1,145 @@
+#include "report/json.h"
+
+#include "core/flags.h"
+#include "core/text.h"
+#include "core/units.h"
+
+namespace vkpool {
+namespace {
+
+Json limit_json(uint64_t limit) { return limit == kUnlimited ? Json() : Json(limit); }
+
+Json heaps_json(const Result& result) {
+  Json heaps = Json::array();
+  for (size_t index = 0; index < result.figures.heaps.size(); ++index) {
+    const HeapUse& use = result.figures.heaps[index];
+    Json heap{{"index", index},
+              {"size_bytes", limit_json(use.size)},
+              {"peak_reserved_bytes", use.peak_reserved_bytes}};
+    if (result.driver && index < result.driver->budgets.size()) {
+      heap["driver_budget_bytes"] = result.driver->budgets[index].budget_bytes;
+      heap["driver_peak_usage_bytes"] = result.driver->budgets[index].peak_usage_bytes;
+    }
+    heaps.push_back(heap);
+  }
+  return heaps;
+}
+
+void add_real_device_fields(const Result& result, const DriverReport& driver, Json& json) {
+  json["filled_bytes"] = result.contents.filled_bytes;
+  json["unfilled_requests"] = result.contents.unfilled_requests;
+  if (result.verified) {
+    json["verification"] = {{"requests", result.contents.verified_requests},
+                            {"bytes", result.contents.verified_bytes},
+                            {"unverified_requests", result.contents.unverified_requests}};
+  }
+  if (driver.validated) {
+    json["validation"] = {{"count", driver.validation_count},
+                          {"messages", driver.validation_messages}};
+  }
+  Json counts = Json::object();
+  for (const DriverCall& call : driver.calls) counts[call.name] = call.count;
+  json["driver"] = {{"calls", counts},
+                    {"peak_host_bytes", driver.peak_host_bytes},
+                    {"host_allocations", driver.host_allocations}};
+}
+
+Json timing_json(const Result& result) {
+  Json timing{{"total_seconds", result.seconds}, {"policy_seconds", result.policy_seconds}};
+  if (result.driver) {
+    timing["driver_seconds"] = result.driver->seconds;
+    timing["device_work_seconds"] = result.driver->work_seconds;
+    for (const DriverCall& call : result.driver->calls)
+      timing["call_seconds"][call.name] = call.seconds;
+  }
+  return timing;
+}
+
+}  // namespace
+
+std::string dump_json(const Json& json) {
+  const std::string text = json.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
+  return replace_all(text, "##", "#\\u0023") + '\n';
+}
+
+Json to_json(const Breakdown& breakdown) {
+  return {{"live_bytes", breakdown.live_bytes},
+          {"padding_bytes", breakdown.padding_bytes},
+          {"stranded_bytes", breakdown.stranded_bytes},
+          {"idle_bytes", breakdown.idle_bytes}};
+}
+
+Json to_json(const Result& result) {
+  const Figures& figures = result.figures;
+  const std::optional<Failure>& failure = result.failure;
+  Json json{
+      {"trace", result.trace},
+      {"policy", result.policy},
+      {"device", result.device},
+      {"status", to_string(result.status())},
+      {"failed_event", failure ? Json(result.failed_event) : Json()},
+      {"message", failure ? Json(failure->message) : Json()},
+      {"refused_by", failure && !failure->limit.empty() ? Json(failure->limit) : Json()},
+      {"requests", figures.requests},
+      {"allocations", figures.allocations},
+      {"reuses", figures.reuses()},
+      {"reuse_rate", figures.reuse_rate()},
+      {"steady_reuse_rate", or_null(figures.steady_reuse_rate())},
+      {"footprint_mb", to_mb(figures.peak_reserved_bytes)},
+      {"overhead", or_null(figures.overhead())},
+      {"available", figures.available},
+      {"requested_bytes", figures.requested_bytes},
+      {"allocated_bytes", figures.allocated_bytes},
+      {"peak_live_bytes", figures.peak_live_bytes},
+      {"final_live_bytes", figures.final_live_bytes},
+      {"final_live_requests", figures.final_live_requests},
+      {"peak_reserved_bytes", figures.peak_reserved_bytes},
+      {"final_reserved_bytes", figures.final_reserved_bytes},
+      {"peak_device_allocations", figures.peak_device_allocations},
+      {"peak_reserved_event", or_null(figures.peak_reserved_event)},
+      {"at_peak", to_json(figures.at_peak)},
+      {"heaps", heaps_json(result)},
+      {"empty_requests", result.empty_requests},
+      {"skipped_returns", result.skipped_returns},
+      {"implied_returns", result.implied_returns},
+      {"cut_short", result.cut_short},
+      {"budget_bytes", or_null(result.budget_bytes)},
+      {"checked", result.checked},
+      {"verified", result.verified},
+      {"fp16", result.half_precision},
+      {"broken_limits", result.broken_limits},
+  };
+  if (result.half_precision)
+    json["fp32_peak_reserved_bytes"] = or_null(result.full_precision_peak_bytes);
+  if (result.handles)
+    json["handle_cache"] = {{"hits", result.handles->hits}, {"misses", result.handles->misses}};
+  if (result.driver) add_real_device_fields(result, *result.driver, json);
+  json["timing"] = timing_json(result);
+  return json;
+}
+
+Json to_json(const DeviceInfo& device) {
+  const DeviceLimits& limits = device.limits;
+  Json json{{"id", device.id},
+            {"name", device.name},
+            {"type", device.kind},
+            {"driver", device.driver},
+            {"limits",
+             {{"maxMemoryAllocationCount", limit_json(limits.max_allocation_count)},
+              {"maxMemoryAllocationSize", limit_json(limits.max_allocation_size)},
+              {"maxBufferSize", limit_json(limits.max_buffer_size)},
+              {"bufferImageGranularity", limits.granularity},
+              {"nonCoherentAtomSize", limits.atom_size},
+              {"minStorageBufferOffsetAlignment", limits.storage_offset_alignment}}}};
+  for (const MemoryHeap& heap : device.heaps) {
+    json["heaps"].push_back(
+        {{"size_bytes", limit_json(heap.size)}, {"device_local", heap.device_local}});
+  }
+  for (const MemoryType& type : device.types) {
+    const std::string flags = type.flags == 0 ? "" : format_flags(FlagSet::memory, type.flags);
+    json["memory_types"].push_back({{"heap", type.heap}, {"flags", split(flags, ", ")}});
+  }
+  return json;
+}
+
+}  // namespace vkpool

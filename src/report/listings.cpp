@@ -1,0 +1,147 @@
+#include "report/listings.h"
+
+#include <fmt/format.h>
+
+#include "core/flags.h"
+#include "core/text.h"
+#include "report/json.h"
+#include "report/result_cells.h"
+
+namespace vkpool {
+namespace {
+
+Table limits_table(const DeviceLimits& limits) {
+  const auto or_none = [](uint64_t limit, std::string (*format)(uint64_t)) {
+    return limit == kUnlimited ? "none" : format(limit);
+  };
+  return {{{"limit", Align::left}, {"value", Align::left}},
+          {{"maxMemoryAllocationCount", or_none(limits.max_allocation_count, format_count)},
+           {"maxMemoryAllocationSize", or_none(limits.max_allocation_size, format_exact_size)},
+           {"maxBufferSize", or_none(limits.max_buffer_size, format_exact_size)},
+           {"bufferImageGranularity", format_count(limits.granularity)},
+           {"nonCoherentAtomSize", format_count(limits.atom_size)},
+           {"minStorageBufferOffsetAlignment", format_count(limits.storage_offset_alignment)}}};
+}
+
+Table memory_table(const DeviceInfo& device) {
+  Table table{{{"memory type"}, {"heap"}, {"heap MB"}, {"properties", Align::left}}};
+  for (size_t index = 0; index < device.types.size(); ++index) {
+    const MemoryType& type = device.types[index];
+    const uint64_t size = device.heaps[type.heap].size;
+    table.rows.push_back({std::to_string(index), std::to_string(type.heap),
+                          size == kUnlimited ? "unlimited" : format_mb(size),
+                          device.ideal ? "any" : format_flags(FlagSet::memory, type.flags)});
+  }
+  return table;
+}
+
+std::vector<uint32_t> allowed_types(const DeviceInfo& device, const Requirements& requirements) {
+  std::vector<uint32_t> types;
+  for (uint32_t index = 0; index < device.types.size(); ++index) {
+    if ((requirements.type_bits >> index & 1) != 0) types.push_back(index);
+  }
+  return types;
+}
+
+Table probe_table(const DeviceListing& device) {
+  Table table{{{"probed usage", Align::left},
+               {"bytes"},
+               {"required"},
+               {"alignment"},
+               {"memory types", Align::left}}};
+  for (const Probe& probe : device.probes) {
+    const Requirements& needs = probe.requirements;
+    table.rows.push_back({probe.usage, format_count(probe.bytes), format_count(needs.size),
+                          format_count(needs.alignment),
+                          fmt::format("{}{}", fmt::join(allowed_types(device.info, needs), ", "),
+                                      needs.dedicated ? " (dedicated)" : "")});
+  }
+  return table;
+}
+
+}  // namespace
+
+Document policies_document(const std::vector<PolicyListing>& policies) {
+  Document document;
+  for (const PolicyListing& policy : policies) {
+    document.emplace_back(Heading{fmt::format("{}: {}", policy.name, policy.summary)});
+    Table table{{{"option", Align::left}, {"default", Align::left}, {"meaning", Align::left}}};
+    for (const OptionSpec& option : policy.options) {
+      table.rows.push_back({fmt::format("{}={}", option.name, placeholder(option.type)),
+                            std::string(option.default_value), std::string(option.help)});
+    }
+    document.push_back(table.rows.empty() ? Block(Paragraph{"  no options", Tone::faint})
+                                          : Block(table));
+  }
+  document.emplace_back(
+      Paragraph{"Choose one with -p NAME[:key=value,...], as in -p bump:chunk=16MB,trim=true"});
+  return document;
+}
+
+std::string policies_json(const std::vector<PolicyListing>& policies) {
+  Json list = Json::array();
+  for (const PolicyListing& policy : policies) {
+    Json options = Json::array();
+    for (const OptionSpec& option : policy.options) {
+      options.push_back({{"name", option.name},
+                         {"value", placeholder(option.type)},
+                         {"default", option.default_value},
+                         {"help", option.help}});
+    }
+    list.push_back({{"name", policy.name}, {"summary", policy.summary}, {"options", options}});
+  }
+  return dump_json({{"format", "vkpool-policies"}, {"version", 1}, {"policies", list}});
+}
+
+std::string policies_csv(const std::vector<PolicyListing>& policies) {
+  std::string out = csv_row({"policy", "summary", "options"});
+  for (const PolicyListing& policy : policies) {
+    std::vector<std::string> options;
+    for (const OptionSpec& option : policy.options) {
+      options.push_back(fmt::format("{}={}", option.name, option.default_value));
+    }
+    out += csv_row({std::string(policy.name), std::string(policy.summary), join(options, ",")});
+  }
+  return out;
+}
+
+Document devices_document(const std::vector<DeviceListing>& devices) {
+  Document document;
+  for (const DeviceListing& device : devices) {
+    const std::string name =
+        device.info.kind == "simulated" ? device.info.name : describe_device(device.info);
+    document.emplace_back(Heading{fmt::format(
+        "{}: {}{}", device.selector, name, device.is_default ? " (the default for replay)" : "")});
+    if (!device.unusable.empty()) {
+      document.emplace_back(Paragraph{"Not usable: " + device.unusable, Tone::warning});
+      continue;
+    }
+    document.emplace_back(memory_table(device.info));
+    document.emplace_back(limits_table(device.info.limits));
+    if (!device.probes.empty()) document.emplace_back(probe_table(device));
+  }
+  return document;
+}
+
+std::string devices_json(const std::vector<DeviceListing>& devices) {
+  Json list = Json::array();
+  for (const DeviceListing& device : devices) {
+    Json json = to_json(device.info);
+    json["selector"] = device.selector;
+    json["default"] = device.is_default;
+    json["unusable"] = device.unusable.empty() ? Json() : Json(device.unusable);
+    json["probes"] = Json::array();
+    for (const Probe& probe : device.probes) {
+      json["probes"].push_back({{"usage", probe.usage},
+                                {"bytes", probe.bytes},
+                                {"required_bytes", probe.requirements.size},
+                                {"alignment", probe.requirements.alignment},
+                                {"memory_types", allowed_types(device.info, probe.requirements)},
+                                {"dedicated", probe.requirements.dedicated}});
+    }
+    list.push_back(json);
+  }
+  return dump_json({{"format", "vkpool-devices"}, {"version", 1}, {"devices", list}});
+}
+
+}  // namespace vkpool

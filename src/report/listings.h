@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/options.h"
+#include "core/probe.h"
+#include "report/document.h"
+#include "vkpool/device.h"
+
+// The output of `vkpool policies` and `vkpool devices`.
+
+namespace vkpool {
+
+struct PolicyListing {
+  std::string_view name;
+  std::string_view summary;
+  std::span<const OptionSpec> options;
+};
+
+struct DeviceListing {
+  /// The shortest value of `--device` that selects it.
+  std::string selector;
+  DeviceInfo info;
+  bool is_default = false;
+  /// Why it cannot replay, if so.
+  std::string unusable;
+  std::vector<Probe> probes;
+};
+
+Document policies_document(const std::vector<PolicyListing>& policies);
+std::string policies_json(const std::vector<PolicyListing>& policies);
+std::string policies_csv(const std::vector<PolicyListing>& policies);
+
+Document devices_document(const std::vector<DeviceListing>& devices);
+std::string devices_json(const std::vector<DeviceListing>& devices);
+
+}  // namespace vkpool

@@ -1,0 +1,82 @@
+#include <string_view>
+
+#include "core/text.h"
+#include "report/document.h"
+
+namespace vkpool {
+namespace {
+
+std::string escape_markdown(std::string_view text) {
+  std::string out;
+  for (const char c : printable(text)) {
+    if (c == '&') {
+      out += "&amp;";
+    } else if (c == '<') {
+      out += "&lt;";
+    } else if (c == '>') {
+      out += "&gt;";
+    } else {
+      const bool starts_block = out.empty() && (c == '-' || c == '+' || c == ':');
+      if (starts_block || std::string_view("\\|`[]*_~$#").find(c) != std::string_view::npos)
+        out += '\\';
+      out += c;
+      // GitHub would notify whoever has the name that follows.
+      if (c == '@') out += "&#8203;";
+    }
+  }
+  return out;
+}
+
+std::string markdown_span(const std::string& text, Tone tone) {
+  const std::string escaped = escape_markdown(trim(text));
+  const bool bold = !escaped.empty() && (tone == Tone::strong || tone == Tone::bad);
+  return bold ? "**" + escaped + "**" : escaped;
+}
+
+std::string markdown_block(const Heading& heading) {
+  return std::string(static_cast<size_t>(heading.level) + 2, '#') + ' ' +
+         escape_markdown(heading.text) + '\n';
+}
+
+std::string markdown_block(const Paragraph& paragraph) {
+  return markdown_span(paragraph.text, paragraph.tone) + '\n';
+}
+
+std::string markdown_block(const List& list) {
+  std::string out;
+  for (const Paragraph& item : list.items) out += "- " + escape_markdown(trim(item.text)) + '\n';
+  return out;
+}
+
+std::string markdown_block(const Table& table) {
+  std::string out = "|";
+  std::string rule = "|";
+  for (const Column& column : table.columns) {
+    out += ' ' + escape_markdown(column.title) + " |";
+    rule += column.align == Align::left ? " --- |" : " --: |";
+  }
+  out += '\n' + rule + '\n';
+  for (const auto& row : table.rows) {
+    out += '|';
+    for (const Cell& cell : row) {
+      out +=
+          ' ' + (cell.keyword ? '`' + cell.text + '`' : markdown_span(cell.text, cell.tone)) + " |";
+    }
+    out += '\n';
+  }
+  return out;
+}
+
+}  // namespace
+
+std::string render_markdown(const Document& document) {
+  std::string out;
+  for (const Block& block : document) {
+    const std::string text =
+        std::visit([](const auto& each) { return markdown_block(each); }, block);
+    if (!text.empty()) out += (out.empty() ? "" : "\n") + text;
+  }
+  return out;
+}
+
+}  // namespace vkpool

@@ -1,0 +1,114 @@
+#include <fmt/core.h>
+
+#include "core/units.h"
+#include "report/result_cells.h"
+#include "report/run_report.h"
+
+namespace vkpool {
+namespace {
+
+std::string format_ms(double seconds) { return fmt::format("{:.1f}", seconds * 1000); }
+
+void add_savings(const std::vector<Result>& results, Table& table) {
+  const auto before_overhead = table.columns.end() - 2;
+  table.columns.insert(before_overhead, {{"MB at fp32"}, {"saved"}});
+  for (size_t row = 0; row < results.size(); ++row) {
+    const Result& result = results[row];
+    const uint64_t full = result.full_precision_peak_bytes.value_or(0);
+    const double saved = 1 - fraction(result.figures.peak_reserved_bytes, full);
+    table.rows[row].insert(
+        table.rows[row].end() - 2,
+        {result.full_precision_peak_bytes ? format_mb(full) : "did not finish",
+         full > 0 && !result.failure ? fmt::format("{:.1f}%", saved * 100) : kNoValue});
+  }
+}
+
+Table driver_table(const std::vector<Result>& results) {
+  Table table{{{"policy", Align::left},
+               {"policy ms"},
+               {"driver ms"},
+               {"fill+verify ms"},
+               {"driver calls"},
+               {"handle hits"},
+               {"host memory"}}};
+  for (const Result& result : results) {
+    uint64_t calls = 0;
+    for (const DriverCall& call : result.driver->calls) calls += call.count;
+    table.rows.push_back({result.policy, format_ms(result.policy_seconds),
+                          format_ms(result.driver->seconds), format_ms(result.driver->work_seconds),
+                          format_count(calls),
+                          format_count(result.handles.value_or(HandleCounts{}).hits),
+                          format_size(result.driver->peak_host_bytes)});
+  }
+  return table;
+}
+
+Table heap_table(const std::vector<Result>& results) {
+  const bool estimates = results.front().driver && !results.front().driver->budgets.empty();
+  Table table{{{"policy", Align::left}, {"heap"}, {"peak MB"}, {"heap MB"}, {"used"}}};
+  if (estimates)
+    table.columns.insert(table.columns.end(), {{"driver's usage MB"}, {"driver's budget MB"}});
+  for (const Result& result : results) {
+    for (size_t index = 0; index < result.figures.heaps.size(); ++index) {
+      const HeapUse& heap = result.figures.heaps[index];
+      if (heap.peak_reserved_bytes == 0) continue;
+      std::vector<Cell> row{result.policy, std::to_string(index),
+                            format_mb(heap.peak_reserved_bytes), format_mb(heap.size),
+                            format_percent(fraction(heap.peak_reserved_bytes, heap.size))};
+      if (estimates) {
+        const HeapBudget& budget = result.driver->budgets[index];
+        row.insert(row.end(), {format_mb(budget.peak_usage_bytes), format_mb(budget.budget_bytes)});
+      }
+      table.rows.push_back(std::move(row));
+    }
+  }
+  return table;
+}
+
+void add_assurances(const std::vector<Result>& results, List& list) {
+  uint64_t requests = 0;
+  uint64_t bytes = 0;
+  bool intact = results.front().verified;
+  bool silent = true;
+  for (const Result& result : results) {
+    requests += result.contents.verified_requests;
+    bytes += result.contents.verified_bytes;
+    intact = intact && result.status() != Status::corrupt && result.status() != Status::device_lost;
+    silent =
+        silent && result.driver && result.driver->validated && result.driver->validation_count == 0;
+  }
+  if (intact) {
+    list.items.push_back({fmt::format("Verified on the device: {} and {}, all intact.",
+                                      format_counted(requests, "request"), format_size(bytes)),
+                          Tone::good});
+  }
+  if (silent) list.items.push_back({"The validation layer gave no message.", Tone::good});
+}
+
+}  // namespace
+
+Document replay_document(const RunReport& report) {
+  Document document;
+  for (const TraceRun& trace : report.traces) {
+    const Result& first = trace.results.front();
+    document.emplace_back(Heading{describe_run(trace) + (first.half_precision ? " at fp16" : "")});
+    document.emplace_back(
+        Paragraph{"Device: " + describe_device(report.device) +
+                  (first.budget_bytes ? "; budget " + format_size(*first.budget_bytes) : "")});
+
+    Table figures = figures_table(trace.results);
+    if (first.half_precision) add_savings(trace.results, figures);
+    document.emplace_back(std::move(figures));
+    if (first.driver) document.emplace_back(driver_table(trace.results));
+    // With one heap, its peak is the footprint.
+    if (report.device.heaps.size() > 1 || (first.driver && !first.driver->budgets.empty())) {
+      document.emplace_back(heap_table(trace.results));
+    }
+    List notes = findings(trace.results);
+    add_assurances(trace.results, notes);
+    document.emplace_back(std::move(notes));
+  }
+  return document;
+}
+
+}  // namespace vkpool

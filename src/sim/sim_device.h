@@ -1,0 +1,47 @@
+#pragma once
+
+#include <utility>
+
+#include "vkpool/device.h"
+
+namespace vkpool {
+
+/// `sim`: one unlimited memory type, granularity 1, and requests that need exactly their size.
+DeviceInfo ideal_device_info();
+
+/// A device with no memory behind it. The ledger enforces whatever limits `info` states.
+class SimDevice : public Device {
+ public:
+  explicit SimDevice(DeviceInfo info = ideal_device_info()) : info_(std::move(info)) {}
+
+  const DeviceInfo& info() const override { return info_; }
+
+  Outcome<MemoryId> allocate(uint32_t /*type*/, uint64_t /*size*/,
+                             std::optional<ResourceId> /*dedicated_to*/) override {
+    return MemoryId{0};
+  }
+  void free(MemoryId /*memory*/) override {}
+
+  bool has_handles() const override { return false; }
+  Outcome<CreatedResource> create(const ResourceDesc& desc) override;
+  std::optional<Failure> bind(ResourceId /*resource*/, MemoryId /*memory*/,
+                              uint64_t /*offset*/) override {
+    return std::nullopt;
+  }
+  void destroy(ResourceId /*resource*/) override {}
+
+  Outcome<bool> write(ResourceId /*resource*/, const Pattern& /*pattern*/) override {
+    return false;
+  }
+  Outcome<bool> check(ResourceId /*resource*/, const Pattern& /*pattern*/,
+                      uint64_t /*ticket*/) override {
+    return false;
+  }
+  std::optional<Failure> finish() override { return std::nullopt; }
+  std::optional<Mismatch> mismatch() const override { return std::nullopt; }
+
+ private:
+  DeviceInfo info_;
+};
+
+}  // namespace vkpool

@@ -1,0 +1,69 @@
+#include "vulkan/context.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "core/text.h"
+
+namespace vkpool {
+
+const char* name_of(Call call) {
+  constexpr std::array<const char*, kCallCount> kNames{
+      "vkAllocateMemory",   "vkFreeMemory",    "vkCreateBuffer", "vkGetBufferMemoryRequirements2",
+      "vkBindBufferMemory", "vkDestroyBuffer", "vkCreateImage",  "vkGetImageMemoryRequirements2",
+      "vkBindImageMemory",  "vkDestroyImage",  "vkQueueSubmit"};
+  return kNames[static_cast<size_t>(call)];
+}
+
+Context::Context(const Adapter& adapter, std::vector<std::string> extensions)
+    : adapter_(adapter), extensions_(std::move(extensions)) {
+  for (size_t call = 0; call < kCallCount; ++call)
+    calls_[call].name = name_of(static_cast<Call>(call));
+
+  VkPhysicalDeviceBufferDeviceAddressFeatures addresses{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES};
+  VkPhysicalDeviceFeatures2 offered{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
+      adapter.api_version >= VK_API_VERSION_1_2 ? &addresses : nullptr};
+  vkGetPhysicalDeviceFeatures2(adapter.handle, &offered);
+  device_addresses_ = addresses.bufferDeviceAddress != VK_FALSE;
+  addresses.bufferDeviceAddressCaptureReplay = VK_FALSE;
+  addresses.bufferDeviceAddressMultiDevice = VK_FALSE;
+  // Only what decides which resources can be made: robustness, for one, changes their sizes.
+  const VkPhysicalDeviceFeatures features{
+      .textureCompressionETC2 = offered.features.textureCompressionETC2,
+      .textureCompressionASTC_LDR = offered.features.textureCompressionASTC_LDR,
+      .textureCompressionBC = offered.features.textureCompressionBC,
+      .shaderStorageImageMultisample = offered.features.shaderStorageImageMultisample,
+  };
+
+  const float priority = 1;
+  const VkDeviceQueueCreateInfo queue{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                      .queueFamilyIndex = adapter.queue_family,
+                                      .queueCount = 1,
+                                      .pQueuePriorities = &priority};
+  const auto names = c_strings(extensions_);
+  const VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                                .pNext = device_addresses_ ? &addresses : nullptr,
+                                .queueCreateInfoCount = 1,
+                                .pQueueCreateInfos = &queue,
+                                .enabledExtensionCount = static_cast<uint32_t>(names.size()),
+                                .ppEnabledExtensionNames = names.data(),
+                                .pEnabledFeatures = &features};
+  const VkResult result = vkCreateDevice(adapter.handle, &info, callbacks(), &device_);
+  if (result != VK_SUCCESS) {
+    fail<DeviceError>(
+        "cannot open {}: vkCreateDevice failed with {}. Choose another with -d, or use -d sim",
+        quote(adapter.info.name), result_name(result));
+  }
+  volkLoadDeviceTable(&table_, device_);
+  table_.vkGetDeviceQueue(device_, adapter.queue_family, 0, &queue_);
+}
+
+Context::~Context() { table_.vkDestroyDevice(device_, callbacks()); }
+
+bool Context::enabled(std::string_view extension) const {
+  return std::ranges::count(extensions_, extension) > 0;
+}
+
+}  // namespace vkpool

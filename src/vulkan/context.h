@@ -1,0 +1,103 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "core/result.h"
+#include "core/stopwatch.h"
+#include "vulkan/adapter.h"
+#include "vulkan/host_memory.h"
+
+namespace vkpool {
+
+/// The driver calls that are counted and timed.
+enum class Call : uint8_t {
+  allocate_memory,
+  free_memory,
+  create_buffer,
+  buffer_requirements,
+  bind_buffer,
+  destroy_buffer,
+  create_image,
+  image_requirements,
+  bind_image,
+  destroy_image,
+  queue_submit,
+};
+inline constexpr size_t kCallCount = static_cast<size_t>(Call::queue_submit) + 1;
+
+const char* name_of(Call call);
+
+/// A logical device with its queue and functions.
+class Context {
+ public:
+  /// Throws a DeviceError.
+  Context(const Adapter& adapter, std::vector<std::string> extensions);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context();
+
+  const Adapter& adapter() const { return adapter_; }
+  VkDevice device() const { return device_; }
+  VkQueue queue() const { return queue_; }
+  const VolkDeviceTable& vk() const { return table_; }
+  const HostMemory& host_memory() const { return host_memory_; }
+  const VkAllocationCallbacks* callbacks() const { return host_memory_.callbacks(); }
+  bool enabled(std::string_view extension) const;
+  bool has_device_addresses() const { return device_addresses_; }
+
+  /// Makes a call for the replay itself, counted and timed. Throws CallFailed.
+  template <typename Function, typename... Args>
+  void counted(Call call, Function function, Args... args) {
+    DriverCall& tally = calls_[static_cast<size_t>(call)];
+    ++tally.count;
+    const Stopwatch watch;
+    if constexpr (std::is_void_v<std::invoke_result_t<Function, Args...>>) {
+      function(args...);
+      tally.seconds += watch.seconds();
+    } else {
+      const VkResult result = function(args...);
+      tally.seconds += watch.seconds();
+      require_success(result, name_of(call));
+    }
+  }
+  const std::array<DriverCall, kCallCount>& calls() const { return calls_; }
+
+ private:
+  const Adapter& adapter_;
+  std::vector<std::string> extensions_;
+  HostMemory host_memory_;
+  VkDevice device_ = VK_NULL_HANDLE;
+  VkQueue queue_ = VK_NULL_HANDLE;
+  VolkDeviceTable table_{};
+  bool device_addresses_ = false;
+  std::array<DriverCall, kCallCount> calls_;
+};
+
+/// Owns a Vulkan object that was created with the context's callbacks.
+template <typename Handle>
+class Owned {
+ public:
+  using Destroy = void(VKAPI_PTR*)(VkDevice, Handle, const VkAllocationCallbacks*);
+
+  template <typename Create, typename Info>
+  Owned(const Context& context, Create create, const Info& info, Destroy destroy, const char* call)
+      : context_(context), destroy_(destroy) {
+    require_success(create(context.device(), &info, context.callbacks(), &handle_), call);
+  }
+  Owned(const Owned&) = delete;
+  Owned& operator=(const Owned&) = delete;
+  ~Owned() { destroy_(context_.device(), handle_, context_.callbacks()); }
+
+  const Handle& get() const { return handle_; }
+
+ private:
+  const Context& context_;
+  Destroy destroy_;
+  Handle handle_ = VK_NULL_HANDLE;
+};
+
+}  // namespace vkpool

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/image_format.h"
+#include "vkpool/resource.h"
+#include "vulkan/context.h"
+
+namespace vkpool {
+
+/// A buffer or an image.
+struct Resource {
+  VkBuffer buffer = VK_NULL_HANDLE;
+  VkImage image = VK_NULL_HANDLE;
+  /// With the usage that it was really created with.
+  ResourceDesc desc;
+  const ImageFormat* format = nullptr;
+  Requirements requirements;
+
+  VkDeviceMemory memory = VK_NULL_HANDLE;
+  uint32_t memory_type = 0;
+  uint64_t offset = 0;
+  /// A buffer over an image's bytes, for images that transfers cannot reach.
+  VkBuffer alias = VK_NULL_HANDLE;
+  uint64_t alias_size = 0;
+};
+
+/// Transfer usage is always added, so that `--verify` changes no figure. Throws CallFailed, also
+/// for an image that the device does not support.
+Resource create_resource(Context& context, const ResourceDesc& desc);
+void bind_resource(Context& context, Resource& resource);
+void destroy_resource(Context& context, const Resource& resource);
+
+}  // namespace vkpool

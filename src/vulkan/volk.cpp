@@ -1,0 +1,2 @@
+// Distributions ship volk as source, to be compiled once into its user.
+#include <volk.c>  // NOLINT(bugprone-suspicious-include)

@@ -1,0 +1,253 @@
+#include "vulkan/vulkan_device.h"
+
+#include <fmt/core.h>
+
+#include <vector>
+
+#include "core/slots.h"
+#include "core/units.h"
+#include "vulkan/painter.h"
+
+namespace vkpool {
+namespace {
+
+/// Freed memory waits for queued work; past this much, the work is finished at once instead.
+constexpr uint64_t kMostRetiredBytes = 128 * kMB;
+
+class OpenDevice final : public VulkanDevice {
+ public:
+  OpenDevice(Instance& instance, const Adapter& adapter, bool device_addresses)
+      : instance_(instance),
+        adapter_(adapter),
+        context_(std::make_unique<Context>(adapter, instance.device_extensions(adapter))),
+        device_addresses_(device_addresses && context_->has_device_addresses()) {
+    if (context_->enabled(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME)) {
+      budgets_.resize(adapter.info.heaps.size());
+      sample_budgets();
+    }
+  }
+
+  ~OpenDevice() override {
+    if (context_) shut_down();
+  }
+
+  const DeviceInfo& info() const override { return adapter_.info; }
+  bool has_handles() const override { return true; }
+
+  Outcome<MemoryId> allocate(uint32_t type, uint64_t size,
+                             std::optional<ResourceId> dedicated_to) override {
+    auto memory = attempt<MemoryId>([&] { return allocate_now(type, size, dedicated_to); });
+    if (memory || retired_memory_.empty()) return memory;
+    if (auto failure = finish()) return *failure;
+    return attempt<MemoryId>([&] { return allocate_now(type, size, dedicated_to); });
+  }
+
+  void free(MemoryId memory) override {
+    retired_memory_.push_back(memories_[memory]);
+    retired_bytes_ += memories_[memory].size;
+    memories_.remove(memory);
+    if (retired_bytes_ > kMostRetiredBytes) finish();  // A failure is kept for the next call.
+    destroy_retired_if_unused();
+  }
+
+  Outcome<CreatedResource> create(const ResourceDesc& desc) override {
+    return attempt<CreatedResource>([&] {
+      const ResourceId id = resources_.add(create_resource(*context_, desc));
+      return CreatedResource{id, resources_[id].requirements};
+    });
+  }
+
+  std::optional<Failure> bind(ResourceId id, MemoryId memory, uint64_t offset) override {
+    Resource& resource = resources_[id];
+    resource.memory = memories_[memory].handle;
+    resource.memory_type = memories_[memory].type;
+    resource.offset = offset;
+    return failure_of(attempt<bool>([&] {
+      bind_resource(*context_, resource);
+      return true;
+    }));
+  }
+
+  void destroy(ResourceId id) override {
+    retired_resources_.push_back(std::move(resources_[id]));
+    resources_.remove(id);
+    destroy_retired_if_unused();
+  }
+
+  Outcome<bool> write(ResourceId id, const Pattern& pattern) override {
+    return work([&](Painter& painter) { return painter.write(resources_[id], pattern); });
+  }
+
+  Outcome<bool> check(ResourceId id, const Pattern& pattern, uint64_t ticket) override {
+    return work([&](Painter& painter) { return painter.check(resources_[id], pattern, ticket); });
+  }
+
+  std::optional<Failure> finish() override {
+    if (!painter_) return broken_;
+    return failure_of(work([](Painter& painter) {
+      painter.finish();
+      return true;
+    }));
+  }
+
+  std::optional<Mismatch> mismatch() const override {
+    return painter_ ? painter_->mismatch() : std::nullopt;
+  }
+
+  DriverReport close() override {
+    shut_down();
+    DriverReport report{.calls = {context_->calls().begin(), context_->calls().end()},
+                        .work_seconds = work_seconds_,
+                        .peak_host_bytes = context_->host_memory().peak_bytes(),
+                        .host_allocations = context_->host_memory().allocations(),
+                        .budgets = budgets_,
+                        .validated = instance_.validating()};
+    for (const DriverCall& call : report.calls) {
+      if (call.name != name_of(Call::queue_submit)) report.seconds += call.seconds;
+    }
+    context_.reset();
+    ValidationLog log = instance_.take_validation_log();
+    report.validation_count = log.count;
+    report.validation_messages = std::move(log.messages);
+    return report;
+  }
+
+ private:
+  struct Memory {
+    VkDeviceMemory handle = VK_NULL_HANDLE;
+    uint64_t size = 0;
+    uint32_t type = 0;
+  };
+
+  template <typename T, typename Action>
+  Outcome<T> attempt(Action action) {
+    if (broken_) return *broken_;
+    try {
+      return action();
+    } catch (const CallFailed& error) {
+      if (error.failure().status == Status::device_lost) broken_ = error.failure();
+      return error.failure();
+    }
+  }
+
+  template <typename Action>
+  Outcome<bool> work(Action action) {
+    const Stopwatch watch;
+    const uint64_t batches_before = painter_ ? painter_->batches_done() : 0;
+    Outcome<bool> outcome = attempt<bool>([&] {
+      if (!painter_) painter_.emplace(*context_, [this] { make_room_for_scratch(); });
+      return action(*painter_);
+    });
+    work_seconds_ += watch.seconds();
+    // A batch that failed halfway cannot be taken up again.
+    if (!outcome) broken_ = outcome.failure();
+    // Nothing retired is used by work queued after it was retired.
+    if (outcome && painter_->batches_done() != batches_before) destroy_retired();
+    return outcome;
+  }
+
+  void require_spare_allocation() const {
+    const uint64_t most = info().limits.max_allocation_count;
+    if (memory_count_ + (painter_ && painter_->holds_scratch() ? 1 : 0) < most) return;
+    throw CallFailed({Status::too_many_allocations,
+                      fmt::format("the maxMemoryAllocationCount of {} is reached, counting the one "
+                                  "allocation that vkpool needs for fills and --verify",
+                                  format_count(most)),
+                      "maxMemoryAllocationCount"});
+  }
+
+  void make_room_for_scratch() {
+    painter_->finish();
+    destroy_retired();
+    require_spare_allocation();
+  }
+
+  MemoryId allocate_now(uint32_t type, uint64_t size, std::optional<ResourceId> dedicated_to) {
+    require_spare_allocation();
+    VkMemoryAllocateInfo info{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr, size, type};
+    VkMemoryDedicatedAllocateInfo dedicated{VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO};
+    if (dedicated_to) {
+      dedicated.image = resources_[*dedicated_to].image;
+      dedicated.buffer = resources_[*dedicated_to].buffer;
+      info.pNext = &dedicated;
+    }
+    const VkMemoryAllocateFlagsInfo flags{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, info.pNext,
+                                          VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+    if (device_addresses_) info.pNext = &flags;
+
+    Memory memory{.size = size, .type = type};
+    context_->counted(Call::allocate_memory, context_->vk().vkAllocateMemory, context_->device(),
+                      &info, context_->callbacks(), &memory.handle);
+    ++memory_count_;
+    memory_bytes_ += size;
+    if (!budgets_.empty() && memory_bytes_ > next_budget_sample_) sample_budgets();
+    return memories_.add(memory);
+  }
+
+  /// Asking can be slow, so it is done each time our own peak has grown by 1%.
+  void sample_budgets() {
+    VkPhysicalDeviceMemoryBudgetPropertiesEXT now{
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT};
+    VkPhysicalDeviceMemoryProperties2 properties{
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2, &now};
+    vkGetPhysicalDeviceMemoryProperties2(adapter_.handle, &properties);
+    for (size_t heap = 0; heap < budgets_.size(); ++heap) {
+      if (now.heapUsage[heap] >= budgets_[heap].peak_usage_bytes) {
+        budgets_[heap] = {now.heapBudget[heap], now.heapUsage[heap]};
+      }
+    }
+    next_budget_sample_ = memory_bytes_ + memory_bytes_ / 100;
+  }
+
+  void destroy_retired_if_unused() {
+    if (!broken_ && (!painter_ || painter_->idle())) destroy_retired();
+  }
+
+  void destroy_retired() {
+    for (const Resource& resource : retired_resources_) destroy_resource(*context_, resource);
+    for (const Memory& memory : retired_memory_) {
+      context_->counted(Call::free_memory, context_->vk().vkFreeMemory, context_->device(),
+                        memory.handle, context_->callbacks());
+    }
+    memory_count_ -= retired_memory_.size();
+    memory_bytes_ -= retired_bytes_;
+    retired_resources_.clear();
+    retired_memory_.clear();
+    retired_bytes_ = 0;
+  }
+
+  void shut_down() {
+    if (finish()) context_->vk().vkDeviceWaitIdle(context_->device());
+    painter_.reset();
+    destroy_retired();
+  }
+
+  Instance& instance_;
+  const Adapter& adapter_;
+  std::unique_ptr<Context> context_;
+  bool device_addresses_;
+  std::optional<Painter> painter_;
+  Slots<Memory> memories_;
+  Slots<Resource> resources_;
+  // Given back, but perhaps still in use by queued work.
+  std::vector<Memory> retired_memory_;
+  std::vector<Resource> retired_resources_;
+  uint64_t retired_bytes_ = 0;
+  // What the driver holds for the replay, retired memory included.
+  uint64_t memory_count_ = 0;
+  uint64_t memory_bytes_ = 0;
+  std::vector<HeapBudget> budgets_;
+  uint64_t next_budget_sample_ = 0;
+  double work_seconds_ = 0;
+  /// Once set, every call fails with it.
+  std::optional<Failure> broken_;
+};
+
+}  // namespace
+
+std::unique_ptr<VulkanDevice> VulkanDevice::open(Instance& instance, const Adapter& adapter,
+                                                 bool device_addresses) {
+  return std::make_unique<OpenDevice>(instance, adapter, device_addresses);
+}
+
+}  // namespace vkpool

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+
+#include "core/result.h"
+#include "vkpool/device.h"
+#include "vulkan/instance.h"
+
+namespace vkpool {
+
+/// A logical device on a real driver. Each replay opens its own, so that no policy inherits
+/// another's state and a lost device ends only one run.
+class VulkanDevice : public Device {
+ public:
+  /// `device_addresses` makes all memory fit for buffers with that usage. Throws a DeviceError.
+  static std::unique_ptr<VulkanDevice> open(Instance& instance, const Adapter& adapter,
+                                            bool device_addresses = false);
+
+  /// Destroys the logical device, which is when validation reports leaks. No call may follow.
+  virtual DriverReport close() = 0;
+};
+
+}  // namespace vkpool
