@@ -1,0 +1,197 @@
+#include <CLI/CLI.hpp>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "core/error.h"
+#include "core/suggest.h"
+#include "core/text.h"
+
+namespace vkpool {
+namespace {
+
+/// Declares one command's options, which all land in `Arguments`.
+class Command {
+ public:
+  Command(CLI::App& app, Arguments& arguments, const char* name, const char* summary,
+          const char* examples)
+      : app_(*app.add_subcommand(name, summary)), arguments_(arguments) {
+    app_.footer(std::string("Examples:\n") + examples);
+  }
+
+  bool chosen() const { return app_.parsed(); }
+
+  Command& traces(const char* help) {
+    app_.add_option("TRACE", arguments_.traces, help)->required()->type_name("");
+    group_ = "Trace";
+    flag("--lenient", arguments_.load.lenient,
+         "Skip stray returns; a second alloc of an id returns the first");
+    parsed("--warmup", "N", arguments_.replay.warmup, parse_count,
+           "Phases left out of steady reuse (default 2)");
+    return *this;
+  }
+
+  Command& half_precision() {
+    group_ = "Trace";
+    flag("--fp16", arguments_.half_precision,
+         "Replay f32 tensors and RGBA32F images at half precision");
+    return *this;
+  }
+
+  Command& policies(const std::string& defaults) {
+    group_ = "Policies";
+    repeated("-p,--policy", "NAME[:key=value,...]", arguments_.policies,
+             "Repeatable; `vkpool policies` lists them (default: " + defaults + ")");
+    parsed("--budget", "SIZE", arguments_.replay.budget, parse_size,
+           "Cap on reserved bytes, such as 512MB");
+    app_.add_flag_callback(
+            "--no-check", [&replay = arguments_.replay] { replay.check = false; },
+            "Skip the overlap and granularity check")
+        ->group(group_);
+    return *this;
+  }
+
+  Command& device(const std::string& default_device) {
+    group_ = "Device";
+    TargetOptions& target = arguments_.target;
+    app_.add_option("-d,--device", target.device,
+                    "vulkan, vulkan:N, vulkan:NAME-PART or sim (default: " + default_device + ")")
+        ->type_name("DEVICE")
+        ->group(group_);
+    parsed("--device-type", "TYPE", target.kind, parse_device_kind,
+           "cpu, gpu, integrated-gpu, discrete-gpu or virtual-gpu");
+    repeated("--layer", "NAME", target.vulkan.layers, "Enable a Vulkan layer; repeatable");
+    repeated("--extension", "NAME", target.vulkan.extensions,
+             "Enable a Vulkan extension; repeatable");
+    return *this;
+  }
+
+  Command& verification() {
+    group_ = "Device";
+    flag("--verify", arguments_.replay.verify,
+         "Write and read back every request's bytes on the device");
+    flag("--validate", arguments_.target.vulkan.validate,
+         "Run under the validation layer; a message fails the run");
+    return *this;
+  }
+
+  Command& absolute_limits() {
+    group_ = "Limits (exit 1 when broken)";
+    parsed("--min-reuse-rate", "RATE", arguments_.min_reuse_rate, parse_rate, "Such as 0.9 or 90%");
+    parsed("--max-footprint", "SIZE", arguments_.max_footprint, parse_size, "Such as 512MB");
+    return *this;
+  }
+
+  Command& output(const char* formats) {
+    group_ = "Output";
+    parsed("--format", "FORMAT", arguments_.output.format, parse_format, formats);
+    parsed(
+        "-o,--output", "FILE", arguments_.output.file, [](const std::string& file) { return file; },
+        "Write to a file; its extension picks the format");
+    return *this;
+  }
+
+ private:
+  void flag(const char* name, bool& value, const std::string& help) {
+    app_.add_flag(name, value, help)->group(group_);
+  }
+
+  void repeated(const char* name, const char* placeholder, std::vector<std::string>& values,
+                const std::string& help) {
+    app_.add_option(name, values, help)
+        ->allow_extra_args(false)
+        ->type_name(placeholder)
+        ->group(group_);
+  }
+
+  template <typename Value, typename Parse>
+  void parsed(const char* name, const char* placeholder, Value& value, Parse parse,
+              const std::string& help) {
+    const auto store = [name, &value, parse](const std::string& text) {
+      try {
+        value = parse(text);
+      } catch (const InputError& error) {
+        fail("{}: {}", name, error.what());
+      }
+    };
+    app_.add_option_function<std::string>(name, store, help)->type_name(placeholder)->group(group_);
+  }
+
+  CLI::App& app_;
+  Arguments& arguments_;
+  std::string group_;
+};
+
+[[noreturn]] void refuse_extras(const CLI::App& app) {
+  const std::string extra = app.remaining(true).front();
+  const auto chosen = app.get_subcommands();
+  std::vector<std::string> names;
+  if (chosen.empty() && !extra.starts_with('-')) {
+    for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+    throw InputError(unknown_name("command", extra, names));
+  }
+  const CLI::App& command = chosen.empty() ? app : *chosen.front();
+  for (const CLI::Option* option : command.get_options()) {
+    for (const std::string& name : option->get_lnames()) names.push_back("--" + name);
+  }
+  const auto guess = closest(extra.substr(0, extra.find('=')), names);
+  fail("unexpected argument {}: {}", quote(extra),
+       guess ? fmt::format("did you mean '{}'?", *guess)
+             : fmt::format("see vkpool {}--help", chosen.empty() ? "" : command.get_name() + " "));
+}
+
+}  // namespace
+
+ExitCode run_command_line(int argc, char** argv) {
+  CLI::App app("Replay GPU memory traces against allocator policies, and see what each costs.",
+               "vkpool");
+  app.set_version_flag("--version", "vkpool " VKPOOL_VERSION);
+  app.get_formatter()->column_width(36);
+  app.allow_extras()->require_subcommand(0, 1);
+  app.footer(
+      "Example:\n  vkpool replay traces/real/gpt2-decode.json\n\n"
+      "Exit codes: 0 done, 1 a limit or a check failed, 2 bad usage or input, 3 no device");
+
+  Arguments arguments;
+  const std::vector<std::pair<Command, ExitCode (*)(const Arguments&)>> commands{
+      {Command(app, arguments, "replay", "Run policies on a trace, and show reuse and footprint",
+               "  vkpool replay trace.json\n"
+               "  vkpool replay trace.json -d sim -p bump:chunk=16MB --budget 512MB\n"
+               "  vkpool replay trace.json --verify --validate -o report.json")
+           .traces("JSON, JSON Lines or CSV, plain, gzip or zstd; - is standard input")
+           .half_precision()
+           .policies("shape-pool, size-multimap, bump")
+           .device("vulkan")
+           .verification()
+           .absolute_limits()
+           .output("text, json, csv or markdown"),
+       replay_command},
+      {Command(app, arguments, "devices", "List devices with their heaps, limits and alignments",
+               "  vkpool devices\n  vkpool devices -d vulkan:0 --format json")
+           .device("all")
+           .output("text, json or markdown"),
+       devices_command},
+      {Command(app, arguments, "policies", "List policies with their options and defaults",
+               "  vkpool policies")
+           .output("text, json, csv or markdown"),
+       policies_command},
+  };
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return kExitOk;
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = app.get_subcommands();
+    fail("{}; see vkpool {}--help", error.what(),
+         chosen.empty() ? "" : chosen.front()->get_name() + " ");
+  }
+  if (app.remaining_size(true) > 0) refuse_extras(app);
+  for (const auto& [command, run] : commands) {
+    if (command.chosen()) return run(arguments);
+  }
+  std::fputs(app.help().c_str(), stderr);
+  return kExitBadInput;
+}
+
+}  // namespace vkpool

@@ -1,0 +1,28 @@
+#include "cli/commands.h"
+#include "policy/registry.h"
+#include "report/listings.h"
+
+namespace vkpool {
+
+ExitCode devices_command(const Arguments& arguments) {
+  std::vector<DeviceListing> devices;
+  const Output output(arguments.output, {.document = [&] { return devices_document(devices); },
+                                         .json = [&] { return devices_json(devices); }});
+  devices = list_devices(arguments.target);
+  output.write();
+  return kExitOk;
+}
+
+ExitCode policies_command(const Arguments& arguments) {
+  std::vector<PolicyListing> policies;
+  for (const PolicyInfo& policy : all_policies()) {
+    policies.push_back({policy.name, policy.summary, policy.options});
+  }
+  Output(arguments.output, {.document = [&] { return policies_document(policies); },
+                            .json = [&] { return policies_json(policies); },
+                            .csv = [&] { return policies_csv(policies); }})
+      .write();
+  return kExitOk;
+}
+
+}  // namespace vkpool

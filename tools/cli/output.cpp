@@ -1,0 +1,101 @@
+#include "cli/output.h"
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "cli/console.h"
+#include "core/error.h"
+#include "core/suggest.h"
+#include "core/system.h"
+#include "core/text.h"
+
+namespace vkpool {
+namespace {
+
+struct FormatName {
+  std::string_view name;
+  std::string_view short_name;
+};
+
+// In the order of the enumeration. Either name is also a file extension.
+constexpr std::array<FormatName, 5> kFormatNames{
+    {{"text", "txt"}, {"json", "json"}, {"csv", "csv"}, {"markdown", "md"}, {"html", "htm"}}};
+
+std::optional<Format> format_named(std::string_view text) {
+  const std::string name = to_lower(text);
+  const auto* found = std::ranges::find_if(kFormatNames, [&](const FormatName& each) {
+    return each.name == name || each.short_name == name;
+  });
+  if (found == kFormatNames.end()) return std::nullopt;
+  return static_cast<Format>(found - kFormatNames.begin());
+}
+
+Format format_of_file(const std::string& file) {
+  const std::string extension = std::filesystem::path(file).extension().string();
+  if (extension.empty()) return Format::text;
+  const auto format = format_named(extension.substr(1));
+  if (!format) {
+    fail(
+        "the extension of {} names no format: use .txt, .json, .csv, .md or .html, or add --format",
+        quote(file));
+  }
+  return *format;
+}
+
+}  // namespace
+
+Format parse_format(std::string_view name) {
+  const auto format = format_named(name);
+  if (!format) throw InputError(unknown_name("format", name, names_of(kFormatNames)));
+  return *format;
+}
+
+void require_output_file(const std::string& file, const std::vector<std::string>& inputs) {
+  require_writable(file);
+  for (const std::string& input : inputs) {
+    std::error_code missing;
+    if (std::filesystem::is_regular_file(file, missing) &&
+        std::filesystem::equivalent(file, input == "-" ? "/dev/stdin" : input, missing)) {
+      fail("the output {} is also an input; choose another name", quote(file));
+    }
+  }
+}
+
+Output::Output(const OutputOptions& options, Renderers renderers,
+               const std::vector<std::string>& inputs)
+    : renderers_(std::move(renderers)) {
+  if (options.file != "-") file_ = options.file;
+  if (file_) require_output_file(*file_, inputs);
+  if (options.format || file_) format_ = options.format ? *options.format : format_of_file(*file_);
+  if ((format_ == Format::csv && !renderers_.csv) ||
+      (format_ == Format::html && !renderers_.html)) {
+    fail("this command has no {} output; use text, json or markdown",
+         kFormatNames[static_cast<size_t>(format_)].name);
+  }
+}
+
+void Output::write() const {
+  std::string contents;
+  switch (format_) {
+    case Format::text:
+      contents = render_text(renderers_.document(), !file_ && use_colour(stdout));
+      break;
+    case Format::markdown: contents = render_markdown(renderers_.document()); break;
+    case Format::json: contents = renderers_.json(); break;
+    case Format::csv: contents = renderers_.csv(); break;
+    case Format::html: contents = renderers_.html(); break;
+  }
+  if (!file_) {
+    print(contents);
+    return;
+  }
+  write_whole_file(*file_, contents);
+  if (is_terminal(stdout) && std::filesystem::is_regular_file(*file_)) {
+    Document document = renderers_.document();
+    document.emplace_back(Paragraph{"Wrote " + *file_, Tone::faint});
+    print(render_text(document, use_colour(stdout)));
+  }
+}
+
+}  // namespace vkpool

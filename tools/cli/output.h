@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "report/document.h"
+
+namespace vkpool {
+
+enum class Format : uint8_t { text, json, csv, markdown, html };
+
+Format parse_format(std::string_view name);
+
+struct OutputOptions {
+  std::optional<Format> format;
+  std::optional<std::string> file;
+};
+
+/// A command's output in each format; only the one asked for is made.
+struct Renderers {
+  std::function<Document()> document;
+  std::function<std::string()> json;
+  std::function<std::string()> csv;
+  std::function<std::string()> html;
+};
+
+/// Throws an InputError if `file` cannot be written or is one of the `inputs`.
+void require_output_file(const std::string& file, const std::vector<std::string>& inputs);
+
+/// Where a report goes, and as what. Made before the work, so that a bad choice costs no run.
+class Output {
+ public:
+  /// Throws an InputError.
+  Output(const OutputOptions& options, Renderers renderers,
+         const std::vector<std::string>& inputs = {});
+
+  /// A file is written whole or not at all, and a terminal is then shown the text as well.
+  void write() const;
+
+ private:
+  Renderers renderers_;
+  std::optional<std::string> file_;
+  Format format_ = Format::text;
+};
+
+}  // namespace vkpool

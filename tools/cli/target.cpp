@@ -1,0 +1,136 @@
+#include "cli/target.h"
+
+#include <algorithm>
+
+#include "cli/console.h"
+#include "core/error.h"
+#include "core/suggest.h"
+#include "core/text.h"
+#include "policy/registry.h"
+#include "sim/sim_device.h"
+#include "vulkan/vulkan_device.h"
+
+namespace vkpool {
+namespace {
+
+struct DeviceChoice {
+  bool real = false;
+  /// What follows the colon.
+  std::string selector;
+};
+
+DeviceChoice parse_device(std::string_view text) {
+  const size_t colon = text.find(':');
+  const std::string family = to_lower(trim(text.substr(0, colon)));
+  const std::string selector(colon == std::string_view::npos ? "" : trim(text.substr(colon + 1)));
+  if (family != "vulkan" && family != "sim") {
+    throw InputError(
+        unknown_name("device", text, {"vulkan", "vulkan:N", "vulkan:NAME-PART", "sim"}));
+  }
+  if (family == "sim" && !selector.empty()) {
+    fail("there is no device profile {}; the simulated device is 'sim'", quote(selector));
+  }
+  return {family == "vulkan", selector};
+}
+
+/// The first option given that only a real device can honour.
+const char* real_device_option(const TargetOptions& options) {
+  if (options.vulkan.validate) return "--validate";
+  if (!options.vulkan.layers.empty()) return "--layer";
+  if (!options.vulkan.extensions.empty()) return "--extension";
+  return options.kind.empty() ? nullptr : "--device-type";
+}
+
+bool uses_device_addresses(const Trace& trace) {
+  return std::ranges::any_of(trace.specs, [](const RequestSpec& spec) {
+    return spec.image == kNone && (spec.usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0;
+  });
+}
+
+void list_real_devices(const TargetOptions& options, const std::string& selector,
+                       std::vector<DeviceListing>& listings) {
+  Instance instance(options.vulkan);
+  const Adapter& chosen = select_adapter(instance.adapters(), selector, options.kind);
+  const Adapter& best = select_adapter(instance.adapters(), "", "");
+  for (const Adapter& adapter : instance.adapters()) {
+    if (!adapter.matches(selector, options.kind)) continue;
+    DeviceListing listing{fmt::format("vulkan:{}", adapter.index), adapter.info, &adapter == &best,
+                          adapter.unusable};
+    try {
+      if (adapter.unusable.empty())
+        listing.probes = probe_requirements(*VulkanDevice::open(instance, adapter));
+    } catch (const DeviceError& error) {
+      if (&adapter == &chosen) throw;
+      listing.unusable = error.what();
+    }
+    listings.push_back(std::move(listing));
+  }
+}
+
+}  // namespace
+
+std::string parse_device_kind(std::string_view text) {
+  const std::vector<std::string> kinds{"cpu", "gpu", "integrated-gpu", "discrete-gpu",
+                                       "virtual-gpu"};
+  std::string kind = replace_all(to_lower(text), "_", "-");
+  if (std::ranges::count(kinds, kind) == 0)
+    throw InputError(unknown_name("device type", text, kinds));
+  return kind;
+}
+
+std::vector<NamedPolicy> parse_policies(const std::vector<std::string>& names,
+                                        const std::vector<std::string>& defaults) {
+  std::vector<NamedPolicy> policies;
+  for (const std::string& name : names.empty() ? defaults : names) {
+    if (std::ranges::count(policies, name, &NamedPolicy::name) == 0)
+      policies.push_back({name, parse_policy(name)});
+  }
+  return policies;
+}
+
+Target::Target(const TargetOptions& options, std::string_view default_device, bool verify) {
+  const DeviceChoice choice =
+      parse_device(options.device.empty() ? default_device : options.device);
+  if (!choice.real) {
+    if (const char* option = verify ? "--verify" : real_device_option(options)) {
+      fail("{} needs a real device; use -d vulkan, or drop it", option);
+    }
+    info_ = ideal_device_info();
+    return;
+  }
+  instance_ = std::make_unique<Instance>(options.vulkan);
+  adapter_ = &select_adapter(instance_->adapters(), choice.selector, options.kind);
+
+  info_ = adapter_->info;
+}
+
+Result Target::run(const Trace& trace, const NamedPolicy& policy,
+                   const ReplayOptions& options) const {
+  Result result;
+  if (is_real()) {
+    const auto device = VulkanDevice::open(*instance_, *adapter_, uses_device_addresses(trace));
+    result = replay(trace, policy.factory, *device, options);
+    result.driver = device->close();
+  } else {
+    SimDevice device(info_);
+    result = replay(trace, policy.factory, device, options);
+  }
+  result.policy = policy.name;
+  return result;
+}
+
+std::vector<DeviceListing> list_devices(const TargetOptions& options) {
+  const bool all = options.device.empty() && real_device_option(options) == nullptr;
+  const DeviceChoice choice = parse_device(options.device.empty() ? "vulkan" : options.device);
+  std::vector<DeviceListing> listings;
+  try {
+    if (choice.real) list_real_devices(options, choice.selector, listings);
+  } catch (const DeviceError& error) {
+    if (!all) throw;
+    print_warning(error.what());
+  }
+  if (all || !choice.real) listings.push_back({"sim", ideal_device_info()});
+  return listings;
+}
+
+}  // namespace vkpool

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/replay.h"
+#include "report/listings.h"
+#include "vulkan/instance.h"
+
+namespace vkpool {
+
+struct TargetOptions {
+  /// The value of `--device`; empty for the command's default.
+  std::string device;
+  /// The value of `--device-type`.
+  std::string kind;
+  VulkanOptions vulkan;
+};
+
+std::string parse_device_kind(std::string_view text);
+
+/// A policy as the user typed it.
+struct NamedPolicy {
+  std::string name;
+  PolicyFactory factory;
+};
+
+/// `names`, or `defaults` if there are none, each once. Throws an InputError.
+std::vector<NamedPolicy> parse_policies(const std::vector<std::string>& names,
+                                        const std::vector<std::string>& defaults);
+
+/// The device that a command runs on, real or simulated.
+class Target {
+ public:
+  /// Throws an InputError or a DeviceError. A real device is never replaced by a simulated one.
+  Target(const TargetOptions& options, std::string_view default_device, bool verify);
+
+  const DeviceInfo& info() const { return info_; }
+  bool is_real() const { return adapter_ != nullptr; }
+
+  /// On a device opened for this run alone. Simulated runs may go in parallel.
+  Result run(const Trace& trace, const NamedPolicy& policy, const ReplayOptions& options) const;
+
+ private:
+  std::unique_ptr<Instance> instance_;
+  const Adapter* adapter_ = nullptr;
+  DeviceInfo info_;
+};
+
+/// Every device that the options allow. Without a driver there are only the simulated ones, and a
+/// warning, unless a real one was asked for.
+std::vector<DeviceListing> list_devices(const TargetOptions& options);
+
+}  // namespace vkpool
