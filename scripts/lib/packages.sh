@@ -1,0 +1,53 @@
+# shellcheck shell=bash disable=SC2034
+# The Debian and Ubuntu packages that vkpool needs, and the function that installs them.
+
+BUILD_PACKAGES=(
+  g++ cmake make glslang-tools libvulkan-dev libvulkan-volk-dev libabsl-dev libcli11-dev libcsv-dev
+  libfmt-dev libsimdjson-dev libutf8proc-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
+)
+RUN_PACKAGES=(libvulkan1 mesa-vulkan-drivers)
+TEST_PACKAGES=(doctest-dev librapidcheck-dev vulkan-validationlayers zstd)
+# Only Debian has these; the tests that need them are skipped elsewhere.
+# chromium-common holds SwiftShader, the second driver.
+OPTIONAL_TEST_PACKAGES=(chromium-common)
+LINT_PACKAGES=(clang-format clang-tidy shellcheck)
+
+as_root() {
+  if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+is_installed() {
+  dpkg-query -W -f='${Status}\n' "$1" 2>/dev/null | grep -q 'ok installed'
+}
+
+# install_packages NEEDED... [--optional DEBIAN_ONLY...]
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian or Ubuntu. If the build fails, install your system's versions of:" >&2
+    echo "  ${*/--optional/}" >&2
+    return
+  fi
+
+  local package optional=false missing=()
+  for package in "$@"; do
+    if [ "$package" = --optional ]; then
+      optional=true
+    elif ! is_installed "$package" && { ! $optional || grep -q '^ID=debian' /etc/os-release; }; then
+      missing+=("$package")
+    fi
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+
+  echo "Installing with apt-get: ${missing[*]}" >&2
+  if [ "$(id -u)" -ne 0 ] && ! command -v sudo >/dev/null; then
+    echo "That needs root, and there is no sudo. Install them as root, then run this again." >&2
+    return 1
+  fi
+  as_root apt-get update -qq >&2 || echo "apt-get update failed; trying the lists at hand." >&2
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+    "${missing[@]}" >&2
+}
+
+cores() {
+  getconf _NPROCESSORS_ONLN
+}

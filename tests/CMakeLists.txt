@@ -1,0 +1,29 @@
+find_package(doctest CONFIG REQUIRED)
+find_package(rapidcheck CONFIG REQUIRED)
+include("${doctest_DIR}/doctest.cmake")
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "sanitizer_hooks")
+add_executable(vkpool_tests ${sources})
+target_include_directories(vkpool_tests PRIVATE .)
+target_compile_definitions(vkpool_tests PRIVATE
+  VKPOOL_SOURCE_DIR="${PROJECT_SOURCE_DIR}" VKPOOL_PROGRAM="$<TARGET_FILE:vkpool>"
+  DOCTEST_CONFIG_SUPER_FAST_ASSERTS DOCTEST_CONFIG_USE_STD_HEADERS)
+# Optimising the tests themselves would take longer than it saves.
+target_compile_options(vkpool_tests PRIVATE -O0)
+target_link_libraries(vkpool_tests PRIVATE
+  vkpool_engine vkpool_policy vkpool_report vkpool_sim vkpool_vulkan doctest::doctest rapidcheck)
+add_dependencies(vkpool_tests vkpool)
+
+if(VKPOOL_SANITIZERS)
+  target_sources(vkpool_tests PRIVATE support/sanitizer_hooks.cpp)
+  target_sources(vkpool PRIVATE support/sanitizer_hooks.cpp)
+endif()
+
+set(skip SKIP_REGULAR_EXPRESSION "SKIPPED:")
+doctest_discover_tests(vkpool_tests PROPERTIES ${skip})
+# Tests named "driver: ..." run on lavapipe above, and again on each of these.
+foreach(driver swiftshader gpu)
+  doctest_discover_tests(vkpool_tests TEST_SPEC "driver:*" TEST_PREFIX "${driver}-"
+    EXTRA_ARGS --driver=${driver} PROPERTIES ${skip})
+endforeach()

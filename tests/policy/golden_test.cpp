@@ -1,0 +1,49 @@
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <map>
+
+#include "core/text.h"
+#include "policy/registry.h"
+#include "support/helpers.h"
+
+namespace vkpool::test {
+
+TEST_CASE("each policy equals all of its expected rows on sim") {
+  std::map<std::string, Trace> traces;
+  for (const std::string& path :
+       expand_folders({source_path("traces/real"), source_path("tests/data/golden")})) {
+    Trace trace = load_trace(path);
+    traces.emplace(trace.name, std::move(trace));
+  }
+
+  std::map<std::string, int> rows_checked;
+  const std::string rows = read_file(source_path("tests/data/expected.jsonl"));
+  for (const std::string_view line : split(rows, "\n")) {
+    const auto row = nlohmann::json::parse(line);
+    const std::string policy = row["policy"];
+    if (std::ranges::count(all_policies(), split(policy, ":")[0], &PolicyInfo::name) == 0) continue;
+    SimDevice device;
+    const Figures figures = replay(traces.at(row["trace"]), parse_policy(policy), device).figures;
+    const nlohmann::json measured{{"trace", row["trace"]},
+                                  {"policy", policy},
+                                  {"requests", figures.requests},
+                                  {"allocations", figures.allocations},
+                                  {"reuses", figures.reuses()},
+                                  {"peak_reserved_bytes", figures.peak_reserved_bytes},
+                                  {"final_reserved_bytes", figures.final_reserved_bytes},
+                                  {"peak_live_bytes", figures.peak_live_bytes}};
+    CHECK_EQ(measured.dump(), row.dump());
+    ++rows_checked[policy];
+  }
+  for (const char* policy : {"shape-pool", "size-multimap", "bump"})
+    CHECK_EQ(rows_checked[policy], 40);
+}
+
+TEST_CASE("the copy of the expected rows is current") {
+  const std::string original = source_path("../shared/expected/policies.jsonl");
+  SKIP_UNLESS(std::filesystem::exists(original), "no ../shared");
+  CHECK(read_file(original) == read_file(source_path("tests/data/expected.jsonl")));
+}
+
+}  // namespace vkpool::test

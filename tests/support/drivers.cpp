@@ -1,0 +1,53 @@
+#include "support/drivers.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+
+#include "core/error.h"
+#include "core/system.h"
+
+namespace vkpool::test {
+namespace {
+
+std::string manifest_of(const std::string& driver) {
+  const bool lavapipe = driver == "lavapipe";
+  if (auto chosen = environment(lavapipe ? "VKPOOL_LAVAPIPE_ICD" : "VKPOOL_SWIFTSHADER_ICD"))
+    return *chosen;
+  std::error_code missing;
+  for (const auto& entry : std::filesystem::directory_iterator(
+           lavapipe ? "/usr/share/vulkan/icd.d" : "/usr/lib/chromium", missing)) {
+    const std::string name = entry.path().filename().string();
+    const bool is_32_bit = name.find("i686") != std::string::npos;
+    if (name.starts_with(lavapipe ? "lvp_icd" : "vk_swiftshader_icd") && !is_32_bit)
+      return entry.path();
+  }
+  return "";
+}
+
+bool has_gpu() {
+  try {
+    const Instance instance({});
+    return std::ranges::any_of(instance.adapters(),
+                               [](const Adapter& each) { return each.matches("", "gpu"); });
+  } catch (const DeviceError&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+TestDriver::TestDriver() : name_(chosen) {
+  if (name_ == "gpu") {
+    if (!has_gpu()) return;
+  } else {
+    const std::string manifest = manifest_of(name_);
+    if (manifest.empty()) return;
+    for (const char* variable : {"VK_DRIVER_FILES", "VK_ICD_FILENAMES"})
+      setenv(variable, manifest.c_str(), 1);
+  }
+  instance_ = std::make_unique<Instance>(VulkanOptions{.validate = true});
+  adapter_ = &select_adapter(instance_->adapters(), "", "");
+}
+
+}  // namespace vkpool::test

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "vulkan/instance.h"
+
+namespace vkpool::test {
+
+/// The driver that --driver names: "lavapipe" (the default), "swiftshader" or "gpu".
+/// Making one points this process and its children at that driver alone.
+class TestDriver {
+ public:
+  static inline std::string chosen = "lavapipe";
+
+  TestDriver();
+
+  bool found() const { return adapter_ != nullptr; }
+  const std::string& name() const { return name_; }
+  /// It validates.
+  Instance& instance() { return *instance_; }
+  const Adapter& adapter() const { return *adapter_; }
+
+ private:
+  std::string name_;
+  std::unique_ptr<Instance> instance_;
+  const Adapter* adapter_ = nullptr;
+};
+
+}  // namespace vkpool::test
+
+#define REQUIRE_DRIVER(driver) SKIP_UNLESS((driver).found(), "no " + (driver).name() + " driver")

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include <string>
+
+#include "support/helpers.h"
+
+namespace vkpool::test {
+
+struct Ran {
+  int exit_code = -1;
+  std::string out;
+  std::string err;
+
+  nlohmann::json json() const { return nlohmann::json::parse(out); }
+};
+
+/// Runs a shell command in `folder`, with the built `vkpool` on the path and $TRACES set to the
+/// bundled traces.
+Ran shell(const TempDir& folder, const std::string& command);
+Ran shell(const std::string& command);
+
+}  // namespace vkpool::test
