@@ -23,10 +23,11 @@ namespace fs = std::filesystem;
   fail("cannot write {}: {}", printable(path.string()), cause);
 }
 
-/// A device or a pipe is written in place: renaming would replace it.
+/// A device, a pipe or the log behind /dev/stdout is appended to: renaming would replace it.
 bool is_stream(const fs::path& path) {
   std::error_code ignored;
-  return fs::is_other(path, ignored);
+  return fs::is_other(path, ignored) || fs::equivalent(path, "/dev/stdout", ignored) ||
+         fs::equivalent(path, "/dev/stderr", ignored);
 }
 
 /// The file that a symbolic link leads to, so that the link itself survives.
@@ -104,7 +105,7 @@ void require_writable(const fs::path& path) {
 void write_whole_file(const fs::path& path, std::string_view contents) {
   require_writable(path);
   if (is_stream(path)) {
-    const int file = ::open(path.c_str(), O_WRONLY | O_CLOEXEC);
+    const int file = ::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
     const auto cause = file < 0 ? last_system_error() : write_and_close(file, contents, false);
     if (cause) fail_to_write(path, *cause);
     return;

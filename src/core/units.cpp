@@ -101,6 +101,15 @@ Ratio parse_rate(std::string_view text) {
   return rate;
 }
 
+Ratio parse_factor(std::string_view text) {
+  const auto decimal = split_decimal(text);
+  if (!decimal || !(decimal->unit.empty() || decimal->unit == "x" || decimal->unit == "×") ||
+      decimal->digits < decimal->scale || decimal->times(1) > Ratio::kOne) {
+    fail("{} is not a factor of 1 or more: write 1.5 for 50% above the live peak", quote(text));
+  }
+  return {static_cast<uint64_t>(decimal->times(Ratio::kOne))};
+}
+
 uint64_t parse_count(std::string_view text) {
   const auto decimal = split_decimal(text);
   if (!decimal || !decimal->unit.empty() || decimal->scale > 1) {

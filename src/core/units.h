@@ -30,6 +30,8 @@ uint64_t parse_size(std::string_view text);
 Ratio parse_ratio(std::string_view text);
 /// As `parse_ratio`, up to 100%.
 Ratio parse_rate(std::string_view text);
+/// "1.5" or "1.5x": 1 or more.
+Ratio parse_factor(std::string_view text);
 uint64_t parse_count(std::string_view text);
 bool parse_bool(std::string_view text);
 

@@ -115,7 +115,8 @@ PolicyInfo bump_policy() {
       .summary = "Advances a cursor through a chunk, and rewinds it when the chunk is empty.",
       .options = {{"chunk", OptionType::size, "4MB", "the least size of a chunk", 1},
                   {"alignment", OptionType::alignment, "64", "the least alignment of a request"},
-                  {"grow", OptionType::flag, "true", "add chunks; false makes one fixed arena"},
+                  {"grow", OptionType::flag, "true",
+                   "add chunks; false makes each pool one fixed arena"},
                   kTrimOption},
       .configure = factory_of<Bump>,
   };

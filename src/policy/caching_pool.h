@@ -12,7 +12,7 @@ namespace vkpool {
 
 inline constexpr OptionSpec kMaxCachedOption{
     "max_cached", OptionType::size, kOptionOff,
-    "cap on idle bytes; the least recently returned go first"};
+    "cap on each pool's idle bytes; the least recently returned go first"};
 
 /// A pool that gives each request a whole block and keeps returned blocks for later ones. It owns
 /// the cap, the eviction order and trimming; a subclass says which idle block suits a request.

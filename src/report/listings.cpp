@@ -73,6 +73,8 @@ Document policies_document(const std::vector<PolicyListing>& policies) {
     document.push_back(table.rows.empty() ? Block(Paragraph{"  no options", Tone::faint})
                                           : Block(table));
   }
+  document.emplace_back(Paragraph{
+      "A policy has a pool for each memory type, and on most real devices another for images."});
   document.emplace_back(
       Paragraph{"Choose one with -p NAME[:key=value,...], as in -p bump:chunk=16MB,trim=true"});
   return document;

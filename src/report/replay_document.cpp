@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/units.h"
 #include "report/result_cells.h"
 #include "report/run_report.h"
@@ -105,6 +107,13 @@ Document replay_document(const RunReport& report) {
       document.emplace_back(heap_table(trace.results));
     }
     List notes = findings(trace.results);
+    const auto finished = std::ranges::find(trace.results, Status::ok, &Result::status);
+    if (finished != trace.results.end() && finished->figures.final_live_requests > 0) {
+      notes.items.push_back(
+          {fmt::format("Live at the end: {}, {}.",
+                       format_counted(finished->figures.final_live_requests, "request"),
+                       format_size(finished->figures.final_live_bytes))});
+    }
     add_assurances(trace.results, notes);
     document.emplace_back(std::move(notes));
   }

@@ -65,6 +65,7 @@ std::string run_json(const RunReport& report) {
 
 std::string run_csv(const RunReport& report) {
   std::vector<std::string> cells;
+  cells.reserve(kCsvColumns.size());
   for (const char* path : kCsvColumns) cells.push_back(replace_all(path, "/", "_"));
   std::string out = csv_row(cells);
   for (const TraceRun& trace : report.traces) {

@@ -72,22 +72,31 @@ bool CsvRows::find_header(std::string_view name) {
   while (lines_taken_ < kMostLinesAboveHeader) {
     const auto line = take_line();
     if (!line) break;
+    if (line->starts_with("# ")) continue;
     for (const char separator : {',', ';', '\t', '|'}) {
       if (!has_column(*line, separator, name)) continue;
       csv_set_delim(&parser_, static_cast<unsigned char>(separator));
       row_line_ = lines_taken_;
       feed(*line);
+      first_column_is_key_ = row_complete_ && to_lower(cells_.front()) == name;
       return row_complete_;
     }
   }
   return false;
 }
 
+/// In a column of free text, such as a tag, a leading '#' is data.
+bool CsvRows::is_comment(std::string_view line) const {
+  return line.starts_with('#') &&
+         (first_column_is_key_ ||
+          line.find(static_cast<char>(parser_.delim_char)) == std::string_view::npos);
+}
+
 bool CsvRows::next() {
   uint64_t row_bytes = 0;
   while (const auto line = take_line()) {
     if (row_complete_) {
-      if (trim(*line).empty() || line->starts_with('#')) continue;
+      if (trim(*line).empty() || is_comment(*line)) continue;
       cells_.clear();
       row_complete_ = false;
       row_line_ = lines_taken_;

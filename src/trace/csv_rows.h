@@ -33,11 +33,13 @@ class CsvRows {
   /// The next line without its ending; it lasts until the next call.
   std::optional<std::string_view> take_line();
   void feed(std::string_view text);
+  bool is_comment(std::string_view line) const;
 
   Input& input_;
   uint64_t max_row_bytes_;
   csv_parser parser_{};
   std::vector<std::string> cells_;
+  bool first_column_is_key_ = false;
   bool row_complete_ = false;
   uint64_t lines_taken_ = 0;
   uint64_t row_line_ = 0;

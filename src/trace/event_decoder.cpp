@@ -58,6 +58,42 @@ std::string fold_name(std::string_view name) {
   return folded;
 }
 
+/// The field that an unknown name may have been meant as.
+std::optional<std::string> likely_field(std::string_view name) {
+  constexpr auto kSynonyms = std::to_array<Keyword<std::string_view>>({
+      {"miplevels", "image.mips"},
+      {"arraylayers", "image.layers"},
+      {"imagetype", "image.type"},
+      {"datatype", "dtype"},
+      {"type", "dtype"},
+      {"bytes", "size"},
+      {"nbytes", "size"},
+      {"dims", "shape"},
+  });
+  std::string_view part = name;
+  const bool in_image = remove_prefix(part, "image.");
+  const auto* synonym =
+      std::ranges::find(kSynonyms, fold_name(part), &Keyword<std::string_view>::name);
+  if (synonym != kSynonyms.end()) return std::string(synonym->meaning);
+  if (const auto misplaced = find_field(fmt::format("image.{}", part))) {
+    return std::string(kFieldNames[static_cast<size_t>(*misplaced)]);
+  }
+  const auto* first_part = &kFieldNames[static_cast<size_t>(Field::image_type)];
+  return closest(name, {kFieldNames.begin(), in_image ? kFieldNames.end() : first_part});
+}
+
+void check_transient(uint32_t usage) {
+  constexpr uint32_t kTransient = 0x40;
+  constexpr uint32_t kAttachments = 0xB0;
+  constexpr uint32_t kTransferOrShader = 0x0F;
+  if ((usage & kTransient) != 0 &&
+      ((usage & kAttachments) == 0 || (usage & kTransferOrShader) != 0)) {
+    fail(
+        "'transient_attachment' needs a color, depth or input attachment usage, and allows no "
+        "other");
+  }
+}
+
 void check_image(const ImageDesc& image) {
   for (uint32_t axis = image.dimensions; axis < 3; ++axis) {
     if (image.extent[axis] > 1) {
@@ -147,10 +183,7 @@ const FieldValue& EventDecoder::require(Field field, std::string_view holder) co
 void EventDecoder::note_unknown(std::string_view name, uint64_t line) {
   constexpr size_t kMostRemembered = 1000;
   if (unknown_names_.size() >= kMostRemembered || !unknown_names_.emplace(name).second) return;
-  const bool in_image = name.starts_with("image.");
-  const std::vector<std::string> known(
-      kFieldNames.begin(), in_image ? kFieldNames.end() : &kFieldNames[size_t(Field::image_type)]);
-  if (const auto guess = closest(name, known)) {
+  if (const auto guess = likely_field(name)) {
     builder_.warn(line, fmt::format("ignoring the unknown field {}: did you mean '{}'?",
                                     quote(name), *guess));
   }
@@ -190,6 +223,7 @@ void EventDecoder::interpret_request(RawEvent& event) {
   if (const auto* value = get(Field::usage)) {
     event.usage =
         read_flags(*value, event.image != nullptr ? FlagSet::image_usage : FlagSet::buffer_usage);
+    if (event.image != nullptr) check_transient(event.usage);
   }
 }
 
@@ -235,6 +269,18 @@ void EventDecoder::interpret_image() {
 
 void EventDecoder::read_dimensions(const FieldValue& value, std::vector<uint64_t>& out) {
   value.items(",; xX*", items_);
+  if (!value.json()) {
+    // Each separator must stand between two numbers: "2,,3" and "0x10" are no shapes.
+    const std::string_view text = value.word();
+    const auto separators = static_cast<size_t>(std::ranges::count_if(
+        text, [](char c) { return std::string_view(",;xX*").find(c) != std::string_view::npos; }));
+    const bool bracketed = text.ends_with(']') || text.ends_with(')');
+    const size_t trailing = text.ends_with(",)") ? 1 : 0;
+    if (text.starts_with("0x") || (items_.empty() && !bracketed) ||
+        separators - trailing >= std::max<size_t>(items_.size(), 1)) {
+      value.refuse("a list of whole numbers such as [2,3] or 2x3");
+    }
+  }
   if (items_.size() > builder_.limits().rank) {
     fail("'{}' has more than the limit of {} dimensions", value.name(), builder_.limits().rank);
   }

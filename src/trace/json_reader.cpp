@@ -53,9 +53,11 @@ class JsonReader {
         read_object_or_lines();
       }
       if (splitter_.peek() != JsonSplitter::kEnd) splitter_.refuse("the end of the file");
-    } catch (const BrokenJson&) {
+    } catch (const BrokenJson& broken) {
       flush();  // An earlier fault is reported first, and the header may be among the events.
-      if (!builder_.recording() || !splitter_.on_last_line()) throw;
+      const bool at_the_cut =
+          builder_.ended() ? splitter_.peek() == JsonSplitter::kEnd : splitter_.on_last_line();
+      if (!builder_.recording() || !broken.unfinished() || !at_the_cut) throw;
     }
     flush();
   }
@@ -106,9 +108,7 @@ class JsonReader {
 
   void keep_member(const std::string& key, std::string& object) {
     const std::string name = key.substr(1, key.size() - 2);
-    if (splitter_.peek() == '[' && closest(name, {"events"})) {
-      throw LineError(splitter_.line(), unknown_name("key", name, {"events"}));
-    }
+    if (splitter_.peek() == '[' && closest(name, {"events"})) near_events_ = name;
     if (object.size() > 1) object += ',';
     object += key + ':';
     object += splitter_.take_value();
@@ -125,6 +125,8 @@ class JsonReader {
     splitter_.accept(',');
     const bool alone = splitter_.peek() == JsonSplitter::kEnd && !builder_.recording();
     if (!is_event && (records_ == 0 || alone)) {
+      if (near_events_) throw LineError(line, unknown_name("key", *near_events_, {"events"}));
+
       throw LineError(line, "this is not a vkpool trace: it has neither 'events' nor an 'op'");
     }
     while (splitter_.peek() != JsonSplitter::kEnd) {
@@ -208,6 +210,8 @@ class JsonReader {
   std::string batch_;
   std::vector<Queued> queued_;
   uint64_t records_ = 0;
+  /// The key of a list that may have been meant as "events".
+  std::optional<std::string> near_events_;
 };
 
 }  // namespace

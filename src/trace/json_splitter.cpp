@@ -114,8 +114,10 @@ void JsonSplitter::refuse(std::string_view expected) {
   std::string_view found = input_.peek(40).substr(0, 40);
   found = found.substr(0, found.find_first_of("\r\n"));
   const bool comment = found.starts_with("//") || found.starts_with("/*") || found.starts_with('#');
-  throw BrokenJson(line_, fmt::format("expected {}, found {}{}", expected, quote(found),
-                                      comment ? "; JSON has no comments" : ""));
+  throw BrokenJson(line_,
+                   fmt::format("expected {}, found {}{}", expected, quote(found),
+                               comment ? "; JSON has no comments" : ""),
+                   /*unfinished=*/found.starts_with('\0'));  // A crash can leave zeroed blocks.
 }
 
 }  // namespace vkpool

@@ -9,10 +9,16 @@
 
 namespace vkpool {
 
-/// Brackets or quotes that do not pair up, as at the end of a file that was cut.
+/// Brackets, quotes or commas that are not as JSON has them.
 class BrokenJson : public LineError {
  public:
-  using LineError::LineError;
+  BrokenJson(uint64_t line, const std::string& cause, bool unfinished = true)
+      : LineError(line, cause), unfinished_(unfinished) {}
+  /// The text stops short, as it does where a file was cut.
+  bool unfinished() const { return unfinished_; }
+
+ private:
+  bool unfinished_;
 };
 
 /// Finds where JSON values start and end, so that a parser can be given one piece at a time. It

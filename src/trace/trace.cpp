@@ -49,7 +49,8 @@ uint64_t Trace::peak_live_bytes() const {
   return peak;
 }
 
-void halve_precision(Trace& trace) {
+bool halve_precision(Trace& trace) {
+  bool changed = false;
   for (RequestSpec& spec : trace.specs) {
     if (spec.image != kNone) {
       ImageDesc image = trace.images[spec.image];
@@ -63,7 +64,9 @@ void halve_precision(Trace& trace) {
     }
     spec.bytes = divide_up(spec.bytes, 2);
     spec.size = divide_up(spec.size, 2);
+    changed = true;
   }
+  return changed;
 }
 
 }  // namespace vkpool

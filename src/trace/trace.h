@@ -127,7 +127,7 @@ struct Trace {
   uint64_t peak_live_bytes() const;
 };
 
-/// Turns 32-bit float tensors and RGBA32F images into their 16-bit forms.
-void halve_precision(Trace& trace);
+/// Turns 32-bit float tensors and RGBA32F images into their 16-bit forms. False if there is none.
+bool halve_precision(Trace& trace);
 
 }  // namespace vkpool

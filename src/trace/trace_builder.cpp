@@ -135,6 +135,9 @@ void TraceBuilder::close(HeldById& held, uint64_t id, Op ending) {
   if (entry != held.end()) {
     emit_ending(entry->second, ending);
     held.erase(entry);
+  } else if (ending == Op::release && !lenient_ && live_.contains(id)) {
+    fail("release of id {}, which was never reserved; an alloc ends with 'return'",
+         quote(trace_.id_text(id)));
   } else if (lenient_) {
     ++trace_.skipped_returns;
   } else {
@@ -169,6 +172,10 @@ RequestSpec TraceBuilder::make_spec(const RawEvent& event) {
     spec.image = trace_.images.intern(*event.image);
     spec.bytes = image_bytes(event);
     spec.size = event.size.value_or(0) > 0 ? require_size(event.size) : spec.bytes;
+    if (spec.size < spec.bytes) {
+      spec.bytes = spec.size;
+      ++undersized_images_;
+    }
     return spec;
   }
 
@@ -215,6 +222,11 @@ Trace TraceBuilder::finish() && {
     warn(0, fmt::format("skipped {} and implied {}",
                         format_counted(trace_.skipped_returns, "stray return"),
                         format_counted(trace_.implied_returns, "missing return")));
+  }
+  if (undersized_images_ > 0) {
+    warn(0,
+         fmt::format("{} with a 'size' below their texels' bytes; the size counts as what is live",
+                     format_counted(undersized_images_, "image")));
   }
   if (trace_.requests.empty()) warn(0, "the trace has no requests");
   trace_.specs = std::move(specs_).release();

@@ -57,6 +57,7 @@ class TraceBuilder {
   bool ended_ = false;
   uint64_t requested_bytes_ = 0;
   uint64_t reserved_bytes_ = 0;
+  uint64_t undersized_images_ = 0;
   HeldById live_;
   HeldById reserved_;
   std::vector<uint32_t> vacant_slots_;

@@ -18,6 +18,7 @@ layout(push_constant) uniform Job {
 } job;
 
 const uint kWrite = 0xFFFFFFFFu;
+const uint kNoBadByte = 0xFFFFFFFEu;
 
 uvec4 expected(uint cell) {
   if (job.unique == 0u) return job.repeated;
@@ -36,6 +37,9 @@ void main() {
     }
     return;
   }
+
+  // Shows that the check ran at all.
+  if (gl_GlobalInvocationID.x == 0u) atomicMin(first_bad_byte[job.result], kNoBadByte);
 
   uint bad_cell = count;
   for (uint cell = gl_GlobalInvocationID.x; cell < count; cell += stride) {

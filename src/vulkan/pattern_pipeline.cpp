@@ -21,7 +21,8 @@ struct Job {
 };
 
 constexpr uint32_t kWriteJob = ~0U;
-constexpr uint32_t kNoBadByte = ~0U;
+constexpr uint32_t kNotRun = ~0U;
+constexpr uint32_t kNoBadByte = kNotRun - 1;
 constexpr uint64_t kResultBytes = Batch::kMostSteps * sizeof(uint32_t);
 /// 64 invocations of 32 cells each.
 constexpr uint64_t kBytesPerGroup = PatternPipeline::kCellBytes * 64 * 32;
@@ -140,7 +141,7 @@ void PatternPipeline::check(Batch& batch, const PatternRange& range, const Patte
   // First, because the step may complete the batch and so empty `pending_`.
   VkCommandBuffer commands = batch.step(range.bytes);
   const auto result = static_cast<uint32_t>(pending_.size());
-  results_[result] = kNoBadByte;
+  results_[result] = kNotRun;
   pending_.push_back({ticket, pattern.kind, range.position});
   dispatch(commands, range, pattern, result);
 }
@@ -149,6 +150,10 @@ std::optional<Mismatch> PatternPipeline::collect() {
   std::optional<Mismatch> first;
   for (size_t check = 0; check < pending_.size() && !first; ++check) {
     if (results_[check] == kNoBadByte) continue;
+    if (results_[check] == kNotRun) {
+      throw CallFailed(
+          {Status::device_lost, "the device reported a check as done without running it"});
+    }
     first = pending_[check];
     first->first_bad_byte += results_[check];
   }

@@ -32,7 +32,8 @@ TEST_CASE("replay shows a table and notes what it skipped") {
            "overhead  status\n"
            "  bump:chunk=16MB  75.00%       100.00%            1          16.0        16.0   0.0%  "
            "   5.33×  ok\n\n"
-           "- Placements were not checked for overlap or granularity (--no-check).\n");
+           "- Placements were not checked for overlap or granularity (--no-check).\n"
+           "- Live at the end: 1 request, 2.0 MB.\n");
 }
 
 TEST_CASE("replay's exit code follows the contract") {
@@ -43,6 +44,9 @@ TEST_CASE("replay's exit code follows the contract") {
       {"--budget 6MB", 0, "shape-pool: out_of_memory at event 9"},
       {"--budget 6MB -p shape-pool -p direct", 1, "direct       0.00%"},
       {"--budget 6MB --max-footprint 1GB", 1, "meets no limit"},
+      {"-p size-multimap --max-overhead 1", 0, "ok"},
+      {"-p shape-pool --max-overhead 1.16x", 1, "above --max-overhead 1.16"},
+      {"--max-overhead 50%", 2, "write 1.5"},
       {"--min-reuse-rate 90", 2, "write 90%"},
       {"--budget -1", 2, "--budget"},
       {"--bugdet 1MB", 2, "did you mean '--budget'"},
@@ -83,6 +87,34 @@ TEST_CASE("an output file takes its format from its extension and is written who
 
   CHECK_HAS(shell(folder, replay + "-o ./t.json").err, "also an input");
   CHECK_EQ(read_file(folder.path("t.json")), events("a=100"));
+}
+
+TEST_CASE("a cut recording or an empty trace meets no limit") {
+  for (const std::string trace : {R"([{"recording":true},{"op":"alloc","id":1,"size":1}])", "[]"}) {
+    CHECK_EQ(shell("vkpool replay - -d sim <<<'" + trace + "'").exit_code, 0);
+    CHECK_EQ(shell("vkpool replay - -d sim --max-footprint 1GB <<<'" + trace + "'").exit_code, 1);
+  }
+}
+
+TEST_CASE("writing to a redirected standard stream keeps the log behind it") {
+  const Ran ran = shell(
+      "echo earlier >log; { vkpool policies -o /dev/stdout; vkpool policies -o /dev/stderr;"
+      " echo later; } >>log 2>&1; grep -cE '^(earlier|later|direct)' log");
+  CHECK_EQ(ran.out, "4\n");
+}
+
+TEST_CASE("verify fails on a driver that runs nothing") {
+  const std::string mock = "/usr/lib/chromium/libVkICD_mock_icd.so";
+  SKIP_UNLESS(std::filesystem::exists(mock), "no mock driver");
+  const TempDir folder;
+  folder.write("mock.json",
+               R"({"file_format_version":"1.0.0","ICD":{"api_version":"1.3.0","library_path":")" +
+                   mock + "\"}}");
+  const Ran ran = shell(
+      folder,
+      "export VK_DRIVER_FILES=$PWD/mock.json; vkpool replay $TRACES/tiny.json -p bump --verify");
+  CHECK_EQ(ran.exit_code, 1);
+  CHECK_HAS(ran.out, "without running it");
 }
 
 TEST_CASE("colour is for terminals only and obeys NO_COLOR") {

@@ -84,6 +84,22 @@ TEST_CASE("an unknown field is warned of once and only if it is close") {
             "t.json:1: ignoring the unknown field 'aligment': did you mean 'alignment'?");
 }
 
+TEST_CASE("a misplaced or foreign name for a field is warned of") {
+  const Trace trace = trace_of_request(
+      R"("image":{"extent":[4,4],"format":"R8_UINT","mipLevels":2},"layers":6,"data_type":"f16")");
+  REQUIRE_EQ(trace.warnings.size(), 3);
+  CHECK_HAS(trace.warnings[0], "'image.layers'?");
+  CHECK_HAS(trace.warnings[1], "'dtype'?");
+  CHECK_HAS(trace.warnings[2], "'image.mips'?");
+}
+
+TEST_CASE("in CSV a leading hash is a comment only where it cannot be data") {
+  CHECK_EQ(
+      load_text("# columns: id,op\ntag,op,id,size\n#layer,alloc,1,100\n# note\n").peak_live_bytes(),
+      100);
+  CHECK_EQ(load_text("op,id,shape\n#alloc,1,100\nalloc,1,\"(5,)\"\n").peak_live_bytes(), 20);
+}
+
 TEST_CASE("half precision halves f32 tensors and RGBA32F images only") {
   Trace trace = load_text(
       R"([{"op":"alloc","id":1,"shape":[10]},{"op":"alloc","id":2,"shape":[10],"dtype":"i32"},

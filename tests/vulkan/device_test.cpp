@@ -135,8 +135,8 @@ TEST_CASE("driver: images of every build are verified whole or refused with a re
   for (const std::string& image : images) {
     INFO(image);
     const std::string request = request_line("i", "\"image\":" + image);
-    const Result result =
-        replay_on(driver, request + events("-i") + request, parse_policy("shape-pool"));
+    const Result result = replay_on(driver, fmt::format("{0}{1}{0}", request, events("-i")),
+                                    parse_policy("shape-pool"));
     check_silent(*result.driver);
     if (result.failure) CHECK_HAS(result.failure->message, "does not support");
     verified +=

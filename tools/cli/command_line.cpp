@@ -76,8 +76,11 @@ class Command {
 
   Command& absolute_limits() {
     group_ = "Limits (exit 1 when broken)";
-    parsed("--min-reuse-rate", "RATE", arguments_.min_reuse_rate, parse_rate, "Such as 0.9 or 90%");
-    parsed("--max-footprint", "SIZE", arguments_.max_footprint, parse_size, "Such as 512MB");
+    parsed("--min-reuse-rate", "RATE", arguments_.limits.min_reuse_rate, parse_rate,
+           "Such as 0.9 or 90%");
+    parsed("--max-footprint", "SIZE", arguments_.limits.max_footprint, parse_size, "Such as 512MB");
+    parsed("--max-overhead", "FACTOR", arguments_.limits.max_overhead, parse_factor,
+           "Footprint over the live peak, such as 1.5");
     return *this;
   }
 

@@ -6,7 +6,7 @@
 
 #include "cli/output.h"
 #include "cli/target.h"
-#include "core/units.h"
+#include "core/limits.h"
 #include "engine/replay.h"
 #include "trace/load.h"
 
@@ -24,8 +24,7 @@ struct Arguments {
   TargetOptions target;
   ReplayOptions replay;
 
-  std::optional<Ratio> min_reuse_rate;
-  std::optional<uint64_t> max_footprint;
+  Limits limits;
 
   OutputOptions output;
 };

@@ -65,13 +65,13 @@ void require_output_file(const std::string& file, const std::vector<std::string>
 Output::Output(const OutputOptions& options, Renderers renderers,
                const std::vector<std::string>& inputs)
     : renderers_(std::move(renderers)) {
-  if (options.file != "-") file_ = options.file;
+  if (options.file != "-" && options.file != "/dev/stdout") file_ = options.file;
   if (file_) require_output_file(*file_, inputs);
   if (options.format || file_) format_ = options.format ? *options.format : format_of_file(*file_);
   if ((format_ == Format::csv && !renderers_.csv) ||
       (format_ == Format::html && !renderers_.html)) {
-    fail("this command has no {} output; use text, json or markdown",
-         kFormatNames[static_cast<size_t>(format_)].name);
+    fail("this command has no {1} output; use text, json{0} or markdown",
+         renderers_.csv ? ", csv" : "", kFormatNames[static_cast<size_t>(format_)].name);
   }
 }
 

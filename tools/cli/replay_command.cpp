@@ -10,29 +10,6 @@
 namespace vkpool {
 namespace {
 
-std::vector<std::string> broken_limits(const Result& result, const Arguments& arguments) {
-  const Figures& figures = result.figures;
-  const auto& least_reuse = arguments.min_reuse_rate;
-  std::vector<std::string> broken;
-  if (result.failure && (least_reuse || arguments.max_footprint)) {
-    broken.emplace_back("it did not finish, so it meets no limit");
-    return broken;
-  }
-  if (least_reuse &&
-      least_reuse->compare(figures.reuses(), std::max<uint64_t>(figures.requests, 1)) < 0) {
-    broken.push_back(
-        fmt::format("reuse of {} ({} of {}) is below --min-reuse-rate {:g}%",
-                    format_percent(figures.reuse_rate()), format_count(figures.reuses()),
-                    format_counted(figures.requests, "request"), least_reuse->value() * 100));
-  }
-  if (arguments.max_footprint && figures.peak_reserved_bytes > *arguments.max_footprint) {
-    broken.push_back(fmt::format("the footprint of {} is above --max-footprint {}",
-                                 format_exact_size(figures.peak_reserved_bytes),
-                                 format_exact_size(*arguments.max_footprint)));
-  }
-  return broken;
-}
-
 TraceRun replay_trace(Trace& trace, const std::vector<NamedPolicy>& policies, const Target& target,
                       const Arguments& arguments) {
   ProgressBar bar;
@@ -48,26 +25,35 @@ TraceRun replay_trace(Trace& trace, const std::vector<NamedPolicy>& policies, co
     return result;
   };
 
-  std::vector<std::optional<uint64_t>> full_precision_peaks(policies.size());
+  std::vector<Result> at_full_precision;
   if (arguments.half_precision) {
     // Only the footprint is wanted of these runs, so they touch no more memory than they must.
     ReplayOptions options = arguments.replay;
     options.verify = false;
-    for (size_t index = 0; index < policies.size(); ++index) {
-      NamedPolicy policy = policies[index];
+    for (NamedPolicy policy : policies) {
       policy.factory.zeroes_memory = false;
-      const Result full = run(policy, options);
-      if (!full.failure) full_precision_peaks[index] = full.figures.peak_reserved_bytes;
+      at_full_precision.push_back(run(policy, options));
     }
-    halve_precision(trace);
+    if (!halve_precision(trace)) {
+      bar.erase();
+      print_warning(trace.path +
+                    ": --fp16 changes nothing: no request is an f32 tensor or an RGBA32F image");
+    }
   }
 
   TraceRun done{trace.name, trace.requests.size(), trace.peak_live_bytes()};
   for (size_t index = 0; index < policies.size(); ++index) {
     Result result = run(policies[index], arguments.replay);
-    result.half_precision = arguments.half_precision;
-    result.full_precision_peak_bytes = full_precision_peaks[index];
-    result.broken_limits = broken_limits(result, arguments);
+    result.broken_limits = broken_limits(result, arguments.limits);
+    if (arguments.half_precision) {
+      const Result& full = at_full_precision[index];
+      result.half_precision = true;
+      if (!full.failure) result.full_precision_peak_bytes = full.figures.peak_reserved_bytes;
+      if (full.untrustworthy()) {
+        result.broken_limits.emplace_back(
+            "its run at full precision went wrong; run without --fp16 to see how");
+      }
+    }
     done.results.push_back(std::move(result));
   }
   return done;

@@ -108,9 +108,19 @@ Result Target::run(const Trace& trace, const NamedPolicy& policy,
                    const ReplayOptions& options) const {
   Result result;
   if (is_real()) {
-    const auto device = VulkanDevice::open(*instance_, *adapter_, uses_device_addresses(trace));
-    result = replay(trace, policy.factory, *device, options);
-    result.driver = device->close();
+    try {
+      const auto device = VulkanDevice::open(*instance_, *adapter_, uses_device_addresses(trace));
+      opened_once_ = true;
+      result = replay(trace, policy.factory, *device, options);
+      result.driver = device->close();
+    } catch (const DeviceError& error) {
+      // A device that was lost may not open again; the results so far are still worth having.
+      if (!opened_once_) throw;
+      result = {.trace = trace.name,
+                .device = info_.id,
+                .failure = Failure{Status::device_lost, error.what()},
+                .driver = DriverReport{}};
+    }
   } else {
     SimDevice device(info_);
     result = replay(trace, policy.factory, device, options);

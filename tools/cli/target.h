@@ -47,6 +47,7 @@ class Target {
   std::unique_ptr<Instance> instance_;
   const Adapter* adapter_ = nullptr;
   DeviceInfo info_;
+  mutable bool opened_once_ = false;
 };
 
 /// Every device that the options allow. Without a driver there are only the simulated ones, and a
