@@ -20,6 +20,9 @@ vkpool_find_c_library(csv csv.h)
 vkpool_find_c_library(utf8proc utf8proc.h)
 vkpool_find_c_library(zstd zstd.h)
 
+find_file(VKPOOL_DYGRAPHS dygraph.min.js
+          PATHS /usr/share /usr/local/share PATH_SUFFIXES javascript/dygraphs REQUIRED)
+
 # Headers only: volk opens the loader at run time, so the program starts without one.
 find_path(VKPOOL_VULKAN_INCLUDE_DIR vulkan/vulkan_core.h HINTS ENV VULKAN_SDK
           PATH_SUFFIXES include REQUIRED)

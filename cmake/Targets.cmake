@@ -30,3 +30,14 @@ function(vkpool_folder name)
   list(TRANSFORM arg_USES PREPEND vkpool_)
   target_link_libraries(vkpool_${name} PUBLIC vkpool_settings ${arg_USES} ${arg_LINKS})
 endfunction()
+
+# Makes NAME.inc, the files that follow as one C++ string literal.
+function(vkpool_embed name)
+  set(script "${PROJECT_SOURCE_DIR}/cmake/Embed.cmake")
+  add_custom_command(
+    OUTPUT "${VKPOOL_GENERATED_DIR}/${name}.inc"
+    COMMAND "${CMAKE_COMMAND}" "-DINPUTS=${ARGN}" "-DOUTPUT=${VKPOOL_GENERATED_DIR}/${name}.inc"
+            -P "${script}"
+    DEPENDS ${ARGN} "${script}"
+    VERBATIM)
+endfunction()

@@ -4,7 +4,8 @@ vkpool_folder(policy USES core)
 vkpool_folder(sim USES core)
 vkpool_folder(vulkan USES core LINKS external::volk Threads::Threads)
 vkpool_folder(engine USES core trace)
-vkpool_folder(report USES core LINKS nlohmann_json::nlohmann_json)
+vkpool_folder(analysis USES core trace engine)
+vkpool_folder(report USES core trace analysis LINKS nlohmann_json::nlohmann_json)
 
 include(../cmake/ImageFormats.cmake)
 vkpool_write_image_formats("${VKPOOL_GENERATED_DIR}/image_formats.inc")
@@ -15,5 +16,15 @@ add_custom_command(
           -o "${VKPOOL_GENERATED_DIR}/pattern_shader.h" "${CMAKE_CURRENT_SOURCE_DIR}/vulkan/pattern.comp"
   DEPENDS vulkan/pattern.comp
   VERBATIM)
-add_custom_target(vkpool_generated DEPENDS "${VKPOOL_GENERATED_DIR}/pattern_shader.h")
+
+set(page "${CMAKE_CURRENT_SOURCE_DIR}/report/page")
+vkpool_embed(page_style "${page}/page.css")
+vkpool_embed(page_library "${VKPOOL_DYGRAPHS}")
+vkpool_embed(page_script "${page}/common.js" "${page}/tables.js" "${page}/time_chart.js"
+             "${page}/scatter_chart.js" "${page}/block_map.js" "${page}/main.js")
+
+set(generated pattern_shader.h page_style.inc page_library.inc page_script.inc)
+list(TRANSFORM generated PREPEND "${VKPOOL_GENERATED_DIR}/")
+add_custom_target(vkpool_generated DEPENDS ${generated})
 add_dependencies(vkpool_vulkan vkpool_generated)
+add_dependencies(vkpool_report vkpool_generated)

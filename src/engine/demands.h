@@ -33,6 +33,7 @@ class Demands {
     return by_spec_[spec].description != kNone ? std::nullopt : resolve_new(spec);
   }
   const Demand& operator[](uint32_t spec) const { return by_spec_[spec]; }
+  const std::vector<Demand>& all() const { return by_spec_; }
   ResourceDesc resource_of(uint32_t spec) const;
 
  private:

@@ -77,12 +77,16 @@ Outcome<BlockId> Ledger::acquire(uint32_t pool, uint32_t type, uint64_t size,
     figures_.peak_reserved_event = event_;
     peak_unsettled_ = true;
   }
-  return blocks_.add({size, *memory, type, pool});
+  const BlockId id = blocks_.add({size, *memory, type, pool});
+  if (log_ != nullptr) log_->changes.push_back({size, log_->steps - 1, id, pool, true});
+  return id;
 }
 
 void Ledger::release(BlockId id) {
   settle_peak();
   const Block& block = blocks_[id];
+  if (log_ != nullptr)
+    log_->changes.push_back({block.size, log_->steps - 1, id, block.pool, false});
   device_.free(block.memory);
   idle_bytes_ -= block.size;
   heap_bytes_[info_.types[block.type].heap] -= block.size;

@@ -6,6 +6,7 @@
 
 #include "core/result.h"
 #include "core/slots.h"
+#include "engine/replay_log.h"
 #include "vkpool/policy.h"
 
 namespace vkpool {
@@ -37,7 +38,11 @@ class Ledger {
     return id < blocks_.extent() && blocks_[id].size != 0 ? &blocks_[id] : nullptr;
   }
 
+  /// Null stops the logging.
+  void log_to(ReplayLog* log) { log_ = log; }
+
   void begin_event(uint32_t index) {
+    if (log_ != nullptr) ++log_->steps;
     event_ = index;
     acquired_in_event_ = false;
   }
@@ -59,6 +64,7 @@ class Ledger {
   Device& device_;
   const DeviceInfo& info_;
   uint64_t budget_;
+  ReplayLog* log_ = nullptr;
   Slots<Block> blocks_;
   /// Its `final_` fields hold the running values.
   Figures figures_;

@@ -54,6 +54,7 @@ class Replay {
     const size_t count = trace_.events.size();
     const size_t between_progress = has_handles_ ? 32 : 65'536;
     size_t position = 0;
+    ledger_.log_to(options_.log);
     for (const Event& event : trace_.events) {
       if (options_.progress && position % between_progress == 0) {
         options_.progress(fraction(position, count));
@@ -63,6 +64,8 @@ class Replay {
       if (!step(event)) break;
     }
     pools_.set_timing_weight(0);
+    ledger_.log_to(nullptr);
+    if (options_.log != nullptr) options_.log->demands = demands_.all();
     if (has_handles_) finish_on_device();
 
     result_.figures = ledger_.figures();
@@ -112,6 +115,9 @@ class Replay {
       if (failure) return stop(event, *failure);
     }
     live.request = event.subject;
+    if (options_.log != nullptr) {
+      options_.log->placements.push_back({live.placement.offset, live.placement.block, pool});
+    }
     ledger_.occupy(live.placement.block, demand.live_bytes, demand.request.size,
                    event.subject >= first_steady_request_);
     return !has_handles_ || undamaged();

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/result.h"
+#include "engine/replay_log.h"
 #include "trace/trace.h"
 #include "vkpool/policy.h"
 
@@ -22,6 +23,8 @@ struct ReplayOptions {
   uint64_t warmup = kDefaultWarmup;
   /// Called now and then with the share of the events that is done.
   std::function<void(double)> progress;
+  /// If set, an empty log to fill.
+  ReplayLog* log = nullptr;
 };
 
 /// Runs one policy over a trace and gives everything back to the device. A failure is part of the

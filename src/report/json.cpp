@@ -57,8 +57,9 @@ Json timing_json(const Result& result) {
 
 }  // namespace
 
-std::string dump_json(const Json& json) {
-  const std::string text = json.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
+std::string dump_json(const Json& json, int indent) {
+  const std::string text =
+      json.dump(indent, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
   return replace_all(text, "##", "#\\u0023") + '\n';
 }
 
@@ -140,6 +141,17 @@ Json to_json(const DeviceInfo& device) {
     json["memory_types"].push_back({{"heap", type.heap}, {"flags", split(flags, ", ")}});
   }
   return json;
+}
+
+Json to_json(const RunReport& report) {
+  Json results = Json::array();
+  for (const TraceRun& trace : report.traces) {
+    for (const Result& result : trace.results) results.push_back(to_json(result));
+  }
+  return {{"format", "vkpool-report"},
+          {"version", 1},
+          {"results", results},
+          {"devices", Json::array({to_json(report.device)})}};
 }
 
 }  // namespace vkpool

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "analysis/run.h"
 #include "core/result.h"
 #include "vkpool/device.h"
 
@@ -17,11 +18,14 @@ Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
-/// Indented, ending in a newline, and safe to print on a terminal or in a CI log.
-std::string dump_json(const Json& json);
+/// Ends in a newline, and is safe to print on a terminal or in a CI log. An `indent` of -1 gives
+/// one line.
+std::string dump_json(const Json& json, int indent = 2);
 
 Json to_json(const Breakdown& breakdown);
 Json to_json(const Result& result);
 Json to_json(const DeviceInfo& device);
+/// The contract's "vkpool-report".
+Json to_json(const RunReport& report);
 
 }  // namespace vkpool

@@ -1,6 +1,7 @@
 #include <string_view>
 
 #include "core/text.h"
+#include "core/units.h"
 #include "report/document.h"
 
 namespace vkpool {
@@ -58,25 +59,38 @@ std::string markdown_block(const Table& table) {
   out += '\n' + rule + '\n';
   for (const auto& row : table.rows) {
     out += '|';
-    for (const Cell& cell : row) {
-      out +=
-          ' ' + (cell.keyword ? '`' + cell.text + '`' : markdown_span(cell.text, cell.tone)) + " |";
+    for (size_t column = 0; column < row.size(); ++column) {
+      const Cell& cell = row[column];
+      const std::string text = fitted_text(cell, table.columns[column]);
+      out += ' ' + (cell.keyword ? '`' + text + '`' : markdown_span(text, cell.tone)) + " |";
     }
     out += '\n';
   }
   return out;
 }
 
+std::string markdown_block(const Chart& /*chart*/) { return ""; }
+std::string markdown_block(const Tiles& /*tiles*/) { return ""; }
+
+std::string cut_at_line(const std::string& text, size_t most_bytes) {
+  constexpr size_t kRoomForNote = 100;
+  if (most_bytes < kRoomForNote) return "";
+  const size_t kept = text.rfind('\n', most_bytes - kRoomForNote) + 1;
+  const size_t left_out = split(std::string_view(text).substr(kept), "\n").size();
+  return text.substr(0, kept) + "\n*Left out to fit: " + format_counted(left_out, "more row") +
+         ". The other formats hold everything.*\n";
+}
+
 }  // namespace
 
-std::string render_markdown(const Document& document) {
+std::string render_markdown(const Document& document, size_t most_bytes) {
   std::string out;
   for (const Block& block : document) {
     const std::string text =
         std::visit([](const auto& each) { return markdown_block(each); }, block);
     if (!text.empty()) out += (out.empty() ? "" : "\n") + text;
   }
-  return out;
+  return out.size() <= most_bytes ? out : cut_at_line(out, most_bytes);
 }
 
 }  // namespace vkpool

@@ -40,7 +40,7 @@ class TextWriter {
     std::vector<size_t> widths(table.columns.size());
     for (auto& row : rows) {
       for (size_t column = 0; column < row.size(); ++column) {
-        row[column].text = printable(row[column].text);
+        row[column].text = fitted_text(row[column], table.columns[column]);
         widths[column] = std::max(widths[column], display_width(row[column].text));
       }
     }
@@ -56,6 +56,9 @@ class TextWriter {
       add_line(line);
     }
   }
+
+  void operator()(const Chart& /*chart*/) {}
+  void operator()(const Tiles& /*tiles*/) {}
 
   std::string finish() && { return std::move(out_); }
 
@@ -79,6 +82,11 @@ class TextWriter {
 };
 
 }  // namespace
+
+std::string fitted_text(const Cell& cell, const Column& column) {
+  const std::string text = printable(cell.text);
+  return column.width == 0 ? text : shorten(text, column.width);
+}
 
 std::string render_text(const Document& document, bool colour) {
   TextWriter writer(colour);

@@ -45,28 +45,6 @@ Table driver_table(const std::vector<Result>& results) {
   return table;
 }
 
-Table heap_table(const std::vector<Result>& results) {
-  const bool estimates = results.front().driver && !results.front().driver->budgets.empty();
-  Table table{{{"policy", Align::left}, {"heap"}, {"peak MB"}, {"heap MB"}, {"used"}}};
-  if (estimates)
-    table.columns.insert(table.columns.end(), {{"driver's usage MB"}, {"driver's budget MB"}});
-  for (const Result& result : results) {
-    for (size_t index = 0; index < result.figures.heaps.size(); ++index) {
-      const HeapUse& heap = result.figures.heaps[index];
-      if (heap.peak_reserved_bytes == 0) continue;
-      std::vector<Cell> row{result.policy, std::to_string(index),
-                            format_mb(heap.peak_reserved_bytes), format_mb(heap.size),
-                            format_percent(fraction(heap.peak_reserved_bytes, heap.size))};
-      if (estimates) {
-        const HeapBudget& budget = result.driver->budgets[index];
-        row.insert(row.end(), {format_mb(budget.peak_usage_bytes), format_mb(budget.budget_bytes)});
-      }
-      table.rows.push_back(std::move(row));
-    }
-  }
-  return table;
-}
-
 void add_assurances(const std::vector<Result>& results, List& list) {
   uint64_t requests = 0;
   uint64_t bytes = 0;
@@ -89,23 +67,19 @@ void add_assurances(const std::vector<Result>& results, List& list) {
 
 }  // namespace
 
-Document replay_document(const RunReport& report) {
+Document replay_document(const RunReport& report, Medium medium) {
   Document document;
   for (const TraceRun& trace : report.traces) {
     const Result& first = trace.results.front();
     document.emplace_back(Heading{describe_run(trace) + (first.half_precision ? " at fp16" : "")});
-    document.emplace_back(
-        Paragraph{"Device: " + describe_device(report.device) +
-                  (first.budget_bytes ? "; budget " + format_size(*first.budget_bytes) : "")});
+    document.emplace_back(Paragraph{describe_setting(report)});
 
     Table figures = figures_table(trace.results);
     if (first.half_precision) add_savings(trace.results, figures);
+    if (medium == Medium::page) add_split_bars(trace.results, figures);
     document.emplace_back(std::move(figures));
     if (first.driver) document.emplace_back(driver_table(trace.results));
-    // With one heap, its peak is the footprint.
-    if (report.device.heaps.size() > 1 || (first.driver && !first.driver->budgets.empty())) {
-      document.emplace_back(heap_table(trace.results));
-    }
+    if (heaps_are_worth_showing(trace.results)) document.emplace_back(heap_table(trace.results));
     List notes = findings(trace.results);
     const auto finished = std::ranges::find(trace.results, Status::ok, &Result::status);
     if (finished != trace.results.end() && finished->figures.final_live_requests > 0) {
@@ -116,6 +90,7 @@ Document replay_document(const RunReport& report) {
     }
     add_assurances(trace.results, notes);
     document.emplace_back(std::move(notes));
+    if (medium == Medium::page && trace.page) add_charts(&trace - report.traces.data(), document);
   }
   return document;
 }

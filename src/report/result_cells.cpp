@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/units.h"
 
 namespace vkpool {
@@ -58,8 +60,12 @@ std::string describe_run(const TraceRun& trace) {
                      format_size(trace.peak_live_bytes));
 }
 
-std::string format_overhead(std::optional<double> overhead) {
-  return overhead ? fmt::format("{:.2f}×", *overhead) : kNoValue;
+std::string describe_setting(const RunReport& report) {
+  const auto budget = report.traces.empty() || report.traces.front().results.empty()
+                          ? std::nullopt
+                          : report.traces.front().results.front().budget_bytes;
+  return "Device: " + describe_device(report.device) +
+         (budget ? "; budget " + format_size(*budget) : "");
 }
 
 Table figures_table(const std::vector<Result>& results) {
@@ -73,16 +79,63 @@ Table figures_table(const std::vector<Result>& results) {
   for (const Result& result : results) {
     const Figures& figures = result.figures;
     const Tone tone = result.failure ? Tone::faint : Tone::plain;
-    const auto steady = figures.steady_reuse_rate();
-    table.rows.push_back({result.policy,
-                          {format_percent(figures.reuse_rate()), tone},
-                          {steady ? format_percent(*steady) : kNoValue, tone},
-                          {format_count(figures.allocations), tone},
-                          {format_mb(figures.peak_reserved_bytes), tone},
-                          {format_overhead(figures.overhead()), tone},
-                          status_cell(result)});
+    table.rows.push_back({result.policy, percent_cell(figures.reuse_rate(), tone),
+                          percent_cell(figures.steady_reuse_rate(), tone),
+                          count_cell(figures.allocations, tone),
+                          mb_cell(figures.peak_reserved_bytes, tone),
+                          overhead_cell(figures.overhead(), tone), status_cell(result)});
   }
   return table;
+}
+
+Table heap_table(const std::vector<Result>& results) {
+  const bool estimates = results.front().driver && !results.front().driver->budgets.empty();
+  Table table{{{"policy", Align::left}, {"heap"}, {"peak MB"}, {"heap MB"}, {"used"}}};
+  if (estimates)
+    table.columns.insert(table.columns.end(), {{"driver's usage MB"}, {"driver's budget MB"}});
+  for (const Result& result : results) {
+    for (size_t index = 0; index < result.figures.heaps.size(); ++index) {
+      const HeapUse& heap = result.figures.heaps[index];
+      if (heap.peak_reserved_bytes == 0) continue;
+      std::vector<Cell> row{result.policy, std::to_string(index),
+                            format_mb(heap.peak_reserved_bytes), format_mb(heap.size),
+                            format_percent(fraction(heap.peak_reserved_bytes, heap.size))};
+      if (estimates) {
+        const HeapBudget& budget = result.driver->budgets[index];
+        row.insert(row.end(), {format_mb(budget.peak_usage_bytes), format_mb(budget.budget_bytes)});
+      }
+      table.rows.push_back(std::move(row));
+    }
+  }
+  return table;
+}
+
+bool heaps_are_worth_showing(const std::vector<Result>& results) {
+  // With one heap, its peak is the footprint.
+  const Result& first = results.front();
+  return first.figures.heaps.size() > 1 || (first.driver && !first.driver->budgets.empty());
+}
+
+Cell split_bar(const Breakdown& split, uint64_t full) {
+  return bar_cell({fraction(split.live_bytes, full), fraction(split.padding_bytes, full),
+                   fraction(split.stranded_bytes, full), fraction(split.idle_bytes, full)});
+}
+
+void add_split_bars(const std::vector<Result>& results, Table& table) {
+  uint64_t full = 0;
+  for (const Result& result : results) full = std::max(full, result.figures.peak_reserved_bytes);
+  table.columns.insert(table.columns.end() - 1, {kSplitTitle, Align::left});
+  for (size_t row = 0; row < results.size(); ++row) {
+    table.rows[row].insert(table.rows[row].end() - 1,
+                           split_bar(results[row].figures.at_peak, full));
+  }
+}
+
+void add_charts(size_t trace, Document& document) {
+  document.emplace_back(Heading{"Live and reserved memory over time", 2});
+  document.emplace_back(Chart{"time", trace});
+  document.emplace_back(Heading{"Blocks and offsets over time", 2});
+  document.emplace_back(Chart{"map", trace});
 }
 
 List findings(const std::vector<Result>& results) {

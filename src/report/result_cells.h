@@ -1,25 +1,34 @@
 #pragma once
 
-#include <optional>
 #include <string>
+#include <vector>
 
-#include "report/run_report.h"
+#include "analysis/run.h"
+#include "report/cells.h"
 
 // The wording that every table of results shares.
 
 namespace vkpool {
 
-inline constexpr const char* kNoValue = "n/a";
-
-/// "llvmpipe (cpu; Mesa 22.3.6)".
+/// "llvmpipe, cpu, Mesa 22.3.6".
 std::string describe_device(const DeviceInfo& device);
+/// "Device: sim, the ideal device (simulated); budget 64.0 MB".
+std::string describe_setting(const RunReport& report);
 /// "gpt2-decode: 13,216 requests, live peak 182.8 MB".
 std::string describe_run(const TraceRun& trace);
-/// "5.87×".
-std::string format_overhead(std::optional<double> overhead);
 
 /// Policy, reuse, steady reuse, allocations, footprint, overhead and status.
 Table figures_table(const std::vector<Result>& results);
+/// The four parts of a footprint, as a share of `full`.
+Cell split_bar(const Breakdown& split, uint64_t full);
+/// Adds them to a `figures_table`.
+void add_split_bars(const std::vector<Result>& results, Table& table);
+
+bool heaps_are_worth_showing(const std::vector<Result>& results);
+Table heap_table(const std::vector<Result>& results);
+
+/// Memory over time and the map of blocks, for a page.
+void add_charts(size_t trace, Document& document);
 /// Why a policy did not finish, what limit it broke, and what its figures do not cover.
 List findings(const std::vector<Result>& results);
 

@@ -50,17 +50,48 @@ std::string csv_cell(const Json& result, const char* path) {
   return result[pointer].is_string() ? result[pointer].get<std::string>() : result[pointer].dump();
 }
 
+Json summary_json(const Comparison& comparison, const Standing& standing) {
+  const PolicySummary& policy = comparison.policies[standing.policy];
+  const auto figure = [&](double value) { return standing.rank ? Json(value) : Json(); };
+  return {{"policy", policy.policy},
+          {"rank", or_null(standing.rank)},
+          {"unbeaten", standing.unbeaten},
+          {"geomean_footprint_mb", figure(policy.footprint_bytes / kMB)},
+          {"geomean_overhead", figure(policy.overhead)},
+          {"geomean_reuse_rate", figure(policy.reuse_rate)},
+          {"worst_overhead", figure(policy.worst_overhead)},
+          {"worst_reuse_rate", figure(policy.worst_reuse_rate)},
+          {"unfinished_traces", policy.unfinished}};
+}
+
 }  // namespace
 
-std::string run_json(const RunReport& report) {
-  Json results = Json::array();
+std::string run_json(const RunReport& report) { return dump_json(to_json(report)); }
+
+std::string compare_json(const RunReport& report, const Comparison& comparison) {
+  Json json = to_json(report);
+  size_t first = 0;
   for (const TraceRun& trace : report.traces) {
-    for (const Result& result : trace.results) results.push_back(to_json(result));
+    for (const Standing& standing : rank_results(trace.results)) {
+      Json& result = json["results"][first + standing.policy];
+      result["rank"] = or_null(standing.rank);
+      result["unbeaten"] = standing.unbeaten;
+      result["trace_has_shapes"] = trace.has_shapes;
+    }
+    first += trace.results.size();
   }
-  return dump_json({{"format", "vkpool-report"},
-                    {"version", 1},
-                    {"results", results},
-                    {"devices", Json::array({to_json(report.device)})}});
+  json["summary"] = Json::array();
+  for (const Standing& standing : comparison.standings) {
+    json["summary"].push_back(summary_json(comparison, standing));
+  }
+  const auto chosen = comparison.recommended;
+  json["recommendation"] = {
+      {"policy", chosen ? Json(comparison.policies[*chosen].policy) : Json()},
+      {"min_reuse_rate", comparison.wanted_reuse.value()},
+      {"reaches_min_reuse_rate", chosen && comparison.reaches_reuse(comparison.policies[*chosen])},
+      {"text", join(recommendation(comparison), " ")}};
+  json["errors"] = report.errors;
+  return dump_json(json);
 }
 
 std::string run_csv(const RunReport& report) {

@@ -117,6 +117,7 @@ struct Trace {
   std::vector<std::string> warnings;
 
   const RequestSpec& spec_of(uint32_t request) const { return specs[requests[request].spec]; }
+  bool has_shapes() const { return shapes.size() + images.size() > 0; }
   std::string id_text(uint64_t id) const;
   /// "[2, 3] f32", "4,096 bytes" or an image's description.
   std::string describe(const RequestSpec& spec) const;

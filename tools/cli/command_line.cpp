@@ -9,6 +9,14 @@
 namespace vkpool {
 namespace {
 
+constexpr const char* kEveryFormat = "text, json, csv, markdown or html";
+
+uint64_t parse_positive(std::string_view text) {
+  const uint64_t count = parse_count(text);
+  if (count == 0) fail("it must be 1 or more");
+  return count;
+}
+
 /// Declares one command's options, which all land in `Arguments`.
 class Command {
  public:
@@ -84,18 +92,54 @@ class Command {
     return *this;
   }
 
+  Command& wanted_reuse() {
+    group_ = "Policies";
+    parsed("--min-reuse-rate", "RATE", arguments_.limits.min_reuse_rate, parse_rate,
+           "The reuse that a recommended policy should reach (default 0.95)");
+    return *this;
+  }
+
+  Command& jobs() {
+    group_ = "Device";
+    parsed("-j,--jobs", "N", arguments_.jobs, parse_positive,
+           "Simulated runs at once (default: one for each core)");
+    return *this;
+  }
+
+  Command& moment() {
+    group_ = "Trace";
+    parsed("--at", "EVENT", arguments_.at, parse_count,
+           "Also show the moment after this event, counted from 0");
+    return *this;
+  }
+
+  Command& top() {
+    group_ = "Output";
+    parsed("--top", "N", arguments_.top, parse_positive, "Rows in each ranking (default 10)");
+    return *this;
+  }
+
+  Command& timeline() {
+    group_ = "Output";
+    file("--timeline", arguments_.timeline, "Also write a Chrome trace, for Perfetto");
+    return *this;
+  }
+
   Command& output(const char* formats) {
     group_ = "Output";
     parsed("--format", "FORMAT", arguments_.output.format, parse_format, formats);
-    parsed(
-        "-o,--output", "FILE", arguments_.output.file, [](const std::string& file) { return file; },
-        "Write to a file; its extension picks the format");
+    file("-o,--output", arguments_.output.file, "Write to a file; its extension picks the format");
     return *this;
   }
 
  private:
   void flag(const char* name, bool& value, const std::string& help) {
     app_.add_flag(name, value, help)->group(group_);
+  }
+
+  void file(const char* name, std::optional<std::string>& value, const std::string& help) {
+    parsed(
+        name, "FILE", value, [](const std::string& path) { return path; }, help);
   }
 
   void repeated(const char* name, const char* placeholder, std::vector<std::string>& values,
@@ -166,8 +210,36 @@ ExitCode run_command_line(int argc, char** argv) {
            .device("vulkan")
            .verification()
            .absolute_limits()
-           .output("text, json, csv or markdown"),
+           .output(kEveryFormat)
+           .timeline(),
        replay_command},
+      {Command(app, arguments, "compare", "Rank policies over traces, and recommend one",
+               "  vkpool compare traces/real\n"
+               "  vkpool compare traces/real -o report.html\n"
+               "  vkpool compare a.json b.json -p bump -p bump:chunk=16MB --min-reuse-rate 99%")
+           .traces("Traces, or folders of them")
+           .policies("all of them")
+           .wanted_reuse()
+           .device("sim")
+           .verification()
+           .jobs()
+           .output(kEveryFormat)
+           .timeline(),
+       compare_command},
+      {Command(app, arguments, "profile",
+               "Show what a trace holds, and why a policy costs what it does",
+               "  vkpool profile trace.json\n"
+               "  vkpool profile trace.json -p shape-pool -o profile.html\n"
+               "  vkpool profile trace.json -p bump --budget 512MB --at 1200")
+           .traces("One trace")
+           .moment()
+           .policies("none")
+           .device("sim")
+           .verification()
+           .output(kEveryFormat)
+           .top()
+           .timeline(),
+       profile_command},
       {Command(app, arguments, "devices", "List devices with their heaps, limits and alignments",
                "  vkpool devices\n  vkpool devices -d vulkan:0 --format json")
            .device("all")

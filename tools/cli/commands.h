@@ -24,13 +24,20 @@ struct Arguments {
   TargetOptions target;
   ReplayOptions replay;
 
+  std::optional<uint64_t> jobs;
+
   Limits limits;
 
+  std::optional<uint64_t> at;
+  std::optional<uint64_t> top;
   OutputOptions output;
+  std::optional<std::string> timeline;
 };
 
 // Each throws an InputError or a DeviceError.
 ExitCode replay_command(const Arguments& arguments);
+ExitCode compare_command(const Arguments& arguments);
+ExitCode profile_command(const Arguments& arguments);
 ExitCode devices_command(const Arguments& arguments);
 ExitCode policies_command(const Arguments& arguments);
 

@@ -6,8 +6,9 @@ namespace vkpool {
 
 ExitCode devices_command(const Arguments& arguments) {
   std::vector<DeviceListing> devices;
-  const Output output(arguments.output, {.document = [&] { return devices_document(devices); },
-                                         .json = [&] { return devices_json(devices); }});
+  const Output output(arguments.output,
+                      {.document = [&](Medium) { return devices_document(devices); },
+                       .json = [&] { return devices_json(devices); }});
   devices = list_devices(arguments.target);
   output.write();
   return kExitOk;
@@ -18,7 +19,7 @@ ExitCode policies_command(const Arguments& arguments) {
   for (const PolicyInfo& policy : all_policies()) {
     policies.push_back({policy.name, policy.summary, policy.options});
   }
-  Output(arguments.output, {.document = [&] { return policies_document(policies); },
+  Output(arguments.output, {.document = [&](Medium) { return policies_document(policies); },
                             .json = [&] { return policies_json(policies); },
                             .csv = [&] { return policies_csv(policies); }})
       .write();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <set>
 
 #include "cli/console.h"
 #include "core/error.h"
@@ -31,6 +32,8 @@ std::optional<Format> format_named(std::string_view text) {
   return static_cast<Format>(found - kFormatNames.begin());
 }
 
+bool is_standard_output(const std::string& file) { return file == "-" || file == "/dev/stdout"; }
+
 Format format_of_file(const std::string& file) {
   const std::string extension = std::filesystem::path(file).extension().string();
   if (extension.empty()) return Format::text;
@@ -51,22 +54,41 @@ Format parse_format(std::string_view name) {
   return *format;
 }
 
-void require_output_file(const std::string& file, const std::vector<std::string>& inputs) {
-  require_writable(file);
-  for (const std::string& input : inputs) {
+void require_distinct_outputs(const std::vector<std::optional<std::string>>& files,
+                              const std::vector<std::string>& inputs) {
+  std::set<std::filesystem::path> taken;
+  for (const std::optional<std::string>& file : files) {
+    if (!file || is_standard_output(*file)) continue;
+    require_writable(*file);
     std::error_code missing;
-    if (std::filesystem::is_regular_file(file, missing) &&
-        std::filesystem::equivalent(file, input == "-" ? "/dev/stdin" : input, missing)) {
-      fail("the output {} is also an input; choose another name", quote(file));
+    if (std::filesystem::exists(*file, missing) &&
+        !std::filesystem::is_regular_file(*file, missing))
+      continue;
+    if (!taken.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(*file), missing))
+             .second) {
+      fail("two outputs are both {}; choose another name for one", quote(*file));
     }
+    for (const std::string& input : inputs) {
+      if (std::filesystem::equivalent(*file, input == "-" ? "/dev/stdin" : input, missing)) {
+        fail("the output {} is also an input; choose another name", quote(*file));
+      }
+    }
+  }
+}
+
+void write_output(const std::string& file, std::string_view contents) {
+  if (is_standard_output(file)) {
+    print(contents);
+  } else {
+    write_whole_file(file, contents);
   }
 }
 
 Output::Output(const OutputOptions& options, Renderers renderers,
                const std::vector<std::string>& inputs)
     : renderers_(std::move(renderers)) {
-  if (options.file != "-" && options.file != "/dev/stdout") file_ = options.file;
-  if (file_) require_output_file(*file_, inputs);
+  if (options.file && !is_standard_output(*options.file)) file_ = options.file;
+  require_distinct_outputs({file_}, inputs);
   if (options.format || file_) format_ = options.format ? *options.format : format_of_file(*file_);
   if ((format_ == Format::csv && !renderers_.csv) ||
       (format_ == Format::html && !renderers_.html)) {
@@ -79,9 +101,12 @@ void Output::write() const {
   std::string contents;
   switch (format_) {
     case Format::text:
-      contents = render_text(renderers_.document(), !file_ && use_colour(stdout));
+      contents = render_text(renderers_.document(Medium::terminal), !file_ && use_colour(stdout));
       break;
-    case Format::markdown: contents = render_markdown(renderers_.document()); break;
+    case Format::markdown:
+      contents =
+          render_markdown(renderers_.document(Medium::comment), renderers_.most_markdown_bytes);
+      break;
     case Format::json: contents = renderers_.json(); break;
     case Format::csv: contents = renderers_.csv(); break;
     case Format::html: contents = renderers_.html(); break;
@@ -92,7 +117,7 @@ void Output::write() const {
   }
   write_whole_file(*file_, contents);
   if (is_terminal(stdout) && std::filesystem::is_regular_file(*file_)) {
-    Document document = renderers_.document();
+    Document document = renderers_.document(Medium::terminal);
     document.emplace_back(Paragraph{"Wrote " + *file_, Tone::faint});
     print(render_text(document, use_colour(stdout)));
   }

@@ -22,14 +22,19 @@ struct OutputOptions {
 
 /// A command's output in each format; only the one asked for is made.
 struct Renderers {
-  std::function<Document()> document;
+  std::function<Document(Medium)> document;
   std::function<std::string()> json;
   std::function<std::string()> csv;
   std::function<std::string()> html;
+  size_t most_markdown_bytes = SIZE_MAX;
 };
 
-/// Throws an InputError if `file` cannot be written or is one of the `inputs`.
-void require_output_file(const std::string& file, const std::vector<std::string>& inputs);
+/// Throws an InputError if a file cannot be written, is one of the `inputs`, or is named twice.
+void require_distinct_outputs(const std::vector<std::optional<std::string>>& files,
+                              const std::vector<std::string>& inputs);
+
+/// Whole or not at all. "-" is standard output.
+void write_output(const std::string& file, std::string_view contents);
 
 /// Where a report goes, and as what. Made before the work, so that a bad choice costs no run.
 class Output {
@@ -37,6 +42,8 @@ class Output {
   /// Throws an InputError.
   Output(const OutputOptions& options, Renderers renderers,
          const std::vector<std::string>& inputs = {});
+
+  Format format() const { return format_; }
 
   /// A file is written whole or not at all, and a terminal is then shown the text as well.
   void write() const;

@@ -1,17 +1,19 @@
 #include <algorithm>
 #include <map>
 
-#include "cli/commands.h"
+#include "cli/batch.h"
+#include "cli/charting.h"
 #include "cli/console.h"
 #include "core/error.h"
 #include "core/text.h"
+#include "report/page.h"
 #include "report/run_report.h"
 
 namespace vkpool {
 namespace {
 
-TraceRun replay_trace(Trace& trace, const std::vector<NamedPolicy>& policies, const Target& target,
-                      const Arguments& arguments) {
+TraceRun replay_trace(size_t file, Trace& trace, const std::vector<NamedPolicy>& policies,
+                      const Target& target, const Charting& charting, const Arguments& arguments) {
   ProgressBar bar;
   const size_t run_count = policies.size() * (arguments.half_precision ? 2 : 1);
   size_t runs_done = 0;
@@ -41,9 +43,14 @@ TraceRun replay_trace(Trace& trace, const std::vector<NamedPolicy>& policies, co
     }
   }
 
-  TraceRun done{trace.name, trace.requests.size(), trace.peak_live_bytes()};
+  const auto charted = charting.wanted(file) ? std::make_unique<TraceIndex>(trace) : nullptr;
+  TraceRun done = charting.begin(file, trace, charted.get());
   for (size_t index = 0; index < policies.size(); ++index) {
-    Result result = run(policies[index], arguments.replay);
+    ReplayLog log;
+    ReplayOptions options = arguments.replay;
+    options.log = charted ? &log : nullptr;
+    Result& result = done.results[index] = run(policies[index], options);
+    if (charted) Charting::add(done, index, *charted, log);
     result.broken_limits = broken_limits(result, arguments.limits);
     if (arguments.half_precision) {
       const Result& full = at_full_precision[index];
@@ -54,7 +61,6 @@ TraceRun replay_trace(Trace& trace, const std::vector<NamedPolicy>& policies, co
             "its run at full precision went wrong; run without --fp16 to see how");
       }
     }
-    done.results.push_back(std::move(result));
   }
   return done;
 }
@@ -65,11 +71,15 @@ ExitCode replay_command(const Arguments& arguments) {
   const auto policies = parse_policies(arguments.policies, {"shape-pool", "size-multimap", "bump"});
   const std::vector<std::string> files = expand_folders(arguments.traces);
   RunReport report;
-  const Output output(arguments.output,
-                      {.document = [&] { return replay_document(report); },
-                       .json = [&] { return run_json(report); },
-                       .csv = [&] { return run_csv(report); }},
-                      files);
+  const Output output(
+      arguments.output,
+      {.document = [&](Medium medium) { return replay_document(report, medium); },
+       .json = [&] { return run_json(report); },
+       .csv = [&] { return run_csv(report); },
+       .html =
+           [&] { return render_page("replay", replay_document(report, Medium::page), report); }},
+      files);
+  const Charting charting(arguments, files, policies.size(), output.format() == Format::html);
   const Target target(arguments.target, "vulkan", arguments.replay.verify);
   report.device = target.info();
 
@@ -80,14 +90,14 @@ ExitCode replay_command(const Arguments& arguments) {
     const Trace& trace = traces.emplace_back(load_trace(file, arguments.load));
     for (const std::string& warning : trace.warnings) print_warning(warning);
     if (const auto [other, is_new] = path_by_name.try_emplace(trace.name, trace.path); !is_new) {
-      fail("{} and {} are both named {}; give one another meta.name or file name", other->second,
-           trace.path, quote(trace.name));
+      throw InputError(name_clash(trace.name, other->second, trace.path));
     }
   }
 
   bool failed = false;
   for (Trace& trace : traces) {
-    report.traces.push_back(replay_trace(trace, policies, target, arguments));
+    report.traces.push_back(
+        replay_trace(report.traces.size(), trace, policies, target, charting, arguments));
     for (const Result& result : report.traces.back().results) {
       // For a policy that nobody asked for, running out of memory is a finding.
       failed = failed || result.untrustworthy() || !result.broken_limits.empty() ||
@@ -95,6 +105,7 @@ ExitCode replay_command(const Arguments& arguments) {
     }
   }
   output.write();
+  charting.write_timeline(report);
   return failed ? kExitFailed : kExitOk;
 }
 

@@ -1,6 +1,7 @@
 #include "cli/target.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "cli/console.h"
 #include "core/error.h"
@@ -102,6 +103,13 @@ Target::Target(const TargetOptions& options, std::string_view default_device, bo
   adapter_ = &select_adapter(instance_->adapters(), choice.selector, options.kind);
 
   info_ = adapter_->info;
+}
+
+size_t Target::threads(std::optional<uint64_t> jobs) const {
+  constexpr uint64_t kMostThreads = 256;
+  return is_real() ? 1
+                   : std::clamp<uint64_t>(jobs.value_or(std::thread::hardware_concurrency()), 1,
+                                          kMostThreads);
 }
 
 Result Target::run(const Trace& trace, const NamedPolicy& policy,

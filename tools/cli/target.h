@@ -40,6 +40,9 @@ class Target {
   const DeviceInfo& info() const { return info_; }
   bool is_real() const { return adapter_ != nullptr; }
 
+  /// How many runs may go at once, if the user wants `jobs`. A real device takes one at a time.
+  size_t threads(std::optional<uint64_t> jobs) const;
+
   /// On a device opened for this run alone. Simulated runs may go in parallel.
   Result run(const Trace& trace, const NamedPolicy& policy, const ReplayOptions& options) const;
 

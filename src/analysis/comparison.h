@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/run.h"
+#include "core/units.h"
+
+namespace vkpool {
+
+inline constexpr Ratio kDefaultWantedReuse{950'000'000};
+
+/// One policy's place among the others.
+struct Standing {
+  /// Index into the run's policies.
+  size_t policy = 0;
+  /// From 1, by footprint; equal footprints share it. Nothing if the policy did not finish.
+  std::optional<size_t> rank;
+  /// No other has both less or equal footprint and more or equal reuse, and one of them better.
+  bool unbeaten = false;
+};
+
+/// Smallest footprint first, then most reuse; those that did not finish come last.
+std::vector<Standing> rank_results(const std::vector<Result>& results);
+
+/// One policy over every trace that has requests. The means are geometric, and exist only if it
+/// finished them all.
+struct PolicySummary {
+  std::string policy;
+  std::vector<std::string> unfinished;
+  double footprint_bytes = 0;
+  double overhead = 0;
+  double reuse_rate = 0;
+  double worst_overhead = 0;
+  double worst_reuse_rate = 1;
+  /// The traces on which it has less than the wanted reuse.
+  std::vector<std::string> short_of_reuse;
+};
+
+struct Comparison {
+  Ratio wanted_reuse;
+  /// Those with requests.
+  size_t traces = 0;
+  double peak_live_bytes = 0;
+  std::vector<PolicySummary> policies;
+  std::vector<Standing> standings;
+  /// Index into `policies`. Nothing if none finished everywhere.
+  std::optional<size_t> recommended;
+
+  bool reaches_reuse(const PolicySummary& policy) const;
+};
+
+/// Every trace has the same policies in the same order.
+Comparison compare_runs(const std::vector<TraceRun>& traces, Ratio wanted_reuse);
+
+}  // namespace vkpool

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "analysis/trace_index.h"
+
+namespace vkpool {
+
+/// With fewer phases than this, no trend across them can be told from chance.
+inline constexpr uint32_t kLeastPhasesForTrend = 4;
+
+/// A tag whose requests are returned and replaced by ever larger ones.
+struct Growth {
+  uint32_t tag = 0;
+  /// How often its new size was larger than the one before.
+  uint64_t rises = 0;
+  /// The two ends of its longest run of rises.
+  uint32_t first_request = 0;
+  uint32_t last_request = 0;
+  /// One request of each of its shapes: what a pool keyed by shape would keep at the least.
+  uint64_t distinct_bytes = 0;
+};
+
+/// Most `distinct_bytes` first.
+std::vector<Growth> find_growth(const TraceIndex& index);
+
+}  // namespace vkpool

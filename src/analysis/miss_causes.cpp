@@ -1,0 +1,99 @@
+#include "analysis/miss_causes.h"
+
+#include <array>
+
+#include "core/slots.h"
+
+namespace vkpool {
+namespace {
+
+class CountingBacking final : public Backing {
+ public:
+  std::optional<BlockId> acquire(uint64_t /*size*/) override { return acquired_++; }
+  void release(BlockId /*block*/) override {}
+  void clear_other_pools() override {}
+  void refuse(std::string /*reason*/) override {}
+  const DeviceLimits& limits() const override { return limits_; }
+
+  uint32_t acquired() const { return acquired_; }
+
+ private:
+  DeviceLimits limits_;
+  uint32_t acquired_ = 0;
+};
+
+}  // namespace
+
+std::string_view to_string(Cause cause) {
+  constexpr std::array<std::string_view, kCauseCount> kNames{
+      "first_of_its_kind", "all_in_use", "larger_than_cached", "no_hole", "passed_over",
+      "separate",          "dropped"};
+  return kNames[static_cast<size_t>(cause)];
+}
+
+bool reuses_only_by_key(const PolicyFactory& policy) {
+  CountingBacking backing;
+  const auto pool = policy.create(backing);
+  const auto misses = [&](uint32_t key) {
+    const uint32_t before = backing.acquired();
+    if (const auto placement = pool->allocate({.size = 64, .key = key}))
+      pool->deallocate(*placement);
+    return backing.acquired() > before;
+  };
+  misses(0);
+  return !misses(0) && misses(1);
+}
+
+Cause MissJudge::judge(const Demand& demand, uint32_t pool, const BlockMap::Room& room) {
+  const Request& request = demand.request;
+  if (request.separate || demand.dedicated) return Cause::separate;
+  const auto known = kinds_.find({pool, request.key});
+  const bool seen = known != kinds_.end();
+  if (seen && blame_lost_block(known->second)) return Cause::dropped;
+  if (keyed_) {
+    if (!seen) return Cause::first_of_its_kind;
+    return known->second.hosts > known->second.live ? Cause::passed_over : Cause::all_in_use;
+  }
+  if (room.fits(request)) return Cause::passed_over;
+  // Idle blocks alone do not make fragmentation: nothing pins them.
+  if (room.stranded_bytes >= request.size) return Cause::no_hole;
+  if (seen && known->second.live > 0) return Cause::all_in_use;
+  if (room.idle_bytes > 0) return Cause::larger_than_cached;
+  return seen ? Cause::all_in_use : Cause::first_of_its_kind;
+}
+
+void MissJudge::placed(const Demand& demand, const ReplayLog::Placed& placed) {
+  const KindId id{placed.pool, demand.request.key};
+  Kind& kind = kinds_[id];
+  ++kind.live;
+  if (grow_to(kinds_by_block_, placed.block).insert(id).second) ++kind.hosts;
+}
+
+void MissJudge::returned(const Demand& demand, const ReplayLog::Placed& placed) {
+  --kinds_[{placed.pool, demand.request.key}].live;
+}
+
+void MissJudge::released(BlockId block) {
+  auto& hosted = grow_to(kinds_by_block_, block);
+  for (const KindId& id : hosted) {
+    Kind& kind = kinds_[id];
+    --kind.hosts;
+    kind.lost_blocks.push_back(static_cast<uint32_t>(lost_block_blamed_.size()));
+  }
+  lost_block_blamed_.push_back(false);
+  hosted.clear();
+}
+
+bool MissJudge::blame_lost_block(Kind& kind) {
+  while (!kind.lost_blocks.empty()) {
+    const uint32_t lost = kind.lost_blocks.back();
+    kind.lost_blocks.pop_back();
+    if (!lost_block_blamed_[lost]) {
+      lost_block_blamed_[lost] = true;
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace vkpool

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <cstdint>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "analysis/block_map.h"
+#include "vkpool/policy.h"
+
+namespace vkpool {
+
+/// Why a request took new memory from the device. docs/profile.md has the rules.
+enum class Cause : uint8_t {
+  first_of_its_kind,
+  all_in_use,
+  larger_than_cached,
+  no_hole,
+  passed_over,
+  separate,
+  dropped,
+};
+inline constexpr size_t kCauseCount = 7;
+
+/// The spelling in JSON.
+std::string_view to_string(Cause cause);
+
+/// Tries the policy on three requests, to see whether it keeps returned memory for one key only.
+/// To such a pool, idle blocks of other keys are no room at all.
+bool reuses_only_by_key(const PolicyFactory& policy);
+
+/// Follows a replay from outside the policy, and gives each miss one cause.
+class MissJudge {
+ public:
+  explicit MissJudge(bool keyed) : keyed_(keyed) {}
+
+  /// `room` is that of the request's pool, before the policy did anything for it.
+  Cause judge(const Demand& demand, uint32_t pool, const BlockMap::Room& room);
+
+  void placed(const Demand& demand, const ReplayLog::Placed& placed);
+  void returned(const Demand& demand, const ReplayLog::Placed& placed);
+  void released(BlockId block);
+
+ private:
+  /// Pool and key.
+  using KindId = std::pair<uint32_t, uint32_t>;
+
+  struct Kind {
+    uint64_t live = 0;
+    /// Blocks that have held it and are still there.
+    uint64_t hosts = 0;
+    /// Blocks that held it and were released, as indices into `lost_block_blamed_`.
+    std::vector<uint32_t> lost_blocks;
+  };
+
+  /// A released block explains one miss, of any kind that it held.
+  bool blame_lost_block(Kind& kind);
+
+  bool keyed_;
+  absl::flat_hash_map<KindId, Kind> kinds_;
+  std::vector<absl::flat_hash_set<KindId>> kinds_by_block_;
+  std::vector<bool> lost_block_blamed_;
+};
+
+}  // namespace vkpool

@@ -1,0 +1,211 @@
+#include "analysis/policy_profile.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "core/slots.h"
+
+namespace vkpool {
+namespace {
+
+PinnedBlock describe_pinned(const BlockMap& map, BlockId id) {
+  constexpr size_t kMostPins = 3;
+  const BlockMap::Block& block = map.blocks()[id];
+  std::vector<uint32_t> requests;
+  requests.reserve(block.live.size());
+  for (const auto& [start, end] : block.live) requests.push_back(start.second);
+  std::vector<uint32_t> oldest(std::min(kMostPins, requests.size()));
+  std::ranges::partial_sort_copy(requests, oldest);
+  return {block.size,           block.free_bytes(), map.largest_hole(id),
+          block.acquired_event, block.live.size(),  std::move(oldest)};
+}
+
+class PolicyProfiler {
+ public:
+  PolicyProfiler(const TraceIndex& index, const ReplayLog& log, PolicyProfile& profile,
+                 std::optional<uint32_t> at)
+      : index_(index), log_(log), profile_(profile), at_(at), judge_(profile.keyed) {
+    profile_.shapes.resize(index.shape_count());
+  }
+
+  void run() {
+    log_.walk(index_.trace(),
+              [this](const Event& event, ReplayLog::Changes changes) { step(event, changes); });
+    const Result& result = profile_.result;
+    const uint32_t last_event =
+        result.failure ? result.failed_event : std::max(index_.trace().event_count, 1U) - 1;
+    if (at_ && *at_ <= last_event && !profile_.chosen) profile_.chosen = snapshot(*at_);
+    profile_.end = snapshot(last_event);
+    profile_.misses_by_tag = misses_by_tag_.ranked();
+    profile_.misses_by_shape = misses_by_shape_.ranked();
+    std::ranges::stable_sort(profile_.allocations, std::greater(), &DeviceAllocation::size);
+  }
+
+ private:
+  const Demand& demand_of(uint32_t request) const {
+    return log_.demands[index_.trace().requests[request].spec];
+  }
+
+  void step(const Event& event, ReplayLog::Changes changes) {
+    if (at_ && event.index > *at_ && !profile_.chosen) profile_.chosen = snapshot(*at_);
+    if (event.op == Op::mark) phase_ = event.subject;
+    if (event.op == Op::alloc) {
+      serve(event, changes);
+    } else {
+      if (event.op == Op::give_back) take_back(event.subject);
+      apply(changes, {.event = event.index});
+    }
+    settle_peak(event.index);
+    if (index_.phase_count() > 0) note_reserved().end_reserved_bytes = map_.reserved_bytes();
+  }
+
+  void serve(const Event& event, ReplayLog::Changes changes) {
+    const uint32_t request = event.subject;
+    const Demand& demand = demand_of(request);
+    if (!log_.served(request)) {
+      profile_.failed_request = request;
+      profile_.failed_request_size = std::max(demand.request.size, index_.bytes(request));
+      apply(changes, {.event = event.index});
+      return;
+    }
+
+    const ReplayLog::Placed& placed = log_.placements[request];
+    uint64_t taken = 0;
+    for (const ReplayLog::Change& change : changes) taken += change.acquired ? change.size : 0;
+    DeviceAllocation allocation{.event = event.index, .request = request};
+    if (taken > 0) {
+      allocation.cause = judge_.judge(demand, placed.pool, map_.room(placed.pool));
+      count_miss(request, allocation.cause, taken);
+    }
+    count_use(request, taken == 0);
+    apply(changes, allocation);
+    map_.place(request, placed, demand.request.size);
+    judge_.placed(demand, placed);
+    live_bytes_ += demand.live_bytes;
+    required_bytes_ += demand.request.size;
+  }
+
+  void take_back(uint32_t request) {
+    const Demand& demand = demand_of(request);
+    map_.remove(request, log_.placements[request]);
+    judge_.returned(demand, log_.placements[request]);
+    live_bytes_ -= demand.live_bytes;
+    required_bytes_ -= demand.request.size;
+  }
+
+  /// `allocation` describes the blocks that these changes acquire, but for their size.
+  void apply(ReplayLog::Changes changes, DeviceAllocation allocation) {
+    for (const ReplayLog::Change& change : changes) {
+      if (change.acquired) {
+        allocation.size = change.size;
+        grow_to(allocation_by_block_, change.block) = profile_.allocations.size();
+        profile_.allocations.push_back(allocation);
+        map_.acquire(change, allocation.event, allocation.request);
+        note_reserved();
+      } else {
+        settle_peak(allocation.event);
+        profile_.allocations[allocation_by_block_[change.block]].released_event = allocation.event;
+        judge_.released(change.block);
+        map_.release(change.block);
+      }
+    }
+  }
+
+  void count_miss(uint32_t request, Cause cause, uint64_t bytes) {
+    const auto slot = static_cast<size_t>(cause);
+    profile_.misses[slot].add(bytes);
+    misses_by_tag_.add(index_.tag(request), bytes).bytes_by_cause[slot] += bytes;
+    misses_by_shape_.add(index_.shape(request), bytes).bytes_by_cause[slot] += bytes;
+    ++grow_to(profile_.phases, phase_).misses;
+  }
+
+  void count_use(uint32_t request, bool hit) {
+    ShapeUse& use = profile_.shapes[index_.shape(request)];
+    if (use.requests++ == 0) use.first_phase = phase_;
+    if (!hit) return;
+    ++use.hits;
+    use.hit_again = use.hit_again || phase_ > use.first_phase || index_.phase_count() == 1;
+  }
+
+  PhaseCost& note_reserved() {
+    PhaseCost& cost = grow_to(profile_.phases, phase_);
+    cost.peak_reserved_bytes = std::max(cost.peak_reserved_bytes, map_.reserved_bytes());
+    return cost;
+  }
+
+  /// At the same moment as the ledger: once the request is placed, or before the peak is left.
+  void settle_peak(uint32_t event) {
+    const uint64_t peak = profile_.result.figures.peak_reserved_bytes;
+    if (!profile_.peak && peak > 0 && map_.reserved_bytes() == peak)
+      profile_.peak = snapshot(event);
+  }
+
+  Snapshot snapshot(uint32_t event) const {
+    Snapshot shot{.event = event,
+                  .reserved_bytes = map_.reserved_bytes(),
+                  .split = {live_bytes_, required_bytes_ - live_bytes_}};
+    Tally idle_by_shape;
+    Tally idle_by_tag;
+    Tally stranded_by_tag;
+    for (BlockId id = 0; id < map_.blocks().size(); ++id) {
+      const BlockMap::Block& block = map_.blocks()[id];
+      shot.blocks += block.size > 0 ? 1 : 0;
+      if (block.free_bytes() == 0) continue;
+      if (block.live.empty()) {
+        shot.split.idle_bytes += block.size;
+        shot.largest_hole = std::max(shot.largest_hole, block.size);
+        if (block.last_request == kNone) continue;
+        idle_by_shape.add(index_.shape(block.last_request), block.size);
+        idle_by_tag.add(index_.tag(block.last_request), block.size);
+      } else {
+        const PinnedBlock& pinned = shot.pinned.emplace_back(describe_pinned(map_, id));
+        shot.split.stranded_bytes += pinned.free_bytes;
+        shot.largest_hole = std::max(shot.largest_hole, pinned.largest_hole);
+        stranded_by_tag.add(index_.tag(pinned.pins.front()), pinned.free_bytes);
+      }
+    }
+    shot.idle_by_shape = idle_by_shape.ranked();
+    shot.idle_by_tag = idle_by_tag.ranked();
+    shot.stranded_by_tag = stranded_by_tag.ranked();
+    std::ranges::stable_sort(shot.pinned, std::greater(), &PinnedBlock::free_bytes);
+    return shot;
+  }
+
+  const TraceIndex& index_;
+  const ReplayLog& log_;
+  PolicyProfile& profile_;
+  std::optional<uint32_t> at_;
+  BlockMap map_;
+  MissJudge judge_;
+  Tally<MissShare> misses_by_tag_;
+  Tally<MissShare> misses_by_shape_;
+  std::vector<size_t> allocation_by_block_;
+  uint32_t phase_ = 0;
+  uint64_t live_bytes_ = 0;
+  uint64_t required_bytes_ = 0;
+};
+
+}  // namespace
+
+Cause MissShare::main_cause() const {
+  return static_cast<Cause>(std::ranges::max_element(bytes_by_cause) - bytes_by_cause.begin());
+}
+
+Amount PolicyProfile::never_hit_again() const {
+  Amount never;
+  for (const ShapeUse& use : shapes) never.count += use.requests > 0 && !use.hit_again ? 1 : 0;
+  if (!peak) return never;
+  for (const Share& idle : peak->idle_by_shape) {
+    never.bytes += shapes[idle.key].hit_again ? 0 : idle.bytes;
+  }
+  return never;
+}
+
+PolicyProfile profile_policy(const TraceIndex& index, const ReplayLog& log, Result result,
+                             bool keyed, std::optional<uint32_t> at) {
+  PolicyProfile profile{.result = std::move(result), .keyed = keyed};
+  PolicyProfiler(index, log, profile, at).run();
+  return profile;
+}
+
+}  // namespace vkpool

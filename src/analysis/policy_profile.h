@@ -1,0 +1,107 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "analysis/miss_causes.h"
+#include "analysis/tally.h"
+#include "analysis/trace_index.h"
+#include "core/result.h"
+
+namespace vkpool {
+
+/// A block that has free bytes and cannot be given back, because something in it is live.
+struct PinnedBlock {
+  uint64_t size = 0;
+  uint64_t free_bytes = 0;
+  uint64_t largest_hole = 0;
+  uint32_t acquired_event = 0;
+  uint64_t live_requests = 0;
+  /// The oldest few of them.
+  std::vector<uint32_t> pins;
+};
+
+/// A policy's memory at one moment.
+struct Snapshot {
+  uint32_t event = 0;
+  uint64_t reserved_bytes = 0;
+  uint64_t blocks = 0;
+  Breakdown split;
+  uint64_t largest_hole = 0;
+  /// Idle blocks, by the request that used them last.
+  Ranking idle_by_shape;
+  Ranking idle_by_tag;
+  /// Stranded bytes, by the oldest request in their block.
+  Ranking stranded_by_tag;
+  /// Most free bytes first.
+  std::vector<PinnedBlock> pinned;
+
+  uint64_t free_bytes() const { return split.stranded_bytes + split.idle_bytes; }
+};
+
+/// Misses, with the bytes that they took from the device.
+struct MissShare : Share {
+  std::array<uint64_t, kCauseCount> bytes_by_cause{};
+
+  /// The cause with the most bytes.
+  Cause main_cause() const;
+};
+
+struct DeviceAllocation {
+  uint64_t size = 0;
+  uint32_t event = 0;
+  uint32_t released_event = kNone;
+  /// `kNone` if no request that was served caused it; it then has no cause.
+  uint32_t request = kNone;
+  Cause cause = Cause::first_of_its_kind;
+};
+
+struct ShapeUse {
+  uint64_t requests = 0;
+  uint64_t hits = 0;
+  uint32_t first_phase = 0;
+  /// Hit after the phase that first asked for it, or at all in a trace of one phase.
+  bool hit_again = false;
+};
+
+struct PhaseCost {
+  uint64_t misses = 0;
+  uint64_t peak_reserved_bytes = 0;
+  uint64_t end_reserved_bytes = 0;
+};
+
+/// Why one policy cost what it did.
+struct PolicyProfile {
+  Result result;
+  bool keyed = false;
+  /// Nothing if no memory was reserved.
+  std::optional<Snapshot> peak;
+  /// At the moment that was asked for, if the policy got there.
+  std::optional<Snapshot> chosen;
+  /// After the last event, or at the failure.
+  Snapshot end;
+  /// The request that could not be served, and what the device required of it.
+  std::optional<uint32_t> failed_request;
+  uint64_t failed_request_size = 0;
+
+  std::array<Amount, kCauseCount> misses{};
+  std::vector<MissShare> misses_by_tag;
+  std::vector<MissShare> misses_by_shape;
+  /// Largest first.
+  std::vector<DeviceAllocation> allocations;
+  /// By shape.
+  std::vector<ShapeUse> shapes;
+  /// The phases that the policy reached.
+  std::vector<PhaseCost> phases;
+
+  /// The shapes that were never hit again, and the bytes idle under them at the peak.
+  Amount never_hit_again() const;
+};
+
+/// `keyed` is what `reuses_only_by_key` says of the policy.
+PolicyProfile profile_policy(const TraceIndex& index, const ReplayLog& log, Result result,
+                             bool keyed, std::optional<uint32_t> at = std::nullopt);
+
+}  // namespace vkpool

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/charts.h"
+#include "core/result.h"
+#include "vkpool/device.h"
+
+namespace vkpool {
+
+/// One trace's charts, with an entry for each of its results.
+struct RunCharts {
+  TraceCharts trace;
+  std::vector<PolicyCharts> policies;
+};
+
+/// The results of some policies on one trace.
+struct TraceRun {
+  std::string name;
+  /// The file as the user named it.
+  std::string path;
+  uint64_t requests = 0;
+  uint64_t peak_live_bytes = 0;
+  bool has_shapes = false;
+  std::vector<Result> results;
+  /// Each is there only if it will be written.
+  std::optional<RunCharts> page;
+  std::optional<RunCharts> timeline;
+};
+
+struct RunReport {
+  DeviceInfo device;
+  std::vector<TraceRun> traces;
+  /// A message for each trace that could not be used.
+  std::vector<std::string> errors;
+};
+
+}  // namespace vkpool

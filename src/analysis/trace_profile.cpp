@@ -1,0 +1,102 @@
+#include "analysis/trace_profile.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/slots.h"
+
+namespace vkpool {
+namespace {
+
+void add_to_histogram(Histogram& histogram, uint64_t value, uint64_t bytes) {
+  grow_to(histogram, std::bit_width(value | 1) - 1).add(bytes);
+}
+
+std::vector<Stage> measure_phases(const TraceIndex& index) {
+  std::vector<Stage> phases(index.phase_count(), {.phases = 1});
+  std::vector<bool> seen(index.shape_count());
+  uint32_t current = 0;
+  uint64_t live = 0;
+  for (const Event& event : index.trace().events) {
+    if (event.op == Op::mark) {
+      current = event.subject;
+    } else if (event.op == Op::alloc) {
+      live += index.bytes(event.subject);
+      phases[current].requested.add(index.bytes(event.subject));
+      phases[current].new_shapes += seen[index.shape(event.subject)] ? 0 : 1;
+      seen[index.shape(event.subject)] = true;
+    } else if (event.op == Op::give_back) {
+      live -= index.bytes(event.subject);
+    } else {
+      continue;
+    }
+    phases[current].peak_live_bytes = std::max(phases[current].peak_live_bytes, live);
+    phases[current].end_live_bytes = live;
+  }
+  return phases;
+}
+
+void extend(Stage& stage, const Stage& next) {
+  stage.phases += next.phases;
+  stage.requested += next.requested;
+  stage.new_shapes += next.new_shapes;
+  stage.peak_live_bytes = std::max(stage.peak_live_bytes, next.peak_live_bytes);
+  stage.end_live_bytes = next.end_live_bytes;
+}
+
+}  // namespace
+
+Moment moment_at(const TraceIndex& index, uint32_t event) {
+  Moment moment{.event = event};
+  Tally tags;
+  Tally shapes;
+  Tally stacks;
+  bool any_stack = false;
+  for (uint32_t request = 0; request < index.request_count(); ++request) {
+    if (index.born(request) > event) break;
+    if (index.ended(request) <= event) continue;
+    const uint64_t bytes = index.bytes(request);
+    const uint32_t stack = index.trace().requests[request].stack;
+    moment.live.add(bytes);
+    moment.requests.push_back(request);
+    tags.add(index.tag(request), bytes);
+    shapes.add(index.shape(request), bytes);
+    stacks.add(stack, bytes);
+    any_stack = any_stack || stack != 0;
+  }
+  moment.by_tag = tags.ranked();
+  moment.by_shape = shapes.ranked();
+  if (any_stack) moment.by_stack = stacks.ranked();
+  std::ranges::stable_sort(moment.requests, std::greater(),
+                           [&](uint32_t request) { return index.bytes(request); });
+  return moment;
+}
+
+TraceProfile profile_trace(const TraceIndex& index, uint64_t warmup, std::optional<uint32_t> at) {
+  TraceProfile profile{.warmup_phases = warmup};
+  if (const auto peak = index.peak_event()) profile.peak = moment_at(index, *peak);
+  if (at) profile.chosen = moment_at(index, *at);
+
+  Tally shapes;
+  for (uint32_t request = 0; request < index.request_count(); ++request) {
+    const uint64_t bytes = index.bytes(request);
+    profile.requested.add(bytes);
+    shapes.add(index.shape(request), bytes);
+    add_to_histogram(profile.sizes, bytes, bytes);
+    if (!index.survives(request)) {
+      add_to_histogram(profile.lifetimes, index.ended(request) - index.born(request), bytes);
+    }
+  }
+  profile.shapes = shapes.ranked();
+  std::ranges::stable_sort(profile.shapes, std::greater(), &Share::count);
+
+  profile.phases = measure_phases(index);
+  for (size_t phase = 0; phase < profile.phases.size(); ++phase) {
+    extend(phase < warmup ? profile.warmup : profile.steady, profile.phases[phase]);
+  }
+  profile.growing = find_growth(index);
+  profile.survivors = judge_survivors(index, warmup, profile.growing);
+  return profile;
+}
+
+}  // namespace vkpool

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "analysis/growth.h"
+#include "analysis/survivors.h"
+#include "analysis/tally.h"
+#include "analysis/trace_index.h"
+
+namespace vkpool {
+
+/// Who is live just after one event.
+struct Moment {
+  uint32_t event = 0;
+  Amount live;
+  Ranking by_tag;
+  Ranking by_shape;
+  /// Empty if nothing that is live has a stack.
+  Ranking by_stack;
+  /// Largest first.
+  std::vector<uint32_t> requests;
+};
+
+Moment moment_at(const TraceIndex& index, uint32_t event);
+
+/// Bucket N holds the values from 2^N up to 2^(N+1), which is left out.
+using Histogram = std::vector<Amount>;
+
+/// One phase, or a run of them.
+struct Stage {
+  uint64_t phases = 0;
+  Amount requested;
+  /// Shapes that no earlier request had.
+  uint64_t new_shapes = 0;
+  uint64_t peak_live_bytes = 0;
+  uint64_t end_live_bytes = 0;
+};
+
+/// What a trace holds, whatever serves it.
+struct TraceProfile {
+  uint64_t warmup_phases = 0;
+  Amount requested;
+  /// Nothing without requests.
+  std::optional<Moment> peak;
+  /// The moment that was asked for.
+  std::optional<Moment> chosen;
+  Histogram sizes;
+  /// In events, of the requests that are returned.
+  Histogram lifetimes;
+  /// Most requests first.
+  Ranking shapes;
+  std::vector<Stage> phases;
+  Stage warmup;
+  Stage steady;
+  Survivors survivors;
+  std::vector<Growth> growing;
+};
+
+TraceProfile profile_trace(const TraceIndex& index, uint64_t warmup, std::optional<uint32_t> at);
+
+}  // namespace vkpool

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <vector>
+
+#include "engine/demands.h"
+#include "trace/trace.h"
+
+namespace vkpool {
+
+/// Everything that the engine saw a policy do. With the trace, it gives the state of every block at
+/// every event.
+struct ReplayLog {
+  /// A block taken from the device, or given back.
+  struct Change {
+    uint64_t size = 0;
+    /// Its event's place in the trace's `events`.
+    uint32_t step = 0;
+    BlockId block = 0;
+    /// `kNone` for dedicated memory.
+    uint32_t pool = kNone;
+    bool acquired = false;
+  };
+
+  struct Placed {
+    uint64_t offset = 0;
+    BlockId block = 0;
+    uint32_t pool = kNone;
+  };
+
+  /// The changes made during one event.
+  struct Changes {
+    std::deque<Change>::const_iterator first;
+    std::deque<Change>::const_iterator last;
+
+    auto begin() const { return first; }
+    auto end() const { return last; }
+  };
+
+  std::deque<Change> changes;
+  /// By request, up to the one that failed.
+  std::deque<Placed> placements;
+  /// By spec.
+  std::vector<Demand> demands;
+  /// The events that were begun, a failed one included.
+  uint32_t steps = 0;
+
+  bool served(uint32_t request) const { return request < placements.size(); }
+
+  /// Calls `visit(event, changes)` for each event that was begun. A request is placed after its
+  /// changes, and a return comes before them.
+  template <typename Visit>
+  void walk(const Trace& trace, Visit&& visit) const {
+    auto next = changes.begin();
+    auto event = trace.events.begin();
+    for (uint32_t step = 0; step < steps; ++step, ++event) {
+      const auto first = next;
+      while (next != changes.end() && next->step == step) ++next;
+      visit(*event, Changes{first, next});
+    }
+  }
+};
+
+}  // namespace vkpool

@@ -1,0 +1,88 @@
+#include "report/cells.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/text.h"
+#include "core/units.h"
+
+namespace vkpool {
+namespace {
+
+Cell sortable(std::string text, std::optional<double> value, Tone tone) {
+  Cell cell(std::move(text), tone);
+  cell.value = value.value_or(-1);
+  return cell;
+}
+
+}  // namespace
+
+std::string format_overhead(std::optional<double> overhead) {
+  return overhead ? fmt::format("{:.2f}×", *overhead) : kNoValue;
+}
+
+std::string list_names(const std::vector<std::string>& names, size_t total) {
+  constexpr size_t kMostNamed = 3;
+  std::vector<std::string> parts;
+  for (size_t place = 0; place < std::min(names.size(), kMostNamed); ++place) {
+    parts.push_back(quote(names[place]));
+  }
+  if (total > parts.size()) parts.push_back(format_count(total - parts.size()) + " more");
+  if (parts.size() < 2) return join(parts);
+  const std::string last = parts.back();
+  parts.pop_back();
+  return join(parts) + " and " + last;
+}
+
+Cell count_cell(uint64_t count, Tone tone) { return sortable(format_count(count), count, tone); }
+
+Cell mb_cell(uint64_t bytes, Tone tone) { return sortable(format_mb(bytes), bytes, tone); }
+
+Cell size_cell(uint64_t bytes) { return sortable(format_size(bytes), bytes, Tone::plain); }
+
+Cell percent_cell(std::optional<double> share, Tone tone) {
+  return sortable(share ? format_percent(*share) : kNoValue, share, tone);
+}
+
+Cell overhead_cell(std::optional<double> overhead, Tone tone) {
+  return sortable(format_overhead(overhead), overhead, tone);
+}
+
+Cell bar_cell(std::vector<double> shares) {
+  constexpr std::array kGlyphs{"█", "▓", "▒", "░"};
+  const double width = shares.size() > 1 ? 34 : 20;
+  std::string text;
+  double sum = 0;
+  long drawn = 0;
+  for (size_t part = 0; part < shares.size(); ++part) {
+    sum += shares[part];
+    for (; drawn < std::lround(std::min(sum, 1.0) * width); ++drawn) text += kGlyphs.at(part);
+  }
+  if (text.empty() && sum > 0) text = "▏";
+  Cell cell = sortable(std::move(text), sum, Tone::plain);
+  cell.bar = std::move(shares);
+  return cell;
+}
+
+Cell sparkline_cell(const Series& series, uint32_t events, uint32_t end, uint64_t full) {
+  constexpr std::array kLevels{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+  const uint64_t width = std::min<uint64_t>(60, events);
+  std::string text;
+  size_t sample = 0;
+  for (uint64_t slice = 0; slice < width && slice * events / width < end; ++slice) {
+    const uint64_t from = slice * events / width;
+    const uint64_t to = (slice + 1) * events / width;
+    while (sample + 1 < series.size() && series[sample + 1].event <= from) ++sample;
+    uint64_t highest = 0;
+    for (size_t next = sample; next < series.size() && series[next].event < to; ++next) {
+      highest = std::max(highest, series[next].values[0]);
+    }
+    text += kLevels.at(std::lround(std::min(fraction(highest, full), 1.0) * (kLevels.size() - 1)));
+  }
+  return text;
+}
+
+}  // namespace vkpool

@@ -1,0 +1,277 @@
+#include <algorithm>
+
+#include "core/text.h"
+#include "report/json.h"
+#include "report/profile_report.h"
+
+namespace vkpool {
+namespace {
+
+Json amount_json(const Amount& amount) {
+  return {{"count", amount.count}, {"bytes", amount.bytes}};
+}
+
+Json index_json(uint32_t index) { return index == kNone ? Json() : Json(index); }
+
+Json histogram_json(const Histogram& histogram) {
+  Json buckets = Json::array();
+  for (size_t power = 0; power < histogram.size(); ++power) {
+    if (histogram[power].count == 0) continue;
+    buckets.push_back({{"from", uint64_t{1} << power}, {"below", uint64_t{2} << power}});
+    buckets.back().update(amount_json(histogram[power]));
+  }
+  return buckets;
+}
+
+Json stage_json(const Stage& stage) {
+  return {{"requests", stage.requested.count},
+          {"requested_bytes", stage.requested.bytes},
+          {"new_shapes", stage.new_shapes},
+          {"peak_live_bytes", stage.peak_live_bytes},
+          {"end_live_bytes", stage.end_live_bytes}};
+}
+
+class ProfileJson {
+ public:
+  explicit ProfileJson(const ProfileReport& report)
+      : report_(report), index_(report.index), rows_(report.top.value_or(1000)) {}
+
+  Json build() const {
+    const TraceProfile& trace = report_.trace;
+    const Moment peak = trace.peak.value_or(Moment{});
+    Json json{{"format", "vkpool-profile"},
+              {"version", 1},
+              {"trace", index_.trace().name},
+              {"events", index_.trace().event_count},
+              {"requests", trace.requested.count},
+              {"requested_bytes", trace.requested.bytes},
+              {"empty_requests", index_.trace().empty_requests},
+              {"cut_short", index_.trace().cut_short},
+              {"shapes", trace.shapes.size()},
+              {"peak_live_bytes", index_.peak_bytes()},
+              {"peak_event", or_null(index_.peak_event())},
+              {"peak_live_requests", peak.live.count}};
+    add_moment(peak, "peak_", json);
+    if (trace.chosen) {
+      json["at"] = {{"event", trace.chosen->event},
+                    {"live_bytes", trace.chosen->live.bytes},
+                    {"live_requests", trace.chosen->live.count}};
+      add_moment(*trace.chosen, "", json["at"]);
+    }
+    json["size_histogram"] = histogram_json(trace.sizes);
+    json["lifetime_histogram"] = histogram_json(trace.lifetimes);
+    json["most_requested_shapes"] = by_shape(trace.shapes);
+    json["warmup"] = stage_json(trace.warmup);
+    json["steady"] = stage_json(trace.steady);
+    json["phases"] = phases();
+    json["live_at_end"] = survivors(trace.survivors);
+    json["growing"] = list(trace.growing, [&](const Growth& growth) {
+      return Json{{"tag", label(growth.tag)},
+                  {"rises", growth.rises},
+                  {"from", request(growth.first_request)},
+                  {"to", request(growth.last_request)}};
+    });
+    json["verdict"] = {{"leak", or_null(trace.survivors.leaks())}, {"findings", findings()}};
+    json["policies"] = Json::array();
+    for (const PolicyProfile& each : report_.policies) json["policies"].push_back(policy(each));
+    if (!report_.policies.empty()) json["devices"] = Json::array({to_json(report_.run.device)});
+    return json;
+  }
+
+ private:
+  template <typename Item, typename Make>
+  Json list(const std::vector<Item>& items, Make make, bool whole = false) const {
+    Json json = Json::array();
+    for (size_t row = 0; row < items.size() && (whole || row < rows_); ++row)
+      json.push_back(make(items[row]));
+    return json;
+  }
+
+  const std::string& label(uint32_t text) const { return index_.trace().labels[text]; }
+
+  Json by_label(const char* name, const Ranking& ranking, bool whole = false) const {
+    const auto make = [&](const Share& share) {
+      return Json{{name, label(share.key)}, {"bytes", share.bytes}, {"count", share.count}};
+    };
+    return list(ranking, make, whole);
+  }
+
+  Json by_shape(const Ranking& ranking) const {
+    return list(ranking, [&](const Share& share) {
+      return Json{
+          {"shape", index_.shape_name(share.key)}, {"bytes", share.bytes}, {"count", share.count}};
+    });
+  }
+
+  Json request(uint32_t number) const {
+    const TraceRequest& record = index_.trace().requests[number];
+    return {{"id", record.id < kTextId ? Json(record.id) : Json(index_.trace().id_text(record.id))},
+            {"tag", label(record.tag)},
+            {"shape", index_.shape_name(index_.shape(number))},
+            {"bytes", index_.bytes(number)},
+            {"event", index_.born(number)},
+            {"line", record.line}};
+  }
+
+  void add_moment(const Moment& moment, const std::string& prefix, Json& json) const {
+    json[prefix + "by_tag"] = by_label("tag", moment.by_tag, /*whole=*/true);
+    json[prefix + "by_shape"] = by_shape(moment.by_shape);
+    json[prefix + "by_stack"] = by_label("stack", moment.by_stack);
+    json[prefix + "largest_requests"] =
+        list(moment.requests, [&](uint32_t number) { return request(number); });
+  }
+
+  Json phases() const {
+    Json json = Json::array();
+    for (size_t phase = 0; phase < report_.trace.phases.size(); ++phase) {
+      const Phase& mark = index_.trace().phases[phase];
+      json.push_back({{"name", label(mark.name)}, {"first_event", mark.first_event}});
+      json.back().update(stage_json(report_.trace.phases[phase]));
+    }
+    return json;
+  }
+
+  Json survivors(const Survivors& all) const {
+    Json json = amount_json(all.total);
+    for (size_t fate = 0; fate < kFateCount; ++fate) {
+      Json& entry = json["by_fate"][std::string(to_string(static_cast<Fate>(fate)))];
+      entry = amount_json(all.fates[fate]);
+      entry["by_tag"] = by_label("tag", all.fates[fate].by_tag);
+    }
+    json["requests"] = list(all.requests, [&](const Survivor& survivor) {
+      Json entry = request(survivor.request);
+      entry["phase"] = survivor.phase;
+      entry["fate"] = to_string(survivor.fate);
+      return entry;
+    });
+    return json;
+  }
+
+  Json findings() const {
+    const auto make = [](const Finding& finding) {
+      return Json{{"kind", finding.kind},
+                  {"policy", finding.policy.empty() ? Json() : Json(finding.policy)},
+                  {"text", finding.text}};
+    };
+    return list(verdict(report_), make, /*whole=*/true);
+  }
+
+  Json snapshot(const PolicyProfile& policy, const Snapshot& shot) const {
+    Json json{
+        {"event", shot.event}, {"reserved_bytes", shot.reserved_bytes}, {"blocks", shot.blocks}};
+    json.update(to_json(shot.split));
+    json["free_bytes"] = shot.free_bytes();
+    json["largest_hole_bytes"] = shot.largest_hole;
+    json["idle_by_key"] = list(shot.idle_by_shape, [&](const Share& idle) {
+      const ShapeUse& use = policy.shapes[idle.key];
+      return Json{{"shape", index_.shape_name(idle.key)},
+                  {"bytes", idle.bytes},
+                  {"blocks", idle.count},
+                  {"requests", use.requests},
+                  {"hits", use.hits},
+                  {"hit_again", use.hit_again}};
+    });
+    json["idle_by_tag"] = by_label("tag", shot.idle_by_tag);
+    json["stranded_by_tag"] = by_label("tag", shot.stranded_by_tag);
+    json["pinned_blocks"] = list(shot.pinned, [&](const PinnedBlock& block) {
+      return Json{{"bytes", block.size},
+                  {"event", block.acquired_event},
+                  {"free_bytes", block.free_bytes},
+                  {"largest_hole_bytes", block.largest_hole},
+                  {"live_requests", block.live_requests},
+                  {"pinned_by", list(
+                                    block.pins, [&](uint32_t pin) { return request(pin); }, true)}};
+    });
+    return json;
+  }
+
+  Json misses(const PolicyProfile& policy) const {
+    const auto entry = [](const char* key, const std::string& name, const MissShare& share) {
+      return Json{{key, name},
+                  {"bytes", share.bytes},
+                  {"count", share.count},
+                  {"main_cause", to_string(share.main_cause())}};
+    };
+    Json json;
+    for (size_t cause = 0; cause < kCauseCount; ++cause) {
+      json["by_cause"][std::string(to_string(static_cast<Cause>(cause)))] =
+          amount_json(policy.misses[cause]);
+    }
+    json["by_tag"] = list(policy.misses_by_tag, [&](const MissShare& share) {
+      return entry("tag", label(share.key), share);
+    });
+    json["by_shape"] = list(policy.misses_by_shape, [&](const MissShare& share) {
+      return entry("shape", index_.shape_name(share.key), share);
+    });
+    return json;
+  }
+
+  Json policy(const PolicyProfile& profile) const {
+    Json json = to_json(profile.result);
+    json["peak"] = profile.peak ? snapshot(profile, *profile.peak) : Json();
+    if (report_.trace.chosen)
+      json["at"] = profile.chosen ? snapshot(profile, *profile.chosen) : Json();
+    Json& end = json[profile.result.failure ? "failure" : "end"] = snapshot(profile, profile.end);
+    if (profile.failed_request) {
+      end["request"] = request(*profile.failed_request);
+      end["required_bytes"] = profile.failed_request_size;
+    }
+    json["misses"] = misses(profile);
+    json["keys_never_hit_again"] = amount_json(profile.never_hit_again());
+    json["device_allocations"] = list(profile.allocations, [&](const DeviceAllocation& allocation) {
+      const bool caused = allocation.request != kNone;
+      return Json{{"bytes", allocation.size},
+                  {"event", allocation.event},
+                  {"released_event", index_json(allocation.released_event)},
+                  {"cause", caused ? Json(to_string(allocation.cause)) : Json()},
+                  {"request", caused ? request(allocation.request) : Json()}};
+    });
+    const auto phase = [](const PhaseCost& cost) {
+      return Json{{"misses", cost.misses},
+                  {"peak_reserved_bytes", cost.peak_reserved_bytes},
+                  {"end_reserved_bytes", cost.end_reserved_bytes}};
+    };
+    json["phases"] = list(profile.phases, phase, /*whole=*/true);
+    return json;
+  }
+
+  const ProfileReport& report_;
+  const TraceIndex& index_;
+  uint64_t rows_;
+};
+
+}  // namespace
+
+std::string profile_json(const ProfileReport& report) {
+  return dump_json(ProfileJson(report).build());
+}
+
+std::string profile_csv(const ProfileReport& report) {
+  std::string out = csv_row({"phase", "first_event", "requests", "requested_bytes", "new_shapes",
+                             "peak_live_bytes", "end_live_bytes", "policy", "misses",
+                             "peak_reserved_bytes", "end_reserved_bytes"});
+  const Trace& trace = report.index.trace();
+  for (size_t policy = 0; policy < std::max<size_t>(report.policies.size(), 1); ++policy) {
+    for (size_t phase = 0; phase < trace.phases.size(); ++phase) {
+      const Stage& stage = report.trace.phases[phase];
+      std::vector<std::string> cells{trace.labels[trace.phases[phase].name]};
+      for (const uint64_t value :
+           {uint64_t{trace.phases[phase].first_event}, stage.requested.count, stage.requested.bytes,
+            stage.new_shapes, stage.peak_live_bytes, stage.end_live_bytes}) {
+        cells.push_back(std::to_string(value));
+      }
+      const PolicyProfile* profile = report.policies.empty() ? nullptr : &report.policies[policy];
+      cells.push_back(profile != nullptr ? profile->result.policy : "");
+      const bool reached = profile != nullptr && phase < profile->phases.size();
+      const PhaseCost cost = reached ? profile->phases[phase] : PhaseCost{};
+      for (const uint64_t value :
+           {cost.misses, cost.peak_reserved_bytes, cost.end_reserved_bytes}) {
+        cells.push_back(reached ? std::to_string(value) : "");
+      }
+      out += csv_row(cells);
+    }
+  }
+  return out;
+}
+
+}  // namespace vkpool

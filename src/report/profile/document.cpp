@@ -1,0 +1,122 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "core/units.h"
+#include "report/profile/sections.h"
+#include "report/result_cells.h"
+
+namespace vkpool {
+
+void Sections::add_table(std::string title, Table table, size_t all_rows) {
+  if (all_rows > table.rows.size()) {
+    title += fmt::format(" ({} of {})", format_count(table.rows.size()), format_count(all_rows));
+  }
+  document_.emplace_back(Heading{std::move(title), 2});
+  document_.emplace_back(std::move(table));
+}
+
+std::string Sections::describe_event(uint32_t event) const {
+  if (index_.phase_count() < 2) return fmt::format("event {}", event);
+  return fmt::format("event {}, in {}", event, quote(index_.phase_name(index_.phase_at(event))));
+}
+
+void Sections::add_verdict() {
+  List list;
+  for (const Finding& finding : verdict(report_)) {
+    list.items.push_back(
+        {(finding.policy.empty() ? "" : finding.policy + ": ") + finding.text, finding.tone});
+  }
+  document_.emplace_back(Heading{"Verdict", 2});
+  document_.emplace_back(std::move(list));
+}
+
+Tiles Sections::tiles() const {
+  const TraceProfile& trace = report_.trace;
+  Tiles tiles{{{"Live peak", format_size(index_.peak_bytes()),
+                "at event " + std::to_string(index_.peak_event().value_or(0))},
+               {"Requests", format_count(trace.requested.count),
+                fmt::format("of {}, in {}",
+                            format_counted(trace.shapes.size(),
+                                           index_.trace().has_shapes() ? "shape" : "size"),
+                            format_counted(trace.phases.size(), "phase"))},
+               {"Live at the end", format_size(trace.survivors.total.bytes),
+                format_counted(trace.survivors.total.count, "request")}}};
+  for (const PolicyProfile& policy : report_.policies) {
+    const Figures& figures = policy.result.figures;
+    tiles.tiles.push_back(policy.result.failure
+                              ? Tiles::Tile{policy.result.policy, "did not finish",
+                                            std::string(to_string(policy.result.status()))}
+                              : Tiles::Tile{policy.result.policy,
+                                            format_size(figures.peak_reserved_bytes),
+                                            fmt::format("{} the live peak, {} reuse",
+                                                        format_overhead(figures.overhead()),
+                                                        format_percent(figures.reuse_rate()))});
+  }
+  return tiles;
+}
+
+void Sections::add_overview() {
+  const TraceRun& run = report_.run.traces.front();
+  if (!run.results.empty()) {
+    Table figures = figures_table(run.results);
+    add_split_bars(run.results, figures);
+    add_table("Policies", std::move(figures));
+    document_.emplace_back(Paragraph{describe_setting(report_.run), Tone::faint});
+    if (!run.results.front().checked) document_.emplace_back(findings(run.results));
+    if (heaps_are_worth_showing(run.results)) add_table("Heaps", heap_table(run.results));
+  }
+  if (!run.page) return;
+  if (medium_ == Medium::page) {
+    if (!run.results.empty()) {
+      append(document_, {Heading{"Live and reserved memory over time", 2}, Chart{"time", 0}});
+    }
+    append(document_, {Heading{"Live memory by tag", 2}, Chart{"tags", 0}});
+    if (run.results.size() > 1)
+      append(document_, {Heading{"Footprint against reuse", 2}, Chart{"scatter", 0}});
+    return;
+  }
+
+  const uint32_t events = run.page->trace.events;
+  uint64_t full = run.peak_live_bytes;
+  for (const Result& result : run.results)
+    full = std::max(full, result.figures.peak_reserved_bytes);
+  Table table{
+      {{"", Align::left}, {fmt::format("events 0 to {}", events - 1), Align::left}, {"peak MB"}}};
+  table.rows.push_back({"live", sparkline_cell(run.page->trace.live, events, events, full),
+                        mb_cell(run.peak_live_bytes)});
+  for (size_t policy = 0; policy < run.results.size(); ++policy) {
+    const Result& result = run.results[policy];
+    table.rows.push_back({result.policy,
+                          sparkline_cell(run.page->policies[policy].reserved, events,
+                                         result.failure ? result.failed_event + 1 : events, full),
+                          mb_cell(result.figures.peak_reserved_bytes)});
+  }
+  add_table("Memory over time", std::move(table));
+}
+
+Document Sections::build() && {
+  const TraceProfile& trace = report_.trace;
+  document_.emplace_back(Heading{describe_run(report_.run.traces.front())});
+  document_.emplace_back(tiles());
+  if (medium_ != Medium::terminal) add_verdict();
+  if (trace.peak) {
+    add_overview();
+    add_moment(*trace.peak, "Live at the peak");
+    if (trace.chosen) add_moment(*trace.chosen, "Live at the chosen moment");
+    add_histograms();
+    add_stages();
+    add_phases();
+    add_survivors();
+    for (const PolicyProfile& policy : report_.policies) add_policy(policy);
+  }
+  if (medium_ == Medium::terminal) add_verdict();
+  return std::move(document_);
+}
+
+Document profile_document(const ProfileReport& report, Medium medium) {
+  return Sections(report, medium).build();
+}
+
+}  // namespace vkpool

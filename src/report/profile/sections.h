@@ -1,0 +1,76 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/cells.h"
+#include "report/profile_report.h"
+
+namespace vkpool {
+
+/// Builds the parts of a profile's document.
+class Sections {
+ public:
+  Sections(const ProfileReport& report, Medium medium)
+      : report_(report),
+        index_(report.index),
+        medium_(medium),
+        rows_(report.top.value_or(medium == Medium::page ? 50 : 10)) {}
+
+  Document build() &&;
+
+ private:
+  // The whole, in document.cpp.
+  void add_verdict();
+  void add_overview();
+  Tiles tiles() const;
+
+  // The trace alone, in trace_sections.cpp.
+  void add_moment(const Moment& moment, const std::string& title);
+  void add_histograms();
+  void add_phases();
+  void add_stages();
+  void add_survivors();
+
+  // One policy, in policy_sections.cpp.
+  void add_policy(const PolicyProfile& policy);
+  void add_failure(const PolicyProfile& policy, const Failure& failure);
+  void add_snapshot(const PolicyProfile& policy, const Snapshot& snapshot, const std::string& when);
+  void add_idle(const PolicyProfile& policy, const Snapshot& snapshot, const std::string& when);
+  void add_pinned(const Snapshot& snapshot, const std::string& when);
+  void add_misses(const PolicyProfile& policy);
+  void add_allocations(const PolicyProfile& policy);
+
+  /// A titled table of the first items, with a note of how many there are.
+  template <typename Item, typename MakeRow>
+  void add_list(std::string title, std::vector<Column> columns, const std::vector<Item>& items,
+                MakeRow make_row) {
+    if (items.empty()) return;
+    Table table{std::move(columns)};
+    for (size_t row = 0; row < items.size() && row < rows_; ++row) {
+      table.rows.push_back(make_row(items[row]));
+    }
+    add_table(std::move(title), std::move(table), items.size());
+  }
+  void add_table(std::string title, Table table, size_t all_rows = 0);
+  /// "event 12, in 'step 1'".
+  std::string describe_event(uint32_t event) const;
+  std::string id_of(uint32_t request) const {
+    return index_.trace().id_text(index_.trace().requests[request].id);
+  }
+
+  const ProfileReport& report_;
+  const TraceIndex& index_;
+  Medium medium_;
+  uint64_t rows_;
+  Document document_;
+};
+
+/// An index, without the separators of a count, so that it can be pasted after --at.
+inline Cell event_cell(uint32_t event) {
+  Cell cell(std::to_string(event));
+  cell.value = event;
+  return cell;
+}
+
+}  // namespace vkpool

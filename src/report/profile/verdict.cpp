@@ -1,0 +1,251 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/text.h"
+#include "core/units.h"
+#include "report/cells.h"
+#include "report/profile_report.h"
+
+namespace vkpool {
+namespace {
+
+/// Up to this much over the live peak, a policy is as good as any.
+constexpr double kNearFloor = 1.05;
+
+std::string describe_amount(const Amount& amount) {
+  return fmt::format("{} ({})", format_counted(amount.count, "request"), format_size(amount.bytes));
+}
+
+std::string rough_percent(uint64_t part, uint64_t whole) {
+  return fmt::format("{:.0f}%", 100 * fraction(part, whole));
+}
+
+class Verdict {
+ public:
+  explicit Verdict(const ProfileReport& report) : report_(report), index_(report.index) {}
+
+  std::vector<Finding> reach() && {
+    if (!report_.trace.peak) return {{"empty", "", "The trace has no requests.", Tone::warning}};
+    judge_peak(*report_.trace.peak);
+    judge_leak();
+    judge_growth();
+    judge_other_survivors();
+    for (const PolicyProfile& policy : report_.policies) {
+      policy_ = policy.result.policy;
+      if (policy.result.failure) judge_failure(policy, *policy.result.failure);
+      if (policy.peak) judge_footprint(policy, *policy.peak);
+      if (!policy.result.failure) judge_holding_on(policy);
+      judge_misses(policy);
+    }
+    return std::move(findings_);
+  }
+
+ private:
+  template <typename... Args>
+  void add(const char* kind, Tone tone, fmt::format_string<Args...> format, Args&&... args) {
+    findings_.push_back({kind, policy_, fmt::format(format, std::forward<Args>(args)...), tone});
+  }
+
+  /// ", from 'a' and 'b'", or nothing for requests without tags.
+  template <typename Entry>
+  std::string from_tags(const std::vector<Entry>& ranking) const {
+    if (ranking.empty() || (ranking.size() == 1 && ranking.front().key == 0)) return "";
+    std::vector<std::string> names;
+    for (size_t place = 0; place < std::min<size_t>(ranking.size(), 3); ++place) {
+      names.push_back(index_.tag_name(ranking[place].key));
+    }
+    return ", from " + list_names(names, ranking.size());
+  }
+
+  void judge_peak(const Moment& peak) {
+    const Share& tag = peak.by_tag.front();
+    const Share& shape = peak.by_shape.front();
+    add("peak", Tone::plain,
+        "The live peak is {} at event {}; no policy can do with less. {} of it is {}.",
+        format_size(peak.live.bytes), peak.event,
+        rough_percent(tag.key != 0 ? tag.bytes : shape.bytes, peak.live.bytes),
+        tag.key != 0
+            ? quote(index_.tag_name(tag.key))
+            : format_counted(shape.count, "request") + " of " + index_.shape_name(shape.key));
+    if (index_.trace().cut_short) {
+      add("cut_short", Tone::warning,
+          "The recording was cut short, so the peak may be higher, and what is live at its end may "
+          "have been returned later.");
+    }
+  }
+
+  void judge_leak() {
+    const Survivors& survivors = report_.trace.survivors;
+    const FateSummary& leak = survivors[Fate::leak];
+    const FateSummary& undecided = survivors[Fate::undecided];
+    if (leak.count > 0) {
+      add("leak", Tone::bad,
+          "Leak: {} pile up from {} and are never returned{}. That is {} more with each of them.",
+          describe_amount(leak), format_counted(leak.phases, "phase"), from_tags(leak.by_tag),
+          format_size(leak.bytes / leak.phases));
+    } else if (undecided.count > 0) {
+      add("undecided", Tone::warning,
+          "Never returned: {}{}.{} To tell a leak from weights, the trace needs a mark for each of "
+          "{} phases or more.",
+          describe_amount(undecided), from_tags(undecided.by_tag),
+          survivors.spread_like_a_leak ? " They were made all along the trace, as a leak's are."
+                                       : "",
+          kLeastPhasesForTrend);
+    } else {
+      add("no_leak", Tone::good, "Nothing leaks: {}.",
+          survivors.total.count == 0 ? "every request is returned"
+                                     : "no survivors pile up from phase to phase");
+    }
+  }
+
+  void judge_growth() {
+    const std::vector<Growth>& growing = report_.trace.growing;
+    if (growing.empty()) return;
+    Ranking tags;
+    for (const Growth& growth : growing) tags.emplace_back().key = growth.tag;
+    const Growth& first = growing.front();
+    add("growing", Tone::warning,
+        "Growing, not leaking: tensors are returned and replaced by ever larger ones{}. One run "
+        "goes from {} to {}.",
+        from_tags(tags), index_.shape_name(index_.shape(first.first_request)),
+        index_.shape_name(index_.shape(first.last_request)));
+  }
+
+  void judge_other_survivors() {
+    const Survivors& survivors = report_.trace.survivors;
+    if (const FateSummary& weights = survivors[Fate::weights]; weights.count > 0) {
+      add("weights", Tone::plain, "Weights and state, made during warm-up and kept: {}{}.",
+          describe_amount(weights), from_tags(weights.by_tag));
+    }
+    if (const FateSummary& strays = survivors[Fate::unreturned]; strays.count > 0) {
+      add("unreturned", Tone::warning,
+          "Made after warm-up and never returned, though they do not pile up: {}{}.",
+          describe_amount(strays), from_tags(strays.by_tag));
+    }
+  }
+
+  void judge_failure(const PolicyProfile& policy, const Failure& failure) {
+    const Snapshot& end = policy.end;
+    std::string reason;
+    if (failure.status == Status::out_of_memory && policy.failed_request) {
+      reason = fmt::format(" {} were free in its blocks, and the largest hole was {}.",
+                           format_size(end.free_bytes()), format_size(end.largest_hole));
+      const auto budget = policy.result.budget_bytes;
+      if (budget && index_.peak_bytes() > *budget) {
+        reason += " No policy could help: the live peak is above the budget.";
+      } else if (!end.pinned.empty() && end.split.stranded_bytes >= end.split.idle_bytes) {
+        const PinnedBlock& block = end.pinned.front();
+        reason += fmt::format(" A block of {} with {} free is pinned by {}.",
+                              format_size(block.size), format_size(block.free_bytes),
+                              index_.trace().describe_request(block.pins.front()));
+      } else if (end.split.idle_bytes > 0) {
+        reason += fmt::format(" {} were idle, and could have been given back.",
+                              format_size(end.split.idle_bytes));
+      }
+    }
+    add("failure", Tone::bad, "{} at event {}: {}.{}", to_string(failure.status),
+        policy.result.failed_event, failure.message, reason);
+  }
+
+  uint64_t idle_bytes_of_growing(const Snapshot& peak, Ranking& tags) const {
+    uint64_t bytes = 0;
+    for (const Share& idle : peak.idle_by_tag) {
+      if (std::ranges::count(report_.trace.growing, idle.key, &Growth::tag) == 0) continue;
+      tags.push_back(idle);
+      bytes += idle.bytes;
+    }
+    return bytes;
+  }
+
+  void judge_footprint(const PolicyProfile& policy, const Snapshot& peak) {
+    const auto overhead = policy.result.figures.overhead();
+    const Breakdown& split = peak.split;
+    const std::string opening =
+        fmt::format("Its footprint is {}, {} the live peak.", format_size(peak.reserved_bytes),
+                    format_overhead(overhead));
+    if (!overhead || *overhead <= kNearFloor) {
+      if (policy.result.failure) return;
+      add("at_floor", Tone::good,
+          "{} No policy could help much: only asking for less would lower it.", opening);
+    } else if (split.idle_bytes >= std::max(split.stranded_bytes, split.padding_bytes)) {
+      judge_idle(policy, peak, opening);
+    } else if (split.stranded_bytes >= split.padding_bytes) {
+      add("stranded", Tone::warning,
+          "{} The cause is {} stranded in {} that live requests pin{}; the largest hole is {}.",
+          opening, format_size(split.stranded_bytes), format_counted(peak.pinned.size(), "block"),
+          from_tags(peak.stranded_by_tag), format_size(peak.largest_hole));
+    } else {
+      add("padding", Tone::warning,
+          "{} The cause is {} of padding that the device requires, so no policy could help; fewer "
+          "and larger resources would.",
+          opening, format_size(split.padding_bytes));
+    }
+  }
+
+  void judge_idle(const PolicyProfile& policy, const Snapshot& peak, const std::string& opening) {
+    const uint64_t idle = peak.split.idle_bytes;
+    Ranking growing_tags;
+    const uint64_t growing = idle_bytes_of_growing(peak, growing_tags);
+    if (2 * growing >= idle) {
+      add("idle_from_growth", Tone::warning,
+          "{} The cause is the growing tensors: {} of the {} that lie idle are blocks they have "
+          "outgrown{}.",
+          opening, format_size(growing), format_size(idle), from_tags(growing_tags));
+    } else if (policy.keyed) {
+      add("idle_by_shape", Tone::warning,
+          "{} The cause is that each shape keeps blocks of its own: {} lie idle under {}, {} of it "
+          "under shapes that are never hit again{}.",
+          opening, format_size(idle), format_counted(peak.idle_by_shape.size(), "shape"),
+          format_size(policy.never_hit_again().bytes), from_tags(peak.idle_by_tag));
+    } else {
+      add("idle", Tone::warning,
+          "{} The cause is {} of idle blocks that it kept while it took more{}; the largest hole "
+          "is "
+          "{}.",
+          opening, format_size(idle), from_tags(peak.idle_by_tag), format_size(peak.largest_hole));
+    }
+  }
+
+  void judge_holding_on(const PolicyProfile& policy) {
+    const Snapshot& end = policy.end;
+    if (end.split.idle_bytes == 0 || end.split.idle_bytes < end.reserved_bytes / 4) return;
+    add("pool_holds_on", Tone::plain,
+        "The pool holds on: at the end it keeps {} while {} is live. The {} that lie idle are "
+        "cached "
+        "and can be given back.",
+        format_size(end.reserved_bytes), format_size(end.split.live_bytes),
+        format_size(end.split.idle_bytes));
+  }
+
+  void judge_misses(const PolicyProfile& policy) {
+    const Figures& figures = policy.result.figures;
+    if (figures.allocations == 0) return;
+    const auto* most = std::ranges::max_element(policy.misses, {}, &Amount::count);
+    add("misses", Tone::plain, "It missed on {} of {}; the commonest cause is \"{}\" ({}).",
+        format_count(figures.allocations), format_counted(figures.requests, "request"),
+        describe_cause(static_cast<Cause>(most - policy.misses.begin())),
+        format_count(most->count));
+  }
+
+  const ProfileReport& report_;
+  const TraceIndex& index_;
+  std::string policy_;
+  std::vector<Finding> findings_;
+};
+
+}  // namespace
+
+std::string describe_cause(Cause cause) {
+  constexpr std::array<const char*, kCauseCount> kTexts{
+      "first of its kind",           "all of its kind in use",
+      "larger than anything cached", "enough free bytes but no hole",
+      "a hole was passed over",      "separate",
+      "dropped by clear or eviction"};
+  return kTexts[static_cast<size_t>(cause)];
+}
+
+std::vector<Finding> verdict(const ProfileReport& report) { return Verdict(report).reach(); }
+
+}  // namespace vkpool

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/policy_profile.h"
+#include "analysis/run.h"
+#include "analysis/trace_profile.h"
+#include "report/document.h"
+
+// The output of `vkpool profile`.
+
+namespace vkpool {
+
+struct ProfileReport {
+  const TraceIndex& index;
+  /// One trace, with `page` charts.
+  const RunReport& run;
+  TraceProfile trace;
+  std::vector<PolicyProfile> policies;
+  /// The rows of each list, if the user chose them.
+  std::optional<uint64_t> top;
+};
+
+/// One conclusion, in plain words.
+struct Finding {
+  /// A word for scripts.
+  std::string kind;
+  /// Empty for a finding about the trace itself.
+  std::string policy;
+  std::string text;
+  Tone tone = Tone::plain;
+};
+
+std::vector<Finding> verdict(const ProfileReport& report);
+/// "first of its kind".
+std::string describe_cause(Cause cause);
+
+Document profile_document(const ProfileReport& report, Medium medium);
+/// The contract's "vkpool-profile".
+std::string profile_json(const ProfileReport& report);
+/// One row for each phase.
+std::string profile_csv(const ProfileReport& report);
+
+}  // namespace vkpool

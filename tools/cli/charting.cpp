@@ -1,0 +1,48 @@
+#include "cli/charting.h"
+
+#include <algorithm>
+
+#include "report/page.h"
+
+namespace vkpool {
+
+Charting::Charting(const Arguments& arguments, const std::vector<std::string>& inputs,
+                   size_t policies, bool page)
+    : policies_(policies),
+      page_(page),
+      timeline_(arguments.timeline),
+      page_detail_(Detail::for_page(std::min(inputs.size(), kMostChartedTraces), policies)),
+      timeline_detail_(Detail::for_timeline(inputs.size(), policies)) {
+  require_distinct_outputs({arguments.output.file, timeline_}, inputs);
+}
+
+bool Charting::has_page(size_t file) const { return page_ && file < kMostChartedTraces; }
+
+TraceRun Charting::begin(size_t file, const Trace& trace, const TraceIndex* index) const {
+  TraceRun run{trace.name,
+               trace.path,
+               trace.requests.size(),
+               trace.peak_live_bytes(),
+               trace.has_shapes(),
+               std::vector<Result>(policies_)};
+  const std::vector<PolicyCharts> blank(policies_);
+  if (has_page(file)) run.page = {chart_trace(*index, page_detail_), blank};
+  if (timeline_) run.timeline = {chart_trace(*index, timeline_detail_), blank};
+  return run;
+}
+
+void Charting::add(TraceRun& run, size_t policy, const TraceIndex& index, const ReplayLog& log) {
+  const Result& result = run.results[policy];
+  for (std::optional<RunCharts>* each : {&run.page, &run.timeline}) {
+    std::optional<RunCharts>& charts = *each;
+    if (!charts) continue;
+    const uint32_t end = result.failure ? result.failed_event + 1 : charts->trace.events;
+    charts->policies[policy] = chart_policy(index, charts->trace, log, end);
+  }
+}
+
+void Charting::write_timeline(const RunReport& report) const {
+  if (timeline_) write_output(*timeline_, render_timeline(report));
+}
+
+}  // namespace vkpool

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/run.h"
+#include "cli/commands.h"
+
+namespace vkpool {
+
+/// Gathers what a command's page and its --timeline need, if it is to write them.
+class Charting {
+ public:
+  /// Throws an InputError if the timeline cannot be written.
+  Charting(const Arguments& arguments, const std::vector<std::string>& inputs, size_t policies,
+           bool page);
+
+  /// Whether the trace of this file has charts, so that its replays need a log.
+  bool wanted(size_t file) const { return timeline_ || has_page(file); }
+  /// A run with room for each policy's result and charts. `index` may be null unless `wanted`.
+  TraceRun begin(size_t file, const Trace& trace, const TraceIndex* index) const;
+  /// For a result that is in `run`. Safe to call for different policies at once.
+  static void add(TraceRun& run, size_t policy, const TraceIndex& index, const ReplayLog& log);
+  void write_timeline(const RunReport& report) const;
+
+  /// For a profile: the page also stacks the live bytes by tag.
+  void stack_tags() { page_detail_.by_tag = true; }
+  /// Keeps only what a sparkline needs.
+  void coarsen() { page_detail_ = {.samples = 600, .phases = 1}; }
+
+ private:
+  bool has_page(size_t file) const;
+
+  size_t policies_;
+  bool page_;
+  std::optional<std::string> timeline_;
+  Detail page_detail_;
+  Detail timeline_detail_;
+};
+
+}  // namespace vkpool

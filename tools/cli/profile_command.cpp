@@ -1,0 +1,79 @@
+#include <algorithm>
+
+#include "cli/charting.h"
+#include "cli/console.h"
+#include "core/error.h"
+#include "core/text.h"
+#include "report/page.h"
+#include "report/profile_report.h"
+
+namespace vkpool {
+namespace {
+
+std::optional<uint32_t> chosen_event(std::optional<uint64_t> at, const Trace& trace) {
+  if (!at) return std::nullopt;
+  if (*at >= trace.event_count) {
+    fail("--at {}: {} has {}, numbered from 0", *at, printable(trace.path),
+         format_counted(trace.event_count, "event"));
+  }
+  return static_cast<uint32_t>(*at);
+}
+
+}  // namespace
+
+ExitCode profile_command(const Arguments& arguments) {
+  const auto policies = parse_policies(arguments.policies, {});
+  const std::vector<std::string> files = expand_folders(arguments.traces);
+  if (files.size() > 1) {
+    fail("profile takes one trace, and these are {}; name one, or use vkpool compare",
+         files.size());
+  }
+  if (policies.empty() && arguments.replay.budget) fail("--budget needs a policy; add one with -p");
+
+  RunReport run;
+  std::optional<ProfileReport> report;
+  const auto document = [&](Medium medium) { return profile_document(report.value(), medium); };
+  const Output output(arguments.output,
+                      {.document = document,
+                       .json = [&] { return profile_json(report.value()); },
+                       .csv = [&] { return profile_csv(report.value()); },
+                       .html = [&] { return render_page("profile", document(Medium::page), run); },
+                       .most_markdown_bytes = kMostCommentBytes},
+                      files);
+  Charting charting(arguments, files, policies.size(), /*page=*/true);
+  if (output.format() == Format::html) {
+    charting.stack_tags();
+  } else {
+    charting.coarsen();
+  }
+  const Target target(arguments.target, "sim", arguments.replay.verify);
+  run.device = target.info();
+
+  const Trace trace = load_trace(files.front(), arguments.load);
+  for (const std::string& warning : trace.warnings) print_warning(warning);
+  const std::optional<uint32_t> at = chosen_event(arguments.at, trace);
+  const TraceIndex index(trace);
+  TraceRun& trace_run = run.traces.emplace_back(charting.begin(0, trace, &index));
+
+  std::vector<PolicyProfile> profiles;
+  ProgressBar bar;
+  for (size_t policy = 0; policy < policies.size(); ++policy) {
+    ReplayLog log;
+    ReplayOptions options = arguments.replay;
+    options.log = &log;
+    options.progress = [&](double share) { bar.update(policies[policy].name, share); };
+    trace_run.results[policy] = target.run(trace, policies[policy], options);
+    Charting::add(trace_run, policy, index, log);
+    profiles.push_back(profile_policy(index, log, trace_run.results[policy],
+                                      reuses_only_by_key(policies[policy].factory), at));
+  }
+  bar.erase();
+
+  report.emplace(ProfileReport{index, run, profile_trace(index, arguments.replay.warmup, at),
+                               std::move(profiles), arguments.top});
+  output.write();
+  charting.write_timeline(run);
+  return std::ranges::any_of(trace_run.results, &Result::untrustworthy) ? kExitFailed : kExitOk;
+}
+
+}  // namespace vkpool
