@@ -27,3 +27,10 @@ foreach(driver swiftshader gpu)
   doctest_discover_tests(vkpool_tests TEST_SPEC "driver:*" TEST_PREFIX "${driver}-"
     EXTRA_ARGS --driver=${driver} PROPERTIES ${skip})
 endforeach()
+
+# The system's own Python, because that is the one that sees Debian's python3-* packages.
+find_program(VKPOOL_PYTHON python3 HINTS /usr/bin REQUIRED)
+add_test(NAME "pages in a browser"
+         COMMAND "${VKPOOL_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/page/page_test.py")
+set_tests_properties("pages in a browser" PROPERTIES ${skip}
+                     ENVIRONMENT "VKPOOL=$<TARGET_FILE:vkpool>")

@@ -7,7 +7,7 @@ BUILD_PACKAGES=(
   zlib1g-dev
 )
 RUN_PACKAGES=(libvulkan1 mesa-vulkan-drivers)
-TEST_PACKAGES=(doctest-dev librapidcheck-dev vulkan-validationlayers zstd)
+TEST_PACKAGES=(doctest-dev librapidcheck-dev python3 vulkan-validationlayers zstd)
 # Only Debian has these; the tests that need them are skipped elsewhere.
 # chromium-common holds SwiftShader, the second driver.
 OPTIONAL_TEST_PACKAGES=(chromium chromium-common chromium-driver fonts-dejavu-core python3-selenium)

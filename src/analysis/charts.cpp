@@ -36,7 +36,7 @@ std::vector<uint32_t> find_leading_tags(const TraceIndex& index) {
 void sample_live(const TraceIndex& index, const std::vector<uint32_t>& leading,
                  TraceCharts& charts) {
   // A stack of tags has nine values for each sample, so it gets fewer samples.
-  constexpr uint32_t kMostStackedSamples = 4000;
+  constexpr uint32_t kMostStackedSamples = 2500;
   PeakSampler<1> total(charts.events_per_sample);
   PeakSampler<1 + kLeadingTags> stacked(
       static_cast<uint32_t>(std::max<uint64_t>(divide_up(charts.events, kMostStackedSamples), 1)));

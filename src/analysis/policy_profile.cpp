@@ -122,7 +122,10 @@ class PolicyProfiler {
   void count_use(uint32_t request, bool hit) {
     ShapeUse& use = profile_.shapes[index_.shape(request)];
     if (use.requests++ == 0) use.first_phase = phase_;
-    if (!hit) return;
+    if (!hit) {
+      profile_.new_shape_misses += use.first_phase == phase_ ? 1 : 0;
+      return;
+    }
     ++use.hits;
     use.hit_again = use.hit_again || phase_ > use.first_phase || index_.phase_count() == 1;
   }

@@ -87,6 +87,8 @@ struct PolicyProfile {
   uint64_t failed_request_size = 0;
 
   std::array<Amount, kCauseCount> misses{};
+  /// Those in the phase that first asks for their shape.
+  uint64_t new_shape_misses = 0;
   std::vector<MissShare> misses_by_tag;
   std::vector<MissShare> misses_by_shape;
   /// Largest first.

@@ -40,14 +40,21 @@ class Judge {
       survivor.fate = fate_alone(survivor, habits_[tag]);
       if (survivor.fate != Fate::undecided) by_tag[tag].push_back(&survivor);
     }
-    for (const auto& [tag, group] : by_tag) convict_if_piling_up(group, habits_[tag]);
+    for (const auto& [tag, group] : by_tag) {
+      if (piles_up(group, habits_[tag])) convict(group);
+    }
 
     // A program that labels each buffer anew leaks under a different tag every time.
     Group strays;
+    Group suspects;
     for (Survivor& survivor : survivors) {
-      if (survivor.fate == Fate::unreturned) strays.push_back(&survivor);
+      const bool stray = survivor.fate == Fate::unreturned;
+      const bool has_habit = habits_[index_.tag(survivor.request)].most_carried > 0;
+      if (stray) strays.push_back(&survivor);
+      if (stray || (survivor.fate != Fate::leak && survivor.phase >= first_step_ && !has_habit))
+        suspects.push_back(&survivor);
     }
-    convict_if_piling_up(strays, overall_);
+    if (piles_up(strays, overall_)) convict(suspects);
   }
 
  private:
@@ -103,8 +110,7 @@ class Judge {
 
   /// The warm-up also makes weights and the last phase leaves its results, perhaps under the same
   /// tag. There, only what resembles the leaks of the phases between is one.
-  void convict_if_piling_up(const Group& group, const Habit& habit) const {
-    if (!piles_up(group, habit)) return;
+  void convict(const Group& group) const {
     const auto between = [&](const Survivor& survivor) {
       return survivor.phase >= warmup_ && survivor.phase < last_phase_;
     };

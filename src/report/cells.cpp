@@ -59,7 +59,10 @@ Cell bar_cell(std::vector<double> shares) {
   long drawn = 0;
   for (size_t part = 0; part < shares.size(); ++part) {
     sum += shares[part];
-    for (; drawn < std::lround(std::min(sum, 1.0) * width); ++drawn) text += kGlyphs.at(part);
+    // In a split, the live part is the yardstick for the others, however small it is.
+    const long least = shares.size() > 1 && shares[0] > 0 ? 1 : 0;
+    for (; drawn < std::max(std::lround(std::min(sum, 1.0) * width), least); ++drawn)
+      text += kGlyphs.at(part);
   }
   if (text.empty() && sum > 0) text = "▏";
   Cell cell = sortable(std::move(text), sum, Tone::plain);

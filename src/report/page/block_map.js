@@ -1,12 +1,14 @@
 // Each block as a band from its allocation to its release, with its requests at their offsets.
 
 class BlockMap {
-  constructor(figure, trace, policy) {
+  /** With no `policy` the reader can choose one, starting from `first`. */
+  constructor(figure, trace, policy, first) {
     this.figure = figure;
     this.trace = trace;
     if (policy === undefined && trace.policies.length > 1) this.addTabs();
     const legend = add(figure, 'div', 'legend');
-    trace.leadingTags.forEach((tag, index) => addKey(legend, 'span', colourOf(index), trace.texts[tag]));
+    trace.leadingTags.forEach(
+        (tag, index) => addKey(legend, 'span', colourOf(index), trace.texts[tag]));
     this.colours = trace.requests.tag.map((tag) => {
       const index = trace.leadingTags.indexOf(tag);
       return index < 0 ? GREY : colourOf(index);
@@ -18,17 +20,19 @@ class BlockMap {
     this.canvas = add(this.plot, 'canvas');
     this.marker = add(this.plot, 'div', 'marker');
     const caption = add(figure, 'figcaption');
-    add(caption, 'span', 'hint', 'Hover to name a request; drag a box to zoom, double-click to go back. ');
+    add(caption, 'span', 'hint',
+        'Hover to name a request; drag a box to zoom, double-click to go back. ');
     if (trace.requests.id.length < trace.requestCount) {
-      caption.append(`The ${formatNumber(trace.requests.id.length)} requests with the most bytes × ` +
-                     `lifetime are drawn singly, of ${formatNumber(trace.requestCount)}.`);
+      caption.append(
+          `The ${formatNumber(trace.requests.id.length)} requests with the most bytes × ` +
+          `lifetime are drawn singly, of ${formatNumber(trace.requestCount)}.`);
     }
     this.listen();
     trace.zoom.listeners.push(() => {
       if (String(trace.zoom.range) === String(trace.zoom.whole)) this.bytes = this.allBytes();
       this.draw();
     });
-    this.choose(policy ?? 0);
+    this.choose(policy ?? first);
   }
 
   addTabs() {
@@ -61,9 +65,11 @@ class BlockMap {
     const image = new ImageData(reserved.length / rows, rows);
     for (let cell = 0; cell < reserved.length; cell++) {
       const pixel = (rows - 1 - cell % rows) * image.width + Math.floor(cell / rows);
-      image.data.set([138, 146, 158, (0.22 * reserved[cell] + 0.6 * live[cell]) / 9 * 255], pixel * 4);
+      image.data.set(
+          [138, 146, 158, (0.22 * reserved[cell] + 0.6 * live[cell]) / 9 * 255], pixel * 4);
     }
-    const canvas = Object.assign(document.createElement('canvas'), {width: image.width, height: rows});
+    const canvas =
+        Object.assign(document.createElement('canvas'), {width: image.width, height: rows});
     canvas.getContext('2d').putImageData(image, 0, 0);
     return canvas;
   }
@@ -98,7 +104,8 @@ class BlockMap {
 
   draw() {
     const {clientWidth: width, clientHeight: height} = this.plot;
-    Object.assign(this.canvas, {width: width * devicePixelRatio, height: height * devicePixelRatio});
+    Object.assign(
+        this.canvas, {width: width * devicePixelRatio, height: height * devicePixelRatio});
     const context = this.canvas.getContext('2d');
     context.scale(devicePixelRatio, devicePixelRatio);
     const area = this.area = {x: AXIS_WIDTH, y: 0, w: width - AXIS_WIDTH - 8, h: height - 20};
@@ -114,19 +121,30 @@ class BlockMap {
       const [x, y] = [this.toX(0), this.toY(this.map.height)];
       context.drawImage(this.shade, x, y, this.toX(this.trace.events) - x, this.toY(0) - y);
     }
-    // A hairline between neighbours shows where each ends.
-    const fill = ([x, y, w, h]) => context.fillRect(x, y, w > 4 ? w - 0.6 : w, h > 3 ? h - 0.7 : h);
-    context.fillStyle = GRID;
-    for (let block = 0; block < this.map.blocks.size.length && !this.shade; block++) {
-      const box = this.blockBox(block);
-      if (box) fill(box);
-    }
-    for (let request = 0; request < this.map.block.length; request++) {
-      const box = this.requestBox(request);
+    if (!this.shade)
+      this.paintBoxes(
+          context, this.map.blocks.size.length, (block) => this.blockBox(block), () => GRID);
+    this.paintBoxes(
+        context, this.map.block.length, (request) => this.requestBox(request),
+        (request) => this.colours[request]);
+  }
+
+  /** Boxes thinner than a pixel add up on a layer of their own, so that many look solid. */
+  paintBoxes(context, count, boxOf, colourOfBox) {
+    const {width, height} = this.canvas;
+    const layer = Object.assign(document.createElement('canvas'), {width, height}).getContext('2d');
+    layer.globalCompositeOperation = 'lighter';
+    for (let index = 0; index < count; index++) {
+      const box = boxOf(index);
       if (!box) continue;
-      context.fillStyle = this.colours[request];
-      fill(box);
+      const [x, y, w, h] = box.map((value) => value * devicePixelRatio);
+      layer.fillStyle = colourOfBox(index);
+      layer.globalAlpha = Math.max(Math.min(w, 1) * Math.min(h, 1), 0.02);
+      // A hairline between neighbours shows where each ends.
+      layer.fillRect(x, y, w > 5 ? w - 0.6 : Math.max(w, 1), h > 5 ? h - 0.7 : Math.max(h, 1));
     }
+    if (width > 0)
+      context.drawImage(layer.canvas, 0, 0, width / devicePixelRatio, height / devicePixelRatio);
   }
 
   drawAxes(context) {
@@ -149,7 +167,8 @@ class BlockMap {
 
   mark([x, y, width, height], className) {
     this.marker.className = className;
-    this.marker.style.cssText = `display:block;left:${x}px;top:${y}px;width:${width}px;height:${height}px`;
+    this.marker.style.cssText =
+        `display:block;left:${x}px;top:${y}px;width:${width}px;height:${height}px`;
   }
 
   /** The index of the box nearest to the point, within a few pixels, or -1. */
@@ -168,9 +187,11 @@ class BlockMap {
   hover(pointer, point) {
     const {requests, texts} = this.trace;
     const {blocks} = this.map;
-    const request = this.nearest(this.map.block.length, (index) => this.requestBox(index), point, 2);
-    const block = request >= 0 ? this.map.block[request] :
-                                 this.nearest(blocks.size.length, (index) => this.blockBox(index), point, 1);
+    const request =
+        this.nearest(this.map.block.length, (index) => this.requestBox(index), point, 2);
+    const block = request >= 0 ?
+        this.map.block[request] :
+        this.nearest(blocks.size.length, (index) => this.blockBox(index), point, 1);
     if (block < 0) {
       this.marker.style.display = 'none';
       return tooltip.hide();
@@ -201,10 +222,13 @@ class BlockMap {
     const {x, y, w, h} = this.area;
     const side = (a, b, start, length) => {
       const clamp = (value) => Math.min(Math.max(value, start), start + length);
-      return Math.abs(a - b) < 8 ? [start, length] : [clamp(Math.min(a, b)), Math.abs(clamp(a) - clamp(b))];
+      return Math.abs(a - b) < 8 ? [start, length] :
+                                   [clamp(Math.min(a, b)), Math.abs(clamp(a) - clamp(b))];
     };
     const [[left, width], [top, height]] = [side(from[0], to[0], x, w), side(from[1], to[1], y, h)];
-    return (width === w && height === h) || width === 0 || height === 0 ? null : [left, top, width, height];
+    return (width === w && height === h) || width === 0 || height === 0 ?
+        null :
+        [left, top, width, height];
   }
 
   zoomTo([left, top, width, height]) {

@@ -3,8 +3,8 @@
 
 // Mid-tones, which read on light and dark alike, so that a canvas needs no theme.
 const PALETTE = [
-  '#3b7ddd', '#e8833a', '#2fa878', '#d9536f', '#9a6fd8', '#21a7bd', '#c2a22b', '#d873bd',
-  '#7a9a2e', '#a9714b', '#6470c9', '#e2624a'
+  '#3b7ddd', '#e8833a', '#2fa878', '#d9536f', '#9a6fd8', '#21a7bd', '#c2a22b', '#d873bd', '#7a9a2e',
+  '#a9714b', '#6470c9', '#e2624a'
 ];
 const GREY = '#8a929e';
 const GRID = 'rgba(138, 146, 158, 0.22)';
@@ -13,8 +13,8 @@ const MB = 2 ** 20;
 const AXIS_WIDTH = 72;
 
 const colourOf = (index) => PALETTE[index % PALETTE.length];
-const formatNumber = (value, digits = 0) => value.toLocaleString(
-    'en-US', {minimumFractionDigits: digits, maximumFractionDigits: digits});
+const formatNumber = (value, digits = 0) =>
+    value.toLocaleString('en-US', {minimumFractionDigits: digits, maximumFractionDigits: digits});
 const formatPercent = (share) => formatNumber(share * 100, 2) + '%';
 
 function formatSize(bytes) {
@@ -37,10 +37,11 @@ function ticks(low, high, count, least = 0) {
 
 function sizeTicks(low, high, count) {
   const [unit, name] = high >= MB ? [MB, 'MB'] : high >= 1024 ? [1024, 'KB'] : [1, 'B'];
-  return ticks(low / unit, high / unit, count, 1 / unit).map((value) => ({
-    v: value * unit,
-    label: `${value.toLocaleString('en-US', {maximumFractionDigits: 4})} ${name}`,
-  }));
+  return ticks(low / unit, high / unit, count, 1 / unit)
+      .map((value) => ({
+             v: value * unit,
+             label: `${value.toLocaleString('en-US', {maximumFractionDigits: 4})} ${name}`,
+           }));
 }
 
 function eventTicks(low, high, pixels) {
@@ -92,8 +93,8 @@ function drawPhases(context, trace, area, toX) {
   events.forEach((start, index) => {
     const left = Math.max(toX(start), area.x);
     const right = Math.min(toX(events[index + 1] ?? trace.events), area.x + area.w);
-    if (right - left < 3) return;
-    context.fillStyle = 'rgba(138, 146, 158, 0.08)';
+    if (right - left < 12) return;
+    context.fillStyle = 'rgba(138, 146, 158, 0.06)';
     if (index % 2) context.fillRect(left, area.y, right - left, area.h);
     context.fillStyle = GREY;
     if (context.measureText(names[index]).width + 8 < right - left) {
@@ -121,7 +122,8 @@ const tooltip = {
       add(row, 'span', '', value);
     }
     box.style.display = 'block';
-    const beside = (at, size, room) => Math.max(0, at + 16 + size > room ? at - 16 - size : at + 16);
+    const beside = (at, size, room) =>
+        Math.max(0, at + 16 + size > room ? at - 16 - size : at + 16);
     box.style.left = beside(pointer.clientX, box.offsetWidth, innerWidth - 16) + 'px';
     box.style.top = beside(pointer.clientY, box.offsetHeight, innerHeight) + 'px';
   },

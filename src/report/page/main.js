@@ -18,7 +18,7 @@
     if (chart === 'time') return timeChart(figure, trace);
     if (chart === 'tags') return tagsChart(figure, trace);
     if (chart === 'scatter') return scatterChart(figure, (trace ?? data).scatter, data.wantedReuse);
-    const map = new BlockMap(figure, trace, policy && Number(policy));
+    const map = new BlockMap(figure, trace, policy && Number(policy), data.recommended ?? 0);
     return () => map.draw();
   }
 

@@ -13,11 +13,14 @@ function scatterChart(figure, {floor, points}, wantedReuse) {
     return () => {};
   }
   const [left, right, top, bottom] = [64, 530, 14, 262];
-  const svg = addShape(figure, 'svg', {viewBox: '0 0 560 300', role: 'img', 'aria-label': 'Footprint against reuse'});
+  const svg = addShape(
+      figure, 'svg',
+      {viewBox: '0 0 560 300', role: 'img', 'aria-label': 'Footprint against reuse'});
 
   // Pools differ in the last percent, so the axis is logarithmic in the share of misses.
   const misses = (reuse) => Math.max(1 - reuse, 1e-6);
-  const fewest = Math.min(misses(Math.min(wantedReuse ?? 0, 0.999)), ...points.map((point) => misses(point.reuse)));
+  const fewest = Math.min(
+      misses(Math.min(wantedReuse ?? 0, 0.999)), ...points.map((point) => misses(point.reuse)));
   const decades = Math.max(1, Math.ceil(-Math.log10(fewest) + 0.05));
   const toX = (reuse) => left + 12 - Math.log10(misses(reuse)) / decades * (right - left - 12);
   const highest = Math.max(...points.map((point) => point.bytes), floor) * 1.12;
@@ -30,26 +33,37 @@ function scatterChart(figure, {floor, points}, wantedReuse) {
   for (let decade = 0; decade <= decades; decade++) {
     const reuse = 1 - 10 ** -decade;
     addShape(svg, 'line', {class: 'grid', x1: toX(reuse), x2: toX(reuse), y1: top, y2: bottom});
-    addShape(svg, 'text', {x: toX(reuse), y: bottom + 16, 'text-anchor': 'middle'},
-             formatNumber(reuse * 100, Math.max(0, decade - 2)) + '%');
+    addShape(
+        svg, 'text', {x: toX(reuse), y: bottom + 16, 'text-anchor': 'middle'},
+        formatNumber(reuse * 100, Math.max(0, decade - 2)) + '%');
   }
-  addShape(svg, 'text', {x: (left + right) / 2, y: bottom + 34, 'text-anchor': 'middle'},
-           'reuse; lower and further right is better');
+  addShape(
+      svg, 'text', {x: (left + right) / 2, y: bottom + 34, 'text-anchor': 'middle'},
+      'reuse; lower and further right is better');
   addShape(svg, 'path', {class: 'guide', d: `M${left} ${toY(floor)}H${right}`});
-  addShape(svg, 'text', {x: right - 4, y: toY(floor) + 14, 'text-anchor': 'end'}, 'floor: live bytes');
+  addShape(
+      svg, 'text', {x: right - 4, y: toY(floor) + 14, 'text-anchor': 'end'}, 'floor: live bytes');
   if (wantedReuse > 0 && toX(wantedReuse) <= right) {
     addShape(svg, 'path', {class: 'guide', d: `M${toX(wantedReuse)} ${top}V${bottom}`});
     addShape(svg, 'text', {x: toX(wantedReuse) + 5, y: top + 10}, 'wanted reuse');
   }
 
   const front = points.filter((point) => point.unbeaten).sort((a, b) => a.reuse - b.reuse);
-  addShape(svg, 'polyline', {class: 'front', points: front.map((p) => `${toX(p.reuse)},${toY(p.bytes)}`).join(' ')});
+  addShape(
+      svg, 'polyline',
+      {class: 'front', points: front.map((p) => `${toX(p.reuse)},${toY(p.bytes)}`).join(' ')});
 
-  const labels = [];
+  const labels =
+      points.map((point) => ({x: toX(point.reuse) - 7, y: toY(point.bytes) + 4, width: 14}));
   for (const point of points) {
     const [x, y, colour] = [toX(point.reuse), toY(point.bytes), colourOf(point.policy)];
     const dot = addShape(svg, 'circle', {
-      cx: x, cy: y, r: 6, stroke: colour, 'stroke-width': 2, fill: point.unbeaten ? colour : 'transparent',
+      cx: x,
+      cy: y,
+      r: 6,
+      stroke: colour,
+      'stroke-width': 2,
+      fill: point.unbeaten ? colour : 'transparent',
     });
     dot.addEventListener('mouseleave', () => tooltip.hide());
     dot.addEventListener('mousemove', (pointer) => tooltip.show(pointer, point.name, [
@@ -58,14 +72,21 @@ function scatterChart(figure, {floor, points}, wantedReuse) {
       ['reuse', formatPercent(point.reuse)],
     ]));
 
-    // Each label takes the first of these places that no other has.
+    // Each label takes the first of these places that no point or other label has.
     const width = point.name.length * 6.6;
-    const places = [-11, 20, -25, 34, -39].map((dy) => (
-        {x: Math.max(left + 4, Math.min(x - width / 2, right + 24 - width)), y: y + dy, width}));
-    const clear = (a) => labels.every((b) => Math.abs(a.y - b.y) > 12 || a.x > b.x + b.width || b.x > a.x + a.width);
+    const places = [-11, 20, -25, 34, -39].map(
+        (dy) => ({
+          x: Math.max(left + 4, Math.min(x - width / 2, right + 24 - width)),
+          y: y + dy,
+          width
+        }));
+    const clear = (a) =>
+        labels.every((b) => Math.abs(a.y - b.y) > 12 || a.x > b.x + b.width || b.x > a.x + a.width);
     const place = places.find(clear) ?? places[0];
     labels.push(place);
-    addShape(svg, 'text', {class: 'label', x: place.x, y: place.y, 'pointer-events': 'none'}, point.name);
+    addShape(
+        svg, 'text', {class: 'label', x: place.x, y: place.y, 'pointer-events': 'none'},
+        point.name);
   }
   add(figure, 'figcaption', '', 'No other policy beats a filled point on both counts.');
   return () => {};

@@ -7,9 +7,13 @@ function mergeLines(lines, events) {
     for (const event of line.events) xs.add(event);
     xs.add(line.end);
   }
-  return [...xs].sort((a, b) => a - b).map((x) => [
-    x, ...lines.map((line) => x > line.end ? null : line.values[lastAtMost(line.events, x)] ?? 0)
-  ]);
+  return [...xs]
+      .sort((a, b) => a - b)
+      .map(
+          (x) =>
+              [x,
+               ...lines.map(
+                   (line) => x > line.end ? null : line.values[lastAtMost(line.events, x)] ?? 0)]);
 }
 
 function drawLines(figure, trace, lines, stacked) {
@@ -17,7 +21,8 @@ function drawLines(figure, trace, lines, stacked) {
   const plot = add(figure, 'div', 'plot');
   const caption = add(figure, 'figcaption');
   add(caption, 'span', 'hint', 'Drag to zoom, double-click to go back; click a name to hide it. ');
-  if (trace.eventsPerSample > 1 || stacked) caption.append('Where events share a point, it shows their peak.');
+  if (trace.eventsPerSample > 1 || stacked)
+    caption.append('Where events share a point, it shows their peak.');
 
   const rows = mergeLines(lines, trace.events);
   const xs = rows.map((row) => row[0]);
@@ -25,10 +30,12 @@ function drawLines(figure, trace, lines, stacked) {
   const graph = new Dygraph(plot, rows, {
     labels: ['event', ...lines.map((line, index) => String(index))],
     series: Object.fromEntries(lines.map((line, index) => [index, {
-      color: line.colour,
-      fillGraph: stacked || line.filled,
-      strokeWidth: stacked ? 0 : line.filled ? 0.75 : 2,
-    }])),
+                                           color: line.colour,
+                                           fillGraph: stacked || line.filled,
+                                           strokeWidth: stacked ? 0 :
+                                               line.filled      ? 0.75 :
+                                                                  1.5,
+                                         }])),
     stepPlot: true,
     stackedGraph: stacked,
     fillAlpha: stacked ? 0.85 : 0.25,
@@ -43,9 +50,13 @@ function drawLines(figure, trace, lines, stacked) {
     dateWindow: trace.zoom.range,
     axes: {
       x: {drawGrid: false, ticker: eventTicks, axisLabelWidth: 80},
-      y: {axisLabelWidth: AXIS_WIDTH - 6, ticker: (low, high, pixels) => sizeTicks(low, high, pixels / 42)},
+      y: {
+        axisLabelWidth: AXIS_WIDTH - 6,
+        ticker: (low, high, pixels) => sizeTicks(low, high, pixels / 42)
+      },
     },
-    underlayCallback: (context, area, self) => drawPhases(context, trace, area, (x) => self.toDomXCoord(x)),
+    underlayCallback: (context, area, self) =>
+        drawPhases(context, trace, area, (x) => self.toDomXCoord(x)),
     zoomCallback: (low, high) => trace.zoom.set(low, high),
   });
   trace.zoom.listeners.push(() => {
@@ -55,6 +66,7 @@ function drawLines(figure, trace, lines, stacked) {
 
   lines.forEach((line, index) => {
     const key = addKey(legend, 'button', line.colour, line.name);
+    if (stacked) legend.prepend(key);
     key.setAttribute('aria-pressed', true);
     key.addEventListener('click', () => {
       graph.setVisibility(index, !graph.visibility()[index]);
@@ -68,9 +80,9 @@ function drawLines(figure, trace, lines, stacked) {
     const event = Math.floor(graph.toDataXCoord(graph.eventToDomCoords(pointer)[0]));
     if (event < trace.zoom.range[0] || event >= trace.zoom.range[1]) return tooltip.hide();
     const row = rows[lastAtMost(xs, event)];
-    const entries = lines.map((line, index) => [
-      line.name, event >= line.end ? 'failed' : formatSize(row[index + 1]), line.colour
-    ]);
+    const entries = lines.map(
+        (line, index) =>
+            [line.name, event >= line.end ? 'failed' : formatSize(row[index + 1]), line.colour]);
     const title = [`Event ${event}`, phaseName(trace, event)].filter(Boolean).join(' · ');
     tooltip.show(pointer, title, entries.filter((entry, index) => graph.visibility()[index]));
   });
@@ -79,12 +91,14 @@ function drawLines(figure, trace, lines, stacked) {
 
 function timeChart(figure, trace) {
   const line = (series) => ({events: series.events, values: series.values[0], end: trace.events});
-  const reserved = trace.policies.map((policy, index) => ({
-    ...line(policy.reserved),
-    name: policy.name + (policy.failedAt === null ? '' : ` (failed at event ${policy.failedAt})`),
-    colour: colourOf(index),
-    end: policy.failedAt === null ? trace.events : policy.failedAt + 1,
-  }));
+  const reserved = trace.policies.map(
+      (policy, index) => ({
+        ...line(policy.reserved),
+        name:
+            policy.name + (policy.failedAt === null ? '' : ` (failed at event ${policy.failedAt})`),
+        colour: colourOf(index),
+        end: policy.failedAt === null ? trace.events : policy.failedAt + 1,
+      }));
   const live = {...line(trace.live), name: 'live', colour: GREY, filled: true};
   return drawLines(figure, trace, [live, ...reserved], false);
 }
@@ -92,7 +106,8 @@ function timeChart(figure, trace) {
 function tagsChart(figure, trace) {
   const {events, values: [total, ...parts]} = trace.liveByTag;
   const line = (name, colour, values) => ({name, colour, events, values, end: trace.events});
-  const lines = trace.leadingTags.map((tag, index) => line(trace.texts[tag], colourOf(index), parts[index]));
+  const lines =
+      trace.leadingTags.map((tag, index) => line(trace.texts[tag], colourOf(index), parts[index]));
   const others = total.map((bytes, at) => parts.reduce((rest, part) => rest - part[at], bytes));
   if (others.some(Boolean)) lines.push(line('other tags', GREY, others));
   // dygraphs stacks the last series at the bottom.

@@ -197,6 +197,7 @@ class ProfileJson {
       json["by_cause"][std::string(to_string(static_cast<Cause>(cause)))] =
           amount_json(policy.misses[cause]);
     }
+    json["on_new_shapes"] = policy.new_shape_misses;
     json["by_tag"] = list(policy.misses_by_tag, [&](const MissShare& share) {
       return entry("tag", label(share.key), share);
     });

@@ -73,8 +73,9 @@ void Sections::add_overview() {
       append(document_, {Heading{"Live and reserved memory over time", 2}, Chart{"time", 0}});
     }
     append(document_, {Heading{"Live memory by tag", 2}, Chart{"tags", 0}});
-    if (run.results.size() > 1)
+    if (!run.results.empty()) {
       append(document_, {Heading{"Footprint against reuse", 2}, Chart{"scatter", 0}});
+    }
     return;
   }
 

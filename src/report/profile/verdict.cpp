@@ -163,7 +163,7 @@ class Verdict {
     const auto overhead = policy.result.figures.overhead();
     const Breakdown& split = peak.split;
     const std::string opening =
-        fmt::format("Its footprint is {}, {} the live peak.", format_size(peak.reserved_bytes),
+        fmt::format("the footprint is {}, {} the live peak.", format_size(peak.reserved_bytes),
                     format_overhead(overhead));
     if (!overhead || *overhead <= kNearFloor) {
       if (policy.result.failure) return;
@@ -194,16 +194,16 @@ class Verdict {
           "outgrown{}.",
           opening, format_size(growing), format_size(idle), from_tags(growing_tags));
     } else if (policy.keyed) {
+      const uint64_t dead = policy.never_hit_again().bytes;
       add("idle_by_shape", Tone::warning,
-          "{} The cause is that each shape keeps blocks of its own: {} lie idle under {}, {} of it "
-          "under shapes that are never hit again{}.",
+          "{} The cause is that each shape keeps blocks of its own: {} lie idle under {}{}.{}",
           opening, format_size(idle), format_counted(peak.idle_by_shape.size(), "shape"),
-          format_size(policy.never_hit_again().bytes), from_tags(peak.idle_by_tag));
+          from_tags(peak.idle_by_tag),
+          dead == 0 ? ""
+                    : " Shapes that are never hit again hold " + format_size(dead) + " of that.");
     } else {
       add("idle", Tone::warning,
-          "{} The cause is {} of idle blocks that it kept while it took more{}; the largest hole "
-          "is "
-          "{}.",
+          "{} The cause is {} of idle blocks, kept while it took more{}; the largest hole is {}.",
           opening, format_size(idle), from_tags(peak.idle_by_tag), format_size(peak.largest_hole));
     }
   }
@@ -212,9 +212,8 @@ class Verdict {
     const Snapshot& end = policy.end;
     if (end.split.idle_bytes == 0 || end.split.idle_bytes < end.reserved_bytes / 4) return;
     add("pool_holds_on", Tone::plain,
-        "The pool holds on: at the end it keeps {} while {} is live. The {} that lie idle are "
-        "cached "
-        "and can be given back.",
+        "the pool holds on: at the end it keeps {} while {} is live. The {} that lie idle are "
+        "cached, and can be given back.",
         format_size(end.reserved_bytes), format_size(end.split.live_bytes),
         format_size(end.split.idle_bytes));
   }
@@ -223,8 +222,12 @@ class Verdict {
     const Figures& figures = policy.result.figures;
     if (figures.allocations == 0) return;
     const auto* most = std::ranges::max_element(policy.misses, {}, &Amount::count);
-    add("misses", Tone::plain, "It missed on {} of {}; the commonest cause is \"{}\" ({}).",
+    add("misses", Tone::plain, "it misses on {} of {}{}; the commonest cause is \"{}\" ({}).",
         format_count(figures.allocations), format_counted(figures.requests, "request"),
+        policy.keyed && index_.phase_count() > 1
+            ? fmt::format(", {} of them on a shape that is new in its phase",
+                          format_count(policy.new_shape_misses))
+            : "",
         describe_cause(static_cast<Cause>(most - policy.misses.begin())),
         format_count(most->count));
   }

@@ -1,0 +1,78 @@
+#include "analysis/trace_profile.h"
+
+#include "support/profiled.h"
+
+namespace vkpool::test {
+namespace {
+
+TraceProfile profile_of(const std::string& script, std::optional<uint32_t> at = std::nullopt) {
+  const Trace trace = load_text(events(script));
+  return profile_trace(TraceIndex(trace), kDefaultWarmup, at);
+}
+
+TEST_CASE("a profile counts the peak, a chosen moment, the histograms and the phases") {
+  // Events:                        0 1       2       3       4  5 6       7  8 9
+  const auto profile = profile_of("| a=100#x b=300#y c=250#x -b | d=100#y -c | e=16 -e", 6);
+  const Moment& peak = profile.peak.value();
+  CHECK_EQ(peak.event, 3);
+  CHECK(Amount(peak.by_tag[0]) == Amount{2, 350});
+  CHECK(Amount(peak.by_tag[1]) == Amount{1, 300});
+  CHECK(profile.chosen.value().live == Amount{3, 450});
+  CHECK(profile.sizes[6] == Amount{2, 200});
+  CHECK(profile.sizes[8] == Amount{1, 300});
+  CHECK(profile.lifetimes[1] == Amount{1, 300});
+  CHECK(profile.lifetimes[2] == Amount{1, 250});
+  CHECK(Amount(profile.shapes[0]) == Amount{2, 200});
+  CHECK_EQ(profile.phases[1].peak_live_bytes, 450);
+  CHECK_EQ(profile.phases[1].end_live_bytes, 200);
+  CHECK_EQ(profile.phases[1].new_shapes, 0);
+  CHECK_EQ(profile.warmup.requested.count, 4);
+  CHECK_EQ(profile.steady.peak_live_bytes, 216);
+  CHECK(profile.survivors.total == Amount{2, 200});
+}
+
+TEST_CASE("survivors that pile up are a leak, with or without tags, and weights are not") {
+  for (const std::string step :
+       {"| t=64 -t l$=100#log", "| t=64 -t l$=100", "| t=64 -t l$=100#log$"}) {
+    CAPTURE(step);
+    const Survivors survivors = profile_of("| w=1MB v=1MB " + repeat(1, 10, step)).survivors;
+    CHECK(survivors.leaks() == true);
+    CHECK(Amount(survivors[Fate::leak]) == Amount{10, 1000});
+    CHECK(Amount(survivors[Fate::weights]) == Amount{2, 2 << 20});
+  }
+}
+
+TEST_CASE("a leak is found among requests of its tag that are returned") {
+  const auto profile = profile_of("| k0=64#x " + repeat(1, 12, "| k$=64#x -k^ l$=64#x"));
+  CHECK(profile.survivors.leaks() == true);
+}
+
+TEST_CASE("frames in flight, a cache that fills early and one stray are no leak") {
+  const auto ring = profile_of("| a1=64#f | a2=64#f " + repeat(3, 12, "| a$=64#f b$=64#f -a^ -b$"));
+  CHECK(ring.survivors.leaks() == false);
+  CHECK_EQ(ring.survivors[Fate::in_flight].count, 1);
+
+  const std::string steps = repeat(1, 20, "| t=64 -t");
+  CHECK(profile_of(repeat(1, 5, "| c$=64#cache") + steps).survivors.leaks() == false);
+  const Survivors stray = profile_of(steps + "s=64 " + steps).survivors;
+  CHECK(stray.leaks() == false);
+  CHECK_EQ(stray[Fate::unreturned].count, 1);
+}
+
+TEST_CASE("without phases, a leak is neither claimed nor ruled out") {
+  const Survivors survivors = profile_of(repeat(1, 20, "t=64 -t u=64 -u l$=64")).survivors;
+  CHECK_FALSE(survivors.leaks().has_value());
+  CHECK(survivors.spread_like_a_leak);
+}
+
+TEST_CASE("tensors replaced by larger ones are growing, and sizes that wander are not") {
+  const auto growing = profile_of("| k0=64#kv " + repeat(1, 9, "| k$=$00#kv -k^ t=64#tmp -t"));
+  CHECK_EQ(growing.growing.size(), 1);
+  CHECK(growing.survivors.leaks() == false);
+  CHECK(Amount(growing.survivors[Fate::growing]) == Amount{1, 900});
+
+  CHECK(profile_of(repeat(1, 9, "| a=1$0 -a | a=9$0 -a | a=5$0 -a")).growing.empty());
+}
+
+}  // namespace
+}  // namespace vkpool::test
