@@ -17,6 +17,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
+include(cmake/VkpoolGate.cmake)
 
 add_subdirectory(src)
 add_subdirectory(tools)

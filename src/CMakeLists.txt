@@ -1,11 +1,13 @@
-vkpool_folder(core LINKS fmt::fmt absl::strings absl::int128 absl::flat_hash_map absl::btree external::utf8proc)
+vkpool_folder(core LINKS fmt::fmt absl::strings absl::int128 absl::flat_hash_map absl::btree
+              external::utf8proc nlohmann_json::nlohmann_json)
 vkpool_folder(trace USES core LINKS simdjson::simdjson ZLIB::ZLIB external::zstd external::csv)
 vkpool_folder(policy USES core)
 vkpool_folder(sim USES core)
 vkpool_folder(vulkan USES core LINKS external::volk Threads::Threads)
 vkpool_folder(engine USES core trace)
 vkpool_folder(analysis USES core trace engine)
-vkpool_folder(report USES core trace analysis LINKS nlohmann_json::nlohmann_json)
+vkpool_folder(gate USES core trace engine analysis)
+vkpool_folder(report USES core trace analysis gate)
 
 include(../cmake/ImageFormats.cmake)
 vkpool_write_image_formats("${VKPOOL_GENERATED_DIR}/image_formats.inc")

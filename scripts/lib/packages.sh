@@ -49,6 +49,19 @@ install_packages() {
     "${missing[@]}" >&2
 }
 
+# conda_install PACKAGE... puts what Debian lacks in $CONDA_FOLDER. False without micromamba.
+CONDA_FOLDER=$PWD/.cache/conda
+conda_install() {
+  local package verb
+  for package in "$@"; do
+    compgen -G "$CONDA_FOLDER/conda-meta/${package%%=*}-[0-9]*.json" >/dev/null && continue
+    command -v micromamba >/dev/null || return 1
+    echo "Installing from conda-forge into .cache: $package" >&2
+    [ -d "$CONDA_FOLDER/conda-meta" ] && verb=install || verb=create
+    micromamba "$verb" -q -y -p "$CONDA_FOLDER" -c conda-forge "$package" >&2 || return 1
+  done
+}
+
 cores() {
   getconf _NPROCESSORS_ONLN
 }

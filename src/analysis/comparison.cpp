@@ -42,6 +42,13 @@ double geometric_mean(const std::vector<double>& values) {
   return std::exp(sum / static_cast<double>(values.size()));
 }
 
+/// One zero would make every policy's geometric mean zero.
+bool shows_reuse(const TraceRun& trace) {
+  return std::ranges::any_of(trace.results, [](const Result& result) {
+    return !result.failure && result.figures.reuses() > 0;
+  });
+}
+
 PolicySummary summarise_policy(const std::vector<const TraceRun*>& traces, size_t policy,
                                Ratio wanted_reuse) {
   PolicySummary summary{traces.front()->results[policy].policy};
@@ -57,12 +64,14 @@ PolicySummary summarise_policy(const std::vector<const TraceRun*>& traces, size_
     }
     footprints.push_back(static_cast<double>(figures.peak_reserved_bytes));
     overheads.push_back(figures.overhead().value_or(1));
+    if (!shows_reuse(*trace)) continue;
     reuse_rates.push_back(figures.reuse_rate());
     if (wanted_reuse.compare(figures.reuses(), figures.requests) < 0) {
       summary.short_of_reuse.push_back(trace->name);
     }
   }
   if (!summary.unfinished.empty()) return summary;
+  if (reuse_rates.empty()) reuse_rates = {0};
   summary.footprint_bytes = geometric_mean(footprints);
   summary.overhead = geometric_mean(overheads);
   summary.reuse_rate = geometric_mean(reuse_rates);
@@ -100,8 +109,11 @@ std::vector<Standing> rank_results(const std::vector<Result>& results) {
 bool Comparison::reaches_reuse(const PolicySummary& policy) const {
   // The first test is exact, so rounding in the mean cannot fail a policy that reaches it
   // everywhere.
-  return policy.unfinished.empty() && (policy.short_of_reuse.empty() ||
-                                       (traces > 1 && policy.reuse_rate >= wanted_reuse.value()));
+  const size_t counted = traces - without_reuse.size();
+  return policy.unfinished.empty() &&
+         (counted > 0 ? policy.short_of_reuse.empty() ||
+                            (counted > 1 && policy.reuse_rate >= wanted_reuse.value())
+                      : wanted_reuse.billionths == 0);
 }
 
 Comparison compare_runs(const std::vector<TraceRun>& traces, Ratio wanted_reuse) {
@@ -115,6 +127,9 @@ Comparison compare_runs(const std::vector<TraceRun>& traces, Ratio wanted_reuse)
   Comparison comparison{wanted_reuse, counted.size()};
   if (counted.empty()) return comparison;
 
+  for (const TraceRun* trace : counted) {
+    if (!shows_reuse(*trace)) comparison.without_reuse.push_back(trace->name);
+  }
   comparison.peak_live_bytes = geometric_mean(floors);
   std::vector<Score> scores;
   for (size_t policy = 0; policy < counted.front()->results.size(); ++policy) {

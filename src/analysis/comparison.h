@@ -43,6 +43,8 @@ struct Comparison {
   Ratio wanted_reuse;
   /// Those with requests.
   size_t traces = 0;
+  /// Those on which no policy reuses anything, which the means of reuse leave out.
+  std::vector<std::string> without_reuse;
   double peak_live_bytes = 0;
   std::vector<PolicySummary> policies;
   std::vector<Standing> standings;

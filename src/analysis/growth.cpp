@@ -4,10 +4,22 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 namespace vkpool {
 namespace {
+
+/// Whether `next` can be `previous` with more in it: not far larger, and no dimension smaller.
+bool extends(const TraceIndex& index, uint32_t previous, uint32_t next) {
+  constexpr uint64_t kMostFactor = 8;
+  if (index.bytes(next) / kMostFactor > index.bytes(previous)) return false;
+  const Trace& trace = index.trace();
+  const uint32_t before = trace.spec_of(previous).shape;
+  const uint32_t after = trace.spec_of(next).shape;
+  return before == kNone || after == kNone ||
+         std::ranges::equal(trace.shapes[before], trace.shapes[after], std::less_equal());
+}
 
 /// Follows the largest new size that one tag asks for in each step.
 class Trend {
@@ -15,40 +27,53 @@ class Trend {
   void add(const TraceIndex& index, uint32_t step, uint32_t request) {
     if (step != step_) close_step(index);
     step_ = step;
-    growth_.distinct_bytes += index.bytes(request);
-    if (largest_ == kNone || index.bytes(request) > index.bytes(largest_)) largest_ = request;
+    current_.push_back(request);
   }
 
   void close_step(const TraceIndex& index) {
-    if (largest_ == kNone) return;
-    if (previous_ == kNone || index.bytes(largest_) <= index.bytes(previous_)) {
-      setbacks_ += previous_ == kNone ? 0 : 1;
-      run_start_ = largest_;
-      run_ = 0;
-    } else {
+    if (current_.empty()) return;
+    const uint32_t largest =
+        std::ranges::max(current_, {}, [&](uint32_t request) { return index.bytes(request); });
+    const bool larger = previous_ != kNone && index.bytes(largest) > index.bytes(previous_);
+    if (larger && extends(index, previous_, largest)) {
       ++growth_.rises;
+      last_rise_ = largest;
+      if (run_ == 0) current_.push_back(previous_);
+      for (const uint32_t request : current_) {
+        growth_.shapes.push_back(index.shape(request));
+        growth_.distinct_bytes += index.bytes(request);
+      }
       if (++run_ > longest_run_) {
         longest_run_ = run_;
         growth_.first_request = run_start_;
-        growth_.last_request = largest_;
+        growth_.last_request = largest;
       }
+    } else {
+      setbacks_ += previous_ == kNone || larger ? 0 : 1;
+      run_start_ = largest;
+      run_ = 0;
     }
-    previous_ = std::exchange(largest_, kNone);
+    previous_ = largest;
+    current_.clear();
   }
 
   /// A cache that starts anew for each prompt falls back now and then. Random sizes fall back as
-  /// often as they rise.
-  bool grows(uint64_t least_run) const {
-    return longest_run_ >= least_run && growth_.rises >= 4 * setbacks_;
+  /// often as they rise. A buffer that finds its size in the first few steps has stopped growing.
+  bool grows(uint64_t least_run, uint32_t requests) const {
+    constexpr uint64_t kManyRises = 16;
+    return longest_run_ >= least_run && growth_.rises >= 4 * setbacks_ &&
+           (growth_.rises >= kManyRises || last_rise_ >= requests / 2);
   }
   const Growth& growth() const { return growth_; }
 
  private:
   Growth growth_;
   uint32_t step_ = 0;
-  uint32_t largest_ = kNone;
+  /// This step's requests of a new shape.
+  std::vector<uint32_t> current_;
   uint32_t previous_ = kNone;
   uint32_t run_start_ = 0;
+  uint32_t last_rise_ = 0;
   uint64_t run_ = 0;
   uint64_t longest_run_ = 0;
   uint64_t setbacks_ = 0;
@@ -61,18 +86,26 @@ std::vector<Growth> find_growth(const TraceIndex& index) {
   const bool by_phase = index.phase_count() >= kLeastPhasesForTrend;
   const uint64_t least_run = by_phase ? 3 : 8;
 
-  absl::flat_hash_set<std::pair<uint32_t, uint32_t>> seen;
-  absl::btree_map<uint32_t, Trend> trends;
+  // What outlives its phase is also followed alone, so that larger scratch cannot hide it.
+  absl::flat_hash_set<std::tuple<uint32_t, bool, uint32_t>> seen;
+  absl::btree_map<std::pair<uint32_t, bool>, Trend> trends;
   for (uint32_t request = 0; request < index.request_count(); ++request) {
+    if (index.survives(request)) continue;
     const uint32_t tag = index.tag(request);
-    if (index.survives(request) || !seen.emplace(tag, index.shape(request)).second) continue;
-    trends[tag].add(index, by_phase ? index.phase_at(index.born(request)) : request, request);
+    const uint32_t phase = index.phase_at(index.born(request));
+    for (const bool carried : {false, true}) {
+      if (carried && (!by_phase || index.phase_at(index.ended(request)) == phase)) continue;
+      if (seen.emplace(tag, carried, index.shape(request)).second)
+        trends[{tag, carried}].add(index, by_phase ? phase : request, request);
+    }
   }
 
   std::vector<Growth> growing;
-  for (auto& [tag, trend] : trends) {
+  for (auto& [key, trend] : trends) {
     trend.close_step(index);
-    if (trend.grows(least_run)) growing.emplace_back(trend.growth()).tag = tag;
+    const bool known = !growing.empty() && growing.back().tag == key.first;
+    if (!known && trend.grows(least_run, index.request_count()))
+      growing.emplace_back(trend.growth()).tag = key.first;
   }
   std::ranges::stable_sort(growing, std::greater(), &Growth::distinct_bytes);
   return growing;

@@ -18,8 +18,10 @@ struct Growth {
   /// The two ends of its longest run of rises.
   uint32_t first_request = 0;
   uint32_t last_request = 0;
-  /// One request of each of its shapes: what a pool keyed by shape would keep at the least.
+  /// One request of each of those shapes: what a pool keyed by shape would keep at the least.
   uint64_t distinct_bytes = 0;
+  /// The shapes that it passed through while it rose.
+  std::vector<uint32_t> shapes;
 };
 
 /// Most `distinct_bytes` first.

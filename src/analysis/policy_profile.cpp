@@ -143,6 +143,18 @@ class PolicyProfiler {
       profile_.peak = snapshot(event);
   }
 
+  uint64_t alignment_gaps(const BlockMap::Block& block) const {
+    uint64_t gaps = 0;
+    uint64_t covered = 0;
+    for (const auto& [start, end] : block.live) {
+      const auto [offset, request] = start;
+      if (offset == align_up(covered, demand_of(request).request.alignment))
+        gaps += offset - covered;
+      covered = end;
+    }
+    return gaps;
+  }
+
   Snapshot snapshot(uint32_t event) const {
     Snapshot shot{.event = event,
                   .reserved_bytes = map_.reserved_bytes(),
@@ -163,6 +175,7 @@ class PolicyProfiler {
       } else {
         const PinnedBlock& pinned = shot.pinned.emplace_back(describe_pinned(map_, id));
         shot.split.stranded_bytes += pinned.free_bytes;
+        shot.alignment_bytes += alignment_gaps(block);
         shot.largest_hole = std::max(shot.largest_hole, pinned.largest_hole);
         stranded_by_tag.add(index_.tag(pinned.pins.front()), pinned.free_bytes);
       }

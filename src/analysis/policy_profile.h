@@ -30,6 +30,8 @@ struct Snapshot {
   uint64_t blocks = 0;
   Breakdown split;
   uint64_t largest_hole = 0;
+  /// The stranded bytes that lie in gaps left to align the next request.
+  uint64_t alignment_bytes = 0;
   /// Idle blocks, by the request that used them last.
   Ranking idle_by_shape;
   Ranking idle_by_tag;

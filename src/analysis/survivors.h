@@ -13,8 +13,8 @@
 namespace vkpool {
 
 /// Why a request is still live at the end. docs/profile.md has the rules.
-enum class Fate : uint8_t { leak, unreturned, undecided, growing, in_flight, weights };
-inline constexpr size_t kFateCount = 6;
+enum class Fate : uint8_t { leak, piled_up, unreturned, undecided, growing, in_flight, weights };
+inline constexpr size_t kFateCount = 7;
 
 std::string_view to_string(Fate fate);
 
@@ -28,6 +28,8 @@ struct FateSummary : Amount {
   Ranking by_tag;
   /// The phases in which at least one was made.
   uint64_t phases = 0;
+  uint32_t first_phase = 0;
+  uint32_t last_phase = 0;
 };
 
 /// What is live after the last event.
@@ -36,14 +38,18 @@ struct Survivors {
   /// In the order of `Fate`, then largest first.
   std::vector<Survivor> requests;
   std::array<FateSummary, kFateCount> fates;
-  /// The undecided ones were made all along a trace that returns most of what it asks for.
+  /// The undecided ones were made all along one long phase that returns most of what it asks for.
   bool spread_like_a_leak = false;
+  /// Tags whose requests pile up from phase to phase and are returned only at the end.
+  Ranking hoarded;
 
   const FateSummary& operator[](Fate fate) const { return fates[static_cast<size_t>(fate)]; }
-  /// Nothing if the trace has too few phases to tell.
+  /// Nothing if the trace cannot tell.
   std::optional<bool> leaks() const {
-    if ((*this)[Fate::undecided].count > 0) return std::nullopt;
-    return (*this)[Fate::leak].count > 0;
+    if ((*this)[Fate::leak].count > 0) return true;
+    if ((*this)[Fate::undecided].count > 0 || (*this)[Fate::piled_up].count > 0 || !hoarded.empty())
+      return std::nullopt;
+    return false;
   }
 };
 

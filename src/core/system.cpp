@@ -1,6 +1,7 @@
 #include "core/system.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -102,14 +103,19 @@ void require_writable(const fs::path& path) {
   if (::access(folder.c_str(), W_OK | X_OK) != 0) fail_to_write(path, last_system_error());
 }
 
+void append_to_file(const fs::path& path, std::string_view contents) {
+  const int file = ::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+  const auto cause = file < 0 ? last_system_error() : write_and_close(file, contents, false);
+  if (cause) fail_to_write(path, *cause);
+}
+
+bool matches_pattern(const std::string& pattern, const std::string& text) {
+  return pattern == text || ::fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+}
+
 void write_whole_file(const fs::path& path, std::string_view contents) {
   require_writable(path);
-  if (is_stream(path)) {
-    const int file = ::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
-    const auto cause = file < 0 ? last_system_error() : write_and_close(file, contents, false);
-    if (cause) fail_to_write(path, *cause);
-    return;
-  }
+  if (is_stream(path)) return append_to_file(path, contents);
 
   const fs::path target = final_target(path);
   const fs::path draft =

@@ -23,4 +23,10 @@ void require_writable(const std::filesystem::path& path);
 /// Replaces the file whole or leaves it as it was. Throws an InputError.
 void write_whole_file(const std::filesystem::path& path, std::string_view contents);
 
+/// Adds to the end of a file that others write too. Throws an InputError.
+void append_to_file(const std::filesystem::path& path, std::string_view contents);
+
+/// Whether `text` equals `pattern`, or matches it as a shell's wildcard.
+bool matches_pattern(const std::string& pattern, const std::string& text);
+
 }  // namespace vkpool

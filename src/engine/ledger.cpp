@@ -78,15 +78,14 @@ Outcome<BlockId> Ledger::acquire(uint32_t pool, uint32_t type, uint64_t size,
     peak_unsettled_ = true;
   }
   const BlockId id = blocks_.add({size, *memory, type, pool});
-  if (log_ != nullptr) log_->changes.push_back({size, log_->steps - 1, id, pool, true});
+  log_change(id, true);
   return id;
 }
 
 void Ledger::release(BlockId id) {
   settle_peak();
   const Block& block = blocks_[id];
-  if (log_ != nullptr)
-    log_->changes.push_back({block.size, log_->steps - 1, id, block.pool, false});
+  log_change(id, false);
   device_.free(block.memory);
   idle_bytes_ -= block.size;
   heap_bytes_[info_.types[block.type].heap] -= block.size;
@@ -94,6 +93,13 @@ void Ledger::release(BlockId id) {
   figures_.final_reserved_bytes -= block.size;
   --block_count_;
   blocks_.remove(id);
+}
+
+void Ledger::log_change(BlockId id, bool acquired) {
+  if (log_ == nullptr) return;
+  const Block& block = blocks_[id];
+  log_->changes.push_back({block.size, log_->steps - 1, id, block.pool, acquired,
+                           static_cast<uint8_t>(info_.types[block.type].heap)});
 }
 
 void Ledger::occupy(BlockId id, uint64_t live, uint64_t required, bool steady) {

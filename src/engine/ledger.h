@@ -55,6 +55,7 @@ class Ledger {
 
  private:
   std::optional<Failure> refusal(uint32_t heap, uint64_t size) const;
+  void log_change(BlockId id, bool acquired);
   /// A new peak is split up once the request that caused it is placed, or before it is left.
   void settle_peak() {
     if (peak_unsettled_) figures_.at_peak = breakdown();

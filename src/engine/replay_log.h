@@ -21,6 +21,7 @@ struct ReplayLog {
     /// `kNone` for dedicated memory.
     uint32_t pool = kNone;
     bool acquired = false;
+    uint8_t heap = 0;
   };
 
   struct Placed {

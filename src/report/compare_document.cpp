@@ -228,12 +228,22 @@ std::vector<std::string> recommendation(const Comparison& comparison) {
                       list_names(chosen.short_of_reuse, chosen.short_of_reuse.size()),
                       format_percent(chosen.worst_reuse_rate)));
     }
+  } else if (chosen.reuse_rate == 0) {
+    sentences.push_back(
+        fmt::format("Use {}. Reuse cannot decide here, and it has the smallest footprint: {}.",
+                    chosen.policy, figures));
   } else {
     sentences.push_back(
         fmt::format("Use {}. No policy that finished reaches {} reuse, and it has the most: {}.",
                     chosen.policy, wanted, figures));
   }
   add_alternatives(comparison, chosen, sentences);
+  if (const auto& names = comparison.without_reuse;
+      !names.empty() && names.size() < comparison.traces) {
+    sentences.push_back(
+        fmt::format("No policy reuses anything on {}, so the means of reuse leave that out.",
+                    list_names(names, names.size())));
+  }
   for (const PolicySummary& policy : comparison.policies) {
     if (policy.unfinished.empty()) continue;
     sentences.push_back(fmt::format("{} is ruled out: it did not finish {}.", policy.policy,

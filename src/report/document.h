@@ -59,6 +59,11 @@ struct List {
   std::vector<Paragraph> items;
 };
 
+/// A line to be copied into a shell.
+struct Code {
+  std::string text;
+};
+
 /// Drawn by a page's script from its data. Other formats leave it out.
 struct Chart {
   /// "time", "tags", "scatter" or "map".
@@ -79,7 +84,7 @@ struct Tiles {
   std::vector<Tile> tiles;
 };
 
-using Block = std::variant<Heading, Paragraph, List, Table, Chart, Tiles>;
+using Block = std::variant<Heading, Paragraph, List, Table, Code, Chart, Tiles>;
 using Document = std::vector<Block>;
 
 /// Where a document will be read. A terminal shows its end, so conclusions go last there and first

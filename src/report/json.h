@@ -1,17 +1,14 @@
 #pragma once
 
-#include <nlohmann/json.hpp>
-
 #include <optional>
 #include <string>
 
 #include "analysis/run.h"
+#include "core/json_file.h"
 #include "core/result.h"
 #include "vkpool/device.h"
 
 namespace vkpool {
-
-using Json = nlohmann::ordered_json;
 
 template <typename T>
 Json or_null(const std::optional<T>& value) {

@@ -104,6 +104,10 @@ class HtmlWriter {
     wide_ = wide_ || table.columns.size() > kMostColumnsInHalf;
   }
 
+  void operator()(const Code& code) {
+    (card_.empty() ? out_ : card_) += fmt::format("<pre>{}</pre>\n", escape_html(code.text));
+  }
+
   void operator()(const Chart& chart) {
     const auto attribute = [](const char* name, std::optional<size_t> value) {
       return value ? fmt::format(R"( data-{}="{}")", name, *value) : "";

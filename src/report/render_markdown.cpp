@@ -69,6 +69,10 @@ std::string markdown_block(const Table& table) {
   return out;
 }
 
+std::string markdown_block(const Code& code) {
+  return "~~~sh\n" + without_ci_commands(printable(code.text)) + "\n~~~\n";
+}
+
 std::string markdown_block(const Chart& /*chart*/) { return ""; }
 std::string markdown_block(const Tiles& /*tiles*/) { return ""; }
 

@@ -57,6 +57,8 @@ class TextWriter {
     }
   }
 
+  void operator()(const Code& code) { add_line("  " + printable(code.text)); }
+
   void operator()(const Chart& /*chart*/) {}
   void operator()(const Tiles& /*tiles*/) {}
 

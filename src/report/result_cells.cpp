@@ -83,7 +83,8 @@ Table figures_table(const std::vector<Result>& results) {
                           percent_cell(figures.steady_reuse_rate(), tone),
                           count_cell(figures.allocations, tone),
                           mb_cell(figures.peak_reserved_bytes, tone),
-                          overhead_cell(figures.overhead(), tone), status_cell(result)});
+                          overhead_cell(result.failure ? std::nullopt : figures.overhead(), tone),
+                          status_cell(result)});
   }
   return table;
 }

@@ -45,6 +45,13 @@ TEST_CASE("the smallest policy with enough reuse is recommended, else the one wi
   CHECK_EQ(recommended({run_of({scored("failed", 1, 100, false)})}, "0"), "none");
 }
 
+TEST_CASE("a trace on which nothing can be reused does not decide the recommendation") {
+  CHECK_EQ(recommended({run_of({scored("none", 100, 0), scored("pool", 200, 99)}),
+                        run_of({scored("none", 100, 0), scored("pool", 100, 0)})},
+                       "95%"),
+           "pool");
+}
+
 TEST_CASE("means are geometric, and one unfinished trace rules a policy out") {
   const std::vector runs{run_of({scored("a", 200, 25), scored("b", 100, 100)}),
                          run_of({scored("a", 800, 100), scored("b", 100, 100, false)})};

@@ -59,6 +59,39 @@ TEST_CASE("frames in flight, a cache that fills early and one stray are no leak"
   CHECK_EQ(stray[Fate::unreturned].count, 1);
 }
 
+TEST_CASE("a bounded cache and a few late resources are no leak") {
+  std::string evicting = "| " + repeat(1, 20, "c$=1MB#cache");
+  for (int step = 1; step <= 13; ++step) evicting += repeat(step, step, "| -c$ n$=1MB#cache");
+  CHECK(profile_of(evicting).survivors.leaks() == false);
+  const std::string steps = repeat(1, 20, "| t=64 -t");
+  CHECK(profile_of(steps + "f=1MB#font " + steps + "s=2MB#shadow " + steps +
+                   "u=3MB#ui | t=64 | t2=64")
+            .survivors.leaks() == false);
+}
+
+TEST_CASE("many small, long-lived requests do not hide a leak") {
+  const auto profile = profile_of("| | " + repeat(1, 60, "k$=4KB") + repeat(1, 50, "| l$=1MB") +
+                                  "| " + repeat(1, 60, "-k$"));
+  CHECK(profile.survivors.leaks() == true);
+  CHECK_EQ(profile.survivors[Fate::leak].bytes, 50 << 20);
+}
+
+TEST_CASE(
+    "what piles up and stops, is returned only at exit, or hides in one phase is not cleared") {
+  const std::string piling = repeat(1, 20, "| t=64 -t l$=1MB#log");
+  const Survivors stopped = profile_of(piling + repeat(1, 25, "| t=64 -t")).survivors;
+  CHECK_FALSE(stopped.leaks().has_value());
+  CHECK_EQ(stopped[Fate::piled_up].count, 20);
+
+  const Survivors hoarded = profile_of(piling + "| " + repeat(1, 20, "-l$")).survivors;
+  CHECK_FALSE(hoarded.leaks().has_value());
+  CHECK_EQ(hoarded.hoarded.size(), 1);
+
+  const Survivors looped =
+      profile_of("| w=1MB | | | " + repeat(1, 40, "t=64 -t l$=64#log")).survivors;
+  CHECK_EQ(looped[Fate::undecided].count, 40);
+}
+
 TEST_CASE("without phases, a leak is neither claimed nor ruled out") {
   const Survivors survivors = profile_of(repeat(1, 20, "t=64 -t u=64 -u l$=64")).survivors;
   CHECK_FALSE(survivors.leaks().has_value());
@@ -72,6 +105,10 @@ TEST_CASE("tensors replaced by larger ones are growing, and sizes that wander ar
   CHECK(Amount(growing.survivors[Fate::growing]) == Amount{1, 900});
 
   CHECK(profile_of(repeat(1, 9, "| a=1$0 -a | a=9$0 -a | a=5$0 -a")).growing.empty());
+  CHECK(profile_of(repeat(1, 5, "| a=$000 -a") + repeat(1, 50, "| a=5000 -a")).growing.empty());
+  CHECK_EQ(
+      profile_of("| k0=64 " + repeat(1, 9, "| k$=$00 -k^ a=9$00 -a | a=5$00 -a")).growing.size(),
+      1);
 }
 
 }  // namespace

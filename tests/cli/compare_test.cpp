@@ -48,7 +48,7 @@ TEST_CASE("in compare, running out of memory is a finding that rules the policy 
   folder.write("t.json", events("a=1MB -a b=2MB -b"));
   const Ran ran = shell(folder, "vkpool compare t.json -p shape-pool -p direct --budget 2MB");
   CHECK_EQ(ran.exit_code, 0);
-  CHECK_HAS(ran.out, "Use direct. No policy that finished reaches 95.00% reuse");
+  CHECK_HAS(ran.out, "Use direct.");
   CHECK_HAS(ran.out, "shape-pool is ruled out");
 }
 

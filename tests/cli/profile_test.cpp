@@ -47,7 +47,7 @@ TEST_CASE("a cache keyed by shape: idle bytes by key, dead keys, and the effect 
 TEST_CASE("rounds of changing size: live and reserved at each end tell holding on from a leak") {
   const std::string text = profile_text(
       "| a=20MB -a | a=12MB -a | a=145MB -a | a=16MB -a | a=9MB -a", "-p size-multimap");
-  CHECK_HAS(text, "live at end MB size-multimap misses reserved at end MB");
+  CHECK_HAS(text, "live at end MB size-multimap misses size-multimap MB at end");
   CHECK_HAS(text, "step 1 3 1 1 12.0 0.0 0 20.0");
   CHECK_HAS(text, "step 4 12 1 1 9.0 0.0 0 165.0");
   CHECK_HAS(text, "Nothing leaks");
@@ -102,6 +102,16 @@ TEST_CASE("one buffer, eight times the memory: the allocation beside its request
   const std::string gate = "vkpool replay t.json -d sim --max-overhead 2 -p ";
   CHECK_EQ(shell(folder, gate + "bump:chunk=6GB").exit_code, 1);
   CHECK_EQ(shell(folder, gate + "bump").exit_code, 0);
+}
+
+TEST_CASE("the verdict names separate requests, alignment, a missing cache and an early failure") {
+  CHECK_HAS(profile_text(repeat(1, 5, "a=1MB! -a"), "-p shape-pool"), "The cause is \"separate\"");
+  CHECK_HAS(profile_text(repeat(1, 64, "$=16@4096"), "-p bump:chunk=64KB"),
+            "The cause is alignment");
+  CHECK_HAS(profile_text(repeat(1, 5, "a=1MB -a"), "-p direct"), "it keeps nothing cached");
+  CHECK_HAS(profile_text("a=60MB -a b=61MB -b c=500MB", "-p shape-pool --budget 100MB"),
+            "60.0 MB were idle, and could have been given back. Even so, no policy could finish: "
+            "event 4");
 }
 
 TEST_CASE("a profile's JSON has the contract's fields, stacks and a chosen moment") {

@@ -45,7 +45,7 @@ TEST_CASE("replay's exit code follows the contract") {
       {"--budget 6MB -p shape-pool -p direct", 1, "direct       0.00%"},
       {"--budget 6MB --max-footprint 1GB", 1, "meets no limit"},
       {"-p size-multimap --max-overhead 1", 0, "ok"},
-      {"-p shape-pool --max-overhead 1.16x", 1, "above --max-overhead 1.16"},
+      {"-p shape-pool --max-overhead 1.16x", 1, "above --max-overhead 1.16x"},
       {"--max-overhead 50%", 2, "write 1.5"},
       {"--min-reuse-rate 90", 2, "write 90%"},
       {"--budget -1", 2, "--budget"},

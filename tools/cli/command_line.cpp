@@ -33,8 +33,11 @@ class Command {
     group_ = "Trace";
     flag("--lenient", arguments_.load.lenient,
          "Skip stray returns; a second alloc of an id returns the first");
-    parsed("--warmup", "N", arguments_.replay.warmup, parse_count,
-           "Phases left out of steady reuse (default 2)");
+    option("--warmup", "N", "Phases left out of steady reuse (default 2)",
+           [&arguments = arguments_](const std::string& text) {
+             arguments.replay.warmup = parse_count(text);
+             arguments.warmup_given = true;
+           });
     return *this;
   }
 
@@ -82,19 +85,46 @@ class Command {
     return *this;
   }
 
-  Command& absolute_limits() {
+  Command& absolute_limits(bool with_leak = false) {
     group_ = "Limits (exit 1 when broken)";
-    parsed("--min-reuse-rate", "RATE", arguments_.limits.min_reuse_rate, parse_rate,
-           "Such as 0.9 or 90%");
-    parsed("--max-footprint", "SIZE", arguments_.limits.max_footprint, parse_size, "Such as 512MB");
-    parsed("--max-overhead", "FACTOR", arguments_.limits.max_overhead, parse_factor,
-           "Footprint over the live peak, such as 1.5");
+    for (const LimitSpec& spec : all_limits()) {
+      if (!spec.relative && (with_leak || spec.metric != Metric::leak)) limit(spec);
+    }
+    return *this;
+  }
+
+  Command& baseline() {
+    GateOptions& gate = arguments_.gate;
+    group_ = "Baseline";
+    app_.add_option("--baseline", gate.baseline, "The report to compare with")
+        ->required()
+        ->type_name("FILE")
+        ->group(group_);
+    flag("--update", gate.update, "Write this run as the baseline");
+    flag("--partial", gate.partial,
+         "Entries outside this run do not fail, and --update keeps them");
+    file("--config", gate.config, "Limits for each trace and policy, as JSON; flags win");
+    group_ = "Limits against the baseline (`off` lifts one)";
+    for (const LimitSpec& spec : all_limits()) {
+      if (spec.relative) limit(spec);
+    }
+    return *this;
+  }
+
+  Command& ci_files() {
+    GateOptions& gate = arguments_.gate;
+    group_ = "Output";
+    file("--junit", gate.junit, "Also write JUnit XML");
+    file("--benchmark-smaller", gate.benchmark_smaller,
+         "Also write github-action-benchmark's customSmallerIsBetter");
+    file("--benchmark-bigger", gate.benchmark_bigger, "Also write its customBiggerIsBetter");
+    file("--bencher", gate.bencher, "Also write Bencher Metric Format");
     return *this;
   }
 
   Command& wanted_reuse() {
     group_ = "Policies";
-    parsed("--min-reuse-rate", "RATE", arguments_.limits.min_reuse_rate, parse_rate,
+    parsed("--min-reuse-rate", "RATE", arguments_.wanted_reuse, parse_rate,
            "The reuse that a recommended policy should reach (default 0.95)");
     return *this;
   }
@@ -150,17 +180,31 @@ class Command {
         ->group(group_);
   }
 
+  void limit(const LimitSpec& spec) {
+    option(
+        std::string("--") + spec.name, spec.placeholder, spec.help,
+        [&spec, &limits = arguments_.limits](const std::string& text) { limits.set(spec, text); });
+  }
+
   template <typename Value, typename Parse>
   void parsed(const char* name, const char* placeholder, Value& value, Parse parse,
               const std::string& help) {
-    const auto store = [name, &value, parse](const std::string& text) {
+    option(name, placeholder, help,
+           [&value, parse](const std::string& text) { value = parse(text); });
+  }
+
+  void option(const std::string& name, const char* placeholder, const std::string& help,
+              const std::function<void(const std::string&)>& store) {
+    const auto store_or_explain = [name, store](const std::string& text) {
       try {
-        value = parse(text);
+        store(text);
       } catch (const InputError& error) {
         fail("{}: {}", name, error.what());
       }
     };
-    app_.add_option_function<std::string>(name, store, help)->type_name(placeholder)->group(group_);
+    app_.add_option_function<std::string>(name, store_or_explain, help)
+        ->type_name(placeholder)
+        ->group(group_);
   }
 
   CLI::App& app_;
@@ -240,6 +284,29 @@ ExitCode run_command_line(int argc, char** argv) {
            .top()
            .timeline(),
        profile_command},
+      {Command(
+           app, arguments, "gate", "Fail when reuse or footprint is worse than a baseline",
+           "  vkpool gate traces --baseline memory.json --update\n"
+           "  vkpool gate traces --baseline memory.json --junit memory.xml\n"
+           "  vkpool gate trace.json --baseline memory.json --max-footprint-growth 2% --max-leak 0")
+           .traces("Traces, or folders of them")
+           .baseline()
+           .absolute_limits(/*with_leak=*/true)
+           .policies("the baseline's")
+           .device("the baseline's, or sim")
+           .verification()
+           .jobs()
+           .output(kEveryFormat)
+           .ci_files(),
+       gate_command},
+      {Command(app, arguments, "diff", "Explain how two traces, or two policies on one, differ",
+               "  vkpool diff old.json new.json -p bump\n"
+               "  vkpool diff trace.json -p size-multimap -p bump")
+           .traces("Two traces, or one with two policies")
+           .policies("shape-pool, size-multimap, bump")
+           .device("sim")
+           .output("text, json, markdown or html"),
+       diff_command},
       {Command(app, arguments, "devices", "List devices with their heaps, limits and alignments",
                "  vkpool devices\n  vkpool devices -d vulkan:0 --format json")
            .device("all")

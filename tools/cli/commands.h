@@ -6,13 +6,27 @@
 
 #include "cli/output.h"
 #include "cli/target.h"
-#include "core/limits.h"
 #include "engine/replay.h"
+#include "gate/limits.h"
 #include "trace/load.h"
 
 namespace vkpool {
 
 enum ExitCode : int { kExitOk = 0, kExitFailed = 1, kExitBadInput = 2, kExitNoDevice = 3 };
+
+/// What `replay`, `gate` and `diff` run unless told otherwise.
+inline std::vector<std::string> core_policies() { return {"shape-pool", "size-multimap", "bump"}; }
+
+struct GateOptions {
+  std::string baseline;
+  bool update = false;
+  bool partial = false;
+  std::optional<std::string> config;
+  std::optional<std::string> junit;
+  std::optional<std::string> benchmark_smaller;
+  std::optional<std::string> benchmark_bigger;
+  std::optional<std::string> bencher;
+};
 
 /// Everything that can be given on a command line. An option means the same in every command.
 struct Arguments {
@@ -23,10 +37,13 @@ struct Arguments {
   std::vector<std::string> policies;
   TargetOptions target;
   ReplayOptions replay;
+  bool warmup_given = false;
 
   std::optional<uint64_t> jobs;
 
   Limits limits;
+  std::optional<Ratio> wanted_reuse;
+  GateOptions gate;
 
   std::optional<uint64_t> at;
   std::optional<uint64_t> top;
@@ -38,6 +55,8 @@ struct Arguments {
 ExitCode replay_command(const Arguments& arguments);
 ExitCode compare_command(const Arguments& arguments);
 ExitCode profile_command(const Arguments& arguments);
+ExitCode gate_command(const Arguments& arguments);
+ExitCode diff_command(const Arguments& arguments);
 ExitCode devices_command(const Arguments& arguments);
 ExitCode policies_command(const Arguments& arguments);
 

@@ -82,8 +82,7 @@ ExitCode compare_command(const Arguments& arguments) {
   for (const std::string& error : report.errors) print_error(error);
   if (report.traces.empty()) return kExitBadInput;
 
-  comparison =
-      compare_runs(report.traces, arguments.limits.min_reuse_rate.value_or(kDefaultWantedReuse));
+  comparison = compare_runs(report.traces, arguments.wanted_reuse.value_or(kDefaultWantedReuse));
   output.write();
   charting.write_timeline(report);
   if (!report.errors.empty()) return kExitBadInput;

@@ -45,6 +45,9 @@ class Output {
 
   Format format() const { return format_; }
 
+  /// Whether standard output carries something that a program will parse.
+  bool fills_standard_output() const { return !file_ && format_ != Format::text; }
+
   /// A file is written whole or not at all, and a terminal is then shown the text as well.
   void write() const;
 

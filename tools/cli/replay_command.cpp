@@ -6,6 +6,7 @@
 #include "cli/console.h"
 #include "core/error.h"
 #include "core/text.h"
+#include "gate/checks.h"
 #include "report/page.h"
 #include "report/run_report.h"
 
@@ -68,7 +69,7 @@ TraceRun replay_trace(size_t file, Trace& trace, const std::vector<NamedPolicy>&
 }  // namespace
 
 ExitCode replay_command(const Arguments& arguments) {
-  const auto policies = parse_policies(arguments.policies, {"shape-pool", "size-multimap", "bump"});
+  const auto policies = parse_policies(arguments.policies, core_policies());
   const std::vector<std::string> files = expand_folders(arguments.traces);
   RunReport report;
   const Output output(

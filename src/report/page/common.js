@@ -13,6 +13,8 @@ const MB = 2 ** 20;
 const AXIS_WIDTH = 72;
 
 const colourOf = (index) => PALETTE[index % PALETTE.length];
+// Blue and orange mean live and stranded bytes wherever policies are shown.
+const policyColour = (index) => PALETTE[2 + index % (PALETTE.length - 2)];
 const formatNumber = (value, digits = 0) =>
     value.toLocaleString('en-US', {minimumFractionDigits: digits, maximumFractionDigits: digits});
 const formatPercent = (share) => formatNumber(share * 100, 2) + '%';
@@ -83,23 +85,27 @@ function phaseName(trace, event) {
   return (thinned ? 'in or after ' : '') + names[index];
 }
 
-/** Stripes the phases, and names those that have room. */
+/** Marks where the phases start, and names as many as there is room for. */
 function drawPhases(context, trace, area, toX) {
   const {events, names} = trace.phases;
   if (events.length < 2) return;
   context.save();
   context.font = '11px sans-serif';
   context.textBaseline = 'top';
+  let free = area.x;
   events.forEach((start, index) => {
     const left = Math.max(toX(start), area.x);
     const right = Math.min(toX(events[index + 1] ?? trace.events), area.x + area.w);
-    if (right - left < 12) return;
+    if (right <= left) return;
     context.fillStyle = 'rgba(138, 146, 158, 0.06)';
-    if (index % 2) context.fillRect(left, area.y, right - left, area.h);
+    if (index % 2 && right - left >= 12) context.fillRect(left, area.y, right - left, area.h);
+    const end = left + context.measureText(names[index]).width + 4;
+    const named = left >= free && end < area.x + area.w;
     context.fillStyle = GREY;
-    if (context.measureText(names[index]).width + 8 < right - left) {
-      context.fillText(names[index], left + 4, area.y + 3);
-    }
+    if (named || right - left >= 3) context.fillRect(left, area.y, 0.6, named ? 15 : 3);
+    if (!named) return;
+    context.fillText(names[index], left + 4, area.y + 5);
+    free = end + 24;
   });
   context.restore();
 }

@@ -56,7 +56,7 @@ function scatterChart(figure, {floor, points}, wantedReuse) {
   const labels =
       points.map((point) => ({x: toX(point.reuse) - 7, y: toY(point.bytes) + 4, width: 14}));
   for (const point of points) {
-    const [x, y, colour] = [toX(point.reuse), toY(point.bytes), colourOf(point.policy)];
+    const [x, y, colour] = [toX(point.reuse), toY(point.bytes), policyColour(point.policy)];
     const dot = addShape(svg, 'circle', {
       cx: x,
       cy: y,

@@ -19,7 +19,8 @@ function mergeLines(lines, events) {
 function drawLines(figure, trace, lines, stacked) {
   const legend = add(figure, 'div', 'legend');
   const plot = add(figure, 'div', 'plot');
-  const caption = add(figure, 'figcaption');
+  const caption =
+      add(figure, 'figcaption', '', 'Events run from left to right, with phases along the top. ');
   add(caption, 'span', 'hint', 'Drag to zoom, double-click to go back; click a name to hide it. ');
   if (trace.eventsPerSample > 1 || stacked)
     caption.append('Where events share a point, it shows their peak.');
@@ -40,7 +41,14 @@ function drawLines(figure, trace, lines, stacked) {
     stackedGraph: stacked,
     fillAlpha: stacked ? 0.85 : 0.25,
     includeZero: true,
-    yRangePad: null,
+    valueRange: [
+      0,
+      1.12 *
+          rows.reduce(
+              (most, row) => Math.max(
+                  most, stacked ? row.slice(1).reduce((a, b) => a + b) : Math.max(...row.slice(1))),
+              1)
+    ],
     legend: 'never',
     highlightCircleSize: stacked ? 0 : 3,
     gridLineColor: GREY,
@@ -70,6 +78,7 @@ function drawLines(figure, trace, lines, stacked) {
     key.setAttribute('aria-pressed', true);
     key.addEventListener('click', () => {
       graph.setVisibility(index, !graph.visibility()[index]);
+      graph.updateOptions({valueRange: null});
       key.setAttribute('aria-pressed', graph.visibility()[index]);
     });
   });
@@ -96,10 +105,10 @@ function timeChart(figure, trace) {
         ...line(policy.reserved),
         name:
             policy.name + (policy.failedAt === null ? '' : ` (failed at event ${policy.failedAt})`),
-        colour: colourOf(index),
+        colour: policyColour(index),
         end: policy.failedAt === null ? trace.events : policy.failedAt + 1,
       }));
-  const live = {...line(trace.live), name: 'live', colour: GREY, filled: true};
+  const live = {...line(trace.live), name: 'live', colour: PALETTE[0], filled: true};
   return drawLines(figure, trace, [live, ...reserved], false);
 }
 

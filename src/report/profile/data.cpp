@@ -65,6 +65,7 @@ class ProfileJson {
     json["steady"] = stage_json(trace.steady);
     json["phases"] = phases();
     json["live_at_end"] = survivors(trace.survivors);
+    json["hoarded"] = by_label("tag", trace.survivors.hoarded);
     json["growing"] = list(trace.growing, [&](const Growth& growth) {
       return Json{{"tag", label(growth.tag)},
                   {"rises", growth.rises},
@@ -162,6 +163,7 @@ class ProfileJson {
     json.update(to_json(shot.split));
     json["free_bytes"] = shot.free_bytes();
     json["largest_hole_bytes"] = shot.largest_hole;
+    json["alignment_gap_bytes"] = shot.alignment_bytes;
     json["idle_by_key"] = list(shot.idle_by_shape, [&](const Share& idle) {
       const ShapeUse& use = policy.shapes[idle.key];
       return Json{{"shape", index_.shape_name(idle.key)},

@@ -12,6 +12,8 @@ namespace vkpool {
 void Sections::add_table(std::string title, Table table, size_t all_rows) {
   if (all_rows > table.rows.size()) {
     title += fmt::format(" ({} of {})", format_count(table.rows.size()), format_count(all_rows));
+  } else if (constexpr size_t kRowsInView = 11; medium_ == Medium::page && all_rows > kRowsInView) {
+    title += fmt::format(" (all {})", format_count(all_rows));
   }
   document_.emplace_back(Heading{std::move(title), 2});
   document_.emplace_back(std::move(table));

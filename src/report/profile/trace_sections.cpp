@@ -13,7 +13,8 @@ namespace {
 
 std::string describe_fate(Fate fate) {
   constexpr std::array<const char*, kFateCount> kTexts{
-      "leak", "never returned", "undecided", "growing", "in flight", "weights or state"};
+      "leak",      "piled up, then stopped", "never returned", "undecided", "growing",
+      "in flight", "weights or state"};
   return kTexts[static_cast<size_t>(fate)];
 }
 
@@ -130,7 +131,8 @@ void Sections::add_stages() {
   Table table{
       {{"", Align::left}, {"phases"}, {"requests"}, {"new shapes"}, {"peak MB"}, {"end MB"}}};
   for (const Result& result : report_.run.traces.front().results) {
-    table.columns.insert(table.columns.end(), {{result.policy + " reuse"}, {"peak reserved MB"}});
+    table.columns.insert(table.columns.end(),
+                         {{result.policy + " reuse"}, {result.policy + " peak MB"}});
   }
   for (const bool steady : {false, true}) {
     const Stage& stage = steady ? trace.steady : trace.warmup;
@@ -169,7 +171,7 @@ void Sections::add_phases() {
                {"live at end MB"}}};
   for (const Result& result : report_.run.traces.front().results) {
     table.columns.insert(table.columns.end(),
-                         {{result.policy + " misses"}, {"reserved at end MB"}});
+                         {{result.policy + " misses"}, {result.policy + " MB at end"}});
   }
   // Rounds tell their story side by side, so there are more of them than of other rows.
   const uint64_t rows = report_.top ? rows_ : rows_ * (medium_ == Medium::page ? 10 : 2);

@@ -85,18 +85,35 @@ class Verdict {
           "Leak: {} pile up from {} and are never returned{}. That is {} more with each of them.",
           describe_amount(leak), format_counted(leak.phases, "phase"), from_tags(leak.by_tag),
           format_size(leak.bytes / leak.phases));
-    } else if (undecided.count > 0) {
+    }
+    if (const FateSummary& piled = survivors[Fate::piled_up]; piled.count > 0) {
+      add("piled_up", Tone::warning,
+          "Piled up from {} to {}, then stopped: {}{}. That is a leak in that part of the run, or "
+          "a cache that filled; if it is loading, use --warmup {}.",
+          quote(index_.phase_name(piled.first_phase)), quote(index_.phase_name(piled.last_phase)),
+          describe_amount(piled), from_tags(piled.by_tag), piled.last_phase + 1);
+    }
+    if (!survivors.hoarded.empty()) {
+      Amount all;
+      for (const Share& tag : survivors.hoarded) all += tag;
+      add("hoarded", Tone::warning,
+          "Live memory climbs all through the run: {} pile up from phase to phase, and are "
+          "returned only at the end{}. A longer run would need more.",
+          describe_amount(all), from_tags(survivors.hoarded));
+    }
+    if (undecided.count > 0) {
       add("undecided", Tone::warning,
-          "Never returned: {}{}.{} To tell a leak from weights, the trace needs a mark for each of "
-          "{} phases or more.",
+          "Never returned: {}{}.{} To tell a leak from weights, the trace needs a mark for each "
+          "step, and {} phases or more.",
           describe_amount(undecided), from_tags(undecided.by_tag),
-          survivors.spread_like_a_leak ? " They were made all along the trace, as a leak's are."
+          survivors.spread_like_a_leak ? " They were made all along one phase, as a leak's are."
                                        : "",
           kLeastPhasesForTrend);
-    } else {
+    }
+    if (survivors.leaks() == false) {
       add("no_leak", Tone::good, "Nothing leaks: {}.",
           survivors.total.count == 0 ? "every request is returned"
-                                     : "no survivors pile up from phase to phase");
+                                     : "no survivors keep piling up from phase to phase");
     }
   }
 
@@ -106,10 +123,13 @@ class Verdict {
     Ranking tags;
     for (const Growth& growth : growing) tags.emplace_back().key = growth.tag;
     const Growth& first = growing.front();
+    const bool also_leaks = std::ranges::any_of(
+        report_.trace.survivors[Fate::leak].by_tag,
+        [&](const Share& leak) { return std::ranges::count(tags, leak.key, &Share::key) > 0; });
     add("growing", Tone::warning,
-        "Growing, not leaking: tensors are returned and replaced by ever larger ones{}. One run "
-        "goes from {} to {}.",
-        from_tags(tags), index_.shape_name(index_.shape(first.first_request)),
+        "{}: tensors are returned and replaced by ever larger ones{}. One run goes from {} to {}.",
+        also_leaks ? "Also growing" : "Growing, not leaking", from_tags(tags),
+        index_.shape_name(index_.shape(first.first_request)),
         index_.shape_name(index_.shape(first.last_request)));
   }
 
@@ -121,7 +141,7 @@ class Verdict {
     }
     if (const FateSummary& strays = survivors[Fate::unreturned]; strays.count > 0) {
       add("unreturned", Tone::warning,
-          "Made after warm-up and never returned, though they do not pile up: {}{}.",
+          "Made after warm-up and never returned, but too seldom or too early for a leak: {}{}.",
           describe_amount(strays), from_tags(strays.by_tag));
     }
   }
@@ -132,9 +152,10 @@ class Verdict {
     if (failure.status == Status::out_of_memory && policy.failed_request) {
       reason = fmt::format(" {} were free in its blocks, and the largest hole was {}.",
                            format_size(end.free_bytes()), format_size(end.largest_hole));
-      const auto budget = policy.result.budget_bytes;
-      if (budget && index_.peak_bytes() > *budget) {
-        reason += " No policy could help: the live peak is above the budget.";
+      const uint64_t budget = policy.result.budget_bytes.value_or(kUnlimited);
+      const bool hopeless = end.split.live_bytes + index_.bytes(*policy.failed_request) > budget;
+      if (hopeless) {
+        reason += " No policy could help: the live bytes alone are above the budget.";
       } else if (!end.pinned.empty() && end.split.stranded_bytes >= end.split.idle_bytes) {
         const PinnedBlock& block = end.pinned.front();
         reason += fmt::format(" A block of {} with {} free is pinned by {}.",
@@ -144,18 +165,30 @@ class Verdict {
         reason += fmt::format(" {} were idle, and could have been given back.",
                               format_size(end.split.idle_bytes));
       }
+      if (!hopeless && index_.peak_bytes() > budget) {
+        reason += fmt::format(" Even so, no policy could finish: event {} needs {}.",
+                              index_.peak_event().value_or(0), format_size(index_.peak_bytes()));
+      }
     }
     add("failure", Tone::bad, "{} at event {}: {}.{}", to_string(failure.status),
         policy.result.failed_event, failure.message, reason);
   }
 
   uint64_t idle_bytes_of_growing(const Snapshot& peak, Ranking& tags) const {
+    std::vector<uint32_t> grower_by_shape(index_.shape_count(), kNone);
+    for (const Growth& growth : report_.trace.growing) {
+      for (const uint32_t shape : growth.shapes) {
+        if (grower_by_shape[shape] == kNone) grower_by_shape[shape] = growth.tag;
+      }
+    }
+    Tally by_tag;
     uint64_t bytes = 0;
-    for (const Share& idle : peak.idle_by_tag) {
-      if (std::ranges::count(report_.trace.growing, idle.key, &Growth::tag) == 0) continue;
-      tags.push_back(idle);
+    for (const Share& idle : peak.idle_by_shape) {
+      if (grower_by_shape[idle.key] == kNone) continue;
+      by_tag.add(grower_by_shape[idle.key], idle.bytes);
       bytes += idle.bytes;
     }
+    tags = by_tag.ranked();
     return bytes;
   }
 
@@ -171,6 +204,12 @@ class Verdict {
           "{} No policy could help much: only asking for less would lower it.", opening);
     } else if (split.idle_bytes >= std::max(split.stranded_bytes, split.padding_bytes)) {
       judge_idle(policy, peak, opening);
+    } else if (peak.alignment_bytes > split.stranded_bytes / 2 &&
+               split.stranded_bytes >= split.padding_bytes) {
+      add("alignment", Tone::warning,
+          "{} The cause is alignment: {} lie in gaps that align the next request. Fewer and larger "
+          "requests would help.",
+          opening, format_size(peak.alignment_bytes));
     } else if (split.stranded_bytes >= split.padding_bytes) {
       add("stranded", Tone::warning,
           "{} The cause is {} stranded in {} that live requests pin{}; the largest hole is {}.",
@@ -193,6 +232,11 @@ class Verdict {
           "{} The cause is the growing tensors: {} of the {} that lie idle are blocks they have "
           "outgrown{}.",
           opening, format_size(growing), format_size(idle), from_tags(growing_tags));
+    } else if (2 * policy.misses[static_cast<size_t>(Cause::separate)].bytes >
+               policy.result.figures.allocated_bytes) {
+      add("idle_from_separate", Tone::warning,
+          "{} The cause is \"separate\": each such request takes new memory, while {} lie idle{}.",
+          opening, format_size(idle), from_tags(peak.idle_by_tag));
     } else if (policy.keyed) {
       const uint64_t dead = policy.never_hit_again().bytes;
       add("idle_by_shape", Tone::warning,
@@ -222,14 +266,20 @@ class Verdict {
     const Figures& figures = policy.result.figures;
     if (figures.allocations == 0) return;
     const auto* most = std::ranges::max_element(policy.misses, {}, &Amount::count);
-    add("misses", Tone::plain, "it misses on {} of {}{}; the commonest cause is \"{}\" ({}).",
-        format_count(figures.allocations), format_counted(figures.requests, "request"),
-        policy.keyed && index_.phase_count() > 1
-            ? fmt::format(", {} of them on a shape that is new in its phase",
-                          format_count(policy.new_shape_misses))
-            : "",
-        describe_cause(static_cast<Cause>(most - policy.misses.begin())),
-        format_count(most->count));
+    const std::string opening =
+        fmt::format("it misses on {} of {}", format_count(figures.allocations),
+                    format_counted(figures.requests, "request"));
+    const Cause cause = static_cast<Cause>(most - policy.misses.begin());
+    if (cause == Cause::dropped && figures.reuses() == 0 && policy.end.split.idle_bytes == 0) {
+      add("misses", Tone::plain, "{}, because it keeps nothing cached.", opening);
+    } else if (policy.keyed && cause != Cause::separate && index_.phase_count() > 1 &&
+               2 * policy.new_shape_misses > figures.allocations) {
+      add("misses", Tone::plain, "{}; {} of those are for a shape that no earlier phase had.",
+          opening, format_count(policy.new_shape_misses));
+    } else {
+      add("misses", Tone::plain, "{}; the commonest cause is \"{}\" ({}).", opening,
+          describe_cause(cause), format_count(most->count));
+    }
   }
 
   const ProfileReport& report_;

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include <cstdint>
+#include <string>
+
+#include "core/error.h"
+#include "core/text.h"
+
+// Small JSON files that people edit or commit. Traces have a streaming reader of their own.
+
+namespace vkpool {
+
+using Json = nlohmann::ordered_json;
+
+/// Comments are allowed; a key given twice is not. Throws an InputError without the file's name.
+Json parse_json_file(const std::string& path);
+
+/// Gives `read(json)`. Any error becomes an InputError that names the file.
+template <typename Read>
+auto read_json_file(const std::string& path, Read read) {
+  try {
+    return read(parse_json_file(path));
+  } catch (const InputError& error) {
+    fail("{}: {}", printable(path), error.what());
+  }
+}
+
+// Each gives a member of an object, or throws an InputError that says what it should be.
+uint64_t count_at(const Json& object, const char* key);
+std::string text_at(const Json& object, const char* key);
+const Json& list_at(const Json& object, const char* key);
+const Json& object_at(const Json& object, const char* key);
+
+/// Whether it has the member, and that is not null.
+inline bool has_value(const Json& object, const char* key) {
+  return object.contains(key) && !object[key].is_null();
+}
+
+}  // namespace vkpool

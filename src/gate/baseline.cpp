@@ -1,0 +1,173 @@
+#include "gate/baseline.h"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+namespace vkpool {
+namespace {
+
+// The largest of these many by each field are kept.
+constexpr size_t kBaselineTags = 24;
+constexpr size_t kBaselineShapes = 12;
+
+std::string one_line(const Json& json) {
+  return json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
+}
+
+Json contribution_json(const Contribution& contribution) {
+  Json json = Json::object();
+  for (const ContributionField& field : kContributionFields) {
+    if (contribution.*field.member > 0) json[field.name] = contribution.*field.member;
+  }
+  return json;
+}
+
+Contribution read_contribution(const Json& json) {
+  Contribution contribution;
+  for (const ContributionField& field : kContributionFields) {
+    if (json.contains(field.name)) contribution.*field.member = count_at(json, field.name);
+  }
+  return contribution;
+}
+
+void write_contributions(const Contributions& all, const std::string& key, Json& summary) {
+  summary[key] = Json::object();
+  for (const auto& [name, contribution] : all.named)
+    summary[key][name] = contribution_json(contribution);
+  summary["other_" + key + "_at_most"] = contribution_json(all.ceiling);
+}
+
+Contributions read_contributions(const Json& summary, const std::string& key) {
+  Contributions all{
+      .ceiling = read_contribution(object_at(summary, ("other_" + key + "_at_most").c_str()))};
+  for (const auto& [name, json] : object_at(summary, key.c_str()).items())
+    all.named[name] = read_contribution(json);
+  return all;
+}
+
+Figures read_figures(const Json& json) {
+  Figures figures{.requests = count_at(json, "requests"),
+                  .allocations = count_at(json, "allocations"),
+                  .peak_live_bytes = count_at(json, "peak_live_bytes"),
+                  .final_live_bytes = count_at(json, "final_live_bytes"),
+                  .peak_reserved_bytes = count_at(json, "peak_reserved_bytes"),
+                  .peak_device_allocations = count_at(json, "peak_device_allocations")};
+  if (figures.allocations > figures.requests) fail("it has more allocations than requests");
+  if (has_value(json, "steady_reuse_rate")) {
+    const Json& rate = json["steady_reuse_rate"];
+    if (!rate.is_number() || rate < 0 || rate > 1) fail("'steady_reuse_rate' must be from 0 to 1");
+    // A report has the rate alone. Rounding it down cannot fail a run that equals its limit.
+    figures.steady_requests = Ratio::kOne;
+    figures.steady_allocations =
+        Ratio::kOne - static_cast<uint64_t>(rate.get<double>() * Ratio::kOne);
+  }
+  if (json.contains("heaps")) {
+    for (const Json& heap : list_at(json, "heaps"))
+      figures.heaps.push_back({0, count_at(heap, "peak_reserved_bytes")});
+  }
+  return figures;
+}
+
+Measurement read_measurement(const Json& json) {
+  Measurement run{{text_at(json, "trace"), text_at(json, "policy"), text_at(json, "device")}};
+  Result& result = run.result;
+  if (const std::string status = text_at(json, "status"); status != to_string(Status::ok))
+    result.failure = {.message = status};
+  result.figures = read_figures(json);
+  if (has_value(json, "budget_bytes")) result.budget_bytes = count_at(json, "budget_bytes");
+  result.half_precision = json.value("fp16", Json()) == true;
+  result.cut_short = json.value("cut_short", Json()) == true;
+  if (has_value(json, "summary")) {
+    const Json& summary = object_at(json, "summary");
+    run.warmup = count_at(summary, "warmup");
+    run.summary = {text_at(summary, "fingerprint"), count_at(summary, "leaked_bytes"),
+                   read_contributions(summary, "tags"), read_contributions(summary, "shapes")};
+  }
+  return run;
+}
+
+auto key_of(const Json& entry) {
+  return std::tuple(text_at(entry, "trace"), text_at(entry, "policy"), text_at(entry, "device"));
+}
+
+/// An object of plain values takes one line, unless it is a whole entry.
+void write_nested(const Json& json, size_t depth, std::string& out) {
+  if (!json.is_structured() || std::ranges::none_of(json, &Json::is_structured)) {
+    out += one_line(json);
+    return;
+  }
+  const char* separator = json.is_object() ? "{\n" : "[\n";
+  for (const auto& [key, value] : json.items()) {
+    out += std::exchange(separator, ",\n") + std::string(depth + 1, ' ');
+    if (json.is_object()) out += one_line(key) + ": ";
+    write_nested(value, depth + 1, out);
+  }
+  out += '\n' + std::string(depth, ' ') + (json.is_object() ? '}' : ']');
+}
+
+}  // namespace
+
+const Baseline::Entry* Baseline::find(const std::string& trace, const std::string& policy,
+                                      const std::string& device) const {
+  const auto found = std::ranges::find_if(entries, [&](const Entry& entry) {
+    const Result& result = entry.run.result;
+    return result.trace == trace && result.policy == policy && result.device == device;
+  });
+  return found == entries.end() ? nullptr : &*found;
+}
+
+Baseline read_baseline(const std::string& path) {
+  return read_json_file(path, [](const Json& json) {
+    if (!json.is_object() || json.value("format", Json()) != "vkpool-report") {
+      fail(R"(this is no baseline: it lacks "format":"vkpool-report")");
+    }
+    if (const uint64_t version = count_at(json, "version"); version != 1) {
+      fail("its version is {}, and this vkpool reads 1; upgrade vkpool", version);
+    }
+    Baseline baseline;
+    std::set<decltype(key_of(json))> keys;
+    for (const Json& entry : list_at(json, "results")) {
+      try {
+        if (!keys.insert(key_of(entry)).second)
+          fail("an earlier one has the same trace, policy and device");
+        baseline.entries.push_back({read_measurement(entry), entry});
+      } catch (const InputError& error) {
+        fail("result {}: {}", baseline.entries.size() + 1, error.what());
+      }
+    }
+    if (json.contains("devices")) baseline.devices = list_at(json, "devices");
+    for (const Json& device : baseline.devices) text_at(device, "id");
+    return baseline;
+  });
+}
+
+Json baseline_entry(Json result, const Measurement& run) {
+  for (const char* key : {"timing", "driver", "handle_cache", "verification", "validation",
+                          "verified", "checked", "broken_limits"})
+    result.erase(key);
+  for (Json& heap : result["heaps"]) {
+    for (const char* key : {"driver_budget_bytes", "driver_peak_usage_bytes"}) heap.erase(key);
+  }
+  const Summary& summary = run.summary.value();
+  Json& json = result["summary"] = {{"warmup", run.warmup.value()},
+                                    {"fingerprint", summary.fingerprint},
+                                    {"leaked_bytes", summary.leaked_bytes}};
+  write_contributions(summary.tags.largest(kBaselineTags), "tags", json);
+  write_contributions(summary.shapes.largest(kBaselineShapes), "shapes", json);
+  return result;
+}
+
+std::string format_baseline(std::vector<Json> entries, std::vector<Json> devices) {
+  std::ranges::sort(entries, {}, key_of);
+  std::ranges::sort(devices, {}, [](const Json& device) { return text_at(device, "id"); });
+  std::string out;
+  write_nested(
+      {{"format", "vkpool-report"}, {"version", 1}, {"results", entries}, {"devices", devices}}, 0,
+      out);
+  return out + '\n';
+}
+
+std::string as_stored(const std::string& name) { return Json::parse(one_line(name)); }
+
+}  // namespace vkpool

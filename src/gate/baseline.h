@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/json_file.h"
+#include "gate/measurement.h"
+
+namespace vkpool {
+
+/// A report that later runs are held to.
+struct Baseline {
+  struct Entry {
+    Measurement run;
+    /// As it was read, so that an entry that is kept loses no field.
+    Json json;
+  };
+
+  std::vector<Entry> entries;
+  /// As in a report.
+  Json devices = Json::array();
+
+  const Entry* find(const std::string& trace, const std::string& policy,
+                    const std::string& device) const;
+};
+
+/// Throws an InputError.
+Baseline read_baseline(const std::string& path);
+
+/// `result` is the run's entry in a report. This takes out what changes from run to run, and adds
+/// the largest tags and shapes.
+Json baseline_entry(Json result, const Measurement& run);
+/// Sorted, with a line for each figure, tag and shape, so that a diff can be reviewed.
+std::string format_baseline(std::vector<Json> entries, std::vector<Json> devices);
+
+/// A name as a JSON file gives it back: bytes that are not UTF-8 do not survive.
+std::string as_stored(const std::string& name);
+
+}  // namespace vkpool

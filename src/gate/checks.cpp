@@ -1,0 +1,162 @@
+#include "gate/checks.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace vkpool {
+namespace {
+
+std::string describe_breach(const Check& check, bool relative) {
+  const Gauge& gauge = check.gauge;
+  const Fraction value = check.value.value();
+  const bool exact = gauge.format(value) == gauge.format(check.bound.value());
+  const char* side = is_rate(gauge.metric) ? "below" : "above";
+  if (!relative)
+    return fmt::format("{}: {} is {} {}", gauge.title(), gauge.format(value, exact), side,
+                       check.flag);
+  return fmt::format("{}: {} → {} ({}) is {} the {} that {} allows", gauge.title(),
+                     gauge.format(check.baseline.value(), exact), gauge.format(value, exact),
+                     gauge.format_change(check.baseline.value(), value), side,
+                     gauge.format(check.bound.value(), exact), check.flag);
+}
+
+Check check_gauge(const Gauge& gauge, const Measurement& run, const Measurement* baseline,
+                  const Limits& limits) {
+  Check check{.gauge = gauge, .value = gauge.read(run)};
+  if (baseline != nullptr) check.baseline = gauge.read(*baseline);
+  const auto absolute = limits.find(gauge.metric, false, gauge.heap);
+  // A lone heap's peak is the footprint, which has its own check.
+  const bool repeats_footprint =
+      gauge.metric == Metric::heap && run.result.figures.heaps.size() == 1;
+  auto relative = check.baseline ? limits.find(gauge.metric, true, gauge.heap) : std::nullopt;
+  if (repeats_footprint && relative && relative->flag.starts_with("--max-footprint"))
+    relative.reset();
+  if (!absolute && !relative) return check;
+
+  if (!check.value) {
+    check.outcome = Check::Outcome::unknown;
+    check.flag = (absolute ? absolute : relative)->flag;
+    check.breaks_absolute = absolute.has_value();
+    check.message =
+        fmt::format("{}: {} cannot be checked, because {}", gauge.title(), check.flag,
+                    gauge.metric == Metric::heap
+                        ? "the device has no such heap"
+                        : "no request follows the warm-up; add marks or lower --warmup");
+    return check;
+  }
+  if (absolute) {
+    const bool is_ratio = is_rate(gauge.metric) || gauge.metric == Metric::overhead;
+    check.bound = {absolute->value, is_ratio ? Ratio::kOne : 1};
+    check.flag = absolute->flag;
+    check.breaks_absolute = !check.admits(*check.value);
+  }
+  bool by_baseline = false;
+  if (relative && !check.breaks_absolute) {
+    const Fraction bound = is_rate(gauge.metric) ? check.baseline->lowered_by({relative->value})
+                                                 : check.baseline->grown_by({relative->value});
+    by_baseline = check.admits(bound);
+    if (by_baseline) std::tie(check.bound, check.flag) = std::pair(bound, relative->flag);
+  }
+  check.outcome = check.admits(*check.value) ? Check::Outcome::passed : Check::Outcome::broken;
+  if (check.failed()) check.message = describe_breach(check, by_baseline);
+  return check;
+}
+
+/// Follows one figure through a replay: the best that it could still end at.
+class RunningFigure {
+ public:
+  RunningFigure(const Gauge& gauge, const Figures& figures, const Summariser& trace)
+      : gauge_(gauge), trace_(trace) {
+    if (gauge.metric == Metric::steady_reuse)
+      first_request_ = trace.index().trace().first_steady_request(trace.warmup());
+    if (is_rate(gauge.metric)) value_.part = value_.whole = figures.requests - first_request_;
+    if (gauge.metric == Metric::overhead) value_.whole = figures.peak_live_bytes;
+  }
+
+  /// Gives its worst value during the event, if the event made it worse.
+  std::optional<Fraction> step(const Event& event, ReplayLog::Changes changes) {
+    if (is_rate(gauge_.metric) || gauge_.metric == Metric::live_at_end ||
+        gauge_.metric == Metric::leak) {
+      return event.op == Op::alloc && count_request(event.subject, changes) ? std::optional(value_)
+                                                                            : std::nullopt;
+    }
+    std::optional<Fraction> worst;
+    for (const ReplayLog::Change& change : changes) {
+      if (gauge_.metric == Metric::heap && change.heap != gauge_.heap) continue;
+      const uint64_t amount = gauge_.metric == Metric::device_allocations ? 1 : change.size;
+      value_.part = change.acquired ? value_.part + amount : value_.part - amount;
+      if (change.acquired && (!worst || worst->part < value_.part)) worst = value_;
+    }
+    return worst;
+  }
+
+ private:
+  bool count_request(uint32_t request, ReplayLog::Changes changes) {
+    if (is_rate(gauge_.metric)) {
+      const bool missed =
+          request >= first_request_ && std::ranges::any_of(changes, &ReplayLog::Change::acquired);
+      value_.part -= missed ? 1 : 0;
+      return missed;
+    }
+    const bool counts = gauge_.metric == Metric::leak
+                            ? std::ranges::binary_search(trace_.leaked_requests(), request)
+                            : trace_.index().survives(request);
+    value_.part += counts ? trace_.index().bytes(request) : 0;
+    return counts;
+  }
+
+  Gauge gauge_;
+  const Summariser& trace_;
+  uint32_t first_request_ = 0;
+  Fraction value_;
+};
+
+}  // namespace
+
+std::vector<Check> check_limits(const Measurement& run, const Measurement* baseline,
+                                const Limits& limits) {
+  const size_t heaps = run.result.figures.heaps.size();
+  std::vector<Gauge> gauges = all_gauges(heaps);
+  if (const auto named = limits.highest_heap(); named && *named >= heaps)
+    gauges.push_back({Metric::heap, *named});
+  std::vector<Check> checks;
+  for (const Gauge& gauge : gauges) {
+    Check check = check_gauge(gauge, run, baseline, limits);
+    const bool idle_heap = gauge.metric == Metric::heap && heaps == 1;
+    if (check.outcome != Check::Outcome::unlimited || (check.value && !idle_heap))
+      checks.push_back(std::move(check));
+  }
+  return checks;
+}
+
+std::optional<Spot> find_first_over(const Check& check, const Figures& figures,
+                                    const Summariser& trace, const ReplayLog& log) {
+  const Trace& events = trace.index().trace();
+  RunningFigure figure(check.gauge, figures, trace);
+  std::optional<Spot> spot;
+  log.walk(events, [&](const Event& event, ReplayLog::Changes changes) {
+    if (spot) return;
+    const auto value = figure.step(event, changes);
+    if (!value || check.admits(*value)) return;
+    spot = {event.index};
+    if (event.op == Op::alloc)
+      spot = {event.index, events.describe_request(event.subject),
+              events.requests[event.subject].line};
+  });
+  return spot;
+}
+
+std::vector<std::string> broken_limits(const Result& result, const Limits& limits) {
+  if (limits.empty()) return {};
+  if (result.failure) return {"it did not finish, so it meets no limit"};
+  if (result.cut_short) return {"the recording was cut short, so it meets no limit"};
+  if (result.figures.requests == 0) return {"the trace has no requests, so it meets no limit"};
+  std::vector<std::string> broken;
+  for (const Check& check : check_limits({result}, nullptr, limits)) {
+    if (check.failed()) broken.push_back(check.message);
+  }
+  return broken;
+}
+
+}  // namespace vkpool

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/units.h"
+
+namespace vkpool {
+
+enum class Metric : uint8_t {
+  reuse,
+  steady_reuse,
+  footprint,
+  overhead,
+  device_allocations,
+  heap,
+  live_at_end,
+  leak
+};
+
+/// More is better, and it is a share of the requests.
+constexpr bool is_rate(Metric metric) {
+  return metric == Metric::reuse || metric == Metric::steady_reuse;
+}
+
+inline constexpr Ratio kDefaultReuseDrop{10'000'000};
+inline constexpr Ratio kDefaultFootprintGrowth{50'000'000};
+
+struct LimitSpec {
+  /// The flag without its dashes, and the key in a file of limits.
+  const char* name;
+  Metric metric;
+  /// Against the baseline.
+  bool relative;
+  const char* placeholder;
+  const char* help;
+};
+
+std::span<const LimitSpec> all_limits();
+
+struct Limit {
+  /// Billionths for a ratio, else a count or bytes.
+  uint64_t value = 0;
+  /// "--max-footprint-growth 5%".
+  std::string flag;
+};
+
+/// What a result must meet. A value equal to its limit passes.
+class Limits {
+ public:
+  /// "off" lifts a limit. Throws an InputError that shows the right spelling.
+  void set(const LimitSpec& spec, std::string_view text);
+  /// Whatever `stronger` sets replaces what this does.
+  void override_with(const Limits& stronger);
+
+  /// Relative limits that were not set have their defaults.
+  std::optional<Limit> find(Metric metric, bool relative, std::optional<size_t> heap = {}) const;
+  /// The highest heap that a limit names.
+  std::optional<size_t> highest_heap() const;
+  bool empty() const { return limits_.empty(); }
+
+ private:
+  using Key = std::tuple<Metric, bool, std::optional<size_t>>;
+
+  /// Nothing for a limit that is off.
+  std::map<Key, std::optional<Limit>> limits_;
+};
+
+}  // namespace vkpool

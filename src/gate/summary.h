@@ -1,0 +1,84 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "analysis/trace_index.h"
+#include "engine/replay_log.h"
+
+namespace vkpool {
+
+/// What one tag or shape accounts for in a run.
+struct Contribution {
+  uint64_t requests = 0;
+  /// Distinct shapes; only for a tag.
+  uint64_t shapes = 0;
+  uint64_t misses = 0;
+  /// The most of its bytes that are live at once.
+  uint64_t most_live = 0;
+  /// The blocks held at the footprint's peak that its requests took from the device.
+  uint64_t reserved_at_peak = 0;
+  uint64_t live_at_end = 0;
+
+  bool operator==(const Contribution&) const = default;
+};
+
+struct ContributionField {
+  const char* name;
+  uint64_t Contribution::*member;
+};
+
+inline constexpr auto kContributionFields = std::to_array<ContributionField>({
+    {"requests", &Contribution::requests},
+    {"shapes", &Contribution::shapes},
+    {"misses", &Contribution::misses},
+    {"most_live", &Contribution::most_live},
+    {"reserved_at_peak", &Contribution::reserved_at_peak},
+    {"live_at_end", &Contribution::live_at_end},
+});
+
+/// By printable name.
+struct Contributions {
+  std::map<std::string, Contribution> named;
+  /// Each name that is left out has at most this. All zero when none is.
+  Contribution ceiling;
+
+  /// Keeps the `count` largest by each field.
+  Contributions largest(size_t count) const;
+};
+
+/// Enough about a run to say later who changed.
+struct Summary {
+  /// Equal for traces that ask for the same things in the same order.
+  std::string fingerprint;
+  /// Bytes that a profile calls a leak.
+  uint64_t leaked_bytes = 0;
+  Contributions tags;
+  Contributions shapes;
+};
+
+/// Does the work that depends on the trace alone, once for all policies.
+class Summariser {
+ public:
+  Summariser(const Trace& trace, uint64_t warmup);
+
+  Summary summarise(const ReplayLog& log, uint64_t peak_reserved_bytes) const;
+
+  const TraceIndex& index() const { return index_; }
+  uint64_t warmup() const { return warmup_; }
+  /// In the order in which they were made.
+  const std::vector<uint32_t>& leaked_requests() const { return leaked_; }
+
+ private:
+  TraceIndex index_;
+  uint64_t warmup_;
+  std::string fingerprint_;
+  std::vector<uint32_t> leaked_;
+  std::vector<Contribution> by_tag_;
+  std::vector<Contribution> by_shape_;
+};
+
+}  // namespace vkpool

@@ -1,0 +1,111 @@
+#include "report/gate/explaining.h"
+#include "report/gate_report.h"
+#include "report/json.h"
+#include "report/result_cells.h"
+
+namespace vkpool {
+namespace {
+
+Table side_by_side(const Difference& difference) {
+  Table table{{{"", Align::left}, {"before"}, {"after"}, {"change"}}};
+  const auto add = [&](const std::string& title, const Gauge& gauge, std::optional<Fraction> before,
+                       std::optional<Fraction> after) {
+    if (!before && !after) return;
+    table.rows.push_back({title, before ? gauge.format(*before) : kNoValue,
+                          after ? gauge.format(*after) : kNoValue,
+                          before && after ? gauge.format_change(*before, *after) : ""});
+  };
+  const Figures& before = difference.before.result.figures;
+  const Figures& after = difference.after.result.figures;
+  add("requests", {Metric::device_allocations}, Fraction{before.requests},
+      Fraction{after.requests});
+  add("live peak", {Metric::footprint}, Fraction{before.peak_live_bytes},
+      Fraction{after.peak_live_bytes});
+  for (const Gauge& gauge : all_gauges(before.heaps.size() > 1 ? before.heaps.size() : 0)) {
+    add(gauge.title(), gauge, gauge.read(difference.before), gauge.read(difference.after));
+  }
+  return table;
+}
+
+std::string describe_divergence(const char* title, const Divergence& divergence,
+                                const Difference& difference) {
+  if (!divergence.request.empty()) {
+    return fmt::format("{} at event {}, which {}: {} {}; {} {}.", title,
+                       divergence.before.event.value_or(0), divergence.request,
+                       difference.before_label, divergence.before.action, difference.after_label,
+                       divergence.after.action);
+  }
+  const auto side = [](const std::string& label, const Divergence::Side& each) {
+    return fmt::format("{} {}{}", label, each.event ? fmt::format("at event {} ", *each.event) : "",
+                       each.action);
+  };
+  return fmt::format("{}: {}; {}.", title, side(difference.before_label, divergence.before),
+                     side(difference.after_label, divergence.after));
+}
+
+List describe_difference(const Difference& difference) {
+  List list;
+  for (const Measurement* side : {&difference.before, &difference.after}) {
+    for (Paragraph& finding : findings({side->result}).items) {
+      finding.text = (side == &difference.before ? "Before, " : "After, ") + finding.text;
+      list.items.push_back(finding);
+    }
+  }
+  std::vector<std::string> lines = describe_explanation(difference.explanation);
+  if (difference.first)
+    lines.push_back(describe_divergence("First difference", *difference.first, difference));
+  if (difference.first_in_memory)
+    lines.push_back(describe_divergence("First difference in device memory",
+                                        *difference.first_in_memory, difference));
+  if (!difference.first) lines.emplace_back("No event differs.");
+  for (const Metric metric : {Metric::footprint, Metric::reuse, Metric::live_at_end}) {
+    const auto before = Gauge{metric}.read(difference.before);
+    const auto after = Gauge{metric}.read(difference.after);
+    if (!before || !after || !(is_rate(metric) ? *after < *before : *before < *after)) continue;
+    for (const std::string& line : describe_suspects(difference.explanation, metric)) {
+      if (std::ranges::count(lines, line) == 0) lines.push_back(line);
+    }
+  }
+  for (const std::string& line : lines) list.items.push_back({line});
+  return list;
+}
+
+Json divergence_json(const std::optional<Divergence>& divergence) {
+  if (!divergence) return {};
+  const auto side = [](const Divergence::Side& each) {
+    return Json{{"event", or_null(each.event)}, {"action", each.action}};
+  };
+  return {{"before", side(divergence->before)}, {"after", side(divergence->after)}};
+}
+
+}  // namespace
+
+Document diff_document(const std::vector<Difference>& differences, const DeviceInfo& device) {
+  Document document;
+  for (const Difference& difference : differences) {
+    const Result& result = difference.after.result;
+    const bool two_traces = difference.before.result.policy == result.policy;
+    append(document,
+           {Heading{fmt::format("{} → {}, {}", difference.before_label, difference.after_label,
+                                two_traces ? "under " + result.policy : "on " + result.trace)},
+            Paragraph{"Device: " + describe_device(device), Tone::faint}, side_by_side(difference),
+            describe_difference(difference)});
+    add_shift_tables(difference.explanation, document);
+  }
+  return document;
+}
+
+std::string diff_json(const std::vector<Difference>& differences) {
+  Json json{{"format", "vkpool-diff"}, {"version", 1}, {"differences", Json::array()}};
+  for (const Difference& difference : differences) {
+    json["differences"].push_back(
+        {{"before", to_json(difference.before.result)},
+         {"after", to_json(difference.after.result)},
+         {"first_difference", divergence_json(difference.first)},
+         {"first_difference_in_memory", divergence_json(difference.first_in_memory)},
+         {"explanation", to_json(difference.explanation)}});
+  }
+  return dump_json(json);
+}
+
+}  // namespace vkpool

@@ -1,0 +1,180 @@
+#include "report/gate/explaining.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "report/cells.h"
+
+namespace vkpool {
+namespace {
+
+std::string signed_size(double bytes) {
+  return (bytes < 0 ? "-" : "+") +
+         format_size(static_cast<uint64_t>(std::min(std::abs(bytes), 0x1p63)));
+}
+
+std::string describe_shift(const Shift& shift) {
+  std::vector<std::string> facts;
+  const auto rise = [&](uint64_t Contribution::*member) { return shift.rise(member); };
+  const char* at_least = shift.estimated ? "at least " : "";
+  const auto add_size = [&](uint64_t Contribution::*member, const char* what) {
+    if (rise(member) > 0)
+      facts.push_back(fmt::format("{}+{} {}", at_least, format_size(rise(member)), what));
+  };
+  if (shift.before.requests == 0 && !shift.estimated) {
+    facts.emplace_back("new");
+  } else if (rise(&Contribution::shapes) > 0) {
+    facts.push_back(fmt::format("{} → {} shapes", format_count(shift.before.shapes),
+                                format_count(shift.after.shapes)));
+  }
+  if (const uint64_t misses = rise(&Contribution::misses); misses > 0) {
+    facts.push_back(
+        fmt::format("{}+{} {}", at_least, format_count(misses), misses == 1 ? "miss" : "misses"));
+  }
+  add_size(&Contribution::most_live, "live at once");
+  add_size(&Contribution::reserved_at_peak, "reserved at the peak");
+  add_size(&Contribution::live_at_end, "live at the end");
+  return fmt::format("{} ({})", quote(shift.name), join(facts));
+}
+
+std::string list_suspects(const std::vector<Shift>& shifts, Metric metric) {
+  std::vector<std::string> described;
+  for (const Shift& shift : suspects(shifts, metric)) described.push_back(describe_shift(shift));
+  return join(described, "; ");
+}
+
+Table shift_table(const char* title, const std::vector<Shift>& shifts, size_t rows) {
+  Table table{{name_column(title),
+               {"requests"},
+               {"misses"},
+               {"most live"},
+               {"reserved at the peak"},
+               {"live at the end"}}};
+  for (size_t row = 0; row < std::min(rows, shifts.size()); ++row) {
+    const Shift& shift = shifts[row];
+    const auto cell = [&](uint64_t Contribution::*member, std::string (*format)(uint64_t)) {
+      const uint64_t before = shift.before.*member;
+      const uint64_t after = shift.after.*member;
+      Cell made(format(after), Tone::faint);
+      if (before != after)
+        made = {fmt::format("{}{} → {}", shift.estimated && before > 0 ? "≤ " : "", format(before),
+                            format(after))};
+      made.value = static_cast<double>(after) - static_cast<double>(before);
+      return made;
+    };
+    table.rows.push_back({shift.name, cell(&Contribution::requests, format_count),
+                          cell(&Contribution::misses, format_count),
+                          cell(&Contribution::most_live, format_size),
+                          cell(&Contribution::reserved_at_peak, format_size),
+                          cell(&Contribution::live_at_end, format_size)});
+  }
+  return table;
+}
+
+Json shifts_json(const char* key, const std::vector<Shift>& shifts) {
+  constexpr size_t kMostShifts = 50;
+  Json list = Json::array();
+  for (size_t row = 0; row < std::min(kMostShifts, shifts.size()); ++row) {
+    const Shift& shift = shifts[row];
+    Json json{{key, shift.name}, {"before_is_at_most", shift.estimated}};
+    for (const ContributionField& field : kContributionFields) {
+      json["before"][field.name] = shift.before.*field.member;
+      json["after"][field.name] = shift.after.*field.member;
+    }
+    list.push_back(std::move(json));
+  }
+  return list;
+}
+
+}  // namespace
+
+std::string describe_subject(const std::string& trace, const std::string& policy) {
+  return fmt::format("{} under {}", trace, policy);
+}
+
+std::vector<std::string> describe_suspects(const Explanation& explanation, Metric metric) {
+  std::vector<std::string> lines;
+  for (const auto& [kind, shifts] :
+       {std::pair("tag", &explanation.tags), {"shape", &explanation.shapes}}) {
+    const std::string list = list_suspects(*shifts, metric);
+    if (!list.empty()) lines.push_back(fmt::format("By {}: {}.", kind, list));
+  }
+  return lines;
+}
+
+std::vector<std::string> describe_failure(const Judgement& judgement, const Check& check) {
+  std::vector<std::string> lines{check.message + '.'};
+  if (check.outcome != Check::Outcome::broken) return lines;
+  std::vector<std::string> blame;
+  if (judgement.explanation) blame = describe_suspects(*judgement.explanation, check.gauge.metric);
+  if (blame.empty()) {
+    // Nothing is known to have grown, so the largest are named.
+    const Explanation from_nothing = explain({.summary = Summary{}}, judgement.run);
+    std::vector<std::string> names;
+    for (const Shift& shift : suspects(from_nothing.tags, check.gauge.metric))
+      names.push_back(shift.name);
+    if (!names.empty())
+      blame = {fmt::format("The tags that weigh most: {}.", list_names(names, names.size()))};
+  }
+  lines.insert(lines.end(), blame.begin(), blame.end());
+  if (const auto& spot = check.first_over) {
+    lines.push_back(fmt::format("First over the limit at event {}{}.", spot->event,
+                                spot->request.empty() ? "" : ": " + spot->request));
+  }
+  return lines;
+}
+
+std::vector<std::string> describe_explanation(const Explanation& explanation) {
+  std::vector<std::string> lines;
+  const double demand = explanation.demand_bytes;
+  const double waste = explanation.waste_bytes;
+  if (demand != 0 || waste != 0) {
+    const auto part = [](const char* verb, double bytes) {
+      if (bytes == 0) return fmt::format("{} the same", verb);
+      return fmt::format("{} {} ({})", verb, bytes > 0 ? "more" : "less", signed_size(bytes));
+    };
+    lines.push_back(fmt::format("The footprint changed by {}: {}, and {}.",
+                                signed_size(demand + waste), part("the program asks for", demand),
+                                part("the allocator wastes", waste)));
+  }
+  if (!explanation.has_names) {
+    lines.emplace_back(
+        "The baseline is a plain report, so it cannot say who changed; --update makes one that "
+        "can.");
+  } else if (!explanation.trace_changed) {
+    lines.emplace_back("The requests are the same as before.");
+  }
+  return lines;
+}
+
+void add_shift_tables(const Explanation& explanation, Document& document) {
+  constexpr size_t kRows = 6;
+  for (const auto& [kind, shifts] :
+       {std::pair("tag", &explanation.tags), {"shape", &explanation.shapes}}) {
+    if (shifts->empty()) continue;
+    const std::string count = shifts->size() > kRows
+                                  ? fmt::format(" ({} of {})", kRows, format_count(shifts->size()))
+                                  : "";
+    append(document, {Heading{fmt::format("Changes by {}{}", kind, count), 2},
+                      shift_table(kind, *shifts, kRows)});
+  }
+}
+
+Json to_json(const Explanation& explanation) {
+  const auto whole = [](double bytes) {
+    return static_cast<int64_t>(std::clamp(bytes, -0x1p62, 0x1p62));
+  };
+  return {{"program_asks_for_more_bytes", whole(explanation.demand_bytes)},
+          {"allocator_wastes_more_bytes", whole(explanation.waste_bytes)},
+          {"trace_changed", explanation.has_names ? Json(explanation.trace_changed) : Json()},
+          {"tags", shifts_json("tag", explanation.tags)},
+          {"shapes", shifts_json("shape", explanation.shapes)}};
+}
+
+Json to_json(const Gauge& gauge, const std::optional<Fraction>& value) {
+  if (!value) return {};
+  return is_rate(gauge.metric) || gauge.metric == Metric::overhead ? Json(value->value())
+                                                                   : Json(value->floor());
+}
+
+}  // namespace vkpool

@@ -1,0 +1,201 @@
+#include <algorithm>
+
+#include "report/cells.h"
+#include "report/gate/explaining.h"
+#include "report/gate_report.h"
+#include "report/json.h"
+
+namespace vkpool {
+namespace {
+
+void add_figure(const Judgement& judgement, Metric metric, std::vector<Cell>& row) {
+  const Gauge gauge{metric};
+  const auto now = gauge.read(judgement.run);
+  const auto then = judgement.baseline != nullptr ? gauge.read(*judgement.baseline) : std::nullopt;
+  const bool broken = std::ranges::any_of(judgement.checks, [&](const Check& check) {
+    return check.gauge.metric == metric && check.failed();
+  });
+  Cell& value =
+      row.emplace_back(now ? gauge.format(*now) : kNoValue, broken ? Tone::bad : Tone::plain);
+  value.value = now.value_or(Fraction{}).value();
+  row.emplace_back(now && then ? gauge.format_change(*then, *now) : "",
+                   broken ? Tone::bad : Tone::faint);
+}
+
+Table overview_table(const GateReport& report) {
+  Table table{{name_column("trace"),
+               {"policy", Align::left},
+               {"reuse"},
+               {"change"},
+               {"footprint"},
+               {"change"},
+               {"live at the end"},
+               {"change"},
+               {"result", Align::left}}};
+  for (const bool passed : {false, true}) {
+    for (const Judgement& judgement : report.judgements) {
+      if (judgement.passed() != passed) continue;
+      std::vector<Cell> row{judgement.run.result.trace, judgement.run.result.policy};
+      for (const Metric metric : {Metric::reuse, Metric::footprint, Metric::live_at_end})
+        add_figure(judgement, metric, row);
+      const char* good = judgement.improved() ? "improved" : "ok";
+      row.push_back(passed ? Cell(good, Tone::good) : Cell("FAILED", Tone::bad));
+      table.rows.push_back(std::move(row));
+    }
+  }
+  return table;
+}
+
+void add_failed_run(const Judgement& judgement, Document& document) {
+  List list;
+  if (judgement.problem) list.items.push_back({judgement.problem->message, Tone::bad});
+  for (const Check& check : judgement.checks) {
+    if (!check.failed()) continue;
+    Tone tone = Tone::bad;
+    for (const std::string& line : describe_failure(judgement, check)) {
+      // Several figures often have the same culprits.
+      if (std::ranges::count(list.items, line, &Paragraph::text) == 0)
+        list.items.push_back({line, tone});
+      tone = Tone::plain;
+    }
+  }
+  if (judgement.explanation) {
+    for (const std::string& line : describe_explanation(*judgement.explanation))
+      list.items.push_back({line});
+  }
+  append(
+      document,
+      {Heading{describe_subject(judgement.run.result.trace, judgement.run.result.policy)}, list});
+  if (judgement.explanation) add_shift_tables(*judgement.explanation, document);
+}
+
+List remarks(const GateReport& report) {
+  List list;
+  for (const Problem& problem : report.problems) {
+    list.items.push_back(
+        {(problem.trace.empty() ? "" : describe_subject(problem.trace, problem.policy) + ": ") +
+             problem.message,
+         Tone::bad});
+  }
+  std::string warned;
+  for (const Judgement& judgement : report.judgements) {
+    if (!judgement.newly_leaks() ||
+        std::exchange(warned, judgement.run.result.trace) == judgement.run.result.trace)
+      continue;
+    std::vector<std::string> names;
+    for (const Shift& shift : suspects(judgement.explanation->tags, Metric::leak))
+      names.push_back(shift.name);
+    list.items.push_back(
+        {fmt::format("{} has begun to leak: {} pile up{}. --max-leak 0 fails on any leak.", warned,
+                     format_size(judgement.run.summary->leaked_bytes),
+                     names.empty() ? "" : ", from " + list_names(names, names.size())),
+         Tone::warning});
+  }
+  if (report.skipped_entries > 0 && !report.updating) {
+    list.items.push_back({fmt::format("Not part of this run (--partial): {} of the baseline.",
+                                      format_counted(report.skipped_entries, "result"))});
+  }
+  if (!report.judgements.empty() && !report.judgements.front().run.result.checked) {
+    list.items.push_back(
+        {"Placements were not checked for overlap or granularity (--no-check).", Tone::warning});
+  }
+  if (!report.update.empty()) list.items.push_back({report.update, Tone::good});
+  if (report.updating && report.update.empty())
+    list.items.push_back({"The baseline was not written.", Tone::bad});
+  return list;
+}
+
+Document gate_verdict(const GateReport& report) {
+  const auto failed =
+      static_cast<uint64_t>(std::ranges::count(report.judgements, false, &Judgement::passed));
+  const std::string results = format_counted(report.judgements.size(), "result");
+  std::string title = fmt::format("Gate passed: {} within the limits", results);
+  if (report.updating) title = "Baseline updated";
+  if (!report.passed())
+    title = failed == 0 ? "Gate failed"
+                        : fmt::format("Gate failed: {} of {}", format_count(failed), results);
+  Document document{Heading{title}, remarks(report)};
+  if (report.updating) return document;
+  if (report.passed()) {
+    if (std::ranges::any_of(report.judgements, &Judgement::improved)) {
+      append(
+          document,
+          {Paragraph{
+               "This is clearly better than the baseline. Tighten it, so that the gain is kept:"},
+           Code{report.accept_command}});
+    }
+  } else if (report.ends_with_update()) {
+    append(document, {Paragraph{"If this is intended, accept it and commit the baseline:"},
+                      Code{report.accept_command}});
+  } else if (std::ranges::any_of(report.judgements, [](const Judgement& each) {
+               return std::ranges::any_of(each.checks, &Check::breaks_absolute);
+             })) {
+    document.emplace_back(Paragraph{
+        "An absolute limit is broken, which a new baseline would not mend: meet it or raise it."});
+  }
+  return document;
+}
+
+Json problem_json(const Problem& problem) {
+  Json json{{"kind", problem.kind}, {"message", problem.message}};
+  if (!problem.trace.empty())
+    json.update({{"trace", problem.trace}, {"policy", problem.policy}, {"device", problem.device}});
+  return json;
+}
+
+Json judgement_json(const Judgement& judgement) {
+  Json json{{"passed", judgement.passed()},
+            {"improved", judgement.improved()},
+            {"problem", judgement.problem ? problem_json(*judgement.problem) : Json()},
+            {"checks", Json::array()}};
+  for (const Check& check : judgement.checks) {
+    if (check.outcome == Check::Outcome::unlimited) continue;
+    json["checks"].push_back(
+        {{"metric", check.gauge.name()},
+         {"passed", !check.failed()},
+         {"value", to_json(check.gauge, check.value)},
+         {"baseline", to_json(check.gauge, check.baseline)},
+         {"limit", to_json(check.gauge, check.bound)},
+         {"flag", check.flag},
+         {"first_event_over", check.first_over ? Json(check.first_over->event) : Json()},
+         {"message",
+          check.failed() ? Json(join(describe_failure(judgement, check), " ")) : Json()}});
+  }
+  json["explanation"] = judgement.explanation ? to_json(*judgement.explanation) : Json();
+  return json;
+}
+
+}  // namespace
+
+Document gate_document(const GateReport& report, Medium medium) {
+  Document document;
+  if (medium != Medium::terminal) document = gate_verdict(report);
+  const Document overview{Heading{"Against " + report.baseline_path}, overview_table(report)};
+  if (medium == Medium::terminal && !report.judgements.empty()) append(document, overview);
+  for (const Judgement& judgement : report.judgements) {
+    if (!judgement.passed()) add_failed_run(judgement, document);
+  }
+  if (medium == Medium::terminal) {
+    append(document, gate_verdict(report));
+  } else if (!report.judgements.empty()) {
+    append(document, overview);
+  }
+  return document;
+}
+
+std::string gate_json(const GateReport& report, const RunReport& run) {
+  Json json = to_json(run);
+  if (report.judgements.empty()) json["devices"] = Json::array();
+  for (size_t result = 0; result < report.judgements.size(); ++result)
+    json["results"][result]["gate"] = judgement_json(report.judgements[result]);
+  Json& verdict = json["gate"] = {{"passed", report.passed()},
+                                  {"baseline", report.baseline_path},
+                                  {"updated", !report.update.empty()},
+                                  {"accept_command", report.accept_command},
+                                  {"problems", Json::array()}};
+  for (const Problem& problem : report.problems)
+    verdict["problems"].push_back(problem_json(problem));
+  return dump_json(json);
+}
+
+}  // namespace vkpool

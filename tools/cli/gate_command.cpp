@@ -1,0 +1,131 @@
+#include <algorithm>
+#include <filesystem>
+
+#include "cli/console.h"
+#include "cli/gate_run.h"
+#include "core/system.h"
+#include "report/gate_report.h"
+#include "report/page.h"
+#include "report/run_report.h"
+
+namespace vkpool {
+namespace {
+
+std::string shell_word(const std::string& word) {
+  constexpr std::string_view kPlain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/%@";
+  if (!word.empty() && word.find_first_not_of(kPlain) == std::string::npos) return word;
+  return "'" + replace_all(word, "'", R"('\'')") + "'";
+}
+
+/// This run with --update, and only the options that shape a baseline.
+std::string accept_command(const Arguments& arguments) {
+  std::vector<std::string> words{"vkpool", "gate"};
+  const auto add = [&](const char* flag, const std::string& value) {
+    words.insert(words.end(), {flag, shell_word(value)});
+  };
+  std::ranges::transform(arguments.traces, std::back_inserter(words), shell_word);
+  add("--baseline", arguments.gate.baseline);
+  if (arguments.gate.config) add("--config", *arguments.gate.config);
+  for (const std::string& policy : arguments.policies) add("-p", policy);
+  if (!arguments.target.device.empty()) add("-d", arguments.target.device);
+  if (!arguments.target.kind.empty()) add("--device-type", arguments.target.kind);
+  if (arguments.replay.budget) add("--budget", std::to_string(*arguments.replay.budget));
+  if (arguments.warmup_given) add("--warmup", std::to_string(arguments.replay.warmup));
+  if (arguments.load.lenient) words.emplace_back("--lenient");
+  if (arguments.gate.partial) words.emplace_back("--partial");
+  return join(words, " ") + " --update";
+}
+
+/// The baseline and the file of limits may lie in a folder of traces.
+std::vector<std::string> trace_files(const Arguments& arguments) {
+  std::vector<std::string> files = expand_folders(arguments.traces);
+  std::erase_if(files, [&](const std::string& file) {
+    std::error_code missing;
+    return std::filesystem::equivalent(file, arguments.gate.baseline, missing) ||
+           std::filesystem::equivalent(file, arguments.gate.config.value_or(""), missing);
+  });
+  if (files.empty()) fail("there is no trace but the baseline or the file of limits; name one");
+  return files;
+}
+
+void tell_github(const GateReport& report, const Output& output) {
+  if (environment("GITHUB_ACTIONS") == "true") {
+    const std::string annotations = gate_annotations(report);
+    if (output.fills_standard_output()) {
+      std::fputs(annotations.c_str(), stderr);
+    } else {
+      print(annotations);
+    }
+  }
+  if (const auto path = environment("GITHUB_STEP_SUMMARY")) {
+    // Past this size GitHub drops the whole summary, with what others wrote in it.
+    constexpr uint64_t kMostSummaryBytes = kMB;
+    std::error_code missing;
+    const uint64_t size = std::filesystem::file_size(*path, missing);
+    const uint64_t used = std::min(missing ? 0 : size, kMostSummaryBytes) + 1;
+    if (used < kMostSummaryBytes)
+      append_to_file(*path, '\n' + render_markdown(gate_document(report, Medium::comment),
+                                                   kMostSummaryBytes - used));
+  }
+}
+
+}  // namespace
+
+ExitCode gate_command(const Arguments& arguments) {
+  const GateOptions& options = arguments.gate;
+  GateReport report{.baseline_path = options.baseline,
+                    .updating = options.update,
+                    .accept_command = accept_command(arguments)};
+  RunReport run;
+  GateRun gate(arguments, report, run);
+
+  // From here on, whatever goes wrong is also told in the outputs, where CI will look for it.
+  ExitCode trouble = kExitOk;
+  const auto attempt = [&](const auto& work) {
+    try {
+      work();
+    } catch (const InputError& error) {
+      report.problems.push_back({"bad_input", error.what()});
+    } catch (const DeviceError& error) {
+      report.problems.push_back({"no_device", error.what()});
+    }
+  };
+  std::vector<std::string> files;
+  attempt([&] { files = trace_files(arguments); });
+
+  std::vector<std::string> inputs = files;
+  if (options.config) inputs.push_back(*options.config);
+  std::vector outputs{arguments.output.file, options.junit, options.benchmark_smaller,
+                      options.benchmark_bigger, options.bencher};
+  if (options.update) outputs.emplace_back(options.baseline);
+  require_distinct_outputs(outputs, inputs);
+  if (!options.update) require_distinct_outputs(outputs, {options.baseline});
+  const auto document = [&](Medium medium) { return gate_document(report, medium); };
+  const Output output(arguments.output,
+                      {.document = document,
+                       .json = [&] { return gate_json(report, run); },
+                       .csv = [&] { return run_csv(run); },
+                       .html = [&] { return render_page("gate", document(Medium::page), run); },
+                       .most_markdown_bytes = kMostCommentBytes});
+
+  if (report.problems.empty()) attempt([&] { gate.run(files); });
+  for (const Problem& problem : report.problems) {
+    if (!problem.trace.empty()) continue;
+    print_error(problem.message);
+    trouble = problem.kind == "no_device" ? kExitNoDevice : kExitBadInput;
+  }
+
+  if (options.junit) write_output(*options.junit, gate_junit(report));
+  if (options.benchmark_smaller)
+    write_output(*options.benchmark_smaller, gate_benchmark(report, false));
+  if (options.benchmark_bigger)
+    write_output(*options.benchmark_bigger, gate_benchmark(report, true));
+  if (options.bencher) write_output(*options.bencher, gate_bencher(report));
+  output.write();
+  tell_github(report, output);
+  if (trouble != kExitOk) return trouble;
+  return report.passed() ? kExitOk : kExitFailed;
+}
+
+}  // namespace vkpool

@@ -1,0 +1,189 @@
+#include "cli/gate_run.h"
+
+#include <filesystem>
+#include <memory>
+#include <set>
+
+#include "cli/batch.h"
+#include "cli/console.h"
+#include "core/system.h"
+#include "report/gate/explaining.h"
+#include "report/json.h"
+
+namespace vkpool {
+
+void GateRun::run(const std::vector<std::string>& files) {
+  read_inputs();
+  if (!report_.problems.empty()) return;
+  const Target target(arguments_.target, default_device(), arguments_.replay.verify);
+  run_.device = target.info();
+  gate_.device = to_json(run_.device);
+  replay_all(files, target);
+  if (report_.problems.empty()) report_.problems = gate_.unused_overrides(report_.judgements);
+  if (gate_.updating) {
+    update_baseline();
+  } else {
+    note_absent_entries();
+  }
+}
+
+void GateRun::read_inputs() {
+  const GateOptions& options = arguments_.gate;
+  gate_.flags = arguments_.limits;
+  gate_.updating = options.update;
+  if (options.config) gate_.limits_file = read_limits_file(*options.config);
+
+  std::error_code error;
+  const bool exists = std::filesystem::exists(options.baseline, error);
+  if (options.update) {
+    require_writable(options.baseline);
+    if (!exists || std::filesystem::file_size(options.baseline, error) == 0) return;
+  } else if (!exists) {
+    report_.problems.push_back(
+        {"no_baseline",
+         fmt::format("the baseline {} does not exist; --update writes it", quote(options.baseline)),
+         true});
+    return;
+  }
+  try {
+    gate_.baseline = read_baseline(options.baseline);
+  } catch (const InputError& unreadable) {
+    fail("{}; to start anew, delete it and run with --update", unreadable.what());
+  }
+}
+
+std::string GateRun::default_device() const {
+  std::set<std::string> devices;
+  for (const Baseline::Entry& entry : gate_.baseline.entries)
+    devices.insert(entry.run.result.device);
+  if (devices.size() > 1 && arguments_.target.device.empty()) {
+    fail("the baseline has entries for several devices ({}); choose one with -d, and add --partial",
+         join({devices.begin(), devices.end()}));
+  }
+  return devices.empty() ? "sim" : *devices.begin();
+}
+
+std::vector<const Measurement*> GateRun::precedents(const std::string& trace) const {
+  std::vector<const Measurement*> nearest;
+  int best = 0;
+  for (const Baseline::Entry& entry : gate_.baseline.entries) {
+    const Result& result = entry.run.result;
+    const int closeness =
+        (result.trace == trace ? 2 : 0) + (result.device == run_.device.id ? 1 : 0);
+    if (closeness > best) nearest.clear();
+    best = std::max(best, closeness);
+    if (closeness == best) nearest.push_back(&entry.run);
+  }
+  return nearest;
+}
+
+void GateRun::replay_all(const std::vector<std::string>& files, const Target& target) {
+  const std::vector<NamedPolicy> chosen = parse_policies(arguments_.policies, {});
+  std::vector<TraceRun> runs(files.size());
+  std::vector<std::vector<Judgement>> judgements(files.size());
+  const auto plan = [&](size_t file, const Trace& trace) {
+    const std::vector<const Measurement*> before = precedents(as_stored(trace.name));
+    std::vector<std::string> names;
+    names.reserve(before.size());
+    for (const Measurement* each : before) names.push_back(each->result.policy);
+    const auto policies = chosen.empty() ? parse_policies(names, core_policies()) : chosen;
+
+    runs[file] = {trace.name, trace.path};
+    judgements[file].resize(policies.size());
+    std::shared_ptr<const Summariser> summariser;
+    std::vector<Job> jobs;
+    for (const NamedPolicy& policy : policies) {
+      // Like the policies, the settings are the baseline's unless they are given.
+      ReplayOptions options = arguments_.replay;
+      if (!before.empty()) {
+        const size_t same = std::ranges::find(names, policy.name) - names.begin();
+        const Measurement& like = *before[same < before.size() ? same : 0];
+        if (!options.budget) options.budget = like.result.budget_bytes;
+        if (!arguments_.warmup_given) options.warmup = like.warmup.value_or(options.warmup);
+      }
+      if (!summariser || summariser->warmup() != options.warmup)
+        summariser = std::make_shared<const Summariser>(trace, options.warmup);
+      jobs.emplace_back([&, &judgement = judgements[file][jobs.size()], policy, options,
+                         summariser](const auto& progress) mutable {
+        ReplayLog log;
+        options.log = &log;
+        options.progress = progress;
+        judgement = gate_.judge(target.run(trace, policy, options), *summariser, log);
+      });
+    }
+    return jobs;
+  };
+  const BatchOutcome outcome =
+      run_batch(files, arguments_.load, target.threads(arguments_.jobs), plan);
+
+  for (const std::string& error : outcome.errors) report_.problems.push_back({"bad_input", error});
+  for (size_t file = 0; file < files.size(); ++file) {
+    if (!outcome.usable[file]) continue;
+    TraceRun& run = run_.traces.emplace_back(std::move(runs[file]));
+    for (Judgement& judgement : judgements[file]) {
+      run.results.push_back(judgement.run.result);
+      report_.judgements.push_back(std::move(judgement));
+    }
+  }
+}
+
+void GateRun::note_absent_entries() {
+  for (const Baseline::Entry* entry : gate_.entries_without(report_.judgements)) {
+    const Result& old = entry->run.result;
+    const bool named_as_other_device =
+        std::ranges::any_of(report_.judgements, [&](const Judgement& judgement) {
+          const Result& result = judgement.run.result;
+          return judgement.problem && judgement.problem->kind == "different_device" &&
+                 result.trace == old.trace && result.policy == old.policy;
+        });
+    if (arguments_.gate.partial) {
+      ++report_.skipped_entries;
+    } else if (!named_as_other_device) {
+      report_.problems.push_back(
+          {"no_result",
+           fmt::format("the baseline has this entry, on {}, but the run has no result for it; add "
+                       "its trace or policy, or use --partial",
+                       old.device),
+           true, old.trace, old.policy, old.device});
+    }
+  }
+}
+
+void GateRun::update_baseline() {
+  if (!report_.problems.empty() ||
+      std::ranges::any_of(report_.judgements,
+                          [](const Judgement& each) { return each.problem.has_value(); }))
+    return;
+  std::vector<Json> entries;
+  for (const Judgement& judgement : report_.judgements)
+    entries.push_back(baseline_entry(to_json(judgement.run.result), judgement.run));
+
+  std::vector<std::string> dropped;
+  std::set<std::string> other_devices;
+  for (const Baseline::Entry* entry : gate_.entries_without(report_.judgements)) {
+    const Result& old = entry->run.result;
+    if (arguments_.gate.partial) {
+      entries.push_back(entry->json);
+      if (old.device != run_.device.id) other_devices.insert(old.device);
+    } else {
+      dropped.push_back(
+          fmt::format("{} on {}", describe_subject(old.trace, old.policy), old.device));
+    }
+  }
+  std::vector<Json> devices{gate_.device};
+  std::ranges::copy_if(
+      gate_.baseline.devices, std::back_inserter(devices),
+      [&](const Json& device) { return other_devices.contains(text_at(device, "id")); });
+
+  const size_t kept = entries.size() - report_.judgements.size();
+  write_whole_file(report_.baseline_path, format_baseline(std::move(entries), std::move(devices)));
+  report_.update = fmt::format(
+      "Wrote {} to {}{}{}.", format_counted(report_.judgements.size(), "result"),
+      report_.baseline_path, kept > 0 ? fmt::format(", and kept {} from before", kept) : "",
+      dropped.empty() ? "" : ", and dropped " + join(dropped, "; "));
+  if (!dropped.empty())
+    print_warning(fmt::format("dropped from the baseline: {}. --partial would have kept them",
+                              join(dropped, "; ")));
+}
+
+}  // namespace vkpool

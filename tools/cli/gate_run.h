@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/run.h"
+#include "cli/commands.h"
+#include "gate/gate.h"
+
+namespace vkpool {
+
+/// One run of `vkpool gate`, from reading the baseline to writing it.
+class GateRun {
+ public:
+  /// Fills in `report` and `run`, which must not outlive this.
+  GateRun(const Arguments& arguments, GateReport& report, RunReport& run)
+      : arguments_(arguments), report_(report), run_(run) {}
+
+  /// Throws an InputError or a DeviceError if it cannot begin.
+  void run(const std::vector<std::string>& files);
+
+ private:
+  void read_inputs();
+  std::string default_device() const;
+  /// The baseline's entries for a trace on this device, or the nearest that it has.
+  std::vector<const Measurement*> precedents(const std::string& trace) const;
+  void replay_all(const std::vector<std::string>& files, const Target& target);
+  void note_absent_entries();
+  void update_baseline();
+
+  const Arguments& arguments_;
+  GateReport& report_;
+  RunReport& run_;
+  Gate gate_;
+};
+
+}  // namespace vkpool
