@@ -13,7 +13,8 @@ function makeSortable(table) {
         (a, b) => valueOf(a) - valueOf(b) :
         (a, b) => collator.compare(a.cells[column].textContent, b.cells[column].textContent);
     // Each click takes the next order, and the last brings back the report's own.
-    const orders = title.matches('.number') ? ['descending', 'ascending'] : ['ascending', 'descending'];
+    const orders =
+        title.matches('.number') ? ['descending', 'ascending'] : ['ascending', 'descending'];
     const sort = () => {
       const order = orders[orders.indexOf(title.getAttribute('aria-sort')) + 1];
       for (const other of titles) other.removeAttribute('aria-sort');
