@@ -81,7 +81,10 @@ Measurement read_measurement(const Json& json) {
   if (has_value(json, "summary")) {
     const Json& summary = object_at(json, "summary");
     run.warmup = count_at(summary, "warmup");
-    run.summary = {text_at(summary, "fingerprint"), count_at(summary, "leaked_bytes"),
+    run.summary = {text_at(summary, "fingerprint"),
+                   has_value(summary, "leaked_bytes")
+                       ? std::optional(count_at(summary, "leaked_bytes"))
+                       : std::nullopt,
                    read_contributions(summary, "tags"), read_contributions(summary, "shapes")};
   }
   return run;
@@ -119,6 +122,8 @@ const Baseline::Entry* Baseline::find(const std::string& trace, const std::strin
 
 Baseline read_baseline(const std::string& path) {
   return read_json_file(path, [](const Json& json) {
+    if (json.contains("events"))
+      fail("this is a trace, not a baseline; check the order of the arguments");
     if (!json.is_object() || json.value("format", Json()) != "vkpool-report") {
       fail(R"(this is no baseline: it lacks "format":"vkpool-report")");
     }
@@ -150,9 +155,10 @@ Json baseline_entry(Json result, const Measurement& run) {
     for (const char* key : {"driver_budget_bytes", "driver_peak_usage_bytes"}) heap.erase(key);
   }
   const Summary& summary = run.summary.value();
-  Json& json = result["summary"] = {{"warmup", run.warmup.value()},
-                                    {"fingerprint", summary.fingerprint},
-                                    {"leaked_bytes", summary.leaked_bytes}};
+  Json& json = result["summary"] = {
+      {"warmup", run.warmup.value()},
+      {"fingerprint", summary.fingerprint},
+      {"leaked_bytes", summary.leaked_bytes ? Json(*summary.leaked_bytes) : Json()}};
   write_contributions(summary.tags.largest(kBaselineTags), "tags", json);
   write_contributions(summary.shapes.largest(kBaselineShapes), "shapes", json);
   return result;

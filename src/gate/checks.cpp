@@ -21,6 +21,13 @@ std::string describe_breach(const Check& check, bool relative) {
                      gauge.format(check.bound.value(), exact), check.flag);
 }
 
+const char* why_missing(Metric metric) {
+  if (metric == Metric::heap) return "the device has no such heap";
+  if (metric == Metric::leak)
+    return "the trace cannot tell a leak from weights; put a mark at each step";
+  return "no request follows the warm-up; add marks or lower --warmup";
+}
+
 Check check_gauge(const Gauge& gauge, const Measurement& run, const Measurement* baseline,
                   const Limits& limits) {
   Check check{.gauge = gauge, .value = gauge.read(run)};
@@ -29,20 +36,19 @@ Check check_gauge(const Gauge& gauge, const Measurement& run, const Measurement*
   // A lone heap's peak is the footprint, which has its own check.
   const bool repeats_footprint =
       gauge.metric == Metric::heap && run.result.figures.heaps.size() == 1;
-  auto relative = check.baseline ? limits.find(gauge.metric, true, gauge.heap) : std::nullopt;
-  if (repeats_footprint && relative && relative->flag.starts_with("--max-footprint"))
+  auto relative = baseline != nullptr ? limits.find(gauge.metric, true, gauge.heap) : std::nullopt;
+  if ((repeats_footprint || !check.baseline) && relative &&
+      relative->flag.starts_with("--max-footprint"))
     relative.reset();
   if (!absolute && !relative) return check;
 
-  if (!check.value) {
+  if (!check.value || (relative && !check.baseline)) {
     check.outcome = Check::Outcome::unknown;
     check.flag = (absolute ? absolute : relative)->flag;
-    check.breaks_absolute = absolute.has_value();
+    check.breaks_absolute = !check.value;
     check.message =
         fmt::format("{}: {} cannot be checked, because {}", gauge.title(), check.flag,
-                    gauge.metric == Metric::heap
-                        ? "the device has no such heap"
-                        : "no request follows the warm-up; add marks or lower --warmup");
+                    check.value ? "the baseline lacks that figure" : why_missing(gauge.metric));
     return check;
   }
   if (absolute) {

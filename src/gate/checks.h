@@ -26,7 +26,7 @@ struct Check {
   std::optional<Fraction> baseline;
   std::optional<Fraction> bound;
   std::string flag;
-  /// An absolute limit is broken, which no new baseline would mend.
+  /// It fails in a way that no new baseline would mend.
   bool breaks_absolute = false;
   /// Why it is broken or unknown.
   std::string message;

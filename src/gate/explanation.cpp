@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 namespace vkpool {
 namespace {
@@ -67,12 +68,19 @@ bool Shift::asks_for_more() const {
          rise(&Contribution::live_at_end) > 0;
 }
 
+bool Shift::asks_differently() const {
+  return asks_for_more() || before.requests != after.requests ||
+         before.requested != after.requested || before.shapes != after.shapes;
+}
+
 Explanation explain(const Measurement& before, const Measurement& after) {
   const Figures& then = before.result.figures;
   const Figures& now = after.result.figures;
   Explanation explanation{signed_change(then.peak_live_bytes, now.peak_live_bytes)};
   explanation.waste_bytes =
       signed_change(then.peak_reserved_bytes, now.peak_reserved_bytes) - explanation.demand_bytes;
+  explanation.requests_before = then.requests;
+  explanation.requests_after = now.requests;
   if (!before.summary || !after.summary) return explanation;
 
   explanation.has_names = true;
@@ -86,14 +94,18 @@ Explanation explain(const Measurement& before, const Measurement& after) {
 
 std::vector<Shift> suspects(const std::vector<Shift>& shifts, Metric metric) {
   constexpr size_t kMostSuspects = 3;
-  uint64_t worst = 0;
-  for (const Shift& shift : shifts) worst = std::max(worst, harm(shift, metric));
-  std::vector<Shift> found;
-  std::ranges::copy_if(shifts, std::back_inserter(found),
-                       [&](const Shift& shift) { return harm(shift, metric) > worst / 10; });
-  if (std::ranges::any_of(found, &Shift::asks_for_more)) {
-    std::erase_if(found, [](const Shift& shift) { return !shift.asks_for_more(); });
-  }
+  std::vector<Shift> found = shifts;
+  const auto prefer = [&](const auto& wanted) {
+    if (std::ranges::any_of(found, wanted)) std::erase_if(found, std::not_fn(wanted));
+  };
+  const auto harmful = [&](const Shift& shift) { return harm(shift, metric) > 0; };
+  if (std::ranges::none_of(found, harmful)) return {};
+  prefer([](const Shift& shift) { return shift.asks_differently() && shift.after.requests > 0; });
+  prefer(harmful);
+  const uint64_t worst = harm(
+      std::ranges::max(found, {}, [&](const Shift& shift) { return harm(shift, metric); }), metric);
+  prefer([&](const Shift& shift) { return harm(shift, metric) > worst / 10; });
+  prefer([](const Shift& shift) { return shift.asks_for_more(); });
   std::ranges::stable_sort(found, std::greater(),
                            [&](const Shift& shift) { return harm(shift, metric); });
   found.resize(std::min(found.size(), kMostSuspects));

@@ -83,7 +83,9 @@ Problem problem_of_absence(const Baseline& baseline, const Result& result) {
 }  // namespace
 
 bool Judgement::improved() const {
-  return passed() && std::ranges::any_of(checks, [](const Check& check) {
+  const bool shorter = explanation && explanation->length_changed() &&
+                       explanation->requests_after < explanation->requests_before;
+  return passed() && !shorter && std::ranges::any_of(checks, [](const Check& check) {
            if (!check.value || !check.baseline) return false;
            if (check.gauge.metric == Metric::reuse)
              return *check.baseline < check.value->lowered_by(kDefaultReuseDrop);
@@ -94,8 +96,8 @@ bool Judgement::improved() const {
 }
 
 bool Judgement::newly_leaks() const {
-  return explanation && explanation->has_names && baseline->summary->leaked_bytes == 0 &&
-         run.summary->leaked_bytes > 0;
+  return explanation && explanation->has_names &&
+         baseline->summary->leaked_bytes.value_or(0) == 0 && run.summary->leaked_bytes > 0;
 }
 
 bool GateReport::ends_with_update() const {
@@ -149,14 +151,15 @@ std::vector<const Baseline::Entry*> Gate::entries_without(
   return others;
 }
 
-std::vector<Problem> Gate::unused_overrides(const std::vector<Judgement>& judgements) const {
+std::vector<Problem> Gate::unused_overrides(const std::vector<Judgement>& judgements,
+                                            bool baseline_stays) const {
   std::vector<Problem> problems;
   for (const LimitsFile::Override& each : limits_file.overrides) {
     const auto applies = [&](const Measurement& run) {
       return each.applies_to(run.result.trace, run.result.policy);
     };
     if (std::ranges::any_of(judgements, applies, &Judgement::run) ||
-        std::ranges::any_of(baseline.entries, applies, &Baseline::Entry::run))
+        (baseline_stays && std::ranges::any_of(baseline.entries, applies, &Baseline::Entry::run)))
       continue;
     problems.push_back(
         {"bad_input",

@@ -77,7 +77,8 @@ struct Gate {
   std::vector<const Baseline::Entry*> entries_without(
       const std::vector<Judgement>& judgements) const;
   /// A limit that applies to nothing is more likely a slip than a wish.
-  std::vector<Problem> unused_overrides(const std::vector<Judgement>& judgements) const;
+  std::vector<Problem> unused_overrides(const std::vector<Judgement>& judgements,
+                                        bool baseline_stays) const;
 };
 
 }  // namespace vkpool

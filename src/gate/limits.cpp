@@ -21,8 +21,8 @@ constexpr auto kLimits = std::to_array<LimitSpec>({
     {"max-live-at-end", Metric::live_at_end, false, "SIZE", "Bytes never returned"},
     {"max-leak", Metric::leak, false, "SIZE",
      "Bytes that `vkpool profile` calls a leak, such as 0"},
-    {"max-reuse-drop", Metric::reuse, true, "POINTS", "Default 0.01: from 95% down to 94%"},
-    {"max-steady-reuse-drop", Metric::steady_reuse, true, "POINTS", "The same after warm-up"},
+    {"max-reuse-drop", Metric::reuse, true, "RATE", "Default 0.01: from 95% down to 94%"},
+    {"max-steady-reuse-drop", Metric::steady_reuse, true, "RATE", "The same after warm-up"},
     {"max-footprint-growth", Metric::footprint, true, "SHARE", "Default 5%"},
     {"max-overhead-growth", Metric::overhead, true, "SHARE", "Of footprint over the live peak"},
     {"max-device-allocations-growth", Metric::device_allocations, true, "SHARE",
@@ -60,6 +60,9 @@ void Limits::set(const LimitSpec& spec, std::string_view text) {
     if (value_start > 0) heap = parse_count(part.substr(0, value_start - 1));
     auto& limit = limits_[{spec.metric, spec.relative, heap}];
     limit.reset();
+    if (spec.relative && trim(value) == "1")
+      warnings_.push_back(
+          fmt::format("{} 1 allows 100%; write 1% for a hundredth, or 100%", spec.name));
     if (to_lower(trim(value)) != kOptionOff)
       limit = parse_limit(spec, part.substr(0, value_start), value);
   }

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/units.h"
 
@@ -61,6 +62,8 @@ class Limits {
   std::optional<Limit> find(Metric metric, bool relative, std::optional<size_t> heap = {}) const;
   /// The highest heap that a limit names.
   std::optional<size_t> highest_heap() const;
+  /// About values that are valid, but may not be what was meant.
+  const std::vector<std::string>& warnings() const { return warnings_; }
   bool empty() const { return limits_.empty(); }
 
  private:
@@ -68,6 +71,7 @@ class Limits {
 
   /// Nothing for a limit that is off.
   std::map<Key, std::optional<Limit>> limits_;
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace vkpool

@@ -44,7 +44,9 @@ std::optional<Fraction> Gauge::read(const Measurement& run) const {
       return Fraction{figures.heaps[heap].peak_reserved_bytes};
     case Metric::live_at_end: return Fraction{figures.final_live_bytes};
     case Metric::leak:
-      return run.summary ? std::optional(Fraction{run.summary->leaked_bytes}) : std::nullopt;
+      return run.summary && run.summary->leaked_bytes
+                 ? std::optional(Fraction{*run.summary->leaked_bytes})
+                 : std::nullopt;
   }
   return std::nullopt;
 }

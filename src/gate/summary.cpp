@@ -92,6 +92,7 @@ Summariser::Summariser(const Trace& trace, uint64_t warmup)
         continue;
       }
       ++each->requests;
+      each->requested += bytes;
       each->live_at_end += bytes;
       each->most_live = std::max(each->most_live, each->live_at_end);
     }
@@ -99,6 +100,7 @@ Summariser::Summariser(const Trace& trace, uint64_t warmup)
   }
   for (const Survivor& survivor : judge_survivors(index_, warmup, {}).requests) {
     if (survivor.fate == Fate::leak) leaked_.push_back(survivor.request);
+    can_tell_leaks_ = can_tell_leaks_ && survivor.fate != Fate::undecided;
   }
   std::ranges::sort(leaked_);
 }
@@ -134,7 +136,8 @@ Summary Summariser::summarise(const ReplayLog& log, uint64_t peak_reserved_bytes
   Summary summary{fingerprint_, 0,
                   name_each(by_tag, [&](uint32_t tag) { return index_.tag_name(tag); }),
                   name_each(by_shape, [&](uint32_t shape) { return index_.shape_name(shape); })};
-  for (const uint32_t request : leaked_) summary.leaked_bytes += index_.bytes(request);
+  for (const uint32_t request : leaked_) *summary.leaked_bytes += index_.bytes(request);
+  if (leaked_.empty() && !can_tell_leaks_) summary.leaked_bytes.reset();
   return summary;
 }
 

@@ -14,6 +14,7 @@ namespace vkpool {
 /// What one tag or shape accounts for in a run.
 struct Contribution {
   uint64_t requests = 0;
+  uint64_t requested = 0;
   /// Distinct shapes; only for a tag.
   uint64_t shapes = 0;
   uint64_t misses = 0;
@@ -33,6 +34,7 @@ struct ContributionField {
 
 inline constexpr auto kContributionFields = std::to_array<ContributionField>({
     {"requests", &Contribution::requests},
+    {"requested", &Contribution::requested},
     {"shapes", &Contribution::shapes},
     {"misses", &Contribution::misses},
     {"most_live", &Contribution::most_live},
@@ -54,8 +56,8 @@ struct Contributions {
 struct Summary {
   /// Equal for traces that ask for the same things in the same order.
   std::string fingerprint;
-  /// Bytes that a profile calls a leak.
-  uint64_t leaked_bytes = 0;
+  /// Bytes that a profile calls a leak. Nothing if it cannot tell.
+  std::optional<uint64_t> leaked_bytes;
   Contributions tags;
   Contributions shapes;
 };
@@ -77,6 +79,7 @@ class Summariser {
   uint64_t warmup_;
   std::string fingerprint_;
   std::vector<uint32_t> leaked_;
+  bool can_tell_leaks_ = true;
   std::vector<Contribution> by_tag_;
   std::vector<Contribution> by_shape_;
 };

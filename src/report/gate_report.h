@@ -13,6 +13,8 @@
 
 namespace vkpool {
 
+/// The outcome and what to do next, which `gate_document` includes.
+Document gate_verdict(const GateReport& report);
 Document gate_document(const GateReport& report, Medium medium);
 /// The contract's "vkpool-report", with each result's checks and the verdict. `run` has the same
 /// results in the same order.
@@ -35,6 +37,9 @@ struct Difference {
   std::optional<Divergence> first;
   /// For two policies that first differ in a placement alone: where they first differ in memory.
   std::optional<Divergence> first_in_memory;
+
+  /// The figures of a run that did not finish cover only its start.
+  bool comparable() const { return !before.result.failure && !after.result.failure; }
 };
 
 Document diff_document(const std::vector<Difference>& differences, const DeviceInfo& device);

@@ -51,10 +51,12 @@ TEST_CASE("on GitHub, annotations are escaped, limited to ten and kept out of JS
   const Ran ran =
       gated.run("GITHUB_ACTIONS=true vkpool gate a,b:c --baseline base.json --format json");
   CHECK_EQ(ran.json()["results"][0]["gate"]["checks"][1]["first_event_over"], 4);
-  CHECK(ran.err.starts_with(
+  CHECK(ran.err.starts_with("Gate failed"));
+  const std::string annotations = ran.err.substr(ran.err.find("\n::") + 1);
+  CHECK(annotations.starts_with(
       "::error file=a%2Cb%3Ac/t.json,line=5,title=vkpool%3A t under shape-pool::footprint: "));
   CHECK_HAS(ran.err, "5%25 allows.%0ABy tag");
-  CHECK_EQ(split(ran.err, "\n").size(), 1);
+  CHECK_EQ(split(annotations, "\n").size(), 1);
   CHECK_LACKS(ran.err, "##[");
   CHECK_LACKS(gated.run("vkpool gate a,b:c --baseline base.json 2>&1").out, "::error");
 

@@ -49,7 +49,7 @@ TEST_CASE("the printed command accepts a change, but not one past an absolute li
   gated.folder.write("it's/t.json", program_with("b=256x1024#attention -b"));
   const std::string gate = R"(vkpool gate "it's" --baseline base.json)";
   const Ran absolute = gated.run(gate + " --max-footprint 2MB");
-  check_fails(absolute, "An absolute limit is broken");
+  check_fails(absolute, "A new baseline would not mend this");
   CHECK_LACKS(absolute.out, "--update");
   CHECK_EQ(gated.run("eval \"$(" + gate + " | tail -1)\" && " + gate).exit_code, 0);
   check_fails(gated.gate(), "clearly better than the baseline. Tighten it", 0);
@@ -100,6 +100,17 @@ TEST_CASE("the gate never passes by accident") {
 TEST_CASE("a limit on a figure that the trace lacks does not pass") {
   const Gated gated;
   check_fails(gated.gate("--update --warmup 99 --min-steady-reuse-rate 50%"), "cannot be checked");
+  check_fails(gated.gate("--max-heap-peak-growth 3=1%"), "no such heap");
+  CHECK_EQ(gated.gate_on(events("a=64 b=64"), "--update").exit_code, 0);
+  check_fails(gated.gate("--max-steady-reuse-drop 1%"), "no request follows the warm-up");
+  check_fails(gated.gate("--max-leak 0"), "put a mark at each step");
+}
+
+TEST_CASE("a tag whose leak makes larger requests miss is blamed, not those requests") {
+  const Ran ran =
+      Gated("-p size-multimap").gate_on(program_with("b=128x1024#attention -b l$=64#history"));
+  check_fails(ran, "By tag: 'history'");
+  CHECK_LACKS(ran.out, "By tag: 'attention'");
 }
 
 TEST_CASE("a baseline is the same whatever the order and the threads, and has no times") {
@@ -134,6 +145,7 @@ TEST_CASE("no output replaces the baseline, and no update replaces another kind 
   const std::string baseline = gated.read("base.json");
   check_fails(gated.gate("-o base.json"), "also an input", 2);
   check_fails(gated.gate("--update --junit ./base.json"), "two outputs", 2);
+  check_fails(gated.gate("--update -p bump --max-footprint 1KB"), "The baseline was not written");
   CHECK_EQ(gated.read("base.json"), baseline);
   gated.folder.write("notes.json", "{}");
   check_fails(gated.run("vkpool gate t.json --baseline notes.json --update"), "this is no baseline",

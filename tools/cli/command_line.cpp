@@ -52,8 +52,11 @@ class Command {
     group_ = "Policies";
     repeated("-p,--policy", "NAME[:key=value,...]", arguments_.policies,
              "Repeatable; `vkpool policies` lists them (default: " + defaults + ")");
-    parsed("--budget", "SIZE", arguments_.replay.budget, parse_size,
-           "Cap on reserved bytes, such as 512MB");
+    option("--budget", "SIZE", "Cap on reserved bytes, such as 512MB",
+           [&arguments = arguments_](const std::string& text) {
+             if (to_lower(text) != "off") arguments.replay.budget = parse_size(text);
+             arguments.budget_given = true;
+           });
     app_.add_flag_callback(
             "--no-check", [&replay = arguments_.replay] { replay.check = false; },
             "Skip the overlap and granularity check")
@@ -242,7 +245,7 @@ ExitCode run_command_line(int argc, char** argv) {
       "Example:\n  vkpool replay traces/real/gpt2-decode.json\n\n"
       "Exit codes: 0 done, 1 a limit or a check failed, 2 bad usage or input, 3 no device");
 
-  Arguments arguments;
+  Arguments arguments{argc > 0 ? argv[0] : "vkpool"};
   const std::vector<std::pair<Command, ExitCode (*)(const Arguments&)>> commands{
       {Command(app, arguments, "replay", "Run policies on a trace, and show reuse and footprint",
                "  vkpool replay trace.json\n"

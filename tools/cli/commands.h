@@ -30,6 +30,8 @@ struct GateOptions {
 
 /// Everything that can be given on a command line. An option means the same in every command.
 struct Arguments {
+  /// As it was typed.
+  std::string program;
   std::vector<std::string> traces;
   LoadOptions load;
   bool half_precision = false;
@@ -38,6 +40,7 @@ struct Arguments {
   TargetOptions target;
   ReplayOptions replay;
   bool warmup_given = false;
+  bool budget_given = false;
 
   std::optional<uint64_t> jobs;
 

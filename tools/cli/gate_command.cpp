@@ -20,7 +20,7 @@ std::string shell_word(const std::string& word) {
 
 /// This run with --update, and only the options that shape a baseline.
 std::string accept_command(const Arguments& arguments) {
-  std::vector<std::string> words{"vkpool", "gate"};
+  std::vector<std::string> words{shell_word(arguments.program), "gate"};
   const auto add = [&](const char* flag, const std::string& value) {
     words.insert(words.end(), {flag, shell_word(value)});
   };
@@ -30,7 +30,8 @@ std::string accept_command(const Arguments& arguments) {
   for (const std::string& policy : arguments.policies) add("-p", policy);
   if (!arguments.target.device.empty()) add("-d", arguments.target.device);
   if (!arguments.target.kind.empty()) add("--device-type", arguments.target.kind);
-  if (arguments.replay.budget) add("--budget", std::to_string(*arguments.replay.budget));
+  if (arguments.budget_given)
+    add("--budget", arguments.replay.budget ? std::to_string(*arguments.replay.budget) : "off");
   if (arguments.warmup_given) add("--warmup", std::to_string(arguments.replay.warmup));
   if (arguments.load.lenient) words.emplace_back("--lenient");
   if (arguments.gate.partial) words.emplace_back("--partial");
@@ -123,6 +124,10 @@ ExitCode gate_command(const Arguments& arguments) {
     write_output(*options.benchmark_bigger, gate_benchmark(report, true));
   if (options.bencher) write_output(*options.bencher, gate_bencher(report));
   output.write();
+  const bool verdict_unseen =
+      output.fills_standard_output() || (arguments.output.file && !is_terminal(stdout));
+  if (!report.passed() && trouble == kExitOk && verdict_unseen)
+    std::fputs(render_text(gate_verdict(report), false).c_str(), stderr);
   tell_github(report, output);
   if (trouble != kExitOk) return trouble;
   return report.passed() ? kExitOk : kExitFailed;

@@ -19,11 +19,13 @@ void GateRun::run(const std::vector<std::string>& files) {
   run_.device = target.info();
   gate_.device = to_json(run_.device);
   replay_all(files, target);
-  if (report_.problems.empty()) report_.problems = gate_.unused_overrides(report_.judgements);
-  if (gate_.updating) {
-    update_baseline();
-  } else {
+  if (!report_.problems.empty()) return;
+  report_.problems =
+      gate_.unused_overrides(report_.judgements, arguments_.gate.partial || !gate_.updating);
+  if (!gate_.updating) {
     note_absent_entries();
+  } else if (report_.passed()) {
+    update_baseline();
   }
 }
 
@@ -32,6 +34,11 @@ void GateRun::read_inputs() {
   gate_.flags = arguments_.limits;
   gate_.updating = options.update;
   if (options.config) gate_.limits_file = read_limits_file(*options.config);
+
+  std::vector<const Limits*> sources{&gate_.flags, &gate_.limits_file.everywhere};
+  for (const LimitsFile::Override& each : gate_.limits_file.overrides)
+    sources.push_back(&each.limits);
+  for (const Limits* limits : sources) std::ranges::for_each(limits->warnings(), print_warning);
 
   std::error_code error;
   const bool exists = std::filesystem::exists(options.baseline, error);
@@ -48,7 +55,7 @@ void GateRun::read_inputs() {
   try {
     gate_.baseline = read_baseline(options.baseline);
   } catch (const InputError& unreadable) {
-    fail("{}; to start anew, delete it and run with --update", unreadable.what());
+    fail("{}. To start anew, name a new file and add --update", unreadable.what());
   }
 }
 
@@ -98,7 +105,7 @@ void GateRun::replay_all(const std::vector<std::string>& files, const Target& ta
       if (!before.empty()) {
         const size_t same = std::ranges::find(names, policy.name) - names.begin();
         const Measurement& like = *before[same < before.size() ? same : 0];
-        if (!options.budget) options.budget = like.result.budget_bytes;
+        if (!arguments_.budget_given) options.budget = like.result.budget_bytes;
         if (!arguments_.warmup_given) options.warmup = like.warmup.value_or(options.warmup);
       }
       if (!summariser || summariser->warmup() != options.warmup)
@@ -150,10 +157,6 @@ void GateRun::note_absent_entries() {
 }
 
 void GateRun::update_baseline() {
-  if (!report_.problems.empty() ||
-      std::ranges::any_of(report_.judgements,
-                          [](const Judgement& each) { return each.problem.has_value(); }))
-    return;
   std::vector<Json> entries;
   for (const Judgement& judgement : report_.judgements)
     entries.push_back(baseline_entry(to_json(judgement.run.result), judgement.run));

@@ -11,9 +11,9 @@ Table side_by_side(const Difference& difference) {
   const auto add = [&](const std::string& title, const Gauge& gauge, std::optional<Fraction> before,
                        std::optional<Fraction> after) {
     if (!before && !after) return;
-    table.rows.push_back({title, before ? gauge.format(*before) : kNoValue,
-                          after ? gauge.format(*after) : kNoValue,
-                          before && after ? gauge.format_change(*before, *after) : ""});
+    table.rows.push_back(
+        {title, before ? gauge.format(*before) : kNoValue, after ? gauge.format(*after) : kNoValue,
+         before && after && difference.comparable() ? gauge.format_change(*before, *after) : ""});
   };
   const Figures& before = difference.before.result.figures;
   const Figures& after = difference.after.result.figures;
@@ -51,7 +51,8 @@ List describe_difference(const Difference& difference) {
       list.items.push_back(finding);
     }
   }
-  std::vector<std::string> lines = describe_explanation(difference.explanation);
+  std::vector<std::string> lines;
+  if (difference.comparable()) lines = describe_explanation(difference.explanation);
   if (difference.first)
     lines.push_back(describe_divergence("First difference", *difference.first, difference));
   if (difference.first_in_memory)
@@ -61,7 +62,9 @@ List describe_difference(const Difference& difference) {
   for (const Metric metric : {Metric::footprint, Metric::reuse, Metric::live_at_end}) {
     const auto before = Gauge{metric}.read(difference.before);
     const auto after = Gauge{metric}.read(difference.after);
-    if (!before || !after || !(is_rate(metric) ? *after < *before : *before < *after)) continue;
+    if (!difference.comparable() || !before || !after ||
+        !(is_rate(metric) ? *after < *before : *before < *after))
+      continue;
     for (const std::string& line : describe_suspects(difference.explanation, metric)) {
       if (std::ranges::count(lines, line) == 0) lines.push_back(line);
     }
@@ -90,7 +93,7 @@ Document diff_document(const std::vector<Difference>& differences, const DeviceI
                                 two_traces ? "under " + result.policy : "on " + result.trace)},
             Paragraph{"Device: " + describe_device(device), Tone::faint}, side_by_side(difference),
             describe_difference(difference)});
-    add_shift_tables(difference.explanation, document);
+    if (difference.comparable()) add_shift_tables(difference.explanation, document);
   }
   return document;
 }
@@ -103,7 +106,7 @@ std::string diff_json(const std::vector<Difference>& differences) {
          {"after", to_json(difference.after.result)},
          {"first_difference", divergence_json(difference.first)},
          {"first_difference_in_memory", divergence_json(difference.first_in_memory)},
-         {"explanation", to_json(difference.explanation)}});
+         {"explanation", difference.comparable() ? to_json(difference.explanation) : Json()}});
   }
   return dump_json(json);
 }

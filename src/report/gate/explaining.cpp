@@ -34,7 +34,8 @@ std::string describe_shift(const Shift& shift) {
   add_size(&Contribution::most_live, "live at once");
   add_size(&Contribution::reserved_at_peak, "reserved at the peak");
   add_size(&Contribution::live_at_end, "live at the end");
-  return fmt::format("{} ({})", quote(shift.name), join(facts));
+  return fmt::format("{} ({})", quote(shift.name),
+                     facts.empty() ? "its requests changed" : join(facts));
 }
 
 std::string list_suspects(const std::vector<Shift>& shifts, Metric metric) {
@@ -107,7 +108,8 @@ std::vector<std::string> describe_failure(const Judgement& judgement, const Chec
   if (check.outcome != Check::Outcome::broken) return lines;
   std::vector<std::string> blame;
   if (judgement.explanation) blame = describe_suspects(*judgement.explanation, check.gauge.metric);
-  if (blame.empty()) {
+  if (blame.empty() &&
+      (check.breaks_absolute || !judgement.explanation || !judgement.explanation->has_names)) {
     // Nothing is known to have grown, so the largest are named.
     const Explanation from_nothing = explain({.summary = Summary{}}, judgement.run);
     std::vector<std::string> names;
@@ -136,6 +138,13 @@ std::vector<std::string> describe_explanation(const Explanation& explanation) {
     lines.push_back(fmt::format("The footprint changed by {}: {}, and {}.",
                                 signed_size(demand + waste), part("the program asks for", demand),
                                 part("the allocator wastes", waste)));
+  }
+  if (explanation.length_changed()) {
+    lines.push_back(
+        fmt::format("The run has {} where it had {}. Length alone moves reuse, so record the same "
+                    "steps each time.",
+                    format_counted(explanation.requests_after, "request"),
+                    format_count(explanation.requests_before)));
   }
   if (!explanation.has_names) {
     lines.emplace_back(

@@ -87,8 +87,20 @@ List remarks(const GateReport& report) {
       names.push_back(shift.name);
     list.items.push_back(
         {fmt::format("{} has begun to leak: {} pile up{}. --max-leak 0 fails on any leak.", warned,
-                     format_size(judgement.run.summary->leaked_bytes),
+                     format_size(judgement.run.summary->leaked_bytes.value_or(0)),
                      names.empty() ? "" : ", from " + list_names(names, names.size())),
+         Tone::warning});
+  }
+  warned.clear();
+  for (const Judgement& judgement : report.judgements) {
+    const auto& explanation = judgement.explanation;
+    if (!judgement.passed() || !explanation || !explanation->length_changed() || report.updating ||
+        std::exchange(warned, judgement.run.result.trace) == judgement.run.result.trace)
+      continue;
+    list.items.push_back(
+        {fmt::format("{} has {} where the baseline has {}; check that it recorded the same steps.",
+                     warned, format_counted(explanation->requests_after, "request"),
+                     format_count(explanation->requests_before)),
          Tone::warning});
   }
   if (report.skipped_entries > 0 && !report.updating) {
@@ -103,37 +115,6 @@ List remarks(const GateReport& report) {
   if (report.updating && report.update.empty())
     list.items.push_back({"The baseline was not written.", Tone::bad});
   return list;
-}
-
-Document gate_verdict(const GateReport& report) {
-  const auto failed =
-      static_cast<uint64_t>(std::ranges::count(report.judgements, false, &Judgement::passed));
-  const std::string results = format_counted(report.judgements.size(), "result");
-  std::string title = fmt::format("Gate passed: {} within the limits", results);
-  if (report.updating) title = "Baseline updated";
-  if (!report.passed())
-    title = failed == 0 ? "Gate failed"
-                        : fmt::format("Gate failed: {} of {}", format_count(failed), results);
-  Document document{Heading{title}, remarks(report)};
-  if (report.updating) return document;
-  if (report.passed()) {
-    if (std::ranges::any_of(report.judgements, &Judgement::improved)) {
-      append(
-          document,
-          {Paragraph{
-               "This is clearly better than the baseline. Tighten it, so that the gain is kept:"},
-           Code{report.accept_command}});
-    }
-  } else if (report.ends_with_update()) {
-    append(document, {Paragraph{"If this is intended, accept it and commit the baseline:"},
-                      Code{report.accept_command}});
-  } else if (std::ranges::any_of(report.judgements, [](const Judgement& each) {
-               return std::ranges::any_of(each.checks, &Check::breaks_absolute);
-             })) {
-    document.emplace_back(Paragraph{
-        "An absolute limit is broken, which a new baseline would not mend: meet it or raise it."});
-  }
-  return document;
 }
 
 Json problem_json(const Problem& problem) {
@@ -166,6 +147,45 @@ Json judgement_json(const Judgement& judgement) {
 }
 
 }  // namespace
+
+Document gate_verdict(const GateReport& report) {
+  const auto failed =
+      static_cast<uint64_t>(std::ranges::count(report.judgements, false, &Judgement::passed));
+  const std::string results = format_counted(report.judgements.size(), "result");
+  std::string title = fmt::format("Gate passed: {} within the limits", results);
+  if (report.updating) title = "Baseline updated";
+  if (!report.passed())
+    title = failed == 0 ? "Gate failed"
+                        : fmt::format("Gate failed: {} of {}", format_count(failed), results);
+  Document document{Heading{title}, remarks(report)};
+  if (report.updating) return document;
+  if (report.passed()) {
+    if (std::ranges::any_of(report.judgements, &Judgement::improved)) {
+      append(
+          document,
+          {Paragraph{
+               "This is clearly better than the baseline. Tighten it, so that the gain is kept:"},
+           Code{report.accept_command}});
+    }
+  } else if (report.ends_with_update()) {
+    const auto absent =
+        static_cast<uint64_t>(std::ranges::count(report.problems, "no_result", &Problem::kind));
+    const std::string drops =
+        absent == 0
+            ? ""
+            : fmt::format(". That drops the {} that this run lacks, unless you add --partial",
+                          format_counted(absent, "result"));
+    append(document,
+           {Paragraph{"If this is intended, accept it and commit the baseline" + drops + ':'},
+            Code{report.accept_command}});
+  } else if (std::ranges::any_of(report.judgements, [](const Judgement& each) {
+               return std::ranges::any_of(each.checks, &Check::breaks_absolute);
+             })) {
+    document.emplace_back(
+        Paragraph{"A new baseline would not mend this: meet the limit or change it."});
+  }
+  return document;
+}
 
 Document gate_document(const GateReport& report, Medium medium) {
   Document document;

@@ -5,8 +5,10 @@ set -euo pipefail
 vkpool=${INPUT_VKPOOL:-$(command -v vkpool || true)}
 if [ -z "$vkpool" ]; then
   root=$(cd "$(dirname "$0")/../../.." && pwd)
-  "$root/scripts/build"
   vkpool=$root/build/vkpool
+  # A program restored from a cache still needs its libraries.
+  (cd "$root" && source scripts/lib/packages.sh && install_packages "${BUILD_PACKAGES[@]}")
+  "$vkpool" --version 2>/dev/null || "$root/scripts/build"
 fi
 
 traces=()

@@ -11,6 +11,12 @@ jobs:
       - uses: actions/checkout@v4
         with:
           submodules: true
+      - id: vkpool
+        run: echo "commit=$(git rev-parse HEAD:third_party/vkpool)" >>"$GITHUB_OUTPUT"
+      - uses: actions/cache@v4
+        with:
+          path: third_party/vkpool/build
+          key: vkpool-${{ runner.os }}-${{ steps.vkpool.outputs.commit }}
       - name: Record a fresh trace
         run: ./record-trace.sh # Yours: it writes trace.json.
       - uses: ./third_party/vkpool/tools/ci/github
