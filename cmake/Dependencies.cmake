@@ -17,6 +17,7 @@ function(vkpool_find_c_library name header)
     INTERFACE_INCLUDE_DIRECTORIES "${VKPOOL_${name}_INCLUDE_DIR}")
 endfunction()
 vkpool_find_c_library(csv csv.h)
+vkpool_find_c_library(dw elfutils/libdwfl.h)
 vkpool_find_c_library(utf8proc utf8proc.h)
 vkpool_find_c_library(zstd zstd.h)
 

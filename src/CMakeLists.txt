@@ -8,6 +8,19 @@ vkpool_folder(engine USES core trace)
 vkpool_folder(analysis USES core trace engine)
 vkpool_folder(gate USES core trace engine analysis)
 vkpool_folder(report USES core trace analysis gate)
+vkpool_folder(layer USES core trace TYPE MODULE LINKS external::volk external::dw Threads::Threads)
+
+# The layer is loaded into other people's programs: it exports one symbol, and stays loaded when an
+# instance is destroyed.
+set_target_properties(vkpool_core vkpool_trace PROPERTIES POSITION_INDEPENDENT_CODE ON)
+foreach(part core trace)
+  target_compile_options(vkpool_${part} PRIVATE -ffunction-sections -fdata-sections -fno-semantic-interposition)
+endforeach()
+set_target_properties(vkpool_layer PROPERTIES OUTPUT_NAME VkLayer_vkpool_record
+                      LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/layer$<0:>")
+target_link_options(vkpool_layer PRIVATE LINKER:--gc-sections,--as-needed,-z,nodelete
+                    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/layer/exports.map")
+configure_file(layer/manifest.json "${PROJECT_BINARY_DIR}/layer/VkLayer_vkpool_record.json" COPYONLY)
 
 include(../cmake/ImageFormats.cmake)
 vkpool_write_image_formats("${VKPOOL_GENERATED_DIR}/image_formats.inc")

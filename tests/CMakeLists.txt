@@ -3,7 +3,7 @@ find_package(rapidcheck CONFIG REQUIRED)
 include("${doctest_DIR}/doctest.cmake")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "sanitizer_hooks")
+list(FILTER sources EXCLUDE REGEX "sanitizer_hooks|/tests/(programs|fuzz)/")
 add_executable(vkpool_tests ${sources})
 target_include_directories(vkpool_tests PRIVATE .)
 target_compile_definitions(vkpool_tests PRIVATE
@@ -13,7 +13,10 @@ target_compile_definitions(vkpool_tests PRIVATE
 target_compile_options(vkpool_tests PRIVATE -O0)
 target_link_libraries(vkpool_tests PRIVATE
   vkpool_engine vkpool_policy vkpool_report vkpool_sim vkpool_vulkan doctest::doctest rapidcheck)
-add_dependencies(vkpool_tests vkpool)
+add_subdirectory(programs)
+add_subdirectory(fuzz)
+target_compile_definitions(vkpool_tests PRIVATE VKPOOL_WORKLOAD="$<TARGET_FILE:workload>")
+add_dependencies(vkpool_tests vkpool workload)
 
 if(VKPOOL_SANITIZERS)
   target_sources(vkpool_tests PRIVATE support/sanitizer_hooks.cpp)
@@ -30,7 +33,7 @@ endforeach()
 
 # The system's own Python, because that is the one that sees Debian's python3-* packages.
 find_program(VKPOOL_PYTHON python3 HINTS /usr/bin REQUIRED)
-add_test(NAME "pages in a browser"
-         COMMAND "${VKPOOL_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/page/page_test.py")
-set_tests_properties("pages in a browser" PROPERTIES ${skip}
-                     ENVIRONMENT "VKPOOL=$<TARGET_FILE:vkpool>")
+foreach(name page torch)
+  add_test(NAME python-${name} COMMAND "${VKPOOL_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/python/${name}_test.py")
+  set_tests_properties(python-${name} PROPERTIES ${skip} ENVIRONMENT "VKPOOL=$<TARGET_FILE:vkpool>")
+endforeach()

@@ -3,15 +3,17 @@
 
 BUILD_PACKAGES=(
   g++ cmake make glslang-tools libvulkan-dev libvulkan-volk-dev libabsl-dev libcli11-dev libcsv-dev
-  libfmt-dev libjs-dygraphs libsimdjson-dev libutf8proc-dev libzstd-dev nlohmann-json3-dev
+  libdw-dev libfmt-dev libjs-dygraphs libsimdjson-dev libutf8proc-dev libzstd-dev nlohmann-json3-dev
   zlib1g-dev
 )
 RUN_PACKAGES=(libvulkan1 mesa-vulkan-drivers)
 TEST_PACKAGES=(doctest-dev librapidcheck-dev python3 vulkan-validationlayers zstd)
 # Only Debian has these; the tests that need them are skipped elsewhere.
 # chromium-common holds SwiftShader, the second driver.
-OPTIONAL_TEST_PACKAGES=(chromium chromium-common chromium-driver fonts-dejavu-core python3-selenium)
-LINT_PACKAGES=(clang-format clang-tidy flake8 shellcheck)
+OPTIONAL_TEST_PACKAGES=(
+  chromium chromium-common chromium-driver fonts-dejavu-core python3-selenium python3-torch
+)
+LINT_PACKAGES=(clang-format clang-tidy flake8 mypy shellcheck)
 
 as_root() {
   if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi

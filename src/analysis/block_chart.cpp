@@ -116,7 +116,7 @@ Layout lay_out(const Trace& trace, const ReplayLog& log, uint32_t end) {
   Layout layout;
   Shelves shelves;
   std::vector<uint32_t> number_by_id;
-  log.walk(trace, [&](const Event& event, ReplayLog::Changes changes) {
+  log.walk(trace, [&](const Event& event, const ReplayLog::Changes& changes) {
     for (const ReplayLog::Change& change : changes) {
       uint32_t& number = grow_to(number_by_id, change.block);
       if (change.acquired) {

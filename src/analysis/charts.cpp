@@ -69,7 +69,7 @@ void choose_requests(const TraceIndex& index, TextTable& texts, TraceCharts& cha
     const std::string text = chart_text(raw);
     return texts.intern(text, [&] {
       text_bytes += text.size();
-      return text;
+      return std::string(text);
     });
   };
   double drawn = 0;
@@ -136,7 +136,7 @@ PolicyCharts chart_policy(const TraceIndex& index, const TraceCharts& charts, co
                           uint32_t end) {
   PeakSampler<1> sampler(charts.events_per_sample);
   uint64_t reserved = 0;
-  log.walk(index.trace(), [&](const Event& event, ReplayLog::Changes changes) {
+  log.walk(index.trace(), [&](const Event& event, const ReplayLog::Changes& changes) {
     if (changes.first == changes.last) return;
     for (const ReplayLog::Change& change : changes) {
       reserved = change.acquired ? reserved + change.size : reserved - change.size;

@@ -45,7 +45,7 @@ double geometric_mean(const std::vector<double>& values) {
 /// One zero would make every policy's geometric mean zero.
 bool shows_reuse(const TraceRun& trace) {
   return std::ranges::any_of(trace.results, [](const Result& result) {
-    return !result.failure && result.figures.reuses() > 0;
+    return result.placed && !result.failure && result.figures.reuses() > 0;
   });
 }
 
@@ -132,7 +132,9 @@ Comparison compare_runs(const std::vector<TraceRun>& traces, Ratio wanted_reuse)
   }
   comparison.peak_live_bytes = geometric_mean(floors);
   std::vector<Score> scores;
-  for (size_t policy = 0; policy < counted.front()->results.size(); ++policy) {
+  const size_t policies =
+      counted.front()->results.size() - (counted.front()->recorded() != nullptr ? 1 : 0);
+  for (size_t policy = 0; policy < policies; ++policy) {
     const PolicySummary& summary =
         comparison.policies.emplace_back(summarise_policy(counted, policy, wanted_reuse));
     scores.push_back({summary.unfinished.empty(), summary.footprint_bytes, summary.reuse_rate});

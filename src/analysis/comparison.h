@@ -54,7 +54,7 @@ struct Comparison {
   bool reaches_reuse(const PolicySummary& policy) const;
 };
 
-/// Every trace has the same policies in the same order.
+/// Every trace has the same policies in the same order, and perhaps `recorded` after them.
 Comparison compare_runs(const std::vector<TraceRun>& traces, Ratio wanted_reuse);
 
 }  // namespace vkpool

@@ -29,8 +29,9 @@ class PolicyProfiler {
   }
 
   void run() {
-    log_.walk(index_.trace(),
-              [this](const Event& event, ReplayLog::Changes changes) { step(event, changes); });
+    log_.walk(index_.trace(), [this](const Event& event, const ReplayLog::Changes& changes) {
+      step(event, changes);
+    });
     const Result& result = profile_.result;
     const uint32_t last_event =
         result.failure ? result.failed_event : std::max(index_.trace().event_count, 1U) - 1;
@@ -46,7 +47,7 @@ class PolicyProfiler {
     return log_.demands[index_.trace().requests[request].spec];
   }
 
-  void step(const Event& event, ReplayLog::Changes changes) {
+  void step(const Event& event, const ReplayLog::Changes& changes) {
     if (at_ && event.index > *at_ && !profile_.chosen) profile_.chosen = snapshot(*at_);
     if (event.op == Op::mark) phase_ = event.subject;
     if (event.op == Op::alloc) {
@@ -59,7 +60,7 @@ class PolicyProfiler {
     if (index_.phase_count() > 0) note_reserved().end_reserved_bytes = map_.reserved_bytes();
   }
 
-  void serve(const Event& event, ReplayLog::Changes changes) {
+  void serve(const Event& event, const ReplayLog::Changes& changes) {
     const uint32_t request = event.subject;
     const Demand& demand = demand_of(request);
     if (!log_.served(request)) {
@@ -94,7 +95,7 @@ class PolicyProfiler {
   }
 
   /// `allocation` describes the blocks that these changes acquire, but for their size.
-  void apply(ReplayLog::Changes changes, DeviceAllocation allocation) {
+  void apply(const ReplayLog::Changes& changes, DeviceAllocation allocation) {
     for (const ReplayLog::Change& change : changes) {
       if (change.acquired) {
         allocation.size = change.size;

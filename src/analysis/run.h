@@ -29,6 +29,11 @@ struct TraceRun {
   /// Each is there only if it will be written.
   std::optional<RunCharts> page;
   std::optional<RunCharts> timeline;
+
+  /// The traced program's own allocator, where `compare` and `profile` put it.
+  const Result* recorded() const {
+    return !results.empty() && !results.back().placed ? &results.back() : nullptr;
+  }
 };
 
 struct RunReport {

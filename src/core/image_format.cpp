@@ -38,6 +38,12 @@ const ImageFormat* find_format(std::string_view name) {
   return found == by_name.end() ? nullptr : found->second;
 }
 
+std::string format_name(uint32_t value) {
+  const auto* found = std::ranges::find(kImageFormats, value, &ImageFormat::value);
+  return found == kImageFormats.end() ? "FORMAT_" + std::to_string(value)
+                                      : std::string(found->name);
+}
+
 std::vector<std::string> format_names() { return names_of(kImageFormats); }
 
 std::array<uint32_t, 3> mip_extent(const ImageDesc& image, uint32_t mip) {

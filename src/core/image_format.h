@@ -35,6 +35,8 @@ struct ImageFormat {
 
 /// Any letter case, with or without "VK_FORMAT_". Null if the Vulkan registry lacks it.
 const ImageFormat* find_format(std::string_view name);
+/// The name of a VkFormat, or "FORMAT_123" if the registry lacks it.
+std::string format_name(uint32_t value);
 std::vector<std::string> format_names();
 
 std::array<uint32_t, 3> mip_extent(const ImageDesc& image, uint32_t mip);

@@ -109,6 +109,8 @@ struct Result {
   std::optional<Failure> failure;
   uint32_t failed_event = 0;
   Figures figures;
+  /// False for the traced program's own allocator, which has no `available` or `at_peak`.
+  bool placed = true;
   uint64_t empty_requests = 0;
   uint64_t skipped_returns = 0;
   uint64_t implied_returns = 0;

@@ -241,16 +241,20 @@ Result replay(const Trace& trace, const PolicyFactory& policy, Device& device,
   const Stopwatch watch;
   Result result = Replay(trace, policy, device, options).run();
   result.seconds = watch.seconds();
-  result.trace = trace.name;
   result.device = device.info().id;
+  result.verified = options.verify;
+  describe_run_in(result, trace, options);
+  return result;
+}
+
+void describe_run_in(Result& result, const Trace& trace, const ReplayOptions& options) {
+  result.trace = trace.name;
   result.empty_requests = trace.empty_requests;
   result.skipped_returns = trace.skipped_returns;
   result.implied_returns = trace.implied_returns;
   result.cut_short = trace.cut_short;
   result.budget_bytes = options.budget;
   result.checked = options.check;
-  result.verified = options.verify;
-  return result;
 }
 
 }  // namespace vkpool

@@ -32,4 +32,7 @@ struct ReplayOptions {
 Result replay(const Trace& trace, const PolicyFactory& policy, Device& device,
               const ReplayOptions& options = {});
 
+/// Fills in the facts about the trace and the options.
+void describe_run_in(Result& result, const Trace& trace, const ReplayOptions& options);
+
 }  // namespace vkpool

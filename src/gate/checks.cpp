@@ -81,7 +81,7 @@ class RunningFigure {
   }
 
   /// Gives its worst value during the event, if the event made it worse.
-  std::optional<Fraction> step(const Event& event, ReplayLog::Changes changes) {
+  std::optional<Fraction> step(const Event& event, const ReplayLog::Changes& changes) {
     if (is_rate(gauge_.metric) || gauge_.metric == Metric::live_at_end ||
         gauge_.metric == Metric::leak) {
       return event.op == Op::alloc && count_request(event.subject, changes) ? std::optional(value_)
@@ -98,7 +98,7 @@ class RunningFigure {
   }
 
  private:
-  bool count_request(uint32_t request, ReplayLog::Changes changes) {
+  bool count_request(uint32_t request, const ReplayLog::Changes& changes) {
     if (is_rate(gauge_.metric)) {
       const bool missed =
           request >= first_request_ && std::ranges::any_of(changes, &ReplayLog::Change::acquired);
@@ -141,7 +141,7 @@ std::optional<Spot> find_first_over(const Check& check, const Figures& figures,
   const Trace& events = trace.index().trace();
   RunningFigure figure(check.gauge, figures, trace);
   std::optional<Spot> spot;
-  log.walk(events, [&](const Event& event, ReplayLog::Changes changes) {
+  log.walk(events, [&](const Event& event, const ReplayLog::Changes& changes) {
     if (spot) return;
     const auto value = figure.step(event, changes);
     if (!value || check.admits(*value)) return;

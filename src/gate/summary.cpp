@@ -117,7 +117,7 @@ Summary Summariser::summarise(const ReplayLog& log, uint64_t peak_reserved_bytes
   std::vector<uint32_t> taker_by_block;
   uint64_t reserved = 0;
   bool past_peak = false;
-  log.walk(index_.trace(), [&](const Event& event, ReplayLog::Changes changes) {
+  log.walk(index_.trace(), [&](const Event& event, const ReplayLog::Changes& changes) {
     const uint32_t request = event.op == Op::alloc ? event.subject : kNone;
     if (log.served(request) && std::ranges::any_of(changes, &ReplayLog::Change::acquired)) {
       count(request, &Contribution::misses, 1);

@@ -137,6 +137,13 @@ List recommendation_list(const RunReport& report, const Comparison& comparison) 
   for (const std::string& sentence : recommendation(comparison)) {
     list.items.push_back({sentence, list.items.empty() ? Tone::strong : Tone::plain});
   }
+  for (const TraceRun& trace : report.traces) {
+    const Result* recorded = trace.recorded();
+    if (recorded == nullptr || recorded->failure || !comparison.recommended) continue;
+    list.items.push_back(
+        {fmt::format("On {}, {}", trace.name,
+                     describe_saving(*recorded, trace.results[*comparison.recommended]))});
+  }
   for (const std::string& error : report.errors)
     list.items.push_back({"Left out: " + error, Tone::bad});
   return list;

@@ -34,6 +34,7 @@ Table driver_table(const std::vector<Result>& results) {
                {"handle hits"},
                {"host memory"}}};
   for (const Result& result : results) {
+    if (!result.driver) continue;
     uint64_t calls = 0;
     for (const DriverCall& call : result.driver->calls) calls += call.count;
     table.rows.push_back({result.policy, format_ms(result.policy_seconds),
@@ -48,9 +49,10 @@ Table driver_table(const std::vector<Result>& results) {
 void add_assurances(const std::vector<Result>& results, List& list) {
   uint64_t requests = 0;
   uint64_t bytes = 0;
-  bool intact = results.front().verified;
-  bool silent = true;
+  bool intact = std::ranges::any_of(results, &Result::verified);
+  bool silent = std::ranges::any_of(results, &Result::placed);
   for (const Result& result : results) {
+    if (!result.placed) continue;
     requests += result.contents.verified_requests;
     bytes += result.contents.verified_bytes;
     intact = intact && result.status() != Status::corrupt && result.status() != Status::device_lost;
@@ -78,7 +80,9 @@ Document replay_document(const RunReport& report, Medium medium) {
     if (first.half_precision) add_savings(trace.results, figures);
     if (medium == Medium::page) add_split_bars(trace.results, figures);
     document.emplace_back(std::move(figures));
-    if (first.driver) document.emplace_back(driver_table(trace.results));
+    if (std::ranges::any_of(trace.results,
+                            [](const Result& result) { return result.driver.has_value(); }))
+      document.emplace_back(driver_table(trace.results));
     if (heaps_are_worth_showing(trace.results)) document.emplace_back(heap_table(trace.results));
     List notes = findings(trace.results);
     const auto finished = std::ranges::find(trace.results, Status::ok, &Result::status);

@@ -132,6 +132,15 @@ void add_split_bars(const std::vector<Result>& results, Table& table) {
   }
 }
 
+std::string describe_saving(const Result& recorded, const Result& other) {
+  const uint64_t today = recorded.figures.peak_reserved_bytes;
+  const uint64_t then = other.figures.peak_reserved_bytes;
+  return fmt::format("yours today: {}; with policy {}: {} ({:+.1f}%), at {} reuse against {}.",
+                     format_size(today), other.policy, format_size(then),
+                     (fraction(then, today) - 1) * 100, format_percent(other.figures.reuse_rate()),
+                     format_percent(recorded.figures.reuse_rate()));
+}
+
 void add_charts(size_t trace, Document& document) {
   document.emplace_back(Heading{"Live and reserved memory over time", 2});
   document.emplace_back(Chart{"time", trace});

@@ -27,6 +27,9 @@ void add_split_bars(const std::vector<Result>& results, Table& table);
 bool heaps_are_worth_showing(const std::vector<Result>& results);
 Table heap_table(const std::vector<Result>& results);
 
+/// "yours today: 23.8 MB; with policy bump: 15.0 MB", with the reuse of each.
+std::string describe_saving(const Result& recorded, const Result& other);
+
 /// Memory over time and the map of blocks, for a page.
 void add_charts(size_t trace, Document& document);
 /// Why a policy did not finish, what limit it broke, and what its figures do not cover.

@@ -66,13 +66,7 @@ class WidthCheck {
 
 }  // namespace
 
-void read_csv_trace(Input& input, TraceBuilder& builder) {
-  CsvRows rows(input, builder.limits().event_bytes);
-  if (!rows.find_header("op")) {
-    throw LineError(1,
-                    "this is not a trace: JSON starts with '{' or '[', and CSV needs a header "
-                    "row such as op,id,size within its first 50 lines");
-  }
+void read_csv_trace(CsvRows& rows, TraceBuilder& builder) {
   EventDecoder decoder(builder);
   const Columns columns = read_columns(rows, decoder);
 

@@ -31,29 +31,9 @@ CsvRows::CsvRows(Input& input, uint64_t max_row_bytes)
 
 CsvRows::~CsvRows() { csv_free(&parser_); }
 
-std::optional<std::string_view> CsvRows::take_line() {
-  size_t end = 0;
-  for (;;) {
-    const std::string_view window = input_.window();
-    end = std::find_if(window.begin() + end, window.end(),
-                       [](char c) { return c == '\n' || c == '\r'; }) -
-          window.begin();
-    if (end > max_row_bytes_) {
-      throw LineError(lines_taken_ + 1, fmt::format("the line is longer than the limit of {}",
-                                                    format_size(max_row_bytes_)));
-    }
-    if (end < window.size() || !input_.extend()) break;
-  }
-  const std::string_view window = input_.peek(end + 2);
-  if (window.empty()) return std::nullopt;
-  input_.consume(std::min(window.size(), end + (window.substr(end, 2) == "\r\n" ? 2 : 1)));
-  ++lines_taken_;
-  return window.substr(0, end);
-}
-
 void CsvRows::feed(std::string_view text) {
   if (!simdjson::validate_utf8(text)) {
-    throw LineError(lines_taken_, "the text is not UTF-8; save the file as CSV UTF-8");
+    throw LineError(input_.lines_taken(), "the text is not UTF-8; save the file as CSV UTF-8");
   }
   const auto on_cell = [](void* data, size_t size, void* self) {
     static_cast<CsvRows*>(self)->cells_.emplace_back(trim({static_cast<char*>(data), size}));
@@ -68,21 +48,39 @@ void CsvRows::feed(std::string_view text) {
   }
 }
 
-bool CsvRows::find_header(std::string_view name) {
-  while (lines_taken_ < kMostLinesAboveHeader) {
-    const auto line = take_line();
+std::optional<size_t> CsvRows::find_header(
+    const std::vector<std::vector<std::string_view>>& choices) {
+  while (input_.lines_taken() < kMostLinesAboveHeader) {
+    const auto line = input_.take_line(max_row_bytes_);
     if (!line) break;
     if (line->starts_with("# ")) continue;
     for (const char separator : {',', ';', '\t', '|'}) {
-      if (!has_column(*line, separator, name)) continue;
+      const auto chosen = std::ranges::find_if(choices, [&](const auto& names) {
+        return std::ranges::all_of(
+            names, [&](std::string_view name) { return has_column(*line, separator, name); });
+      });
+      if (chosen == choices.end()) continue;
       csv_set_delim(&parser_, static_cast<unsigned char>(separator));
-      row_line_ = lines_taken_;
+      row_line_ = input_.lines_taken();
       feed(*line);
-      first_column_is_key_ = row_complete_ && to_lower(cells_.front()) == name;
-      return row_complete_;
+      if (!row_complete_) return std::nullopt;
+      first_column_is_key_ = to_lower(cells_.front()) == chosen->front();
+      return chosen - choices.begin();
     }
   }
-  return false;
+  return std::nullopt;
+}
+
+std::optional<size_t> CsvRows::column(std::initializer_list<std::string_view> names) const {
+  std::optional<size_t> found;
+  for (size_t index = 0; index < cells_.size(); ++index) {
+    if (std::ranges::count(names, to_lower(cells_[index])) == 0) continue;
+    if (found)
+      throw LineError(row_line_, fmt::format("the columns {} and {} mean the same; remove one",
+                                             quote(cells_[*found]), quote(cells_[index])));
+    found = index;
+  }
+  return found;
 }
 
 /// In a column of free text, such as a tag, a leading '#' is data.
@@ -94,12 +92,12 @@ bool CsvRows::is_comment(std::string_view line) const {
 
 bool CsvRows::next() {
   uint64_t row_bytes = 0;
-  while (const auto line = take_line()) {
+  while (const auto line = input_.take_line(max_row_bytes_)) {
     if (row_complete_) {
       if (trim(*line).empty() || is_comment(*line)) continue;
       cells_.clear();
       row_complete_ = false;
-      row_line_ = lines_taken_;
+      row_line_ = input_.lines_taken();
       row_bytes = 0;
     }
     row_bytes += line->size() + 1;

@@ -20,9 +20,16 @@ class CsvRows {
   CsvRows& operator=(const CsvRows&) = delete;
   ~CsvRows();
 
-  /// Skips titles and notes up to the row that has a column `name`, in any letter case, and takes
-  /// the separator from that row. False if the first lines have no such row.
-  bool find_header(std::string_view name);
+  /// Skips titles and notes up to a row that has all the columns of one of the `choices`, in any
+  /// letter case, and takes the separator from that row. Gives that choice, if the first lines have
+  /// one.
+  std::optional<size_t> find_header(const std::vector<std::vector<std::string_view>>& choices);
+  /// While on the header: the column with one of these names. Throws a LineError if there are two.
+  std::optional<size_t> column(std::initializer_list<std::string_view> names) const;
+  /// Empty if there is no such column, or the row stops before it.
+  std::string_view cell(std::optional<size_t> column) const {
+    return column && *column < cells_.size() ? std::string_view(cells_[*column]) : "";
+  }
   /// Moves to the next row that is not empty. False at the end. Throws a LineError.
   bool next();
 
@@ -30,8 +37,6 @@ class CsvRows {
   uint64_t line() const { return row_line_; }
 
  private:
-  /// The next line without its ending; it lasts until the next call.
-  std::optional<std::string_view> take_line();
   void feed(std::string_view text);
   bool is_comment(std::string_view line) const;
 
@@ -41,7 +46,6 @@ class CsvRows {
   std::vector<std::string> cells_;
   bool first_column_is_key_ = false;
   bool row_complete_ = false;
-  uint64_t lines_taken_ = 0;
   uint64_t row_line_ = 0;
 };
 

@@ -1,7 +1,6 @@
 #include "trace/event_decoder.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "core/image_format.h"
 #include "core/suggest.h"
@@ -31,6 +30,8 @@ constexpr auto kOps = std::to_array<Keyword<RawOp>>({
     {"end", RawOp::end},
     {"reserve", RawOp::reserve},
     {"release", RawOp::release},
+    {"retag", RawOp::retag},
+    {"uncounted", RawOp::uncounted},
 });
 constexpr auto kFills = std::to_array<Keyword<Fill>>(
     {{"zeros", Fill::zeros}, {"ones", Fill::ones}, {"none", Fill::none}});
@@ -80,39 +81,6 @@ std::optional<std::string> likely_field(std::string_view name) {
   }
   const auto* first_part = &kFieldNames[static_cast<size_t>(Field::image_type)];
   return closest(name, {kFieldNames.begin(), in_image ? kFieldNames.end() : first_part});
-}
-
-void check_transient(uint32_t usage) {
-  constexpr uint32_t kTransient = 0x40;
-  constexpr uint32_t kAttachments = 0xB0;
-  constexpr uint32_t kTransferOrShader = 0x0F;
-  if ((usage & kTransient) != 0 &&
-      ((usage & kAttachments) == 0 || (usage & kTransferOrShader) != 0)) {
-    fail(
-        "'transient_attachment' needs a color, depth or input attachment usage, and allows no "
-        "other");
-  }
-}
-
-void check_image(const ImageDesc& image) {
-  for (uint32_t axis = image.dimensions; axis < 3; ++axis) {
-    if (image.extent[axis] > 1) {
-      fail("a {}d image's extent must end in 1; use 'layers' for an array", image.dimensions);
-    }
-  }
-  const auto most_mips = std::bit_width(std::max(std::ranges::max(image.extent), 1U));
-  if (image.mips == 0 || image.mips > static_cast<uint32_t>(most_mips)) {
-    fail("'image.mips' must be from 1 to {} for this extent, not {}", most_mips, image.mips);
-  }
-  if (image.layers == 0 || (image.dimensions == 3 && image.layers > 1)) {
-    fail("'image.layers' must be 1 or more, and 1 for a 3d image, not {}", image.layers);
-  }
-  if (!std::has_single_bit(image.samples) || image.samples > 64) {
-    fail("'image.samples' must be a power of two up to 64, not {}", image.samples);
-  }
-  if (image.samples > 1 && (image.dimensions != 2 || image.mips > 1 || image.linear_tiling)) {
-    fail("a multisampled image must be 2d, with one mip and optimal tiling");
-  }
 }
 
 }  // namespace
@@ -191,7 +159,10 @@ void EventDecoder::note_unknown(std::string_view name, uint64_t line) {
 
 RawEvent EventDecoder::interpret() {
   RawEvent event{.op = read_keyword(require(Field::op, "it"), kOps)};
-  if (event.op == RawOp::mark) {
+  if (const auto* time = builder_.is_copied() ? get(Field::time_ns) : nullptr)
+    event.time_ns = time->whole();
+  if (event.op == RawOp::retag) event.tag = require(Field::tag, "it").text(texts_);
+  if (event.op == RawOp::mark || event.op == RawOp::uncounted) {
     if (const auto* name = get(Field::name)) event.name = name->text(texts_);
   } else if (event.op != RawOp::clear && event.op != RawOp::end) {
     event.id = require(Field::id, "it").id(texts_);
@@ -223,7 +194,6 @@ void EventDecoder::interpret_request(RawEvent& event) {
   if (const auto* value = get(Field::usage)) {
     event.usage =
         read_flags(*value, event.image != nullptr ? FlagSet::image_usage : FlagSet::buffer_usage);
-    if (event.image != nullptr) check_transient(event.usage);
   }
 }
 
@@ -253,9 +223,9 @@ void EventDecoder::interpret_image() {
   std::ranges::copy(dimensions_, image_.extent.begin());
   image_.dimensions = image_.extent[2] > 1 ? 3 : 2;
 
-  const std::string_view format_name = require(Field::image_format, "the image").text(texts_);
-  const ImageFormat* format = find_format(format_name);
-  image_.format = format != nullptr ? format->name : format_name;
+  const std::string_view typed = require(Field::image_format, "the image").text(texts_);
+  const ImageFormat* format = find_format(typed);
+  image_.format = format != nullptr ? format->name : typed;
 
   if (const auto* value = get(Field::image_type))
     image_.dimensions = read_keyword(*value, kImageTypes);
@@ -264,7 +234,6 @@ void EventDecoder::interpret_image() {
   if (const auto* value = get(Field::image_mips)) image_.mips = value->whole32();
   if (const auto* value = get(Field::image_layers)) image_.layers = value->whole32();
   if (const auto* value = get(Field::image_samples)) image_.samples = value->whole32();
-  check_image(image_);
 }
 
 void EventDecoder::read_dimensions(const FieldValue& value, std::vector<uint64_t>& out) {

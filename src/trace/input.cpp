@@ -3,6 +3,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstring>
 #include <span>
@@ -10,6 +11,7 @@
 #include "core/error.h"
 #include "core/system.h"
 #include "core/units.h"
+#include "trace/raw_event.h"
 
 namespace vkpool {
 
@@ -160,9 +162,12 @@ std::unique_ptr<ByteSource> open_source(const std::string& path) {
 Input::Input(const std::string& path, uint64_t max_total_bytes)
     : source_(open_source(path)), max_total_(max_total_bytes) {}
 
+Input::Input(std::string_view bytes) : buffer_(bytes), end_(bytes.size()), max_total_(0) {}
+
 Input::~Input() = default;
 
 bool Input::extend() {
+  if (!source_) return false;
   if (begin_ > 0) std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
   end_ -= begin_;
   begin_ = 0;
@@ -184,6 +189,26 @@ std::string_view Input::peek(size_t bytes) {
   return window();
 }
 
-bool Input::truncated() const { return source_->truncated(); }
+std::optional<std::string_view> Input::take_line(uint64_t most_bytes) {
+  size_t end = 0;
+  for (;;) {
+    const std::string_view window = this->window();
+    end = std::find_if(window.begin() + end, window.end(),
+                       [](char c) { return c == '\n' || c == '\r'; }) -
+          window.begin();
+    if (end > most_bytes) {
+      throw LineError(lines_taken_ + 1, fmt::format("the line is longer than the limit of {}",
+                                                    format_size(most_bytes)));
+    }
+    if (end < window.size() || !extend()) break;
+  }
+  const std::string_view window = peek(end + 2);
+  if (window.empty()) return std::nullopt;
+  consume(std::min(window.size(), end + (window.substr(end, 2) == "\r\n" ? 2 : 1)));
+  ++lines_taken_;
+  return window.substr(0, end);
+}
+
+bool Input::truncated() const { return source_ && source_->truncated(); }
 
 }  // namespace vkpool

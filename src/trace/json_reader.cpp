@@ -197,6 +197,10 @@ class JsonReader {
     if (const auto name = meta ? member(*meta, "name") : std::nullopt) {
       builder_.set_name(FieldValue("meta.name", *name).text(texts));
     }
+    if (meta && meta->is_object()) {
+      for (const auto [key, value] : simdjson::dom::object(*meta))
+        builder_.set_meta(key, simdjson::minify(value));
+    }
     const auto recording = member(header, "recording");
     if (recording && FieldValue("recording", *recording).boolean()) builder_.set_recording();
   } catch (const InputError& error) {

@@ -14,6 +14,9 @@ struct TraceLimits {
   uint64_t rank = 64;
   /// Event indices are 32 bits wide.
   uint64_t events = 500'000'000;
+  /// Formats that are held whole: a pickle or a VMA dump, and the values in a pickle.
+  uint64_t document_bytes = 4 * kGB - 1;
+  uint64_t pickle_values = 100'000'000;
   /// After decompression.
   uint64_t total_bytes = 128 * kGB;
 };

@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "core/text.h"
-#include "trace/readers.h"
+#include "trace/formats.h"
 
 namespace vkpool {
 namespace {
@@ -30,36 +30,14 @@ FileName split_file_name(const fs::path& path) {
                                     extension == ".csv" || extension == ".pickle"};
 }
 
-void read_any_form(Input& input, TraceBuilder& builder) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (input.peek(kByteOrderMark.size()).starts_with(kByteOrderMark)) {
-    input.consume(kByteOrderMark.size());
-  }
-  const std::string_view start = trim(input.peek(64 * kKB));
-  if (start.empty()) fail("the file is empty");
-  if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF")) {
-    fail("the file is UTF-16; save it as UTF-8");
-  }
-  if (start.starts_with("```")) throw LineError(1, "remove the ``` code fence around the trace");
-  if (start.starts_with("//") || start.starts_with("/*")) {
-    throw LineError(1, "JSON has no comments; move this one into the header's 'meta'");
-  }
-  if (start.front() == '{' || start.front() == '[') {
-    read_json_trace(input, builder);
-  } else {
-    read_csv_trace(input, builder);
-  }
-}
-
-void read_file(const std::string& path, TraceBuilder& builder) {
-  Input input(path, builder.limits().total_bytes);
+void read_whole(Input& input, TraceBuilder& builder) {
   const auto require_whole = [&] {
     if (input.truncated() && (!builder.recording() || builder.ended())) {
       fail("its compressed data ends early; copy or compress it again");
     }
   };
   try {
-    read_any_form(input, builder);
+    read_any_format(input, builder);
   } catch (const InputError&) {
     require_whole();  // The cut is the cause of whatever the reader met.
     throw;
@@ -67,13 +45,12 @@ void read_file(const std::string& path, TraceBuilder& builder) {
   require_whole();
 }
 
-}  // namespace
-
-Trace load_trace(const std::string& path, const LoadOptions& options) {
-  const std::string shown = path == "-" ? "stdin" : path;
-  TraceBuilder builder(shown, options.lenient, options.limits);
+template <typename Open>
+Trace load_from(const std::string& shown, const LoadOptions& options, Open open) {
+  TraceBuilder builder(shown, options);
   try {
-    read_file(path, builder);
+    Input input = open();
+    read_whole(input, builder);
   } catch (const LineError& error) {
     fail("{}:{}: {}", printable(shown), error.line(), error.what());
   } catch (const InputError& error) {
@@ -82,6 +59,17 @@ Trace load_trace(const std::string& path, const LoadOptions& options) {
   Trace trace = std::move(builder).finish();
   if (trace.name.empty()) trace.name = compose(split_file_name(shown).stem);
   return trace;
+}
+
+}  // namespace
+
+Trace load_trace(const std::string& path, const LoadOptions& options) {
+  return load_from(path == "-" ? "stdin" : path, options,
+                   [&] { return Input(path, options.limits.total_bytes); });
+}
+
+Trace load_trace_text(std::string_view text, const LoadOptions& options) {
+  return load_from("text", options, [&] { return Input(text); });
 }
 
 std::vector<std::string> expand_folders(const std::vector<std::string>& paths) {

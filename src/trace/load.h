@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "trace/limits.h"
+#include "trace/raw_event.h"
 #include "trace/trace.h"
 
 namespace vkpool {
@@ -12,11 +13,23 @@ struct LoadOptions {
   /// Skip a stray return, and let a second alloc of a live id return the first.
   bool lenient = false;
   TraceLimits limits;
+  /// As `parse_trace_format` gives it; empty to tell it from the content.
+  std::string format;
+  /// Which device of a foreign file to read; empty for the busiest.
+  std::string device;
+  /// If set, it is given each event that takes effect, implied returns included.
+  EventSink* copy = nullptr;
 };
 
 /// Reads any form of trace, told apart by content. "-" is standard input. Throws an InputError
 /// that names the file, the line and the cause.
 Trace load_trace(const std::string& path, const LoadOptions& options = {});
+
+/// The same for bytes in memory, which are not decompressed.
+Trace load_trace_text(std::string_view text, const LoadOptions& options = {});
+
+/// Throws an InputError that lists the formats.
+std::string parse_trace_format(std::string_view name);
 
 /// Replaces each folder by the traces in it, in name order. Throws if a folder has none.
 std::vector<std::string> expand_folders(const std::vector<std::string>& paths);

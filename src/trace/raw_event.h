@@ -13,7 +13,17 @@
 
 namespace vkpool {
 
-enum class RawOp : uint8_t { alloc, give_back, mark, clear, end, reserve, release };
+enum class RawOp : uint8_t {
+  alloc,
+  give_back,
+  mark,
+  clear,
+  end,
+  reserve,
+  release,
+  retag,
+  uncounted
+};
 
 /// A number, unless `text` is set.
 struct RawId {
@@ -38,8 +48,16 @@ struct RawEvent {
   std::string_view tag;
   std::string_view stack;
   RawId stream;
-  /// A mark's name.
+  /// A mark's name, or why a resource is not counted.
   std::string_view name;
+  std::optional<uint64_t> time_ns;
+};
+
+/// Takes events one by one.
+class EventSink {
+ public:
+  virtual ~EventSink() = default;
+  virtual void take(const RawEvent& event) = 0;
 };
 
 /// An InputError at a known line. `load_trace` adds the file's name.

@@ -23,9 +23,10 @@ std::string Trace::describe(const RequestSpec& spec) const {
 std::string Trace::describe_request(uint32_t request) const {
   const TraceRequest& record = requests[request];
   const std::string id = id_text(record.id);
-  return fmt::format("id {}, {}, {}line {}", record.id < kTextId ? id : quote(id),
+  return fmt::format("id {}, {}{}{}", record.id < kTextId ? id : quote(id),
                      describe(specs[record.spec]),
-                     record.tag == 0 ? "" : quote(labels[record.tag]) + ", ", record.line);
+                     record.tag == 0 ? "" : ", " + quote(labels[record.tag]),
+                     record.line == 0 ? "" : fmt::format(", line {}", record.line));
 }
 
 uint32_t Trace::first_steady_request(uint64_t warmup) const {

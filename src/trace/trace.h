@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -114,6 +115,10 @@ struct Trace {
   uint64_t skipped_returns = 0;
   uint64_t implied_returns = 0;
   bool cut_short = false;
+  /// Resources that a recording saw and that are no demand on a pool, by reason.
+  std::map<std::string, uint64_t> uncounted;
+  /// The header's `meta`, with each value as JSON text.
+  std::map<std::string, std::string> meta;
   std::vector<std::string> warnings;
 
   const RequestSpec& spec_of(uint32_t request) const { return specs[requests[request].spec]; }

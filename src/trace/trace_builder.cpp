@@ -29,6 +29,39 @@ uint64_t tensor_bytes(std::span<const uint64_t> shape, DType dtype) {
   return bytes;
 }
 
+void check_transient(uint32_t usage) {
+  constexpr uint32_t kTransient = 0x40;
+  constexpr uint32_t kAttachments = 0xB0;
+  constexpr uint32_t kTransferOrShader = 0x0F;
+  if ((usage & kTransient) != 0 &&
+      ((usage & kAttachments) == 0 || (usage & kTransferOrShader) != 0)) {
+    fail(
+        "'transient_attachment' needs a color, depth or input attachment usage, and allows no "
+        "other");
+  }
+}
+
+void check_image(const ImageDesc& image) {
+  for (uint32_t axis = image.dimensions; axis < 3; ++axis) {
+    if (image.extent[axis] > 1) {
+      fail("a {}d image's extent must end in 1; use 'layers' for an array", image.dimensions);
+    }
+  }
+  const auto most_mips = std::bit_width(std::max(std::ranges::max(image.extent), 1U));
+  if (image.mips == 0 || image.mips > static_cast<uint32_t>(most_mips)) {
+    fail("'image.mips' must be from 1 to {} for this extent, not {}", most_mips, image.mips);
+  }
+  if (image.layers == 0 || (image.dimensions == 3 && image.layers > 1)) {
+    fail("'image.layers' must be 1 or more, and 1 for a 3d image, not {}", image.layers);
+  }
+  if (!std::has_single_bit(image.samples) || image.samples > 64) {
+    fail("'image.samples' must be a power of two up to 64, not {}", image.samples);
+  }
+  if (image.samples > 1 && (image.dimensions != 2 || image.mips > 1 || image.linear_tiling)) {
+    fail("a multisampled image must be 2d, with one mip and optimal tiling");
+  }
+}
+
 uint64_t image_bytes(const RawEvent& event) {
   const ImageDesc& image = *event.image;
   if (std::ranges::count(image.extent, 0) > 0) return 0;
@@ -48,8 +81,8 @@ uint64_t image_bytes(const RawEvent& event) {
 
 }  // namespace
 
-TraceBuilder::TraceBuilder(std::string path, bool lenient, const TraceLimits& limits)
-    : lenient_(lenient), limits_(limits) {
+TraceBuilder::TraceBuilder(std::string path, const LoadOptions& options)
+    : lenient_(options.lenient), options_(options) {
   trace_.path = std::move(path);
   trace_.labels.intern("");
   streams_.intern(0);
@@ -59,15 +92,18 @@ void TraceBuilder::set_name(std::string_view name) { trace_.name = compose(name)
 
 void TraceBuilder::add(const RawEvent& event, uint64_t line) {
   if (ended_) fail("an event follows 'end'; keep each recording in a file of its own");
-  if (trace_.event_count >= limits_.events) {
-    fail("the trace has more than the limit of {} events; split it", format_count(limits_.events));
+  if (trace_.event_count >= limits().events) {
+    fail("the trace has more than the limit of {} events; split it", format_count(limits().events));
   }
   const auto short_line = static_cast<uint32_t>(std::min<uint64_t>(line, kNone));
+  bool effective = true;
   switch (event.op) {
+    case RawOp::retag: retag(event); break;
+    case RawOp::uncounted: ++trace_.uncounted[std::string(event.name)]; break;
     case RawOp::alloc: add_request(event, short_line); break;
-    case RawOp::give_back: close(live_, intern_id(event.id), Op::give_back); break;
+    case RawOp::give_back: effective = close(live_, intern_id(event.id), Op::give_back); break;
     case RawOp::reserve: add_reservation(event, short_line); break;
-    case RawOp::release: close(reserved_, intern_id(event.id), Op::release); break;
+    case RawOp::release: effective = close(reserved_, intern_id(event.id), Op::release); break;
     case RawOp::clear: trace_.events.push_back({trace_.event_count, 0, 0, Op::clear}); break;
     case RawOp::end: ended_ = true; break;
     case RawOp::mark:
@@ -76,7 +112,22 @@ void TraceBuilder::add(const RawEvent& event, uint64_t line) {
       add_phase(event.name);
       break;
   }
+  if (effective && is_copied()) options_.copy->take(event);
   ++trace_.event_count;
+}
+
+void TraceBuilder::retag(const RawEvent& event) {
+  const uint64_t id = intern_id(event.id);
+  const auto held = live_.find(id);
+  if (held == live_.end() && !lenient_)
+    fail("retag of id {}, which is not live", quote(trace_.id_text(id)));
+  if (held != live_.end() && held->second.slot != kNone)
+    trace_.requests[held->second.subject].tag = intern_label(event.tag);
+}
+
+void TraceBuilder::begin_foreign(std::string_view title) {
+  lenient_ = true;
+  trace_.meta = {{"source", fmt::format(R"("imported from: {}")", title)}};
 }
 
 void TraceBuilder::add_phase(std::string_view name) {
@@ -87,7 +138,7 @@ void TraceBuilder::add_phase(std::string_view name) {
 void TraceBuilder::add_request(const RawEvent& event, uint32_t line) {
   const RequestSpec spec = make_spec(event);
   const uint64_t id = intern_id(event.id);
-  Held& held = open(live_, id, Op::give_back, line);
+  Held& held = open(live_, event.id, Op::give_back, line);
   if (spec.bytes == 0) {
     ++trace_.empty_requests;
     return;
@@ -107,14 +158,16 @@ void TraceBuilder::add_request(const RawEvent& event, uint32_t line) {
 void TraceBuilder::add_reservation(const RawEvent& event, uint32_t line) {
   if (!event.size) fail("a reserve needs a 'size'");
   add_to_total(reserved_bytes_, require_size(event.size));
-  Held& held = open(reserved_, intern_id(event.id), Op::release, line);
+  Held& held = open(reserved_, event.id, Op::release, line);
   held.slot = 0;
   held.subject = static_cast<uint32_t>(trace_.reservations.size());
   trace_.reservations.push_back(*event.size);
   trace_.events.push_back({trace_.event_count, 0, held.subject, Op::reserve});
 }
 
-TraceBuilder::Held& TraceBuilder::open(HeldById& held, uint64_t id, Op ending, uint32_t line) {
+TraceBuilder::Held& TraceBuilder::open(HeldById& held, const RawId& raw_id, Op ending,
+                                       uint32_t line) {
+  const uint64_t id = intern_id(raw_id);
   const auto [entry, is_new] = held.try_emplace(id);
   if (!is_new) {
     if (!lenient_) {
@@ -125,17 +178,21 @@ TraceBuilder::Held& TraceBuilder::open(HeldById& held, uint64_t id, Op ending, u
     }
     emit_ending(entry->second, ending);
     ++trace_.implied_returns;
+    if (is_copied())
+      options_.copy->take({ending == Op::give_back ? RawOp::give_back : RawOp::release, raw_id});
   }
   entry->second = {.line = line};
   return entry->second;
 }
 
-void TraceBuilder::close(HeldById& held, uint64_t id, Op ending) {
+bool TraceBuilder::close(HeldById& held, uint64_t id, Op ending) {
   const auto entry = held.find(id);
   if (entry != held.end()) {
     emit_ending(entry->second, ending);
     held.erase(entry);
-  } else if (ending == Op::release && !lenient_ && live_.contains(id)) {
+    return true;
+  }
+  if (ending == Op::release && !lenient_ && live_.contains(id)) {
     fail("release of id {}, which was never reserved; an alloc ends with 'return'",
          quote(trace_.id_text(id)));
   } else if (lenient_) {
@@ -144,6 +201,7 @@ void TraceBuilder::close(HeldById& held, uint64_t id, Op ending) {
     fail("{} of id {}, which is not live; if the trace starts mid-run, pass --lenient",
          ending == Op::give_back ? "return" : "release", quote(trace_.id_text(id)));
   }
+  return false;
 }
 
 void TraceBuilder::emit_ending(const Held& held, Op ending) {
@@ -169,6 +227,8 @@ RequestSpec TraceBuilder::make_spec(const RawEvent& event) {
       .separate = event.separate,
   };
   if (event.image != nullptr) {
+    check_image(*event.image);
+    check_transient(event.usage);
     spec.image = trace_.images.intern(*event.image);
     spec.bytes = image_bytes(event);
     spec.size = event.size.value_or(0) > 0 ? require_size(event.size) : spec.bytes;

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "trace/limits.h"
+#include "trace/load.h"
 #include "trace/raw_event.h"
 #include "trace/trace.h"
 
@@ -15,15 +15,23 @@ namespace vkpool {
 /// Turns events into a Trace: pairs returns with allocs, numbers slots, and interns the rest.
 class TraceBuilder {
  public:
-  TraceBuilder(std::string path, bool lenient, const TraceLimits& limits);
+  TraceBuilder(std::string path, const LoadOptions& options);
 
   void set_name(std::string_view name);
+  /// `json` is the value as JSON text.
+  void set_meta(std::string_view key, std::string json) {
+    trace_.meta[std::string(key)] = std::move(json);
+  }
+  /// Foreign captures often start mid-run, so they are read leniently.
+  void begin_foreign(std::string_view title);
   /// The trace is whole only if an `end` event comes.
   void set_recording() { recording_ = true; }
   bool recording() const { return recording_; }
   bool ended() const { return ended_; }
   uint32_t event_count() const { return trace_.event_count; }
-  const TraceLimits& limits() const { return limits_; }
+  const LoadOptions& options() const { return options_; }
+  const TraceLimits& limits() const { return options_.limits; }
+  bool is_copied() const { return options_.copy != nullptr; }
 
   /// Throws an InputError that names the cause; the reader adds the place.
   void add(const RawEvent& event, uint64_t line);
@@ -41,10 +49,12 @@ class TraceBuilder {
 
   void add_request(const RawEvent& event, uint32_t line);
   void add_reservation(const RawEvent& event, uint32_t line);
+  void retag(const RawEvent& event);
   void add_phase(std::string_view name);
   /// The entry for an id that starts here, after ending an earlier holder if that is allowed.
-  Held& open(HeldById& held, uint64_t id, Op ending, uint32_t line);
-  void close(HeldById& held, uint64_t id, Op ending);
+  Held& open(HeldById& held, const RawId& raw_id, Op ending, uint32_t line);
+  /// False if it was a stray, and skipped.
+  bool close(HeldById& held, uint64_t id, Op ending);
   void emit_ending(const Held& held, Op ending);
   RequestSpec make_spec(const RawEvent& event);
   uint64_t intern_id(const RawId& id);
@@ -52,7 +62,7 @@ class TraceBuilder {
 
   Trace trace_;
   bool lenient_;
-  TraceLimits limits_;
+  LoadOptions options_;
   bool recording_ = false;
   bool ended_ = false;
   uint64_t requested_bytes_ = 0;

@@ -57,7 +57,7 @@ TEST_CASE("a file that is no whole trace is refused") {
       {"", "empty"},
       {"\xFF\xFE{", "UTF-16"},
       {"hello", "not a trace"},
-      {R"({"traceEvents":[]})", "not a vkpool trace"},
+      {R"({"samples":[]})", "not a vkpool trace"},
       {R"({"format":"vkpool-trace","version":1})", "neither 'events'"},
       {R"({"format":"vkpool-report","results":[]})", "'vkpool-trace'"},
       {R"({"version":2,"events":[{"op":"new"}]})", "upgrade vkpool"},

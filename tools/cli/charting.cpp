@@ -8,8 +8,7 @@ namespace vkpool {
 
 Charting::Charting(const Arguments& arguments, const std::vector<std::string>& inputs,
                    size_t policies, bool page)
-    : policies_(policies),
-      page_(page),
+    : page_(page),
       timeline_(arguments.timeline),
       page_detail_(Detail::for_page(std::min(inputs.size(), kMostChartedTraces), policies)),
       timeline_detail_(Detail::for_timeline(inputs.size(), policies)) {
@@ -18,14 +17,15 @@ Charting::Charting(const Arguments& arguments, const std::vector<std::string>& i
 
 bool Charting::has_page(size_t file) const { return page_ && file < kMostChartedTraces; }
 
-TraceRun Charting::begin(size_t file, const Trace& trace, const TraceIndex* index) const {
+TraceRun Charting::begin(size_t file, const Trace& trace, const TraceIndex* index,
+                         size_t policies) const {
   TraceRun run{trace.name,
                trace.path,
                trace.requests.size(),
                trace.peak_live_bytes(),
                trace.has_shapes(),
-               std::vector<Result>(policies_)};
-  const std::vector<PolicyCharts> blank(policies_);
+               std::vector<Result>(policies)};
+  const std::vector<PolicyCharts> blank(policies);
   if (has_page(file)) run.page = {chart_trace(*index, page_detail_), blank};
   if (timeline_) run.timeline = {chart_trace(*index, timeline_detail_), blank};
   return run;

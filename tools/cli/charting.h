@@ -19,7 +19,7 @@ class Charting {
   /// Whether the trace of this file has charts, so that its replays need a log.
   bool wanted(size_t file) const { return timeline_ || has_page(file); }
   /// A run with room for each policy's result and charts. `index` may be null unless `wanted`.
-  TraceRun begin(size_t file, const Trace& trace, const TraceIndex* index) const;
+  TraceRun begin(size_t file, const Trace& trace, const TraceIndex* index, size_t policies) const;
   /// For a result that is in `run`. Safe to call for different policies at once.
   static void add(TraceRun& run, size_t policy, const TraceIndex& index, const ReplayLog& log);
   void write_timeline(const RunReport& report) const;
@@ -32,7 +32,6 @@ class Charting {
  private:
   bool has_page(size_t file) const;
 
-  size_t policies_;
   bool page_;
   std::optional<std::string> timeline_;
   Detail page_detail_;

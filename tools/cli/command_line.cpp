@@ -28,16 +28,53 @@ class Command {
 
   bool chosen() const { return app_.parsed(); }
 
-  Command& traces(const char* help) {
+  Command& traces(const char* help) { return sources(help).warmup(); }
+
+  Command& sources(const char* help) {
     app_.add_option("TRACE", arguments_.traces, help)->required()->type_name("");
     group_ = "Trace";
     flag("--lenient", arguments_.load.lenient,
          "Skip stray returns; a second alloc of an id returns the first");
+    parsed("--from", "FORMAT", arguments_.load.format, parse_trace_format,
+           "vkpool, torch-snapshot, torch-profiler, gfxreconstruct, vma, rmm or minimalloc "
+           "(default: by content)");
+    app_.add_option("--trace-device", arguments_.load.device,
+                    "Which device of a foreign file to read (default: the busiest)")
+        ->type_name("DEVICE")
+        ->group(group_);
+    return *this;
+  }
+
+  Command& warmup() {
     option("--warmup", "N", "Phases left out of steady reuse (default 2)",
            [&arguments = arguments_](const std::string& text) {
              arguments.replay.warmup = parse_count(text);
              arguments.warmup_given = true;
            });
+    return *this;
+  }
+
+  Command& recording() {
+    const auto misplaced = [](const std::vector<std::string>& words) {
+      fail("put -- before the program, as in: vkpool record -o trace.json -- {}",
+           printable(words.front()));
+    };
+    app_.add_option_function<std::vector<std::string>>("PROGRAM", misplaced,
+                                                       "After --: the program and its arguments")
+        ->type_name("");
+    group_ = "Output";
+    file("-o,--output", arguments_.output.file,
+         "The trace (default: trace.json); .jsonl, .gz and .zst also work");
+    flag("--stacks", arguments_.stacks, "Add the call stack of each request");
+    return *this;
+  }
+
+  Command& conversion() {
+    group_ = "Output";
+    file("-o,--output", arguments_.output.file,
+         "A .json or .jsonl file, with .gz or .zst if you like (default: standard output)");
+    flag("--anonymize", arguments_.anonymize,
+         "Replace tags, stacks, names and addresses by numbers");
     return *this;
   }
 
@@ -310,6 +347,17 @@ ExitCode run_command_line(int argc, char** argv) {
            .device("sim")
            .output("text, json, markdown or html"),
        diff_command},
+      {Command(app, arguments, "record", "Trace an unmodified Vulkan program",
+               "  vkpool record -o trace.json -- vkcube --c 100\n"
+               "  vkpool record --stacks -o trace.json.zst -- ./game --level 1")
+           .recording(),
+       record_command},
+      {Command(app, arguments, "convert", "Write any readable input as a vkpool trace",
+               "  vkpool convert snapshot.pickle -o trace.json\n"
+               "  vkpool convert trace.json --anonymize -o public.json.gz")
+           .sources("A trace, or another tool's capture")
+           .conversion(),
+       convert_command},
       {Command(app, arguments, "devices", "List devices with their heaps, limits and alignments",
                "  vkpool devices\n  vkpool devices -d vulkan:0 --format json")
            .device("all")
@@ -321,6 +369,12 @@ ExitCode run_command_line(int argc, char** argv) {
        policies_command},
   };
 
+  // What follows -- is another program's, and may look like any of our options and commands.
+  if (argc > 1 && argv[1] == std::string_view("record")) {
+    char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
+    arguments.command.assign(std::min(dashes + 1, argv + argc), argv + argc);
+    argc = static_cast<int>(dashes - argv);
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

@@ -35,6 +35,10 @@ struct Arguments {
   std::vector<std::string> traces;
   LoadOptions load;
   bool half_precision = false;
+  bool anonymize = false;
+  /// The program to record, with its arguments.
+  std::vector<std::string> command;
+  bool stacks = false;
 
   std::vector<std::string> policies;
   TargetOptions target;
@@ -60,6 +64,9 @@ ExitCode compare_command(const Arguments& arguments);
 ExitCode profile_command(const Arguments& arguments);
 ExitCode gate_command(const Arguments& arguments);
 ExitCode diff_command(const Arguments& arguments);
+/// Gives the program's own exit code.
+ExitCode record_command(const Arguments& arguments);
+ExitCode convert_command(const Arguments& arguments);
 ExitCode devices_command(const Arguments& arguments);
 ExitCode policies_command(const Arguments& arguments);
 

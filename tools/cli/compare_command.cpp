@@ -54,15 +54,16 @@ ExitCode compare_command(const Arguments& arguments) {
   std::vector<TraceRun> runs(files.size());
   const auto plan = [&](size_t file, const Trace& trace) {
     const auto index = charting.wanted(file) ? std::make_shared<const TraceIndex>(trace) : nullptr;
-    runs[file] = charting.begin(file, trace, index.get());
+    const std::vector<NamedPolicy> chosen = with_recorded(policies, trace);
+    runs[file] = charting.begin(file, trace, index.get(), chosen.size());
     std::vector<Job> jobs;
-    for (size_t policy = 0; policy < policies.size(); ++policy) {
-      jobs.emplace_back([&, file, policy, index](const auto& progress) {
+    for (size_t policy = 0; policy < chosen.size(); ++policy) {
+      jobs.emplace_back([&, file, policy, index, named = chosen[policy]](const auto& progress) {
         ReplayLog log;
         ReplayOptions options = arguments.replay;
         options.progress = progress;
         options.log = index ? &log : nullptr;
-        runs[file].results[policy] = target.run(trace, policies[policy], options);
+        runs[file].results[policy] = target.run(trace, named, options);
         if (index) Charting::add(runs[file], policy, *index, log);
       });
     }

@@ -37,6 +37,10 @@ void print_error(std::string_view text) { print_diagnostic("error", 31, text); }
 
 void print_warning(std::string_view text) { print_diagnostic("warning", 33, text); }
 
+void print_note(std::string_view text) {
+  std::fputs(without_ci_commands(fmt::format("vkpool: {}\n", printable(text))).c_str(), stderr);
+}
+
 ProgressBar::ProgressBar() : enabled_(understands_escapes(stderr)) {}
 
 void ProgressBar::update(std::string_view label, double share) {

@@ -15,6 +15,7 @@ bool use_colour(std::FILE* stream);
 void print(std::string_view text);
 void print_error(std::string_view text);
 void print_warning(std::string_view text);
+void print_note(std::string_view text);
 
 /// A bar on standard error, if that is a terminal and the work takes a while. It erases itself.
 class ProgressBar {

@@ -84,6 +84,18 @@ std::vector<const Measurement*> GateRun::precedents(const std::string& trace) co
   return nearest;
 }
 
+ReplayOptions GateRun::options_for(const std::string& policy,
+                                   const std::vector<const Measurement*>& before) const {
+  ReplayOptions options = arguments_.replay;
+  if (before.empty()) return options;
+  const auto same = std::ranges::find_if(
+      before, [&](const Measurement* each) { return each->result.policy == policy; });
+  const Measurement& like = same != before.end() ? **same : *before.front();
+  if (!arguments_.budget_given) options.budget = like.result.budget_bytes;
+  if (!arguments_.warmup_given) options.warmup = like.warmup.value_or(options.warmup);
+  return options;
+}
+
 void GateRun::replay_all(const std::vector<std::string>& files, const Target& target) {
   const std::vector<NamedPolicy> chosen = parse_policies(arguments_.policies, {});
   std::vector<TraceRun> runs(files.size());
@@ -100,14 +112,7 @@ void GateRun::replay_all(const std::vector<std::string>& files, const Target& ta
     std::shared_ptr<const Summariser> summariser;
     std::vector<Job> jobs;
     for (const NamedPolicy& policy : policies) {
-      // Like the policies, the settings are the baseline's unless they are given.
-      ReplayOptions options = arguments_.replay;
-      if (!before.empty()) {
-        const size_t same = std::ranges::find(names, policy.name) - names.begin();
-        const Measurement& like = *before[same < before.size() ? same : 0];
-        if (!arguments_.budget_given) options.budget = like.result.budget_bytes;
-        if (!arguments_.warmup_given) options.warmup = like.warmup.value_or(options.warmup);
-      }
+      ReplayOptions options = options_for(policy.name, before);
       if (!summariser || summariser->warmup() != options.warmup)
         summariser = std::make_shared<const Summariser>(trace, options.warmup);
       jobs.emplace_back([&, &judgement = judgements[file][jobs.size()], policy, options,

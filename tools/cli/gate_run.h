@@ -24,6 +24,9 @@ class GateRun {
   std::string default_device() const;
   /// The baseline's entries for a trace on this device, or the nearest that it has.
   std::vector<const Measurement*> precedents(const std::string& trace) const;
+  /// Like the policies, the settings are the baseline's unless they are given.
+  ReplayOptions options_for(const std::string& policy,
+                            const std::vector<const Measurement*>& before) const;
   void replay_all(const std::vector<std::string>& files, const Target& target);
   void note_absent_entries();
   void update_baseline();

@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "engine/recorded.h"
 #include "policy/registry.h"
 #include "report/listings.h"
 
@@ -19,6 +20,8 @@ ExitCode policies_command(const Arguments& arguments) {
   for (const PolicyInfo& policy : all_policies()) {
     policies.push_back({policy.name, policy.summary, policy.options});
   }
+  policies.push_back(
+      {kRecordedPolicy, "What the traced program's own allocator did, from reserve and release"});
   Output(arguments.output, {.document = [&](Medium) { return policies_document(policies); },
                             .json = [&] { return policies_json(policies); },
                             .csv = [&] { return policies_csv(policies); }})

@@ -22,7 +22,7 @@ std::optional<uint32_t> chosen_event(std::optional<uint64_t> at, const Trace& tr
 }  // namespace
 
 ExitCode profile_command(const Arguments& arguments) {
-  const auto policies = parse_policies(arguments.policies, {});
+  auto policies = parse_policies(arguments.policies, {});
   const std::vector<std::string> files = expand_folders(arguments.traces);
   if (files.size() > 1) {
     fail("profile takes one trace, and these are {}; name one, or use vkpool compare",
@@ -53,7 +53,8 @@ ExitCode profile_command(const Arguments& arguments) {
   for (const std::string& warning : trace.warnings) print_warning(warning);
   const std::optional<uint32_t> at = chosen_event(arguments.at, trace);
   const TraceIndex index(trace);
-  TraceRun& trace_run = run.traces.emplace_back(charting.begin(0, trace, &index));
+  policies = with_recorded(policies, trace);
+  TraceRun& trace_run = run.traces.emplace_back(charting.begin(0, trace, &index, policies.size()));
 
   std::vector<PolicyProfile> profiles;
   ProgressBar bar;
@@ -64,6 +65,7 @@ ExitCode profile_command(const Arguments& arguments) {
     options.progress = [&](double share) { bar.update(policies[policy].name, share); };
     trace_run.results[policy] = target.run(trace, policies[policy], options);
     Charting::add(trace_run, policy, index, log);
+    if (policies[policy].is_recorded()) continue;
     profiles.push_back(profile_policy(index, log, trace_run.results[policy],
                                       reuses_only_by_key(policies[policy].factory), at));
   }

@@ -45,7 +45,7 @@ TraceRun replay_trace(size_t file, Trace& trace, const std::vector<NamedPolicy>&
   }
 
   const auto charted = charting.wanted(file) ? std::make_unique<TraceIndex>(trace) : nullptr;
-  TraceRun done = charting.begin(file, trace, charted.get());
+  TraceRun done = charting.begin(file, trace, charted.get(), policies.size());
   for (size_t index = 0; index < policies.size(); ++index) {
     ReplayLog log;
     ReplayOptions options = arguments.replay;

@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "core/suggest.h"
 #include "core/text.h"
+#include "engine/recorded.h"
 #include "policy/registry.h"
 #include "sim/sim_device.h"
 #include "vulkan/vulkan_device.h"
@@ -84,8 +85,18 @@ std::vector<NamedPolicy> parse_policies(const std::vector<std::string>& names,
   std::vector<NamedPolicy> policies;
   for (const std::string& name : names.empty() ? defaults : names) {
     if (std::ranges::count(policies, name, &NamedPolicy::name) == 0)
-      policies.push_back({name, parse_policy(name)});
+      policies.push_back(
+          {name, to_lower(trim(name)) == kRecordedPolicy ? PolicyFactory{} : parse_policy(name)});
   }
+  return policies;
+}
+
+std::vector<NamedPolicy> with_recorded(std::vector<NamedPolicy> policies, const Trace& trace) {
+  const auto asked = std::ranges::find_if(policies, &NamedPolicy::is_recorded);
+  const NamedPolicy recorded{asked == policies.end() ? kRecordedPolicy : asked->name};
+  const bool nothing_else =
+      std::erase_if(policies, std::mem_fn(&NamedPolicy::is_recorded)) > 0 && policies.empty();
+  if (!trace.reservations.empty() || nothing_else) policies.push_back(recorded);
   return policies;
 }
 
@@ -115,7 +126,10 @@ size_t Target::threads(std::optional<uint64_t> jobs) const {
 Result Target::run(const Trace& trace, const NamedPolicy& policy,
                    const ReplayOptions& options) const {
   Result result;
-  if (is_real()) {
+  if (policy.is_recorded()) {
+    result = replay_recorded(trace, options);
+    result.device = info_.id;
+  } else if (is_real()) {
     try {
       const auto device = VulkanDevice::open(*instance_, *adapter_, uses_device_addresses(trace));
       opened_once_ = true;

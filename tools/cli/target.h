@@ -24,12 +24,18 @@ std::string parse_device_kind(std::string_view text);
 /// A policy as the user typed it.
 struct NamedPolicy {
   std::string name;
+  /// Empty for `recorded`.
   PolicyFactory factory;
+
+  bool is_recorded() const { return !factory.create; }
 };
 
 /// `names`, or `defaults` if there are none, each once. Throws an InputError.
 std::vector<NamedPolicy> parse_policies(const std::vector<std::string>& names,
                                         const std::vector<std::string>& defaults);
+
+/// With `recorded` last if the trace has reservations, and otherwise without it.
+std::vector<NamedPolicy> with_recorded(std::vector<NamedPolicy> policies, const Trace& trace);
 
 /// The device that a command runs on, real or simulated.
 class Target {

@@ -73,6 +73,8 @@ class ProfileJson {
                   {"to", request(growth.last_request)}};
     });
     json["verdict"] = {{"leak", or_null(trace.survivors.leaks())}, {"findings", findings()}};
+    const Result* recorded = report_.run.traces.front().recorded();
+    json["recorded"] = recorded != nullptr ? to_json(*recorded) : Json();
     json["policies"] = Json::array();
     for (const PolicyProfile& each : report_.policies) json["policies"].push_back(policy(each));
     if (!report_.policies.empty()) json["devices"] = Json::array({to_json(report_.run.device)});

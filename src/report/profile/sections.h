@@ -43,14 +43,14 @@ class Sections {
 
   /// A titled table of the first items, with a note of how many there are.
   template <typename Item, typename MakeRow>
-  void add_list(std::string title, std::vector<Column> columns, const std::vector<Item>& items,
-                MakeRow make_row) {
+  void add_list(const std::string& title, std::vector<Column> columns,
+                const std::vector<Item>& items, MakeRow make_row) {
     if (items.empty()) return;
     Table table{std::move(columns)};
     for (size_t row = 0; row < items.size() && row < rows_; ++row) {
       table.rows.push_back(make_row(items[row]));
     }
-    add_table(std::move(title), std::move(table), items.size());
+    add_table(title, std::move(table), items.size());
   }
   void add_table(std::string title, Table table, size_t all_rows = 0);
   /// "event 12, in 'step 1'".

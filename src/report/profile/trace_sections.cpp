@@ -130,7 +130,8 @@ void Sections::add_stages() {
   document_.emplace_back(Heading{"Phases"});
   Table table{
       {{"", Align::left}, {"phases"}, {"requests"}, {"new shapes"}, {"peak MB"}, {"end MB"}}};
-  for (const Result& result : report_.run.traces.front().results) {
+  for (const PolicyProfile& policy : report_.policies) {
+    const Result& result = policy.result;
     table.columns.insert(table.columns.end(),
                          {{result.policy + " reuse"}, {result.policy + " peak MB"}});
   }
@@ -169,7 +170,8 @@ void Sections::add_phases() {
                {"new shapes"},
                {"live peak MB"},
                {"live at end MB"}}};
-  for (const Result& result : report_.run.traces.front().results) {
+  for (const PolicyProfile& policy : report_.policies) {
+    const Result& result = policy.result;
     table.columns.insert(table.columns.end(),
                          {{result.policy + " misses"}, {result.policy + " MB at end"}});
   }

@@ -5,8 +5,8 @@
 
 #include "core/text.h"
 #include "core/units.h"
-#include "report/cells.h"
 #include "report/profile_report.h"
+#include "report/result_cells.h"
 
 namespace vkpool {
 namespace {
@@ -32,6 +32,7 @@ class Verdict {
     judge_leak();
     judge_growth();
     judge_other_survivors();
+    judge_recorded();
     for (const PolicyProfile& policy : report_.policies) {
       policy_ = policy.result.policy;
       if (policy.result.failure) judge_failure(policy, *policy.result.failure);
@@ -143,6 +144,23 @@ class Verdict {
       add("unreturned", Tone::warning,
           "Made after warm-up and never returned, but too seldom or too early for a leak: {}{}.",
           describe_amount(strays), from_tags(strays.by_tag));
+    }
+  }
+
+  void judge_recorded() {
+    const Result* recorded = report_.run.traces.front().recorded();
+    if (recorded == nullptr || recorded->failure) return;
+    if (report_.policies.empty()) {
+      add("recorded", Tone::plain,
+          "For the footprint, yours today: {}, {} the live peak. `vkpool compare` shows what other "
+          "policies would need.",
+          format_size(recorded->figures.peak_reserved_bytes),
+          format_overhead(recorded->figures.overhead()));
+    }
+    for (const PolicyProfile& policy : report_.policies) {
+      if (!policy.result.failure)
+        add("recorded", Tone::plain, "For the footprint, {}",
+            describe_saving(*recorded, policy.result));
     }
   }
 
@@ -269,7 +287,7 @@ class Verdict {
     const std::string opening =
         fmt::format("it misses on {} of {}", format_count(figures.allocations),
                     format_counted(figures.requests, "request"));
-    const Cause cause = static_cast<Cause>(most - policy.misses.begin());
+    const auto cause = static_cast<Cause>(most - policy.misses.begin());
     if (cause == Cause::dropped && figures.reuses() == 0 && policy.end.split.idle_bytes == 0) {
       add("misses", Tone::plain, "{}, because it keeps nothing cached.", opening);
     } else if (policy.keyed && cause != Cause::separate && index_.phase_count() > 1 &&

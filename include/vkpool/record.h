@@ -1,0 +1,248 @@
+/* Writes a vkpool trace from inside an allocator. C99 or C++, with nothing to link.
+ *
+ *   vkpool_recorder* recorder = vkpool_record_open(getenv("MY_TRACE"), "my-model");
+ *   vkpool_record_mark(recorder, "step");
+ *   vkpool_record_alloc(recorder, id, bytes, "conv1");   after the memory is handed out
+ *   vkpool_record_return(recorder, id);                  before it can be handed out again
+ *   vkpool_record_close(recorder);
+ *
+ * Any thread may call any function but open and close: each event is one write to a stdio stream,
+ * which the C library locks. Every function accepts a null recorder and does nothing. Texts may be
+ * null, and are cut at 255 bytes.
+ */
+#ifndef VKPOOL_RECORD_H
+#define VKPOOL_RECORD_H
+
+/* NOLINTBEGIN: this is C. */
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#ifdef __cplusplus
+#define VKPOOL_RECORD_CAST(type, value) static_cast<type>(value)
+#define VKPOOL_RECORD_NULL nullptr
+#else
+#define VKPOOL_RECORD_CAST(type, value) ((type)(value))
+#define VKPOOL_RECORD_NULL NULL
+#endif
+
+typedef struct vkpool_recorder {
+  FILE* file;
+} vkpool_recorder;
+
+/* Zero-initialise it, and set what you know. */
+typedef struct vkpool_record_request {
+  /* Any number that no other live request has: an address will do. */
+  uint64_t id;
+  /* In bytes. It may be 0 if there is a dtype; the shape then gives the size. */
+  uint64_t size;
+  /* Up to 64 dimensions. With a dtype and rank 0, it is a scalar. */
+  const int64_t* shape;
+  size_t rank;
+  /* "f32", "f16", "i64" and so on. */
+  const char* dtype;
+  const char* tag;
+  uint64_t alignment;
+  uint64_t stream;
+  /* It wants memory of its own. */
+  int separate;
+} vkpool_record_request;
+
+/* The rest, up to vkpool_record_open, is internal. */
+
+enum { VKPOOL_RECORD_TEXT_BYTES = 255, VKPOOL_RECORD_RANK = 64 };
+
+typedef struct vkpool_record_line {
+  /* Room for two texts that are all escapes, a full shape, and the other fields. */
+  char text[2 * 6 * VKPOOL_RECORD_TEXT_BYTES + 21 * VKPOOL_RECORD_RANK + 256];
+  size_t length;
+} vkpool_record_line;
+
+static inline void vkpool_record_put(vkpool_record_line* line, const char* text) {
+  const size_t length = strlen(text);
+  memcpy(line->text + line->length, text, length);
+  line->length += length;
+}
+
+static inline void vkpool_record_put_number(vkpool_record_line* line, const char* before,
+                                            uint64_t number) {
+  char digits[21];
+  size_t first = sizeof digits - 1;
+  digits[first] = '\0';
+  do {
+    digits[--first] = VKPOOL_RECORD_CAST(char, '0' + number % 10);
+    number /= 10;
+  } while (number != 0);
+  vkpool_record_put(line, before);
+  vkpool_record_put(line, digits + first);
+}
+
+/* The length of the UTF-8 character that starts here, or 0 if none does. */
+static inline size_t vkpool_record_character(const char* text) {
+  const unsigned lead = VKPOOL_RECORD_CAST(unsigned char, text[0]);
+  const size_t length = lead < 0x80   ? 1
+                        : lead < 0xC2 ? 0
+                        : lead < 0xE0 ? 2
+                        : lead < 0xF0 ? 3
+                        : lead < 0xF5 ? 4
+                                      : 0;
+  unsigned least = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
+  unsigned most = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
+  size_t place;
+  for (place = 1; place < length; ++place, least = 0x80, most = 0xBF) {
+    const unsigned byte = VKPOOL_RECORD_CAST(unsigned char, text[place]);
+    if (byte < least || byte > most) return 0;
+  }
+  return length;
+}
+
+static inline void vkpool_record_put_text(vkpool_record_line* line, const char* before,
+                                          const char* text) {
+  size_t taken = 0;
+  if (!text) return;
+  vkpool_record_put(line, before);
+  vkpool_record_put(line, "\"");
+  while (text[taken] != '\0') {
+    const unsigned byte = VKPOOL_RECORD_CAST(unsigned char, text[taken]);
+    const size_t length = vkpool_record_character(text + taken);
+    if (taken + (length == 0 ? 1 : length) > VKPOOL_RECORD_TEXT_BYTES) break;
+    if (length == 0) {
+      vkpool_record_put(line, "\\ufffd");
+    } else if (byte < 0x20 || byte == '"' || byte == '\\') {
+      vkpool_record_put(line, "\\u00");
+      line->text[line->length++] = "0123456789abcdef"[byte / 16];
+      line->text[line->length++] = "0123456789abcdef"[byte % 16];
+    } else {
+      memcpy(line->text + line->length, text + taken, length);
+      line->length += length;
+    }
+    taken += length == 0 ? 1 : length;
+  }
+  vkpool_record_put(line, "\"");
+}
+
+static inline void vkpool_record_write(vkpool_recorder* recorder, vkpool_record_line* line,
+                                       const char* ending) {
+  vkpool_record_put(line, ending);
+  /* After a failed write, more would follow a broken line. */
+  if (!ferror(recorder->file)) fwrite(line->text, 1, line->length, recorder->file);
+}
+
+static inline void vkpool_record_with_id(vkpool_recorder* recorder, const char* start, uint64_t id,
+                                         const uint64_t* size) {
+  vkpool_record_line line;
+  if (!recorder) return;
+  line.length = 0;
+  vkpool_record_put_number(&line, start, id);
+  if (size) vkpool_record_put_number(&line, ",\"size\":", *size);
+  vkpool_record_write(recorder, &line, "},\n");
+}
+
+/* Null if `path` is null or cannot be written; errno then says why. A null `name` lets the trace
+ * take its file's. */
+static inline vkpool_recorder* vkpool_record_open(const char* path, const char* name) {
+  vkpool_record_line line;
+  vkpool_recorder* recorder =
+      path ? VKPOOL_RECORD_CAST(vkpool_recorder*, malloc(sizeof *recorder)) : VKPOOL_RECORD_NULL;
+  if (!recorder) return VKPOOL_RECORD_NULL;
+  recorder->file = fopen(path, "wb");
+  if (!recorder->file) {
+    free(recorder);
+    return VKPOOL_RECORD_NULL;
+  }
+  line.length = 0;
+  vkpool_record_put(&line,
+                    "{\"format\":\"vkpool-trace\",\"version\":1,\"recording\":true,\"meta\":{");
+  vkpool_record_put_text(&line, "\"name\":", name);
+  vkpool_record_write(recorder, &line, "},\"events\":[\n");
+  fflush(recorder->file);
+  return recorder;
+}
+
+static inline void vkpool_record_alloc_request(vkpool_recorder* recorder,
+                                               const vkpool_record_request* request) {
+  vkpool_record_line line;
+  size_t axis;
+  const int shaped = (request->dtype || request->rank > 0) && request->rank <= VKPOOL_RECORD_RANK;
+  if (!recorder) return;
+  line.length = 0;
+  vkpool_record_put_number(&line, "{\"op\":\"alloc\",\"id\":", request->id);
+  if (request->size > 0 || !shaped) vkpool_record_put_number(&line, ",\"size\":", request->size);
+  if (shaped) {
+    vkpool_record_put(&line, ",\"shape\":[");
+    for (axis = 0; axis < request->rank; ++axis)
+      vkpool_record_put_number(&line, axis == 0 ? "" : ",",
+                               VKPOOL_RECORD_CAST(uint64_t, request->shape[axis]));
+    vkpool_record_put(&line, "]");
+  }
+  vkpool_record_put_text(&line, ",\"dtype\":", request->dtype);
+  if (request->alignment > 1)
+    vkpool_record_put_number(&line, ",\"alignment\":", request->alignment);
+  if (request->stream != 0) vkpool_record_put_number(&line, ",\"stream\":", request->stream);
+  if (request->separate) vkpool_record_put(&line, ",\"separate\":true");
+  vkpool_record_put_text(&line, ",\"tag\":", request->tag);
+  vkpool_record_write(recorder, &line, "},\n");
+}
+
+static inline void vkpool_record_alloc(vkpool_recorder* recorder, uint64_t id, uint64_t size,
+                                       const char* tag) {
+  const vkpool_record_request request = {
+      id, size, VKPOOL_RECORD_NULL, 0, VKPOOL_RECORD_NULL, tag, 0, 0, 0};
+  vkpool_record_alloc_request(recorder, &request);
+}
+
+static inline void vkpool_record_return(vkpool_recorder* recorder, uint64_t id) {
+  vkpool_record_with_id(recorder, "{\"op\":\"return\",\"id\":", id, VKPOOL_RECORD_NULL);
+}
+
+/* What your allocator takes from the device and gives back, for the policy `recorded`. These ids
+ * are apart from those of requests. Record a block before the request that needed it. */
+static inline void vkpool_record_reserve(vkpool_recorder* recorder, uint64_t id, uint64_t size) {
+  vkpool_record_with_id(recorder, "{\"op\":\"reserve\",\"id\":", id, &size);
+}
+
+static inline void vkpool_record_release(vkpool_recorder* recorder, uint64_t id) {
+  vkpool_record_with_id(recorder, "{\"op\":\"release\",\"id\":", id, VKPOOL_RECORD_NULL);
+}
+
+/* The program asked for its cache to be emptied. */
+static inline void vkpool_record_clear(vkpool_recorder* recorder) {
+  vkpool_record_line line;
+  line.length = 0;
+  if (recorder) vkpool_record_write(recorder, &line, "{\"op\":\"clear\"},\n");
+}
+
+/* All that is recorded so far will survive a crash. Call it before a fork, too. */
+static inline void vkpool_record_flush(vkpool_recorder* recorder) {
+  if (recorder) fflush(recorder->file);
+}
+
+/* Starts a phase, such as a step, a token or a frame, and flushes. */
+static inline void vkpool_record_mark(vkpool_recorder* recorder, const char* name) {
+  vkpool_record_line line;
+  if (!recorder) return;
+  line.length = 0;
+  vkpool_record_put(&line, "{\"op\":\"mark\"");
+  vkpool_record_put_text(&line, ",\"name\":", name);
+  vkpool_record_write(recorder, &line, "},\n");
+  vkpool_record_flush(recorder);
+}
+
+/* 0 if the whole trace was written. Without this call, or after a failure, it reads as cut short.
+ */
+static inline int vkpool_record_close(vkpool_recorder* recorder) {
+  vkpool_record_line line;
+  int failed;
+  if (!recorder) return 0;
+  line.length = 0;
+  vkpool_record_write(recorder, &line, "{\"op\":\"end\"}\n]}\n");
+  failed = ferror(recorder->file);
+  failed = fclose(recorder->file) != 0 || failed;
+  free(recorder);
+  return failed ? -1 : 0;
+}
+/* NOLINTEND */
+
+#endif

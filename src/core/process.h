@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace vkpool {
+
+struct Ending {
+  /// As a shell reports it: 128 more than the number of a fatal signal.
+  int exit_code = 0;
+  /// Such as "Segmentation fault"; empty if it exited by itself.
+  std::string signal;
+};
+
+/// Runs a program from the path with these variables added, on our own standard streams, and waits
+/// for it. Ctrl-C and a request to stop reach the program and leave us running. Throws an
+/// InputError if it cannot be started.
+Ending run_program(const std::vector<std::string>& command,
+                   const std::map<std::string, std::string>& variables);
+
+/// The running program's own file.
+std::filesystem::path own_path();
+
+/// An empty file that is deleted with this.
+class ScratchFile {
+ public:
+  ScratchFile();
+  ScratchFile(const ScratchFile&) = delete;
+  ScratchFile& operator=(const ScratchFile&) = delete;
+  ~ScratchFile();
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+}  // namespace vkpool

@@ -1,0 +1,246 @@
+// Creation is recorded after the driver's call and destruction before it, because the driver may
+// give the same handle to another thread at once.
+
+#include <span>
+#include <type_traits>
+
+#include "core/image_format.h"
+#include "layer/recorder.h"
+
+namespace vkpool {
+namespace {
+
+RecordedDevice& device_of(const void* handle) { return Recorder::get().device_of(handle); }
+
+template <typename Handle>
+uint64_t number_of(Handle handle) {
+  if constexpr (std::is_pointer_v<Handle>) {
+    return reinterpret_cast<uintptr_t>(handle);
+  } else {
+    return handle;
+  }
+}
+
+template <typename Wanted = VkBaseInStructure>
+const Wanted* find_in_chain(const void* next, VkStructureType type) {
+  const auto* link = static_cast<const VkBaseInStructure*>(next);
+  while (link != nullptr && link->sType != type) link = link->pNext;
+  return reinterpret_cast<const Wanted*>(link);
+}
+
+bool imports_memory(const void* next) {
+  if (const auto* file =
+          find_in_chain<VkImportMemoryFdInfoKHR>(next, VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR);
+      file != nullptr && file->handleType != 0)
+    return true;
+  const auto* host = find_in_chain<VkImportMemoryHostPointerInfoEXT>(
+      next, VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT);
+  return (host != nullptr && host->handleType != 0) ||
+         find_in_chain(next, VK_STRUCTURE_TYPE_IMPORT_ANDROID_HARDWARE_BUFFER_INFO_ANDROID) !=
+             nullptr;
+}
+
+void record_binding(RecordedDevice& device, ResourceKind kind, uint64_t handle,
+                    VkDeviceMemory memory, VkDeviceSize offset, const VkMemoryRequirements& needs,
+                    bool plane = false) {
+  ResourceTracker::Binding binding{number_of(memory), offset, needs.size, needs.alignment, plane};
+  if (const Stacks::Stack* stack = Recorder::get().current_stack())
+    std::tie(binding.stack, binding.caller) = std::tie(stack->frames, stack->caller);
+  device.record([&](ResourceTracker& tracker) { tracker.bind(kind, handle, binding); });
+}
+
+// The layer asks for the requirements itself, so it does not matter whether or how the program did.
+void record_bind(RecordedDevice& device, VkDevice handle, const VkBindBufferMemoryInfo& info) {
+  VkMemoryRequirements needs{};
+  device.GetBufferMemoryRequirements(handle, info.buffer, &needs);
+  record_binding(device, ResourceKind::buffer, number_of(info.buffer), info.memory,
+                 info.memoryOffset, needs);
+}
+
+void record_bind(RecordedDevice& device, VkDevice handle, const VkBindImageMemoryInfo& info) {
+  VkMemoryRequirements2 needs{VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2};
+  const auto* plane = find_in_chain<VkBindImagePlaneMemoryInfo>(
+      info.pNext, VK_STRUCTURE_TYPE_BIND_IMAGE_PLANE_MEMORY_INFO);
+  const auto query = device.GetImageMemoryRequirements2 != nullptr
+                         ? device.GetImageMemoryRequirements2
+                         : device.GetImageMemoryRequirements2KHR;
+  if (plane != nullptr && query != nullptr) {
+    const VkImagePlaneMemoryRequirementsInfo aspect{
+        VK_STRUCTURE_TYPE_IMAGE_PLANE_MEMORY_REQUIREMENTS_INFO, nullptr, plane->planeAspect};
+    const VkImageMemoryRequirementsInfo2 image{VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2,
+                                               &aspect, info.image};
+    query(handle, &image, &needs);
+  } else if (plane == nullptr && info.memory != VK_NULL_HANDLE) {
+    device.GetImageMemoryRequirements(handle, info.image, &needs.memoryRequirements);
+  }
+  record_binding(device, ResourceKind::image, number_of(info.image), info.memory, info.memoryOffset,
+                 needs.memoryRequirements, plane != nullptr);
+}
+
+template <auto Next, typename Info, typename Handle>
+VKAPI_ATTR VkResult VKAPI_CALL bind_one(VkDevice handle, Handle resource, VkDeviceMemory memory,
+                                        VkDeviceSize offset) {
+  RecordedDevice& device = device_of(handle);
+  const VkResult result = (device.*Next)(handle, resource, memory, offset);
+  if (result == VK_SUCCESS)
+    record_bind(device, handle, Info{{}, nullptr, resource, memory, offset});
+  return result;
+}
+
+template <auto Next, typename Info>
+VKAPI_ATTR VkResult VKAPI_CALL bind_many(VkDevice handle, uint32_t count, const Info* infos) {
+  RecordedDevice& device = device_of(handle);
+  const VkResult result = (device.*Next)(handle, count, infos);
+  for (const Info& info : std::span(infos, result == VK_SUCCESS ? count : 0))
+    record_bind(device, handle, info);
+  return result;
+}
+
+template <auto Next, ResourceKind Kind, typename Handle>
+VKAPI_ATTR void VKAPI_CALL destroy_resource(VkDevice handle, Handle resource,
+                                            const VkAllocationCallbacks* callbacks) {
+  RecordedDevice& device = device_of(handle);
+  device.record([&](ResourceTracker& tracker) { tracker.destroy(Kind, number_of(resource)); });
+  (device.*Next)(handle, resource, callbacks);
+}
+
+template <auto Next, bool Present, typename... Arguments>
+VKAPI_ATTR VkResult VKAPI_CALL end_phase(VkQueue queue, Arguments... arguments) {
+  RecordedDevice& device = device_of(queue);
+  device.record([&](ResourceTracker& /*tracker*/) { device.recording.file.mark(Present); });
+  return (device.*Next)(queue, arguments...);
+}
+
+void record_name(RecordedDevice& device, bool buffer, bool image, uint64_t object,
+                 const char* name) {
+  constexpr size_t kMostNameBytes = 1000;
+  if (name == nullptr || (!buffer && !image)) return;
+  device.record([&](ResourceTracker& tracker) {
+    tracker.name(image ? ResourceKind::image : ResourceKind::buffer, object,
+                 std::string_view(name).substr(0, kMostNameBytes));
+  });
+}
+
+// Each has its command's name, so that the list of hooks can find it.
+// NOLINTBEGIN(readability-identifier-naming)
+namespace hook {
+
+VKAPI_ATTR VkResult VKAPI_CALL AllocateMemory(VkDevice handle, const VkMemoryAllocateInfo* info,
+                                              const VkAllocationCallbacks* callbacks,
+                                              VkDeviceMemory* memory) {
+  RecordedDevice& device = device_of(handle);
+  const VkResult result = device.AllocateMemory(handle, info, callbacks, memory);
+  if (result != VK_SUCCESS) return result;
+  const auto* owner = find_in_chain<VkMemoryDedicatedAllocateInfo>(
+      info->pNext, VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO);
+  ResourceTracker::Memory block{
+      info->allocationSize,
+      {},
+      imports_memory(info->pNext),
+      owner != nullptr && (owner->image != VK_NULL_HANDLE || owner->buffer != VK_NULL_HANDLE)};
+  if (info->memoryTypeIndex < device.memory.memoryTypeCount)
+    block.flags = device.memory.memoryTypes[info->memoryTypeIndex].propertyFlags;
+  device.record([&](ResourceTracker& tracker) { tracker.allocate(number_of(*memory), block); });
+  return result;
+}
+
+VKAPI_ATTR void VKAPI_CALL FreeMemory(VkDevice handle, VkDeviceMemory memory,
+                                      const VkAllocationCallbacks* callbacks) {
+  RecordedDevice& device = device_of(handle);
+  device.record([&](ResourceTracker& tracker) { tracker.free(number_of(memory)); });
+  device.FreeMemory(handle, memory, callbacks);
+}
+
+VKAPI_ATTR VkResult VKAPI_CALL CreateBuffer(VkDevice handle, const VkBufferCreateInfo* info,
+                                            const VkAllocationCallbacks* callbacks,
+                                            VkBuffer* buffer) {
+  RecordedDevice& device = device_of(handle);
+  const VkResult result = device.CreateBuffer(handle, info, callbacks, buffer);
+  if (result != VK_SUCCESS) return result;
+  device.record([&](ResourceTracker& tracker) {
+    tracker.create(number_of(*buffer), {info->size, info->usage},
+                   (info->flags & VK_BUFFER_CREATE_SPARSE_BINDING_BIT) != 0);
+  });
+  return result;
+}
+
+VKAPI_ATTR VkResult VKAPI_CALL CreateImage(VkDevice handle, const VkImageCreateInfo* info,
+                                           const VkAllocationCallbacks* callbacks, VkImage* image) {
+  RecordedDevice& device = device_of(handle);
+  const VkResult result = device.CreateImage(handle, info, callbacks, image);
+  if (result != VK_SUCCESS) return result;
+  device.record([&](ResourceTracker& tracker) {
+    const ImageDesc desc{static_cast<uint32_t>(info->imageType) + 1,
+                         {info->extent.width, info->extent.height, info->extent.depth},
+                         format_name(info->format),
+                         info->mipLevels,
+                         info->arrayLayers,
+                         static_cast<uint32_t>(info->samples),
+                         info->tiling == VK_IMAGE_TILING_LINEAR};
+    tracker.create(number_of(*image), {0, info->usage, desc},
+                   (info->flags & VK_IMAGE_CREATE_SPARSE_BINDING_BIT) != 0);
+  });
+  return result;
+}
+
+VKAPI_ATTR VkResult VKAPI_CALL
+SetDebugUtilsObjectNameEXT(VkDevice handle, const VkDebugUtilsObjectNameInfoEXT* info) {
+  RecordedDevice& device = device_of(handle);
+  record_name(device, info->objectType == VK_OBJECT_TYPE_BUFFER,
+              info->objectType == VK_OBJECT_TYPE_IMAGE, info->objectHandle, info->pObjectName);
+  return device.SetDebugUtilsObjectNameEXT != nullptr
+             ? device.SetDebugUtilsObjectNameEXT(handle, info)
+             : VK_SUCCESS;
+}
+
+VKAPI_ATTR VkResult VKAPI_CALL
+DebugMarkerSetObjectNameEXT(VkDevice handle, const VkDebugMarkerObjectNameInfoEXT* info) {
+  RecordedDevice& device = device_of(handle);
+  record_name(device, info->objectType == VK_DEBUG_REPORT_OBJECT_TYPE_BUFFER_EXT,
+              info->objectType == VK_DEBUG_REPORT_OBJECT_TYPE_IMAGE_EXT, info->object,
+              info->pObjectName);
+  return device.DebugMarkerSetObjectNameEXT != nullptr
+             ? device.DebugMarkerSetObjectNameEXT(handle, info)
+             : VK_SUCCESS;
+}
+
+VKAPI_ATTR void VKAPI_CALL DestroyDevice(VkDevice handle, const VkAllocationCallbacks* callbacks) {
+  if (handle == VK_NULL_HANDLE) return;
+  const PFN_vkDestroyDevice next = device_of(handle).DestroyDevice;
+  Recorder::get().remove_device(handle);
+  next(handle, callbacks);
+}
+
+constexpr PFN_vkDestroyBuffer DestroyBuffer =
+    destroy_resource<&RecordedDevice::DestroyBuffer, ResourceKind::buffer>;
+constexpr PFN_vkDestroyImage DestroyImage =
+    destroy_resource<&RecordedDevice::DestroyImage, ResourceKind::image>;
+constexpr PFN_vkBindBufferMemory BindBufferMemory =
+    bind_one<&RecordedDevice::BindBufferMemory, VkBindBufferMemoryInfo>;
+constexpr PFN_vkBindImageMemory BindImageMemory =
+    bind_one<&RecordedDevice::BindImageMemory, VkBindImageMemoryInfo>;
+constexpr PFN_vkBindBufferMemory2 BindBufferMemory2 = bind_many<&RecordedDevice::BindBufferMemory2>;
+constexpr PFN_vkBindBufferMemory2 BindBufferMemory2KHR =
+    bind_many<&RecordedDevice::BindBufferMemory2KHR>;
+constexpr PFN_vkBindImageMemory2 BindImageMemory2 = bind_many<&RecordedDevice::BindImageMemory2>;
+constexpr PFN_vkBindImageMemory2 BindImageMemory2KHR =
+    bind_many<&RecordedDevice::BindImageMemory2KHR>;
+constexpr PFN_vkQueueSubmit QueueSubmit = end_phase<&RecordedDevice::QueueSubmit, false>;
+constexpr PFN_vkQueueSubmit2 QueueSubmit2 = end_phase<&RecordedDevice::QueueSubmit2, false>;
+constexpr PFN_vkQueueSubmit2 QueueSubmit2KHR = end_phase<&RecordedDevice::QueueSubmit2KHR, false>;
+constexpr PFN_vkQueuePresentKHR QueuePresentKHR = end_phase<&RecordedDevice::QueuePresentKHR, true>;
+
+}  // namespace hook
+// NOLINTEND(readability-identifier-naming)
+
+}  // namespace
+
+PFN_vkVoidFunction find_device_hook(std::string_view name) {
+#define VKPOOL_FIND_HOOK(command) \
+  if (name == "vk" #command) return reinterpret_cast<PFN_vkVoidFunction>(hook::command);
+  VKPOOL_DEVICE_HOOKS(VKPOOL_FIND_HOOK)
+#undef VKPOOL_FIND_HOOK
+  return nullptr;
+}
+
+}  // namespace vkpool

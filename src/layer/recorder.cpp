@@ -1,0 +1,93 @@
+#include "layer/recorder.h"
+
+#include <pthread.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+#include "trace/recording.h"
+
+namespace vkpool {
+namespace {
+
+/// The loader's dispatch table, which a handle shares with its children.
+const void* dispatch_key(const void* handle) { return *static_cast<const void* const*>(handle); }
+
+}  // namespace
+
+Recorder& Recorder::get() {
+  static Recorder& recorder = *new Recorder;
+  return recorder;
+}
+
+Recorder::Recorder() {
+  const char* stacks = std::getenv(kStacksVariable);
+  if (stacks != nullptr && std::string_view(stacks) == "1") stacks_ = std::make_unique<Stacks>();
+  std::atexit([] { get().end_all(); });
+  pthread_atfork([] { get().mutex_.lock(); }, [] { get().mutex_.unlock(); },
+                 [] {
+                   Recorder& child = get();
+                   for (auto& [identity, recording] : child.recordings_)
+                     child.abandoned_.emplace_back(std::move(recording))->abandoned = true;
+                   child.recordings_.clear();
+                   // Another thread may have held its lock, so it is left as it is.
+                   if (child.stacks_.release() != nullptr)
+                     child.stacks_ = std::make_unique<Stacks>();
+                   child.mutex_.unlock();
+                 });
+}
+
+void Recorder::end_all() {
+  const std::lock_guard lock(mutex_);
+  for (auto& [key, device] : devices_) {
+    device->record([&recording = device->recording](ResourceTracker& tracker) {
+      tracker.finish();
+      recording.file.end();
+    });
+  }
+}
+
+void Recorder::add_instance(const RecordedInstance& instance) {
+  const std::lock_guard lock(mutex_);
+  instances_[dispatch_key(instance.handle)] = instance;
+}
+
+RecordedInstance Recorder::instance_of(const void* handle) {
+  const std::lock_guard lock(mutex_);
+  return instances_.at(dispatch_key(handle));
+}
+
+void Recorder::remove_instance(const void* handle) {
+  const std::lock_guard lock(mutex_);
+  instances_.erase(dispatch_key(handle));
+}
+
+RecordedDevice& Recorder::add_device(VkDevice device, const VkPhysicalDeviceProperties& properties,
+                                     const std::string& identity) {
+  const std::lock_guard lock(mutex_);
+  std::unique_ptr<Recording>& recording = recordings_[identity];
+  if (!recording)
+    recording = std::make_unique<Recording>(std::string(program_invocation_short_name) + " on " +
+                                            properties.deviceName);
+  RecordedDevice& added =
+      *(devices_[dispatch_key(device)] = std::make_unique<RecordedDevice>(*recording));
+  added.record([&](ResourceTracker& /*tracker*/) { ++recording->devices; });
+  return added;
+}
+
+RecordedDevice& Recorder::device_of(const void* handle) {
+  const std::lock_guard lock(mutex_);
+  return *devices_.at(dispatch_key(handle));
+}
+
+void Recorder::remove_device(VkDevice device) {
+  const std::lock_guard lock(mutex_);
+  const auto removed = std::move(devices_.extract(dispatch_key(device)).mapped());
+  // The trace is whole from here, even if the process leaves by _exit.
+  removed->record([&](ResourceTracker& tracker) {
+    tracker.finish();
+    if (--removed->recording.devices == 0) removed->recording.file.end();
+  });
+}
+
+}  // namespace vkpool

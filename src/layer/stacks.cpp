@@ -1,0 +1,89 @@
+#include "layer/stacks.h"
+
+#include <cxxabi.h>
+#include <elfutils/libdwfl.h>
+#include <execinfo.h>
+#include <unistd.h>
+
+#include <array>
+#include <charconv>
+#include <cstdlib>
+#include <string_view>
+
+namespace vkpool {
+namespace {
+
+/// The standard search may ask a debuginfod server, which would stall the program.
+int no_separate_debug_file(Dwfl_Module* /*module*/, void** /*user*/, const char* /*name*/,
+                           Dwarf_Addr /*base*/, const char* /*file*/, const char* /*link*/,
+                           GElf_Word /*crc*/, char** /*found*/) {
+  return -1;
+}
+
+constexpr Dwfl_Callbacks kCallbacks{.find_elf = dwfl_linux_proc_find_elf,
+                                    .find_debuginfo = no_separate_debug_file};
+
+std::string without_folder(std::string_view path) {
+  return std::string(path.substr(path.rfind('/') + 1));
+}
+
+std::string function_name(const char* symbol) {
+  char* demangled = abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr);
+  std::string name = demangled != nullptr ? demangled : symbol;
+  std::free(demangled);
+  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
+  for (size_t place = 0; (place = name.find(kAnonymous)) != std::string::npos;)
+    name.erase(place, kAnonymous.size());
+  return name.substr(0, name.find('('));
+}
+
+}  // namespace
+
+const Stacks::Stack& Stacks::current() {
+  constexpr int kMostFrames = 40;
+  std::vector<void*> addresses(kMostFrames);
+  addresses.resize(static_cast<size_t>(::backtrace(addresses.data(), kMostFrames)));
+
+  const std::lock_guard lock(mutex_);
+  const auto [entry, is_new] = known_.try_emplace(addresses);
+  if (!is_new) return entry->second;
+  if (session_ == nullptr) session_ = dwfl_begin(&kCallbacks);
+  // Libraries come and go, so each new stack looks at the process afresh.
+  dwfl_report_begin(session_);
+  dwfl_linux_proc_report(session_, ::getpid());
+  dwfl_report_end(session_, nullptr, nullptr);
+  for (void* address : addresses) add_frame(address, entry->second);
+  return entry->second;
+}
+
+void Stacks::add_frame(void* address, Stack& stack) {
+  // A return address belongs to the instruction after the call.
+  const Dwarf_Addr call = reinterpret_cast<uintptr_t>(address) - 1;
+  Dwfl_Module* module = dwfl_addrmodule(session_, call);
+  if (module == nullptr) return;
+  Dwarf_Addr base = 0;
+  std::string place = without_folder(
+      dwfl_module_info(module, nullptr, &base, nullptr, nullptr, nullptr, nullptr, nullptr));
+  if (place.starts_with("libVkLayer") || place.starts_with("libvulkan.") ||
+      place.starts_with("libasan"))
+    return;
+
+  int line = 0;
+  Dwfl_Line* source = dwfl_module_getsrc(module, call);
+  if (const char* file = source != nullptr
+                             ? dwfl_lineinfo(source, nullptr, &line, nullptr, nullptr, nullptr)
+                             : nullptr) {
+    place = without_folder(file) + ':' + std::to_string(line);
+  } else {
+    std::array<char, 16> digits{};
+    place += "+0x" + std::string(digits.begin(),
+                                 std::to_chars(digits.begin(), digits.end(), call - base, 16).ptr);
+  }
+  const char* symbol = dwfl_module_addrname(module, call);
+  const std::string function = symbol != nullptr ? function_name(symbol) : "";
+  if (stack.frames.empty()) stack.caller = function;
+  stack.frames += (stack.frames.empty() ? "" : "\n") +
+                  (function.empty() ? place : function + " (" + place + ')');
+}
+
+}  // namespace vkpool

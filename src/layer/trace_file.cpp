@@ -1,0 +1,167 @@
+#include "layer/trace_file.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "trace/event_text.h"
+#include "trace/recording.h"
+
+namespace vkpool {
+namespace {
+
+constexpr uint64_t kWindowBytes = uint64_t{256} << 10;
+
+/// Under `vkpool record`, processes number their files by adding a byte to a shared one.
+std::string claim_number(const char* counter, const std::string& first) {
+  const int lock = ::open(counter, O_WRONLY | O_APPEND | O_CLOEXEC);
+  if (lock < 0) return "";
+  ::flock(lock, LOCK_EX);
+  std::string path =
+      numbered_trace_path(first, static_cast<uint64_t>(::lseek(lock, 0, SEEK_END)) + 1);
+  if (::write(lock, ".", 1) != 1) path.clear();
+  ::close(lock);
+  return path;
+}
+
+}  // namespace
+
+std::string next_trace_path() {
+  const char* wanted = std::getenv(kTraceVariable);
+  std::string path = wanted != nullptr && *wanted != '\0' ? wanted : "vkpool-%p.json";
+  if (const char* counter = std::getenv(kTraceCountVariable)) return claim_number(counter, path);
+
+  static pid_t process = 0;
+  static uint64_t files = 0;
+  // A forked child must not take its parent's file.
+  const bool forked = process != 0 && process != ::getpid();
+  if (process == 0) process = ::getpid();
+  if (const size_t place = path.find("%p"); place != std::string::npos) {
+    path.replace(place, 2, std::to_string(::getpid()));
+  } else if (forked) {
+    path = numbered_trace_path(path, static_cast<uint64_t>(::getpid()));
+  }
+  return numbered_trace_path(path, ++files);
+}
+
+TraceFile::TraceFile(std::string path, std::string_view source) : path_(std::move(path)) {
+  if (path_.empty()) return;
+  // Another process may have the old file mapped, and truncating it would crash that process.
+  struct stat old {};
+  if (::stat(path_.c_str(), &old) == 0 && S_ISREG(old.st_mode)) ::unlink(path_.c_str());
+  file_ = ::open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (file_ < 0) give_up();
+  std::string header = R"({"format":"vkpool-trace","version":1,"recording":true,"meta":{"source":)";
+  append_json_text(source, header);
+  append(header + "},\"events\":[\n");
+}
+
+TraceFile::~TraceFile() {
+  unmap();
+  if (file_ >= 0) ::close(file_);
+}
+
+bool TraceFile::give_up() {
+  std::fprintf(stderr, "vkpool: recording stops: cannot write %s: %s\n", path_.c_str(),
+               std::strerror(errno));
+  unmap();
+  if (file_ >= 0) ::close(std::exchange(file_, -1));
+  return false;
+}
+
+void TraceFile::unmap() {
+  if (window_ != nullptr) ::munmap(std::exchange(window_, nullptr), kWindowBytes);
+}
+
+bool TraceFile::write_at(uint64_t offset, std::string_view text) {
+  while (file_ >= 0 && !text.empty()) {
+    const ssize_t written = ::pwrite(file_, text.data(), text.size(), static_cast<off_t>(offset));
+    if (written < 0 && errno != EINTR) return give_up();
+    text.remove_prefix(static_cast<size_t>(std::max<ssize_t>(written, 0)));
+    offset += static_cast<uint64_t>(std::max<ssize_t>(written, 0));
+  }
+  return file_ >= 0;
+}
+
+bool TraceFile::map_more() {
+  static const std::string& blanks = *new std::string(kWindowBytes, ' ');
+  unmap();
+  ended_ = false;
+  window_start_ = length_ - length_ % kWindowBytes;
+  // Written first, so that a full disk is an error here and not a signal later.
+  if (!write_at(length_, std::string_view(blanks).substr(length_ - window_start_))) return false;
+  void* mapped = ::mmap(nullptr, kWindowBytes, PROT_WRITE, MAP_SHARED, file_,
+                        static_cast<off_t>(window_start_));
+  if (mapped == MAP_FAILED) return give_up();
+  window_ = static_cast<char*>(mapped);
+  return true;
+}
+
+void TraceFile::append(std::string_view text) {
+  while (file_ >= 0 && !text.empty()) {
+    if ((window_ == nullptr || length_ == window_start_ + kWindowBytes) && !map_more()) return;
+    const size_t bytes = std::min<uint64_t>(text.size(), window_start_ + kWindowBytes - length_);
+    char* place = window_ + (length_ - window_start_);
+    *place = text.front();
+    std::atomic_signal_fence(std::memory_order_release);
+    std::memcpy(place + 1, text.data() + 1, bytes - 1);
+    length_ += bytes;
+    text.remove_prefix(bytes);
+  }
+}
+
+void TraceFile::take(const RawEvent& event) {
+  line_.clear();
+  append_open_event(event, line_);
+  line_ += "},\n";
+  // A kill can stop a copy anywhere, so the line starts with a zero until it is whole. Readers take
+  // that for the place where the recording was cut.
+  if (file_ < 0 || (window_ == nullptr && !map_more())) return;
+  const uint64_t start = length_;
+  line_.front() = '\0';
+  append(line_);
+  std::atomic_signal_fence(std::memory_order_release);
+  if (window_ != nullptr && start >= window_start_) {
+    window_[start - window_start_] = '{';
+  } else {
+    write_at(start, "{");
+  }
+}
+
+void TraceFile::mark(bool present) {
+  // A program that presents after this many submits keeps them as marks.
+  constexpr size_t kMostTakenBack = 65'536;
+  if (present) {
+    for (const auto& [offset, length] : std::exchange(submit_marks_, {}))
+      write_at(offset, std::string(length, ' '));
+    take({.op = RawOp::mark, .name = "frame " + std::to_string(++frames_ + 1)});
+  } else if (frames_ == 0) {
+    const uint64_t start = length_;
+    take({.op = RawOp::mark, .name = "submit " + std::to_string(++submits_)});
+    if (submits_ <= kMostTakenBack) {
+      submit_marks_.emplace_back(start, length_ - start);
+    } else {
+      submit_marks_ = {};
+    }
+  }
+}
+
+void TraceFile::end() {
+  constexpr std::string_view kEnding = "{\"op\":\"end\"}\n]}\n";
+  if (std::exchange(ended_, true)) return;
+  unmap();
+  if (write_at(length_, kEnding) &&
+      ::ftruncate(file_, static_cast<off_t>(length_ + kEnding.size())) != 0)
+    give_up();
+}
+
+}  // namespace vkpool

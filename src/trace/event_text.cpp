@@ -1,0 +1,112 @@
+#include "trace/event_text.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "core/flags.h"
+
+// The recording layer runs this in other programs' hot paths, so it builds no temporary strings.
+
+namespace vkpool {
+namespace {
+
+void append_number(std::string_view before, uint64_t number, std::string& out) {
+  std::array<char, 20> digits{};
+  out += before;
+  out.append(
+      digits.data(),
+      static_cast<size_t>(std::to_chars(digits.begin(), digits.end(), number).ptr - digits.data()));
+}
+
+void append_text(std::string_view before, std::string_view text, std::string& out) {
+  if (text.empty()) return;
+  out += before;
+  append_json_text(text, out);
+}
+
+void append_id(std::string_view before, const RawId& id, std::string& out) {
+  if (id.text.empty()) append_number(before, id.number, out);
+  append_text(before, id.text, out);
+}
+
+template <typename Numbers>
+void append_numbers(std::string_view before, const Numbers& numbers, std::string& out) {
+  out += before;
+  std::string_view separator;
+  for (const uint64_t number : numbers) append_number(std::exchange(separator, ","), number, out);
+  out += ']';
+}
+
+void append_flags(std::string_view before, FlagSet set, uint32_t flags, std::string& out) {
+  out += before;
+  for (const FlagName& flag : flags_in(set)) {
+    if (flags == 0) break;
+    if ((flags & flag.bit) == 0) continue;
+    flags &= ~flag.bit;
+    out.append(1, '"').append(flag.name).append(flags == 0 ? "\"" : "\",");
+  }
+  if (flags != 0) append_number("", flags, out);
+  out += ']';
+}
+
+void append_image(const ImageDesc& image, std::string& out) {
+  append_number(R"(,"image":{"type":")", image.dimensions, out);
+  append_numbers(R"(d","extent":[)", image.extent, out);
+  out += R"(,"format":)";
+  append_json_text(image.format, out);
+  if (image.mips != 1) append_number(R"(,"mips":)", image.mips, out);
+  if (image.layers != 1) append_number(R"(,"layers":)", image.layers, out);
+  if (image.samples != 1) append_number(R"(,"samples":)", image.samples, out);
+  out += image.linear_tiling ? R"(,"tiling":"linear"})" : "}";
+}
+
+void append_request(const RawEvent& event, std::string& out) {
+  if (event.shape) append_numbers(R"(,"shape":[)", *event.shape, out);
+  if (event.dtype) append_text(R"(,"dtype":)", to_string(*event.dtype), out);
+  if (event.image != nullptr) append_image(*event.image, out);
+  if (event.alignment != 1) append_number(R"(,"alignment":)", event.alignment, out);
+  if (event.usage != 0)
+    append_flags(R"(,"usage":[)",
+                 event.image != nullptr ? FlagSet::image_usage : FlagSet::buffer_usage, event.usage,
+                 out);
+  if (event.memory) append_flags(R"(,"memory":[)", FlagSet::memory, *event.memory, out);
+  if (event.prefer != 0) append_flags(R"(,"prefer":[)", FlagSet::memory, event.prefer, out);
+  if (event.separate) out += R"(,"separate":true)";
+  if (event.fill != Fill::none)
+    out += event.fill == Fill::ones ? R"(,"fill":"ones")" : R"(,"fill":"zeros")";
+  if (event.stream.number != 0 || !event.stream.text.empty())
+    append_id(R"(,"stream":)", event.stream, out);
+}
+
+}  // namespace
+
+void append_json_text(std::string_view text, std::string& out) {
+  if (std::ranges::all_of(text,
+                          [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; })) {
+    out.append(1, '"').append(text).append(1, '"');
+  } else {
+    out += nlohmann::json(text).dump(-1, ' ', /*ensure_ascii=*/true,
+                                     nlohmann::json::error_handler_t::replace);
+  }
+}
+
+void append_open_event(const RawEvent& event, std::string& out) {
+  constexpr auto kOpNames = std::to_array<std::string_view>(
+      {"alloc", "return", "mark", "clear", "end", "reserve", "release", "retag", "uncounted"});
+  out.append(R"({"op":")").append(kOpNames.at(static_cast<size_t>(event.op))).append(1, '"');
+  if (event.op == RawOp::mark || event.op == RawOp::uncounted) {
+    append_text(R"(,"name":)", event.name, out);
+  } else if (event.op != RawOp::clear && event.op != RawOp::end) {
+    append_id(R"(,"id":)", event.id, out);
+  }
+  if (event.size) append_number(R"(,"size":)", *event.size, out);
+  if (event.op == RawOp::alloc) append_request(event, out);
+  append_text(R"(,"tag":)", event.tag, out);
+  append_text(R"(,"stack":)", event.stack, out);
+  if (event.time_ns) append_number(R"(,"time_ns":)", *event.time_ns, out);
+}
+
+}  // namespace vkpool

@@ -1,0 +1,317 @@
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "core/flags.h"
+#include "core/image_format.h"
+#include "core/text.h"
+#include "trace/foreign/common.h"
+#include "trace/json_splitter.h"
+#include "trace/readers.h"
+#include "trace/resource_tracker.h"
+
+namespace vkpool {
+namespace {
+
+/// One physical device's events, kept until the busiest device is known.
+class CapturedDevice final : public EventSink {
+ public:
+  void take(const RawEvent& event) override {
+    Kept& kept = events_.emplace_back(Kept{event, line});
+    if (event.image != nullptr) kept.event.image = &images_.emplace_back(*event.image);
+    for (std::string_view* text : {&kept.event.tag, &kept.event.name}) {
+      if (!text->empty()) *text = texts_.emplace_back(*text);
+    }
+    requests += event.op == RawOp::alloc ? 1 : 0;
+  }
+
+  void mark(bool present) {
+    if (!present && frames_ > 0) return;
+    take({.op = RawOp::mark,
+          .name = present ? fmt::format("frame {}", ++frames_ + 1)
+                          : fmt::format("submit {}", ++submits_)});
+  }
+
+  void give_to(TraceBuilder& builder) const {
+    for (const Kept& kept : events_) {
+      if (frames_ > 0 && kept.event.op == RawOp::mark && kept.event.name.starts_with("submit"))
+        continue;
+      at_line(kept.line, [&] { builder.add(kept.event, kept.line); });
+    }
+  }
+
+  uint64_t line = 0;
+  uint64_t requests = 0;
+  uint64_t next_id = 0;
+  std::vector<uint32_t> type_flags;
+
+ private:
+  struct Kept {
+    RawEvent event;
+    uint64_t line;
+  };
+
+  std::deque<Kept> events_;
+  std::deque<ImageDesc> images_;
+  std::deque<std::string> texts_;
+  uint64_t frames_ = 0;
+  uint64_t submits_ = 0;
+};
+
+uint64_t handle_of(const JsonNode& node) {
+  return node.text() == "VK_NULL_HANDLE" ? 0 : node.whole();
+}
+
+/// A number, or with --expand-flags the names.
+uint32_t flags_of(const JsonNode& node, FlagSet set) {
+  if (!node.text().starts_with("VK_")) return node.whole32();
+  uint32_t flags = 0;
+  for (const std::string_view name : split(node.text(), "| ")) flags |= parse_flag(set, name);
+  return flags;
+}
+
+bool is_sparse(const JsonNode& flags) {
+  if (flags.text().starts_with("VK_"))
+    return flags.text().find("SPARSE_BINDING") != std::string_view::npos;
+  return flags && (flags.whole() & 1) != 0;
+}
+
+/// The structure in a pNext chain whose sType has this in it.
+JsonNode chained(const JsonNode& start, std::string_view type) {
+  JsonNode next = start["pNext"];
+  while (next && next["sType"].text().find(type) == std::string_view::npos) next = next["pNext"];
+  return next;
+}
+
+ImageDesc read_image(const JsonNode& info) {
+  const std::string_view type = info["imageType"].text();
+  const JsonNode extent = info["extent"];
+  std::string_view format = info["format"].text();
+  remove_prefix(format, "VK_FORMAT_");
+  std::string_view samples = info["samples"].text();
+  const bool named = remove_prefix(samples, "VK_SAMPLE_COUNT_") && remove_suffix(samples, "_BIT");
+  return {type.ends_with("1D") ? 1U : 2U + static_cast<uint32_t>(type.ends_with("3D")),
+          {extent["width"].whole32(), extent["height"].whole32(), extent["depth"].whole32()},
+          std::string(format),
+          info["mipLevels"].whole32(),
+          info["arrayLayers"].whole32(),
+          named ? FieldValue("samples", samples).whole32() : info["samples"].whole32(),
+          info["tiling"].text().ends_with("LINEAR")};
+}
+
+class CaptureReader {
+ public:
+  explicit CaptureReader(TraceBuilder& builder) : builder_(builder) {}
+
+  /// Other calls are not even parsed: their lines can be invalid JSON.
+  void read_record(std::string_view text, uint64_t line) {
+    const size_t quoted = text.find("\"vk", text.find("\"name\""));
+    if (quoted == std::string_view::npos) return;
+    std::string_view name = text.substr(quoted + 3, text.find('"', quoted + 1) - quoted - 3);
+    remove_suffix(name, "KHR");
+    remove_suffix(name, "2");
+    const auto* call = std::ranges::find(kCalls, name, &Call::name);
+    if (call == kCalls.end()) return;
+    line_ = line;
+    at_line(line, [&] {
+      const JsonNode record = JsonNode::parse(parser_, text);
+      const JsonNode function = record["vkFunc"] ? record["vkFunc"] : record["function"];
+      const std::string_view result = function["return"].text();
+      if (function && !result.starts_with("VK_ERROR"))
+        (this->*call->read)(function["args"], call->kind);
+    });
+  }
+
+  void finish() {
+    for (auto& [handle, device] : devices_) device.tracker.finish();
+    std::map<std::string, uint64_t> requests;
+    for (const auto& [handle, physical] : physical_) {
+      if (physical.next_id > 0) requests[std::to_string(handle)] = physical.requests;
+    }
+    const std::string chosen = choose_trace_device(requests, builder_);
+    if (!chosen.empty()) physical_[parse_count(chosen)].give_to(builder_);
+  }
+
+ private:
+  struct Call {
+    std::string_view name;
+    void (CaptureReader::*read)(const JsonNode&, ResourceKind);
+    ResourceKind kind = ResourceKind::buffer;
+  };
+  static const std::array<Call, 16> kCalls;
+
+  struct Logical {
+    CapturedDevice& physical;
+    ResourceTracker tracker;
+  };
+
+  static const char* key_of(ResourceKind kind) {
+    return kind == ResourceKind::image ? "image" : "buffer";
+  }
+
+  Logical& open(uint64_t device, uint64_t physical_device) {
+    auto found = devices_.find(device);
+    if (found == devices_.end()) {
+      CapturedDevice& physical = physical_[physical_device];
+      found = devices_.emplace(device, Logical{physical, {physical, physical.next_id}}).first;
+    }
+    found->second.physical.line = line_;
+    return found->second;
+  }
+  Logical& device_of(const JsonNode& args) {
+    return open(args["device"] ? handle_of(args["device"]) : 0, 0);
+  }
+
+  void memory_types(const JsonNode& args, ResourceKind /*kind*/) {
+    const JsonNode outer = args["pMemoryProperties"];
+    std::vector<uint32_t> flags;
+    for (const JsonNode& type :
+         (outer["memoryProperties"] ? outer["memoryProperties"] : outer)["memoryTypes"].children())
+      flags.push_back(flags_of(type["propertyFlags"], FlagSet::memory));
+    physical_[handle_of(args["physicalDevice"])].type_flags = flags;
+  }
+
+  void create_device(const JsonNode& args, ResourceKind /*kind*/) {
+    open(handle_of(args["pDevice"]), handle_of(args["physicalDevice"]));
+  }
+  void get_queue(const JsonNode& args, ResourceKind /*kind*/) {
+    queues_[handle_of(args["pQueue"])] = &device_of(args).physical;
+  }
+
+  void mark(const JsonNode& args, bool present) {
+    const auto queue = queues_.find(args["queue"] ? handle_of(args["queue"]) : 0);
+    if (queue != queues_.end()) {
+      queue->second->mark(present);
+    } else if (!devices_.empty()) {
+      devices_.begin()->second.physical.mark(present);
+    }
+  }
+  void submit(const JsonNode& args, ResourceKind /*kind*/) { mark(args, false); }
+  void present(const JsonNode& args, ResourceKind /*kind*/) { mark(args, true); }
+
+  void allocate(const JsonNode& args, ResourceKind /*kind*/) {
+    const JsonNode info = args["pAllocateInfo"];
+    const JsonNode dedicated = chained(info, "MEMORY_DEDICATED_ALLOCATE");
+    Logical& device = device_of(args);
+    ResourceTracker::Memory memory{.size = info["allocationSize"].whole(),
+                                   .imported = static_cast<bool>(chained(info, "_TYPE_IMPORT_")),
+                                   .dedicated = dedicated && (handle_of(dedicated["image"]) != 0 ||
+                                                              handle_of(dedicated["buffer"]) != 0)};
+    if (const uint64_t type = info["memoryTypeIndex"].whole();
+        type < device.physical.type_flags.size())
+      memory.flags = device.physical.type_flags[type];
+    device.tracker.allocate(handle_of(args["pMemory"]), memory);
+  }
+
+  void free(const JsonNode& args, ResourceKind /*kind*/) {
+    device_of(args).tracker.free(handle_of(args["memory"]));
+  }
+
+  void create(const JsonNode& args, ResourceKind kind) {
+    const JsonNode info = args["pCreateInfo"];
+    const bool image = kind == ResourceKind::image;
+    ResourceDesc desc{
+        image ? 0 : info["size"].whole(),
+        flags_of(info["usage"], image ? FlagSet::image_usage : FlagSet::buffer_usage)};
+    if (image) desc.image = read_image(info);
+    device_of(args).tracker.create(handle_of(args[image ? "pImage" : "pBuffer"]), desc,
+                                   is_sparse(info["flags"]));
+  }
+
+  void query(const JsonNode& args, ResourceKind kind) {
+    const JsonNode info = args["pInfo"] ? args["pInfo"] : args;
+    const JsonNode outer = args["pMemoryRequirements"];
+    const JsonNode needs = outer["memoryRequirements"] ? outer["memoryRequirements"] : outer;
+    needs_[{kind, handle_of(info[key_of(kind)]),
+            chained(info, "IMAGE_PLANE")["planeAspect"].json()}] = {needs["size"].whole(),
+                                                                    needs["alignment"].whole()};
+  }
+
+  void bind(const JsonNode& args, ResourceKind kind) {
+    for (const JsonNode& info :
+         args["pBindInfos"] ? args["pBindInfos"].children() : std::vector{args}) {
+      const uint64_t handle = handle_of(info[key_of(kind)]);
+      const std::string plane = chained(info, "IMAGE_PLANE")["planeAspect"].json();
+      const auto [size, alignment] = needs_[{kind, handle, plane}];
+      needs_.erase({kind, handle, plane});
+      device_of(args).tracker.bind(kind, handle,
+                                   {handle_of(info["memory"]), info["memoryOffset"].whole(), size,
+                                    alignment, !plane.empty()});
+    }
+  }
+
+  void destroy(const JsonNode& args, ResourceKind kind) {
+    device_of(args).tracker.destroy(kind, handle_of(args[key_of(kind)]));
+  }
+
+  void name(const JsonNode& args, ResourceKind /*kind*/) {
+    const JsonNode info = args["pNameInfo"];
+    const std::string_view type = info["objectType"].text();
+    if (type != "VK_OBJECT_TYPE_BUFFER" && type != "VK_OBJECT_TYPE_IMAGE") return;
+    device_of(args).tracker.name(
+        type.ends_with("IMAGE") ? ResourceKind::image : ResourceKind::buffer,
+        handle_of(info["objectHandle"]), info["pObjectName"].text());
+  }
+
+  TraceBuilder& builder_;
+  simdjson::dom::parser parser_;
+  uint64_t line_ = 0;
+  std::map<uint64_t, CapturedDevice> physical_;
+  std::map<uint64_t, Logical> devices_;
+  absl::flat_hash_map<uint64_t, CapturedDevice*> queues_;
+  /// Size and alignment, by resource and plane.
+  absl::flat_hash_map<std::tuple<ResourceKind, uint64_t, std::string>,
+                      std::pair<uint64_t, uint64_t>>
+      needs_;
+};
+
+// Without "vk", and without the endings "2" and "KHR".
+const std::array<CaptureReader::Call, 16> CaptureReader::kCalls{{
+    {"GetPhysicalDeviceMemoryProperties", &CaptureReader::memory_types},
+    {"CreateDevice", &CaptureReader::create_device},
+    {"GetDeviceQueue", &CaptureReader::get_queue},
+    {"QueueSubmit", &CaptureReader::submit},
+    {"QueuePresent", &CaptureReader::present},
+    {"AllocateMemory", &CaptureReader::allocate},
+    {"FreeMemory", &CaptureReader::free},
+    {"CreateBuffer", &CaptureReader::create},
+    {"CreateImage", &CaptureReader::create, ResourceKind::image},
+    {"GetBufferMemoryRequirements", &CaptureReader::query},
+    {"GetImageMemoryRequirements", &CaptureReader::query, ResourceKind::image},
+    {"BindBufferMemory", &CaptureReader::bind},
+    {"BindImageMemory", &CaptureReader::bind, ResourceKind::image},
+    {"DestroyBuffer", &CaptureReader::destroy},
+    {"DestroyImage", &CaptureReader::destroy, ResourceKind::image},
+    {"SetDebugUtilsObjectNameEXT", &CaptureReader::name},
+}};
+
+}  // namespace
+
+void read_gfxreconstruct(Input& input, TraceBuilder& builder) {
+  CaptureReader reader(builder);
+  // Shaders and uploads make long lines, which are skipped.
+  TraceLimits limits = builder.limits();
+  limits.event_bytes *= 16;
+  if (trim(input.peek(kKB)).starts_with('[')) {
+    JsonSplitter splitter(input, limits);
+    splitter.accept('[');
+    while (!splitter.accept(']')) {
+      const uint64_t line = splitter.line();
+      reader.read_record(splitter.take_value(), line);
+      if (!splitter.accept(',') && splitter.peek() != ']') splitter.refuse("',' or ']'");
+    }
+  } else {
+    while (const auto line = input.take_line(limits.event_bytes)) {
+      const std::string_view text = trim(*line);
+      if (text.empty()) continue;
+      if (!text.starts_with('{') || !text.ends_with('}'))
+        throw LineError(input.lines_taken(),
+                        "the line is not a whole record; the file was cut or damaged");
+      reader.read_record(text, input.lines_taken());
+    }
+  }
+  reader.finish();
+}
+
+}  // namespace vkpool

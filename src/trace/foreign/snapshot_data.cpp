@@ -1,0 +1,114 @@
+#include "trace/foreign/snapshot_data.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "core/text.h"
+
+namespace vkpool {
+namespace {
+
+constexpr size_t kMostFramesKept = 24;
+constexpr size_t kMostFrameBytes = 120;
+
+/// "aten::div_Tensor", from "at::_ops::div_Tensor::call(...)".
+std::string operator_in(std::string_view function) {
+  if (!remove_prefix(function, "at::_ops::")) return "";
+  return "aten::" + std::string(function.substr(0, function.find(':')));
+}
+
+}  // namespace
+
+void SnapshotData::spend(uint64_t steps) {
+  if (steps > steps_left_)
+    fail("it refers to the same objects far more often than a snapshot does; it is not one");
+  steps_left_ -= steps;
+}
+
+SnapshotData::Value SnapshotData::find(Value dict, std::string_view key) {
+  if (dict.type != Pickle::Type::dict) fail("expected a dictionary with '{}'", key);
+  const std::vector<Value>& items = pickle_.items(dict);
+  spend(1 + items.size() / 2);
+  for (size_t end = items.size(); end > 0; end -= 2) {
+    if (pickle_.text(items[end - 2]) == key) return items[end - 1];
+  }
+  return {};
+}
+
+std::optional<uint64_t> SnapshotData::optional_count(Value dict, std::string_view key) {
+  const Value value = find(dict, key);
+  return value.type == Pickle::Type::integer ? std::optional(value.word) : std::nullopt;
+}
+
+uint64_t SnapshotData::count(Value dict, std::string_view key) {
+  const auto number = optional_count(dict, key);
+  if (!number) fail("'{}' must be a whole number of 0 or more", key);
+  return *number;
+}
+
+const std::vector<SnapshotData::Value>& SnapshotData::list(Value value, std::string_view what) {
+  if (value.type != Pickle::Type::list && value.type != Pickle::Type::tuple &&
+      value.type != Pickle::Type::none)
+    fail("'{}' must be a list", what);
+  spend(pickle_.items(value).size());
+  return pickle_.items(value);
+}
+
+uint32_t SnapshotData::number_frame(Value frame) {
+  if (const auto known = frame_by_object_.find(frame.word);
+      frame.type == Pickle::Type::dict && known != frame_by_object_.end())
+    return known->second;
+  std::string_view path = text(frame, "filename");
+  path.remove_prefix(path.size() - std::min(path.size(), kMostFrameBytes));
+  const auto in_folder = [&](std::string_view folder) {
+    return path.find(folder) != std::string_view::npos;
+  };
+  frames_.push_back(
+      {path.substr(path.find_last_of("/\\") + 1), text(frame, "name").substr(0, kMostFrameBytes),
+       optional_count(frame, "line").value_or(0), path.ends_with(".py") || path.starts_with('<'),
+       in_folder("/torch/") || in_folder("\\torch\\")});
+  return frame_by_object_[frame.word] = static_cast<uint32_t>(frames_.size() - 1);
+}
+
+SnapshotData::Origin SnapshotData::describe(const std::vector<uint32_t>& stack) {
+  const bool has_python =
+      std::ranges::any_of(stack, [&](uint32_t frame) { return frames_[frame].python; });
+  std::string called;
+  const Frame* caller = nullptr;
+  std::vector<std::string> lines;
+  for (const uint32_t number : stack) {
+    const Frame& frame = frames_[number];
+    // The last operator before Python is the one that the program called.
+    if (const std::string name = operator_in(frame.function); !name.empty() && caller == nullptr)
+      called = name;
+    if (frame.python && (caller == nullptr || (caller->in_torch && !frame.in_torch)))
+      caller = &frame;
+    if (lines.size() == kMostFramesKept || (has_python && !frame.python)) continue;
+    lines.push_back(frame.line == 0
+                        ? std::string(frame.function)
+                        : fmt::format("{} ({}:{})", frame.function, frame.file, frame.line));
+  }
+  // Without the line, so that an edit elsewhere in the file does not rename it in a baseline.
+  const std::string place =
+      caller == nullptr ? "" : fmt::format("{} ({})", caller->function, caller->file);
+  Origin origin{called + (called.empty() || place.empty() ? "" : " in ") + place,
+                join(lines, "\n")};
+  spend(origin.stack.size() / 4);
+  return origin;
+}
+
+const SnapshotData::Origin& SnapshotData::origin(Value holder) {
+  Value frames = find(holder, "frames");
+  if (const auto& history = list_at(holder, "history"); !history.empty())
+    frames = find(history.front(), "frames");
+  const Origin*& by_object = origin_by_object_[pickle_.items(frames).empty() ? 0 : frames.word];
+  if (by_object != nullptr) return *by_object;
+
+  std::vector<uint32_t> stack;
+  for (const Value frame : list(frames, "frames")) stack.push_back(number_frame(frame));
+  const Origin*& by_frames = origin_by_frames_[stack];
+  if (by_frames == nullptr) by_frames = &origins_.emplace_back(describe(stack));
+  return *(by_object = by_frames);
+}
+
+}  // namespace vkpool

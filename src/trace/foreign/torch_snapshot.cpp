@@ -1,0 +1,258 @@
+#include <absl/container/btree_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "trace/foreign/common.h"
+#include "trace/foreign/snapshot_data.h"
+#include "trace/readers.h"
+
+namespace vkpool {
+namespace {
+
+using Origin = SnapshotData::Origin;
+
+/// The address ranges held from the driver. Expandable segments are unmapped in parts.
+class Segments {
+ public:
+  struct Range {
+    uint64_t address;
+    uint64_t size;
+  };
+
+  void add(Range range) { ends_[range.address] = end_of(range); }
+
+  /// Gives each range that `range` touched, as it was, and adds what is left of those to `rests`.
+  std::vector<Range> remove(Range range, std::vector<Range>& rests) {
+    std::vector<Range> touched;
+    auto held = ends_.upper_bound(range.address);
+    if (held != ends_.begin() && std::prev(held)->second > range.address) --held;
+    for (; held != ends_.end() && held->first < end_of(range); held = ends_.erase(held)) {
+      const auto [begin, end] = *held;
+      touched.push_back({begin, end - begin});
+      if (begin < range.address) rests.push_back({begin, range.address - begin});
+      if (end > end_of(range)) rests.push_back({end_of(range), end - end_of(range)});
+    }
+    for (const Range& rest : rests) add(rest);
+    return touched;
+  }
+
+  const absl::btree_map<uint64_t, uint64_t>& ends() const { return ends_; }
+
+ private:
+  static uint64_t end_of(Range range) {
+    return range.address + std::min(range.size, UINT64_MAX - range.address);
+  }
+
+  absl::btree_map<uint64_t, uint64_t> ends_;
+};
+
+struct Entry {
+  RawOp op = RawOp::alloc;
+  uint64_t address = 0;
+  uint64_t size = 0;
+  uint64_t stream = 0;
+  std::optional<uint64_t> time_us;
+  const Origin* origin = nullptr;
+};
+
+std::optional<RawOp> op_of_action(std::string_view action) {
+  if (action == "alloc") return RawOp::alloc;
+  // A block can be used again only once its free has completed.
+  if (action == "free_completed" || action == "free") return RawOp::give_back;
+  if (action == "segment_alloc" || action == "segment_map") return RawOp::reserve;
+  if (action == "segment_free" || action == "segment_unmap") return RawOp::release;
+  return std::nullopt;
+}
+
+class SnapshotReader {
+ public:
+  SnapshotReader(const Pickle& pickle, TraceBuilder& builder)
+      : data_(pickle), root_(pickle.root()), builder_(builder) {}
+
+  void read() {
+    // memory_snapshot() gives the list of segments alone.
+    const bool bare = root_.type == Pickle::Type::list;
+    if (!bare && (root_.type != Pickle::Type::dict ||
+                  (data_.find(root_, "segments").type == Pickle::Type::none &&
+                   data_.find(root_, "device_traces").type == Pickle::Type::none))) {
+      fail(
+          "this pickle has neither 'segments' nor 'device_traces'; write one with "
+          "torch.cuda.memory._dump_snapshot()");
+    }
+    const auto& segments = data_.list(bare ? root_ : data_.find(root_, "segments"), "segments");
+    const auto& histories =
+        data_.list(bare ? Pickle::Value{} : data_.find(root_, "device_traces"), "device_traces");
+    device_ = choose_device(segments, histories);
+    if (device_ < histories.size()) read_history(data_.list(histories[device_], "device_traces"));
+    if (!bare) read_annotations();
+    each_of("segment", segments, [&](Pickle::Value segment) { read_final_segment(segment); });
+    emit_what_is_older();
+    emit_history();
+  }
+
+ private:
+  template <typename Read>
+  static void each_of(const char* what, const std::vector<Pickle::Value>& values, Read read) {
+    for (size_t index = 0; index < values.size(); ++index) {
+      try {
+        read(values[index]);
+      } catch (const InputError& error) {
+        fail("{} {}: {}", what, index, error.what());
+      }
+    }
+  }
+
+  uint64_t choose_device(const std::vector<Pickle::Value>& segments,
+                         const std::vector<Pickle::Value>& histories) {
+    std::map<uint64_t, uint64_t> blocks;
+    each_of("segment", segments, [&](Pickle::Value segment) {
+      blocks[data_.optional_count(segment, "device").value_or(0)] +=
+          data_.list_at(segment, "blocks").size();
+    });
+    std::map<uint64_t, uint64_t> allocs;
+    for (size_t device = 0; device < histories.size(); ++device) {
+      each_of("event", data_.list(histories[device], "device_traces"), [&](Pickle::Value event) {
+        if (const auto op = op_of_action(data_.text(event, "action")))
+          allocs[device] += op == RawOp::alloc ? 1 : 0;
+      });
+    }
+    std::map<std::string, uint64_t> requests;
+    for (const auto& [device, count] : blocks)
+      requests[fmt::format("cuda:{}", device)] = allocs.empty() ? count : 0;
+    for (const auto& [device, count] : allocs) requests[fmt::format("cuda:{}", device)] = count;
+    const std::string chosen = choose_trace_device(requests, builder_);
+    return chosen.empty() ? 0 : parse_count(chosen.substr(chosen.find(':') + 1));
+  }
+
+  void read_history(const std::vector<Pickle::Value>& events) {
+    uint64_t failures = 0;
+    each_of("event", events, [&](Pickle::Value event) {
+      const std::string_view action = data_.text(event, "action");
+      failures += action == "oom" ? 1 : 0;
+      const auto op = op_of_action(action);
+      if (!op) return;
+      const Entry& entry = history_.emplace_back(Entry{
+          *op, data_.count(event, "addr"), data_.count(event, "size"),
+          data_.optional_count(event, "stream").value_or(0), data_.optional_count(event, "time_us"),
+          op == RawOp::alloc ? &data_.origin(event) : nullptr});
+      // A block whose first event is its free is older than the history.
+      const bool is_block = op == RawOp::alloc || op == RawOp::give_back;
+      if (is_block && seen_.insert(entry.address).second && op == RawOp::give_back)
+        older_[entry.address] = {RawOp::alloc, entry.address, entry.size, entry.stream};
+    });
+    if (failures > 0)
+      builder_.warn(0, format_counted(failures, "request") +
+                           " ran out of memory in the recorded run, and cannot be replayed");
+  }
+
+  void read_annotations() {
+    each_of("annotation", data_.list_at(root_, "external_annotations"), [&](Pickle::Value note) {
+      constexpr size_t kMostNameBytes = 200;
+      const auto time = data_.optional_count(note, "time_us");
+      if (!time || data_.text(note, "stage") == "END" ||
+          data_.optional_count(note, "device").value_or(device_) != device_)
+        return;
+      marks_.emplace_back(*time, data_.text(note, "name").substr(0, kMostNameBytes));
+    });
+    std::ranges::stable_sort(marks_, {}, &Mark::first);
+  }
+
+  void read_final_segment(Pickle::Value segment) {
+    if (data_.optional_count(segment, "device").value_or(0) != device_) return;
+    uint64_t address = data_.count(segment, "address");
+    const uint64_t stream = data_.optional_count(segment, "stream").value_or(0);
+    segments_.add({address, data_.count(segment, "total_size")});
+    for (const Pickle::Value block : data_.list_at(segment, "blocks")) {
+      address = data_.optional_count(block, "address").value_or(address);
+      const uint64_t size = data_.count(block, "size");
+      if (data_.text(block, "state").starts_with("active") && !seen_.contains(address)) {
+        older_[address] = {
+            RawOp::alloc, address, data_.optional_count(block, "requested_size").value_or(size),
+            stream,       {},      &data_.origin(block)};
+      }
+      address += size;
+    }
+  }
+
+  void emit(const Entry& entry, std::string_view unknown_tag = "") {
+    const std::string id = fmt::format("{:#x}", entry.address);
+    RawEvent event{.op = entry.op, .id = {.text = id}, .stream = {entry.stream}};
+    if (entry.op == RawOp::alloc || entry.op == RawOp::reserve) event.size = entry.size;
+    if (entry.time_us) event.time_ns = checked_multiply(*entry.time_us, 1000);
+    if (entry.origin != nullptr)
+      std::tie(event.tag, event.stack) = std::tie(entry.origin->tag, entry.origin->stack);
+    if (event.tag.empty() && entry.op == RawOp::alloc) event.tag = unknown_tag;
+    builder_.add(event, 0);
+  }
+
+  void emit_mark(std::string_view name) { builder_.add({.op = RawOp::mark, .name = name}, 0); }
+
+  /// Undoing the history on the final segments gives those that were there before it.
+  void emit_what_is_older() {
+    for (auto entry = history_.rbegin(); entry != history_.rend(); ++entry) {
+      std::vector<Segments::Range> rests;
+      if (entry->op == RawOp::reserve || entry->op == RawOp::release)
+        segments_.remove({entry->address, entry->size}, rests);
+      if (entry->op == RawOp::release) segments_.add({entry->address, entry->size});
+    }
+    if (std::ranges::count(history_, RawOp::alloc, &Entry::op) == 0) {
+      builder_.warn(0,
+                    "the snapshot has no history, so this is only the moment of the dump. To "
+                    "record one, call torch.cuda.memory._record_memory_history() before the work");
+    }
+    if (older_.empty() && segments_.ends().empty()) return;
+    constexpr std::string_view kOlder = "before the history";
+    emit_mark(kOlder);
+    auto block = older_.begin();
+    for (const auto& [begin, end] : segments_.ends()) {
+      emit({RawOp::reserve, begin, end - begin});
+      for (; block != older_.end() && block->first < end; ++block) emit(block->second, kOlder);
+    }
+    for (; block != older_.end(); ++block) emit(block->second, kOlder);
+    if (!history_.empty()) emit_mark("history");
+  }
+
+  void emit_history() {
+    auto mark = marks_.begin();
+    RawOp previous = RawOp::alloc;
+    for (const Entry& entry : history_) {
+      for (; mark != marks_.end() && entry.time_us && mark->first <= *entry.time_us; ++mark)
+        emit_mark(mark->second);
+      if (entry.op == RawOp::release && previous != RawOp::release) builder_.add({RawOp::clear}, 0);
+      previous = entry.op;
+      if (entry.op == RawOp::reserve) segments_.add({entry.address, entry.size});
+      if (entry.op != RawOp::release) {
+        emit(entry);
+        continue;
+      }
+      std::vector<Segments::Range> rests;
+      for (const auto& range : segments_.remove({entry.address, entry.size}, rests))
+        emit({RawOp::release, range.address, 0, 0, entry.time_us});
+      for (const auto& range : rests)
+        emit({RawOp::reserve, range.address, range.size, 0, entry.time_us});
+    }
+  }
+
+  using Mark = std::pair<uint64_t, std::string_view>;
+
+  SnapshotData data_;
+  Pickle::Value root_;
+  TraceBuilder& builder_;
+  uint64_t device_ = 0;
+  std::vector<Entry> history_;
+  std::vector<Mark> marks_;
+  absl::flat_hash_set<uint64_t> seen_;
+  absl::btree_map<uint64_t, Entry> older_;
+  Segments segments_;
+};
+
+}  // namespace
+
+void read_torch_snapshot(Input& input, TraceBuilder& builder) {
+  const Pickle pickle(read_document(input, builder.limits()), builder.limits().pickle_values);
+  SnapshotReader(pickle, builder).read();
+}
+
+}  // namespace vkpool

@@ -1,0 +1,112 @@
+#include "core/flags.h"
+#include "core/text.h"
+#include "trace/foreign/common.h"
+#include "trace/json_splitter.h"
+#include "trace/readers.h"
+#include "trace/resource_tracker.h"
+
+namespace vkpool {
+namespace {
+
+/// Reads the layouts of VMA 2 and 3.
+class DumpReader {
+ public:
+  explicit DumpReader(TraceBuilder& builder) : builder_(builder) {}
+
+  void read(const JsonNode& dump) {
+    if (!dump["Total"]) fail("it has no 'Total'; write it with vmaBuildStatsString");
+    for (const JsonNode& heap : (dump["MemoryInfo"] ? dump["MemoryInfo"] : dump).children()) {
+      if (heap.key().starts_with("Heap "))
+        read_types(heap["MemoryPools"] ? heap["MemoryPools"] : heap);
+    }
+    for (const JsonNode& pool : dump["DefaultPools"].children())
+      read_pool(pool, std::string(pool.key()));
+    for (const JsonNode& type : dump["CustomPools"].children()) {
+      for (const JsonNode& pool : type.children()) read_pool(pool, std::string(type.key()));
+    }
+    for (const JsonNode& pool : dump["Pools"].children())
+      read_pool(pool, "Type " + pool["MemoryTypeIndex"].json());
+    for (const JsonNode& type : dump["DedicatedAllocations"].children())
+      read_dedicated(type, std::string(type.key()));
+
+    const JsonNode total = dump["Total"];
+    const uint64_t stated =
+        (total["AllocationBytes"] ? total["AllocationBytes"] : total["UsedBytes"]).whole();
+    if (bytes_ != stated) {
+      fail(
+          "it lists allocations of {}, but its total is {}; write it with detailedMap = VK_TRUE, "
+          "while no other thread allocates",
+          format_exact_size(bytes_), format_exact_size(stated));
+    }
+    builder_.warn(0, "a VMA dump is one moment with no lifetimes, so reuse means little here");
+  }
+
+ private:
+  void read_types(const JsonNode& types) {
+    for (const JsonNode& type : types.children()) {
+      if (!type.key().starts_with("Type ")) continue;
+      uint32_t& flags = flags_[std::string(type.key())];
+      for (const JsonNode& flag : type["Flags"].children()) {
+        for (const FlagName& known : flags_in(FlagSet::memory))
+          flags |= to_lower(flag.text()) == known.name ? known.bit : 0;
+      }
+    }
+  }
+
+  void read_pool(const JsonNode& pool, const std::string& type) {
+    for (const JsonNode& block : pool["Blocks"].children()) {
+      reserve(block["TotalBytes"].whole());
+      for (const JsonNode& allocation : block["Suballocations"].children()) {
+        if (allocation["Type"].text() != "FREE") request(allocation, type, false);
+      }
+    }
+    read_dedicated(pool["DedicatedAllocations"], type);
+  }
+
+  void read_dedicated(const JsonNode& allocations, const std::string& type) {
+    for (const JsonNode& allocation : allocations.children()) {
+      reserve(allocation["Size"].whole());
+      request(allocation, type, true);
+    }
+  }
+
+  void reserve(uint64_t size) {
+    builder_.add({.op = RawOp::reserve, .id = {++next_id_}, .size = size}, 0);
+  }
+
+  void request(const JsonNode& allocation, const std::string& type, bool dedicated) {
+    const std::string kind = to_lower(allocation["Type"].text());
+    RawEvent event{.id = {++next_id_},
+                   .size = allocation["Size"].whole(),
+                   .separate = dedicated,
+                   .tag = allocation["Name"].text()};
+    if (event.tag.empty()) event.tag = allocation["UserData"].text();
+    if (event.tag.empty()) event.tag = kind;
+    // An image has no description here, so it is replayed as a buffer of its size.
+    if (kind == "buffer" && allocation["Usage"])
+      event.usage = static_cast<uint32_t>(allocation["Usage"].whole());
+    if (const auto flags = flags_.find(type); flags != flags_.end())
+      set_memory_wishes(flags->second, kind == "image_optimal", event);
+    builder_.add(event, 0);
+    bytes_ += *event.size;
+  }
+
+  TraceBuilder& builder_;
+  std::map<std::string, uint32_t> flags_;
+  uint64_t next_id_ = 0;
+  uint64_t bytes_ = 0;
+};
+
+}  // namespace
+
+void read_vma_dump(Input& input, TraceBuilder& builder) {
+  TraceLimits limits = builder.limits();
+  limits.event_bytes = limits.document_bytes;
+  JsonSplitter splitter(input, limits);
+  simdjson::dom::parser parser;
+  const std::string_view text = splitter.take_value();
+  DumpReader(builder).read(JsonNode::parse(parser, text));
+  if (splitter.peek() != JsonSplitter::kEnd) splitter.refuse("the end of the file");
+}
+
+}  // namespace vkpool

@@ -1,0 +1,174 @@
+#include "trace/formats.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "core/suggest.h"
+#include "core/text.h"
+#include "trace/json_splitter.h"
+#include "trace/readers.h"
+
+namespace vkpool {
+namespace {
+
+struct TraceFormat {
+  std::string_view name;
+  /// Empty for our own.
+  std::string_view title;
+  void (*read_stream)(Input&, TraceBuilder&) = nullptr;
+  void (*read_table)(CsvRows&, TraceBuilder&) = nullptr;
+  /// A table is in this format if it has all the columns of one of these lists.
+  std::vector<std::vector<std::string_view>> headers;
+  /// JSON is, if its first object has one of these.
+  std::vector<std::string_view> keys;
+};
+
+const std::vector<TraceFormat>& trace_formats() {
+  static const std::vector<TraceFormat> formats{
+      {"vkpool", "", read_json_trace, read_csv_trace, {{"op"}}, {"op", "events", "format"}},
+      {"torch-snapshot", "PyTorch memory snapshot", read_torch_snapshot},
+      {"torch-profiler",
+       "PyTorch profiler trace",
+       read_torch_profile,
+       nullptr,
+       {},
+       {"traceEvents", "schemaVersion", "ph"}},
+      {"gfxreconstruct",
+       "GFXReconstruct capture",
+       read_gfxreconstruct,
+       nullptr,
+       {},
+       {"header", "vkFunc", "function"}},
+      {"vma", "VMA dump", read_vma_dump, nullptr, {}, {"Total", "DefaultPools"}},
+      {"rmm", "RMM log", nullptr, read_rmm_log, {{"action", "pointer"}}},
+      {"minimalloc",
+       "minimalloc CSV",
+       nullptr,
+       read_minimalloc,
+       {{"upper", "size"}, {"end", "size"}}},
+  };
+  return formats;
+}
+
+const TraceFormat& format_named(std::string_view name) {
+  return *std::ranges::find(trace_formats(), name, &TraceFormat::name);
+}
+
+/// Those of the first object, as far as the first long value.
+std::set<std::string, std::less<>> first_keys(std::string_view start) {
+  Input input(start);
+  JsonSplitter splitter(input, {});
+  std::set<std::string, std::less<>> keys;
+  try {
+    splitter.accept('[');
+    for (bool more = splitter.accept('{'); more && splitter.peek() == '"';
+         more = splitter.accept(',')) {
+      const std::string_view key = splitter.take_value();
+      keys.emplace(key.substr(1, key.size() - 2));
+      splitter.accept(':');
+      splitter.take_value();
+    }
+  } catch (const LineError&) {
+    return keys;  // The format's own reader reports a real fault.
+  }
+  return keys;
+}
+
+const TraceFormat& json_format(std::string_view start) {
+  const auto keys = first_keys(start);
+  const auto found = std::ranges::find_if(trace_formats(), [&](const TraceFormat& format) {
+    return std::ranges::any_of(format.keys,
+                               [&](std::string_view key) { return keys.contains(key); });
+  });
+  return found == trace_formats().end() ? trace_formats().front() : *found;
+}
+
+void refuse_what_is_no_trace(std::string_view start) {
+  if (start.empty()) fail("the file is empty");
+  if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF"))
+    fail("the file is UTF-16; save it as UTF-8");
+  if (start.starts_with("GFXR")) {
+    fail(
+        "this is a binary GFXReconstruct capture; convert it first: gfxrecon-convert --output "
+        "capture.jsonl capture.gfxr (add --format jsonl from version 1.0)");
+  }
+  if (start.starts_with("PK\x03\x04"))
+    fail(
+        "this is a zip file, perhaps from torch.save; a snapshot comes from "
+        "torch.cuda.memory._dump_snapshot()");
+  if (start.starts_with("```")) throw LineError(1, "remove the ``` code fence around the trace");
+  if (start.starts_with("//") || start.starts_with("/*")) {
+    throw LineError(1, "JSON has no comments; move this one into the header's 'meta'");
+  }
+}
+
+/// Any error of a foreign reader names its format.
+template <typename Source>
+void read_as(const TraceFormat& format, void (*read)(Source&, TraceBuilder&), Source& source,
+             TraceBuilder& builder) {
+  if (format.title.empty()) return read(source, builder);
+  builder.begin_foreign(format.title);
+  try {
+    read(source, builder);
+  } catch (const LineError& error) {
+    throw LineError(error.line(), fmt::format("{}: {}", format.title, error.what()));
+  } catch (const InputError& error) {
+    fail("{}: {}", format.title, error.what());
+  }
+}
+
+void read_table(Input& input, const TraceFormat* wanted, TraceBuilder& builder) {
+  std::vector<std::vector<std::string_view>> headers;
+  std::vector<const TraceFormat*> owners;
+  for (const TraceFormat& format : trace_formats()) {
+    if (wanted != nullptr && wanted != &format) continue;
+    headers.insert(headers.end(), format.headers.begin(), format.headers.end());
+    owners.resize(headers.size(), &format);
+  }
+  CsvRows rows(input, builder.limits().event_bytes);
+  const auto header = rows.find_header(headers);
+  if (header) return read_as(*owners[*header], owners[*header]->read_table, rows, builder);
+  if (wanted != nullptr && !wanted->title.empty()) {
+    throw LineError(1, fmt::format("{}: no row of the first 50 has the columns {}", wanted->title,
+                                   join({headers[0].begin(), headers[0].end()}, " and ")));
+  }
+  throw LineError(1,
+                  "this is not a trace: JSON starts with '{' or '[', and CSV needs a header row "
+                  "such as op,id,size within its first 50 lines");
+}
+
+}  // namespace
+
+std::string parse_trace_format(std::string_view name) {
+  std::string plain = replace_all(to_lower(trim(name)), "_", "-");
+  if (std::ranges::count(trace_formats(), plain, &TraceFormat::name) == 0)
+    throw InputError(unknown_name("format", name, names_of(trace_formats())));
+  return plain;
+}
+
+void read_any_format(Input& input, TraceBuilder& builder) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (input.peek(kByteOrderMark.size()).starts_with(kByteOrderMark))
+    input.consume(kByteOrderMark.size());
+  const std::string_view start = trim(input.peek(64 * kKB));
+  refuse_what_is_no_trace(start);
+  const bool json = start.front() == '{' || start.front() == '[';
+
+  const TraceFormat* format = nullptr;
+  if (!builder.options().format.empty()) {
+    format = &format_named(builder.options().format);
+  } else if (start.front() == '\x80' || start.starts_with("(dp") || start.starts_with("}q")) {
+    format = &format_named("torch-snapshot");
+  } else if (json) {
+    format = &json_format(start);
+  }
+  if (format == nullptr || format->read_stream == nullptr ||
+      (format->read_table != nullptr && !json)) {
+    read_table(input, format, builder);
+  } else {
+    read_as(*format, format->read_stream, input, builder);
+  }
+}
+
+}  // namespace vkpool

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "trace/input.h"
+#include "trace/trace_builder.h"
+
+namespace vkpool {
+
+/// Tells the format from the content, unless the builder's options name one, and reads it.
+void read_any_format(Input& input, TraceBuilder& builder);
+
+}  // namespace vkpool

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+
+// What `vkpool record` and the layer agree on.
+
+namespace vkpool {
+
+inline constexpr const char* kLayerName = "VK_LAYER_VKPOOL_record";
+inline constexpr const char* kTraceVariable = "VKPOOL_TRACE";
+inline constexpr const char* kStacksVariable = "VKPOOL_STACKS";
+/// A file whose length is the number of traces begun so far.
+inline constexpr const char* kTraceCountVariable = "VKPOOL_TRACE_COUNT";
+
+/// "a.json" for the first, then "a-2.json".
+inline std::string numbered_trace_path(std::string path, uint64_t number) {
+  if (number == 1) return path;
+  const size_t name = path.rfind('/') + 1;
+  const size_t json = path.find(".json", name);
+  return path.insert(std::min(json, path.size()), '-' + std::to_string(number));
+}
+
+}  // namespace vkpool

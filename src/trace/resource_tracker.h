@@ -1,0 +1,105 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "trace/raw_event.h"
+
+namespace vkpool {
+
+enum class ResourceKind : uint8_t { buffer, image };
+
+/// Turns one logical device's Vulkan calls into events. The recording layer and the GFXReconstruct
+/// importer share it, and so the rules in docs/record.md.
+class ResourceTracker {
+ public:
+  struct Memory {
+    uint64_t size = 0;
+    /// Its type's property flags, if they are known.
+    std::optional<uint32_t> flags;
+    bool imported = false;
+    bool dedicated = false;
+  };
+
+  struct Binding {
+    uint64_t memory = 0;
+    uint64_t offset = 0;
+    /// What the device requires; a size of 0 if that is not known.
+    uint64_t size = 0;
+    uint64_t alignment = 1;
+    /// For one plane of an image whose planes are bound apart.
+    bool plane = false;
+    std::string_view stack;
+    /// Stands in for a name.
+    std::string_view caller;
+  };
+
+  /// Trackers that share a sink share `next_id`.
+  ResourceTracker(EventSink& sink, uint64_t& next_id) : sink_(sink), next_id_(next_id) {}
+
+  void allocate(uint64_t handle, const Memory& memory);
+  void free(uint64_t handle);
+
+  void create(uint64_t handle, ResourceDesc desc, bool sparse);
+  void bind(ResourceKind kind, uint64_t handle, const Binding& binding);
+  void name(ResourceKind kind, uint64_t handle, std::string_view name);
+  void destroy(ResourceKind kind, uint64_t handle);
+  /// Reports what is still unbound. What is bound stays live.
+  void finish();
+
+ private:
+  /// A request: a range of memory, with the resources that use it.
+  struct Span {
+    uint64_t end = 0;
+    uint64_t id = 0;
+    uint32_t users = 1;
+  };
+
+  struct Block {
+    Memory memory;
+    uint64_t id = 0;
+    /// By offset.
+    std::map<uint64_t, Span> spans;
+  };
+
+  struct Use {
+    uint64_t memory = 0;
+    uint64_t offset = 0;
+    /// The span's id; 0 for none.
+    uint64_t id = 0;
+    bool owner = false;
+  };
+
+  struct Resource {
+    ResourceDesc desc;
+    std::string name;
+    /// It was bound, or reported as uncounted.
+    bool settled = false;
+    /// One for each plane.
+    std::array<Use, 3> uses;
+  };
+
+  std::unordered_map<uint64_t, Resource>& resources(ResourceKind kind) {
+    return resources_[static_cast<size_t>(kind)];
+  }
+  void request(const Resource& resource, const Block& block, const Binding& binding, uint64_t id);
+  /// Null if it has ended with its memory.
+  Span* span_of(const Use& use);
+  void leave_uncounted(std::string_view reason) {
+    sink_.take({.op = RawOp::uncounted, .name = reason});
+  }
+
+  EventSink& sink_;
+  uint64_t& next_id_;
+  std::unordered_map<uint64_t, Block> blocks_;
+  std::array<std::unordered_map<uint64_t, Resource>, 2> resources_;
+};
+
+/// Sets what a request requires and prefers, from the flags of the memory type that served it.
+void set_memory_wishes(uint32_t type_flags, bool optimal_image, RawEvent& event);
+
+}  // namespace vkpool

@@ -1,0 +1,160 @@
+#include "trace/trace_writer.h"
+
+#include <zlib.h>
+#include <zstd.h>
+
+#include <algorithm>
+
+#include "core/image_format.h"
+#include "core/text.h"
+#include "core/units.h"
+#include "trace/event_text.h"
+
+namespace vkpool {
+namespace {
+
+struct FileForm {
+  bool gzip = false;
+  bool zstd = false;
+  bool lines = false;
+  bool foreign = false;
+};
+
+FileForm form_of(const std::string& file) {
+  const std::string lower = to_lower(file);
+  std::string_view name = lower;
+  FileForm form{remove_suffix(name, ".gz"), remove_suffix(name, ".zst")};
+  form.lines = name.ends_with(".jsonl");
+  form.foreign = name.ends_with(".csv") || name.ends_with(".pickle");
+  return form;
+}
+
+std::string to_gzip(std::string& text) {
+  constexpr int kGzipWrapper = 16;
+  z_stream stream{};
+  if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, MAX_WBITS + kGzipWrapper,
+                   MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
+    throw std::bad_alloc();
+  std::string out(deflateBound(&stream, text.size()), '\0');
+  stream.next_in = reinterpret_cast<Bytef*>(text.data());
+  stream.next_out = reinterpret_cast<Bytef*>(out.data());
+  for (int code = Z_OK; code == Z_OK;) {
+    const uint64_t left = text.size() - stream.total_in;
+    stream.avail_in = static_cast<uInt>(std::min(left, kGB));
+    stream.avail_out = static_cast<uInt>(std::min<uint64_t>(out.size() - stream.total_out, kGB));
+    code = deflate(&stream, left <= kGB ? Z_FINISH : Z_NO_FLUSH);
+  }
+  out.resize(stream.total_out);
+  deflateEnd(&stream);
+  return out;
+}
+
+std::string to_zstd(const std::string& text) {
+  std::string out(ZSTD_compressBound(text.size()), '\0');
+  const size_t size =
+      ZSTD_compress(out.data(), out.size(), text.data(), text.size(), ZSTD_CLEVEL_DEFAULT);
+  if (ZSTD_isError(size) != 0) fail("cannot compress the trace: {}", ZSTD_getErrorName(size));
+  out.resize(size);
+  return out;
+}
+
+bool asks_for_nothing(const RawEvent& event) {
+  if (event.image != nullptr)
+    return std::ranges::count(event.image->extent, 0) > 0 ||
+           (event.size == 0 && find_format(event.image->format) == nullptr);
+  return event.size ? *event.size == 0 : event.shape && std::ranges::count(*event.shape, 0) > 0;
+}
+
+}  // namespace
+
+void require_trace_file_name(const std::string& file) {
+  if (form_of(file).foreign)
+    fail(
+        "a trace is written as JSON, so {} would mislead; use .json or .jsonl, with .gz or .zst if "
+        "you like",
+        quote(file));
+}
+
+RawId TraceWriter::disguise(const RawId& id, TextTable& table) {
+  return {1 + table.intern(id.text.empty() ? std::to_string(id.number) : std::string(id.text))};
+}
+
+std::string TraceWriter::label(const char* kind, std::string_view text, TextTable& table) const {
+  return anonymize_ && !text.empty() ? fmt::format("{} {}", kind, 1 + table.intern(text))
+                                     : std::string(text);
+}
+
+void TraceWriter::take(const RawEvent& event) {
+  if (event.op == RawOp::retag || event.op == RawOp::uncounted) return;
+  ended_ = event.op == RawOp::end;
+  RawEvent copy = event;
+  copy.tag = copy.stack = {};
+  const std::string name = label("phase", event.name, marks_);
+  copy.name = name;
+  if (anonymize_) {
+    if (event.op != RawOp::mark && event.op != RawOp::clear) copy.id = disguise(event.id, ids_);
+    if (event.stream.number != 0 || !event.stream.text.empty())
+      copy.stream = disguise(event.stream, streams_);
+    if (!first_time_) first_time_ = event.time_ns;
+    if (event.time_ns)
+      copy.time_ns = *event.time_ns - std::min(*event.time_ns, first_time_.value_or(0));
+  }
+  append_open_event(copy, lines_);
+  if (event.op == RawOp::alloc && !asks_for_nothing(event)) request_ends_.push_back(lines_.size());
+  lines_ += '\n';
+}
+
+std::string TraceWriter::header(const Trace& trace) const {
+  std::string out = R"({"format":"vkpool-trace","version":1,)";
+  if (ended_ || trace.cut_short) out += R"("recording":true,)";
+  std::map<std::string, std::string> meta = trace.meta;
+  std::erase_if(meta, [](const auto& entry) { return to_lower(entry.first) == "name"; });
+  if (!trace.name.empty()) append_json_text(trace.name, meta["name"]);
+  if (!trace.uncounted.empty()) {
+    std::string& counts = meta["uncounted"] = "";
+    for (const auto& [reason, count] : trace.uncounted) {
+      counts += counts.empty() ? '{' : ',';
+      append_json_text(reason, counts);
+      counts += fmt::format(":{}", count);
+    }
+    counts += '}';
+  }
+  // Without a name of its own, it takes that of its file.
+  if (anonymize_) meta.clear();
+  out += R"("meta":{)";
+  for (const auto& [key, json] : meta) {
+    if (out.back() != '{') out += ',';
+    append_json_text(key, out);
+    out += ':' + json;
+  }
+  return out + '}';
+}
+
+std::string TraceWriter::finish(const Trace& trace, const std::string& file) && {
+  const FileForm form = form_of(file);
+  std::string out = header(trace) + (form.lines ? "}\n" : ",\"events\":[\n");
+  TextTable tags;
+  TextTable frames;
+  size_t request = 0;
+  for (size_t start = 0, end = 0; start < lines_.size(); start = end + 1) {
+    end = lines_.find('\n', start);
+    out.append(lines_, start, end - start);
+    if (request < request_ends_.size() && request_ends_[request] == end) {
+      const TraceRequest& record = trace.requests.at(request++);
+      if (record.tag != 0)
+        append_json_text(label("tag", trace.labels[record.tag], tags), out += R"(,"tag":)");
+      const auto stack = split(trace.labels[record.stack], "\n");
+      for (size_t frame = 0; frame < stack.size(); ++frame)
+        append_json_text(label("frame", stack[frame], frames),
+                         out += frame == 0 ? R"(,"stack":[)" : ",");
+      if (!stack.empty()) out += ']';
+    }
+    out += form.lines || end + 1 == lines_.size() ? "}\n" : "},\n";
+  }
+  if (!form.lines) out += "]}\n";
+  lines_ = {};
+  if (form.gzip) return to_gzip(out);
+  return form.zstd ? to_zstd(out) : std::move(out);
+}
+
+}  // namespace vkpool

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "trace/raw_event.h"
+
+namespace vkpool {
+
+/// Throws an InputError if a file of this name should hold a form that `TraceWriter` lacks.
+void require_trace_file_name(const std::string& file);
+
+/// Writes a trace while it is loaded, as the load's `copy`. The result has the contract's ops alone
+/// and needs no --lenient.
+class TraceWriter final : public EventSink {
+ public:
+  /// With `anonymize`, every name becomes a number, and times start from 0.
+  explicit TraceWriter(bool anonymize) : anonymize_(anonymize) {}
+
+  void take(const RawEvent& event) override;
+  /// The bytes of a file of this name: JSON Lines for .jsonl, compressed for .gz and .zst.
+  std::string finish(const Trace& trace, const std::string& file) &&;
+
+ private:
+  static RawId disguise(const RawId& id, TextTable& table);
+  std::string header(const Trace& trace) const;
+  /// A label as it is written.
+  std::string label(const char* kind, std::string_view text, TextTable& table) const;
+
+  bool anonymize_;
+  bool ended_ = false;
+  /// A line for each event, without its closing brace. Tags and stacks are left to `finish`,
+  /// because a request may be given its tag later.
+  std::string lines_;
+  /// Where the line of each request ends.
+  std::deque<size_t> request_ends_;
+  std::optional<uint64_t> first_time_;
+  TextTable ids_;
+  TextTable streams_;
+  TextTable marks_;
+};
+
+}  // namespace vkpool

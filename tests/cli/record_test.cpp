@@ -1,0 +1,167 @@
+#include "support/drivers.h"
+#include "support/program.h"
+
+namespace vkpool::test {
+namespace {
+
+nlohmann::json profile_in(const TempDir& folder, const std::string& trace) {
+  return shell(folder, "vkpool profile --format json " + trace).json();
+}
+
+TEST_CASE("driver: a program is recorded with its names, memory, submits and stacks") {
+  const TestDriver driver;
+  REQUIRE_DRIVER(driver);
+  const TempDir folder;
+  const Ran ran = shell(folder, "vkpool record --stacks -o t.json -- " VKPOOL_WORKLOAD " basics");
+  CHECK_EQ(ran.exit_code, 0);
+  CHECK_HAS(ran.err,
+            "2 requests in 2 phases, live peak 12.0 KB; 1 device allocation; not counted: 1 "
+            "aliased, 1 never bound");
+  const auto events = nlohmann::json::parse(read_file(folder.path("t.json")))["events"];
+  std::string ops;
+  for (const auto& event : events) ops += event["op"].get<std::string>() + ' ';
+  CHECK_EQ(ops, "reserve alloc alloc mark return return release end ");
+  CHECK_EQ(events[1]["tag"], "named \"early\"");
+  CHECK_EQ(events[1]["usage"], nlohmann::json{"vertex"});
+  CHECK_EQ(events[2]["tag"], "named late \uFFFD");
+  CHECK_HAS(events[2]["stack"].dump(), "play_basics (workload.cpp:");
+  CHECK_EQ(shell(folder, "vkpool replay t.json -p bump -p recorded --verify --validate").exit_code,
+           0);
+}
+
+TEST_CASE("driver: what a killed program recorded replays, and never passes a gate") {
+  const TestDriver driver;
+  REQUIRE_DRIVER(driver);
+  // The second also kills vkpool.
+  for (const std::string scene : {"kill", "kill-group"}) {
+    const TempDir folder;
+    CHECK_EQ(
+        shell(folder, "TMPDIR=. setsid vkpool record -o t.json -- " VKPOOL_WORKLOAD " cycles " +
+                          scene + "; exit $?")
+            .exit_code,
+        137);
+    const auto result =
+        shell(folder, "vkpool replay t.json -p bump --format json").json()["results"][0];
+    CHECK_EQ(result["requests"], 5000);
+    CHECK_EQ(result["cut_short"], true);
+    CHECK_EQ(shell(folder, "vkpool gate t.json --baseline b.json --update").exit_code, 1);
+  }
+}
+
+TEST_CASE("driver: devices on one GPU share a trace, and each process has its own") {
+  const TestDriver driver;
+  REQUIRE_DRIVER(driver);
+  const TempDir folder;
+  const Ran ran = shell(folder,
+                        "vkpool record -o t.json.gz -- sh -c '$0 fork second-device basics; cd /; "
+                        "$0 cycles' " VKPOOL_WORKLOAD);
+  CHECK_EQ(ran.exit_code, 0);
+  CHECK_EQ(profile_in(folder, "t.json.gz")["requests"], 5000);
+  CHECK_EQ(profile_in(folder, "t-2.json.gz")["requests"], 4);
+  CHECK_EQ(profile_in(folder, "t-2.json.gz")["recorded"]["peak_reserved_bytes"], 2 << 20);
+}
+
+TEST_CASE("driver: the layer works from a moved install, and by variables alone") {
+  const TestDriver driver;
+  REQUIRE_DRIVER(driver);
+  const TempDir folder;
+  const Ran ran = shell(
+      folder,
+      "set -e; cmake --install \"$(dirname \"$(command -v vkpool)\")\" --prefix \"$PWD/a\"; mv a "
+      "b\n"
+      "VK_LAYER_PATH=/nowhere b/bin/vkpool record -o moved.json -- " VKPOOL_WORKLOAD
+      " basics\n"
+      "VK_ADD_LAYER_PATH=$(dirname b/lib*/vkpool/*.json) VK_INSTANCE_LAYERS=VK_LAYER_VKPOOL_record "
+      "VKPOOL_TRACE=raw.json " VKPOOL_WORKLOAD " basics");
+  CHECK_MESSAGE(ran.exit_code == 0, ran.err);
+  CHECK_EQ(profile_in(folder, "moved.json")["requests"], 2);
+  CHECK_EQ(profile_in(folder, "raw.json")["peak_by_tag"],
+           profile_in(folder, "moved.json")["peak_by_tag"]);
+  CHECK_EQ(profile_in(folder, "raw.json")["cut_short"], false);
+}
+
+TEST_CASE("record passes output and exit code through, and says why nothing was recorded") {
+  const TempDir folder;
+  folder.write("t.json", events("stale=64"));
+  const Ran ran =
+      shell(folder, "echo in | vkpool record -o t.json -- sh -c 'cat; echo $0; exit 7' --help");
+  CHECK_EQ(ran.exit_code, 7);
+  CHECK_EQ(ran.out, "in\n--help\n");
+  CHECK_HAS(ran.err, "no Vulkan device was opened");
+  CHECK_EQ(profile_in(folder, "t.json")["requests"], 0);
+
+  CHECK_HAS(shell("vkpool record -- ./missing").err, "cannot run './missing'");
+  CHECK_HAS(shell("vkpool record true").err, "put -- before the program");
+  CHECK_EQ(shell("vkpool record -o no/folder.json -- echo ran").out, "");
+  CHECK_EQ(shell("vkpool record -- sh -c 'kill -TERM $PPID; exec sleep 60'").exit_code, 143);
+}
+
+TEST_CASE("recorded shows the program's own allocator, and is never recommended") {
+  const TempDir folder;
+  folder.write(
+      "t.csv",
+      "op,id,size\nreserve,1,8388608\nalloc,1,1048576\nreturn,1\nalloc,2,1048576\nrelease,1\n");
+  folder.write("plain.json", events("a=64 -a b=64"));
+  const auto result =
+      shell(folder, "vkpool replay t.csv -d sim -p recorded --format json").json()["results"][0];
+  CHECK_EQ(result["reuse_rate"], 0.5);
+  CHECK_EQ(result["footprint_mb"], 8);
+  CHECK_EQ(result["final_reserved_bytes"], 0);
+  CHECK(result["available"].is_null());
+  CHECK(result["at_peak"].is_null());
+  CHECK_HAS(shell(folder, "vkpool compare . -p bump").out,
+            "On t, yours today: 8.0 MB; with policy bump: 4.0 MB");
+  CHECK_HAS(shell(folder, "vkpool profile t.csv -p direct").out,
+            "yours today: 8.0 MB; with policy direct: 1.0 MB");
+  CHECK_HAS(shell(folder, "vkpool replay plain.json -d sim -p recorded").err,
+            "has no reserve or release events");
+  CHECK_EQ(shell(folder,
+                 "vkpool gate t.csv -p recorded --baseline b.json --update && sed -i "
+                 "s/8388608/9388608/ t.csv && vkpool gate t.csv --baseline b.json")
+               .exit_code,
+           1);
+}
+
+TEST_CASE("convert keeps every figure in every form, and needs --lenient only once") {
+  const TempDir folder;
+  const auto figures = [&](const std::string& trace) {
+    auto result = shell(folder, "vkpool replay -d sim -p shape-pool --format json " + trace)
+                      .json()["results"][0];
+    result.erase("timing");
+    return result;
+  };
+  for (const std::string trace : {"$TRACES/images-and-buffers.json", "$TRACES/staging.csv",
+                                  "$TRACES/real/resnet18-infer.json"}) {
+    CHECK_EQ(
+        shell(folder,
+              "vkpool convert " + trace +
+                  " -o a.jsonl.zst && vkpool convert a.jsonl.zst -o b.json.gz && gzip -t b.json.gz")
+            .exit_code,
+        0);
+    CHECK_EQ(figures("b.json.gz"), figures(trace));
+  }
+  folder.write("t.json", events("-stray empty=0#none a=64#x a=128#y"));
+  CHECK_EQ(shell(folder, "vkpool convert t.json -o u.json").exit_code, 2);
+  CHECK_EQ(
+      shell(folder,
+            "test ! -e u.json && vkpool convert t.json --lenient | vkpool profile - --format json")
+          .json()["peak_by_tag"][0]["tag"],
+      "y");
+  CHECK_HAS(shell(folder, "vkpool convert t.json -o u.csv").err, "use .json or .jsonl");
+}
+
+TEST_CASE("--anonymize leaves no name, and keeps what is equal equal") {
+  const TempDir folder;
+  folder.write(
+      "secret.json",
+      R"({"meta":{"name":"secret","source":"secret"},"events":[{"op":"mark","name":"secret"},
+    {"op":"alloc","id":"secret","size":64,"tag":"secret a","stack":["secret f","secret"],"stream":"secret","time_ns":7777,"secret":1},
+    {"op":"alloc","id":7777,"size":32,"tag":"secret b"},{"op":"alloc","id":2,"size":64,"tag":"secret a"},{"op":"return","id":"secret"}]})");
+  const Ran ran = shell(folder, "vkpool convert secret.json --anonymize | tee public.json");
+  CHECK_LACKS(ran.out, "secret");
+  CHECK_LACKS(ran.out, "7777");
+  CHECK_EQ(profile_in(folder, "public.json")["peak_by_tag"][0]["bytes"], 128);
+}
+
+}  // namespace
+}  // namespace vkpool::test

@@ -1,0 +1,150 @@
+// A Vulkan program that knows nothing of vkpool. Each argument is a scene, played in order.
+
+#define VK_NO_PROTOTYPES
+#include <sys/wait.h>
+#include <unistd.h>
+#include <volk.h>
+
+#include <chrono>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <span>
+#include <string_view>
+
+namespace {
+
+void require(VkResult result) {
+  if (result != VK_SUCCESS) std::abort();
+}
+
+class Gpu {
+ public:
+  Gpu() {
+    const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
+                                        .apiVersion = VK_API_VERSION_1_1};
+    const char* extension = VK_EXT_DEBUG_UTILS_EXTENSION_NAME;
+    const VkInstanceCreateInfo instance_info{VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+                                             nullptr,
+                                             0,
+                                             &application,
+                                             0,
+                                             nullptr,
+                                             1,
+                                             &extension};
+    require(volkInitialize());
+    require(vkCreateInstance(&instance_info, nullptr, &instance_));
+    volkLoadInstance(instance_);
+    uint32_t count = 1;
+    VkPhysicalDevice physical{};
+    vkEnumeratePhysicalDevices(instance_, &count, &physical);
+    const float priority = 1;
+    const VkDeviceQueueCreateInfo queue{
+        VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, 0, 1, &priority};
+    const VkDeviceCreateInfo device_info{VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, nullptr, 0, 1,
+                                         &queue};
+    require(vkCreateDevice(physical, &device_info, nullptr, &device_));
+
+    VkMemoryRequirements needs{};
+    VkBuffer probe = create(64);
+    vkGetBufferMemoryRequirements(device_, probe, &needs);
+    destroy(probe);
+    const VkMemoryAllocateInfo memory_info{
+        VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr, 1 << 20,
+        static_cast<uint32_t>(__builtin_ctz(needs.memoryTypeBits))};
+    require(vkAllocateMemory(device_, &memory_info, nullptr, &memory_));
+  }
+  Gpu(const Gpu&) = delete;
+  Gpu& operator=(const Gpu&) = delete;
+  ~Gpu() {
+    vkFreeMemory(device_, memory_, nullptr);
+    vkDestroyDevice(device_, nullptr);
+    vkDestroyInstance(instance_, nullptr);
+  }
+
+  VkBuffer create(uint64_t size) {
+    const VkBufferCreateInfo info{VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, nullptr, 0, size,
+                                  VK_BUFFER_USAGE_VERTEX_BUFFER_BIT};
+    VkBuffer buffer{};
+    require(vkCreateBuffer(device_, &info, nullptr, &buffer));
+    return buffer;
+  }
+
+  VkBuffer bind(VkBuffer buffer, uint64_t offset) {
+    const VkBindBufferMemoryInfo info{VK_STRUCTURE_TYPE_BIND_BUFFER_MEMORY_INFO, nullptr, buffer,
+                                      memory_, offset};
+    require(offset == 0 ? vkBindBufferMemory(device_, buffer, memory_, 0)
+                        : vkBindBufferMemory2(device_, 1, &info));
+    return buffer;
+  }
+
+  VkBuffer name(VkBuffer buffer, const char* text) {
+    const VkDebugUtilsObjectNameInfoEXT info{VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT,
+                                             nullptr, VK_OBJECT_TYPE_BUFFER,
+                                             reinterpret_cast<uint64_t>(buffer), text};
+    require(vkSetDebugUtilsObjectNameEXT(device_, &info));
+    return buffer;
+  }
+
+  void destroy(VkBuffer buffer) { vkDestroyBuffer(device_, buffer, nullptr); }
+
+  void submit() {
+    VkQueue queue{};
+    vkGetDeviceQueue(device_, 0, 0, &queue);
+    require(vkQueueSubmit(queue, 0, nullptr, VK_NULL_HANDLE));
+  }
+
+ private:
+  VkInstance instance_{};
+  VkDevice device_{};
+  VkDeviceMemory memory_{};
+};
+
+[[gnu::noinline]] void play_basics(Gpu& gpu) {
+  VkBuffer early = gpu.bind(gpu.name(gpu.create(4096), "named \"early\""), 0);
+  VkBuffer late = gpu.name(gpu.bind(gpu.create(8192), 65536), "named late \xff");
+  VkBuffer alias = gpu.bind(gpu.create(1024), 0);
+  gpu.submit();
+  for (VkBuffer buffer : {early, late, alias, VkBuffer{}}) gpu.destroy(buffer);
+}
+
+void play_cycles(Gpu& gpu, int count) {
+  for (int cycle = 0; cycle < count; ++cycle) gpu.destroy(gpu.bind(gpu.create(256), 0));
+}
+
+void play_timing(Gpu& gpu) {
+  constexpr int kCycles = 500'000;
+  const auto start = std::chrono::steady_clock::now();
+  play_cycles(gpu, kCycles);
+  std::printf(
+      "%.0f ns for a create, bind and destroy\n",
+      std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count() /
+          kCycles);
+}
+
+/// The child uses its parent's device, which must not reach the parent's trace.
+void play_fork(Gpu& gpu) {
+  if (::fork() == 0) {
+    play_cycles(gpu, 7);
+    ::_exit(0);
+  }
+  ::wait(nullptr);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  Gpu gpu;
+  for (const std::string_view scene : std::span(argv + 1, argc - 1)) {
+    if (scene == "basics") play_basics(gpu);
+    if (scene == "cycles") play_cycles(gpu, 5000);
+    if (scene == "timing") play_timing(gpu);
+    if (scene == "fork") play_fork(gpu);
+    if (scene == "kill") std::raise(SIGKILL);
+    if (scene == "kill-group") ::kill(0, SIGKILL);
+    if (scene == "second-device") {
+      Gpu second;
+      play_basics(second);
+    }
+  }
+}

@@ -1,0 +1,80 @@
+"""Records small PyTorch runs with tools/python/vkpool_torch.py."""
+
+import json
+import os
+import pathlib
+import subprocess
+import sys
+import tempfile
+import unittest
+
+try:
+    import torch
+except ImportError:
+    print("SKIPPED: needs python3-torch")
+    sys.exit()
+
+sys.path.insert(0, str(pathlib.Path(__file__).parents[2] / "tools" / "python"))
+import vkpool_torch  # noqa: E402
+
+
+class RecorderTest(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.path = pathlib.Path(folder.name) / "trace.json"
+
+    def profile(self):
+        return json.loads(subprocess.check_output(
+            [os.environ["VKPOOL"], "profile", self.path, "--format", "json"]))
+
+    def test_storages_are_requests_and_views_are_not(self):
+        old = torch.ones(5, dtype=torch.int64)
+        with vkpool_torch.Recorder(self.path):
+            first = torch.ones(2, 3)
+            first.view(6).add_(1)
+            del first
+            second = old + 1
+            second.resize_(10)
+        events = [{key: event[key] for key in event if key not in ("op", "name")}
+                  for event in json.loads(self.path.read_text())["events"][1:-1]]
+        self.assertEqual(events, [
+            {"id": 1, "shape": [2, 3], "dtype": "float32", "tag": "aten::ones"},
+            {"id": 1},
+            {"id": 2, "shape": [5], "dtype": "int64", "tag": "before recording"},
+            {"id": 3, "shape": [5], "dtype": "int64", "tag": "aten::add"},
+            {"id": 4, "shape": [10], "dtype": "int64", "tag": "aten::resize_"},
+            {"id": 3}])
+
+    def train(self, keep_outputs):
+        model = torch.nn.Linear(64, 32)
+        optimizer = torch.optim.Adam(model.parameters())
+        history = []
+        with vkpool_torch.Recorder(self.path) as recorder:
+            recorder.add_module(model)
+            for step in range(10):
+                recorder.mark(f"step {step}")
+                optimizer.zero_grad(set_to_none=True)
+                output = model(torch.randn(8, 64))
+                output.sum().backward()
+                optimizer.step()
+                if keep_outputs:
+                    history.append(output.detach().tanh())
+        return self.profile()
+
+    def test_training_shows_its_weights_and_a_planted_leak(self):
+        clean = self.train(keep_outputs=False)
+        self.assertIn({"tag": "weights", "bytes": 65 * 32 * 4, "count": 2}, clean["peak_by_tag"])
+        self.assertIs(clean["verdict"]["leak"], False)
+        leak = self.train(keep_outputs=True)["live_at_end"]["by_fate"]["leak"]
+        self.assertEqual(leak["by_tag"], [{"tag": "aten::tanh", "bytes": 10240, "count": 10}])
+
+    def test_an_exception_leaves_the_trace_cut_short(self):
+        with self.assertRaises(KeyError), vkpool_torch.Recorder(self.path, device="cpu"):
+            torch.ones(4)
+            raise KeyError
+        self.assertEqual((self.profile()["requests"], self.profile()["cut_short"]), (1, True))
+
+
+if __name__ == "__main__":
+    unittest.main()

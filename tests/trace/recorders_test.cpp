@@ -1,0 +1,94 @@
+#include "core/text.h"
+#include "support/helpers.h"
+#include "support/property.h"
+#include "trace/event_text.h"
+#include "trace/resource_tracker.h"
+#include "vkpool/record.h"
+
+namespace vkpool::test {
+namespace {
+
+struct EventLog final : EventSink {
+  void take(const RawEvent& event) override {
+    std::string json;
+    append_open_event(event, json);
+    text += std::string(split(json, "\"")[3]) + ':' +
+            (event.name.empty() ? std::to_string(event.id.number) : std::string(event.name)) + ' ';
+  }
+  std::string text;
+};
+
+TEST_CASE("the tracker holds aliased bytes until their last user, and ends what its memory ends") {
+  EventLog log;
+  uint64_t next_id = 0;
+  ResourceTracker tracker(log, next_id);
+  const auto bind = [&](uint64_t buffer, uint64_t memory, uint64_t offset) {
+    tracker.create(buffer, {100}, false);
+    tracker.bind(ResourceKind::buffer, buffer, {memory, offset});
+  };
+  tracker.allocate(1, {1000});
+  tracker.allocate(2, {.size = 1000, .imported = true});
+  bind(1, 1, 0);
+  bind(2, 1, 99);
+  bind(3, 1, 100);
+  bind(4, 2, 0);
+  tracker.create(5, {100}, true);
+  CHECK_EQ(std::exchange(log.text, ""),
+           "reserve:1 alloc:2 uncounted:aliased alloc:3 uncounted:imported uncounted:sparse ");
+  tracker.destroy(ResourceKind::buffer, 1);
+  tracker.destroy(ResourceKind::image, 2);
+  CHECK_EQ(log.text, "");
+  tracker.destroy(ResourceKind::buffer, 2);
+  tracker.free(1);
+  tracker.allocate(1, {1000});
+  bind(6, 1, 100);
+  tracker.destroy(ResourceKind::buffer, 3);
+  CHECK_EQ(log.text, "return:2 return:3 release:1 reserve:4 alloc:5 ");
+}
+
+TEST_CASE("the header records every kind of event, and does nothing without a recorder") {
+  const TempDir folder;
+  for (vkpool_recorder* recorder : {vkpool_record_open(nullptr, nullptr),
+                                    vkpool_record_open(folder.path("t.json").c_str(), "mine")}) {
+    const std::array<int64_t, 2> shape{2, 3};
+    const vkpool_record_request request{.id = UINT64_MAX,
+                                        .shape = shape.data(),
+                                        .rank = 2,
+                                        .dtype = "f16",
+                                        .alignment = 256,
+                                        .separate = 1};
+    vkpool_record_mark(recorder, nullptr);
+    vkpool_record_reserve(recorder, 1, 4096);
+    vkpool_record_alloc_request(recorder, &request);
+    vkpool_record_alloc(recorder, 1, 100, "größe");
+    vkpool_record_return(recorder, UINT64_MAX);
+    vkpool_record_clear(recorder);
+    vkpool_record_release(recorder, 1);
+    vkpool_record_flush(recorder);
+    if (recorder != nullptr) CHECK(load_trace(folder.path("t.json")).cut_short);
+    CHECK_EQ(vkpool_record_close(recorder), 0);
+  }
+  const Trace trace = load_trace(folder.path("t.json"));
+  CHECK_EQ(trace.name, "mine");
+  CHECK_EQ(trace.event_count, 8);
+  CHECK_EQ(trace.peak_live_bytes(), 112);
+  CHECK(trace.specs[0].separate);
+  CHECK_EQ(trace.labels[trace.requests[1].tag], "größe");
+  CHECK_EQ(vkpool_record_close(vkpool_record_open("/dev/full", nullptr)), -1);
+}
+
+TEST_CASE("any bytes in a tag give a trace that loads") {
+  const TempDir folder;
+  check_property(200, [&] {
+    std::string tag;
+    for (uint64_t count = draw(0, 1) == 0 ? draw(0, 5) : 400; count > 0; --count)
+      tag += static_cast<char>(draw(0, 1) == 0 ? draw(1, 255) : draw(0x80, 0xBF));
+    vkpool_recorder* recorder = vkpool_record_open(folder.path("t.json").c_str(), tag.c_str());
+    vkpool_record_alloc(recorder, 1, 64, tag.c_str());
+    vkpool_record_close(recorder);
+    RC_ASSERT(load_trace(folder.path("t.json")).requests.size() == 1U);
+  });
+}
+
+}  // namespace
+}  // namespace vkpool::test
