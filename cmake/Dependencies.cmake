@@ -37,3 +37,12 @@ add_library(external::volk INTERFACE IMPORTED)
 target_include_directories(external::volk INTERFACE
   "${VKPOOL_VULKAN_INCLUDE_DIR}" "${VKPOOL_VOLK_INCLUDE_DIR}")
 target_link_libraries(external::volk INTERFACE ${CMAKE_DL_LIBS})
+
+# Optional: without it, `-p vma` says how to get it.
+find_path(VKPOOL_VMA_INCLUDE_DIR vk_mem_alloc.h
+          HINTS "${PROJECT_SOURCE_DIR}/.cache/conda" ENV VULKAN_SDK ENV CONDA_PREFIX
+          PATH_SUFFIXES include include/vma vma)
+if(VKPOOL_VMA_INCLUDE_DIR)
+  file(STRINGS "${VKPOOL_VMA_INCLUDE_DIR}/vk_mem_alloc.h" vma_title REGEX "<b>Version " LIMIT_COUNT 1)
+  string(REGEX MATCH "[0-9][^< ]*" VKPOOL_VMA_VERSION "${vma_title}")
+endif()

@@ -1,11 +1,12 @@
 vkpool_folder(core LINKS fmt::fmt absl::strings absl::int128 absl::flat_hash_map absl::btree
-              external::utf8proc nlohmann_json::nlohmann_json)
+              external::utf8proc nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 vkpool_folder(trace USES core LINKS simdjson::simdjson ZLIB::ZLIB external::zstd external::csv)
 vkpool_folder(policy USES core)
 vkpool_folder(sim USES core)
 vkpool_folder(vulkan USES core LINKS external::volk Threads::Threads)
 vkpool_folder(engine USES core trace)
 vkpool_folder(analysis USES core trace engine)
+vkpool_folder(check USES core trace sim engine)
 vkpool_folder(gate USES core trace engine analysis)
 vkpool_folder(report USES core trace analysis gate)
 vkpool_folder(layer USES core trace TYPE MODULE LINKS external::volk external::dw Threads::Threads)
@@ -21,6 +22,12 @@ set_target_properties(vkpool_layer PROPERTIES OUTPUT_NAME VkLayer_vkpool_record
 target_link_options(vkpool_layer PRIVATE LINKER:--gc-sections,--as-needed,-z,nodelete
                     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/layer/exports.map")
 configure_file(layer/manifest.json "${PROJECT_BINARY_DIR}/layer/VkLayer_vkpool_record.json" COPYONLY)
+
+if(VKPOOL_VMA_INCLUDE_DIR)
+  target_include_directories(vkpool_policy SYSTEM PRIVATE "${VKPOOL_VMA_INCLUDE_DIR}" "${VKPOOL_VULKAN_INCLUDE_DIR}")
+  set_source_files_properties(policy/vma.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                              COMPILE_DEFINITIONS VKPOOL_VMA_VERSION="${VKPOOL_VMA_VERSION}")
+endif()
 
 include(../cmake/ImageFormats.cmake)
 vkpool_write_image_formats("${VKPOOL_GENERATED_DIR}/image_formats.inc")
@@ -38,8 +45,11 @@ vkpool_embed(page_library "${VKPOOL_DYGRAPHS}")
 vkpool_embed(page_script "${page}/common.js" "${page}/tables.js" "${page}/time_chart.js"
              "${page}/scatter_chart.js" "${page}/block_map.js" "${page}/main.js")
 
-set(generated pattern_shader.h page_style.inc page_library.inc page_script.inc)
+vkpool_embed(device_profiles "${CMAKE_CURRENT_SOURCE_DIR}/sim/profiles.json")
+
+set(generated device_profiles.inc pattern_shader.h page_style.inc page_library.inc page_script.inc)
 list(TRANSFORM generated PREPEND "${VKPOOL_GENERATED_DIR}/")
 add_custom_target(vkpool_generated DEPENDS ${generated})
 add_dependencies(vkpool_vulkan vkpool_generated)
+add_dependencies(vkpool_sim vkpool_generated)
 add_dependencies(vkpool_report vkpool_generated)

@@ -48,6 +48,10 @@ struct DeviceInfo {
   std::vector<MemoryType> types;
   /// Its first memory type serves every request, whatever flags are asked for.
   bool ideal = false;
+  /// It is simulated without knowing what the driver requires of a resource.
+  bool estimate = false;
+  /// Where a profile's figures come from.
+  std::string source;
 };
 
 using MemoryId = uint32_t;

@@ -34,6 +34,16 @@ struct Placement {
   uint64_t token = 0;
 };
 
+/// How much memory there is, and how much is taken. Sizes may be `kUnlimited`.
+struct MemoryUse {
+  /// Of the pool's heap.
+  uint64_t heap_size = kUnlimited;
+  uint64_t heap_reserved = 0;
+  /// Over all heaps.
+  uint64_t budget = kUnlimited;
+  uint64_t reserved = 0;
+};
+
 /// A pool's only source of memory.
 class Backing {
  public:
@@ -49,6 +59,7 @@ class Backing {
   /// Names a limit of the policy's own as the reason for the request it is about to fail.
   virtual void refuse(std::string reason) = 0;
   virtual const DeviceLimits& limits() const = 0;
+  virtual MemoryUse memory_use() const = 0;
 };
 
 /// One pool: the placement rules of a policy, for one memory type. It need not release its blocks
@@ -72,6 +83,10 @@ struct PolicyFactory {
   /// The policy keeps buffers and optimal images off each other's pages itself. Otherwise they
   /// go to different pools.
   bool handles_granularity = false;
+  /// Of the code behind it, if that is not vkpool's own.
+  std::string version;
+  /// Its pools may share state, so two replays must not run at once.
+  bool serial = false;
 };
 
 }  // namespace vkpool

@@ -41,7 +41,7 @@ typedef struct vkpool_record_request {
   /* Up to 64 dimensions. With a dtype and rank 0, it is a scalar. */
   const int64_t* shape;
   size_t rank;
-  /* "f32", "f16", "i64" and so on. */
+  /* "f32", "f16", "i64" and so on. Beside a size, any other, such as "q4_0", is left out. */
   const char* dtype;
   const char* tag;
   uint64_t alignment;
@@ -123,6 +123,15 @@ static inline void vkpool_record_put_text(vkpool_record_line* line, const char* 
   vkpool_record_put(line, "\"");
 }
 
+static inline int vkpool_record_is_dtype(const char* dtype) {
+  const char* const known = " f64 f32 f16 bf16 i64 i32 i16 i8 u64 u32 u16 u8 bool ";
+  const char* found = dtype && *dtype ? known : VKPOOL_RECORD_NULL;
+  for (; found && (found = strstr(found + 1, dtype)) != VKPOOL_RECORD_NULL;) {
+    if (found[-1] == ' ' && found[strlen(dtype)] == ' ') return 1;
+  }
+  return 0;
+}
+
 static inline void vkpool_record_write(vkpool_recorder* recorder, vkpool_record_line* line,
                                        const char* ending) {
   vkpool_record_put(line, ending);
@@ -177,7 +186,8 @@ static inline void vkpool_record_alloc_request(vkpool_recorder* recorder,
                                VKPOOL_RECORD_CAST(uint64_t, request->shape[axis]));
     vkpool_record_put(&line, "]");
   }
-  vkpool_record_put_text(&line, ",\"dtype\":", request->dtype);
+  if (request->size == 0 || vkpool_record_is_dtype(request->dtype))
+    vkpool_record_put_text(&line, ",\"dtype\":", request->dtype);
   if (request->alignment > 1)
     vkpool_record_put_number(&line, ",\"alignment\":", request->alignment);
   if (request->stream != 0) vkpool_record_put_number(&line, ",\"stream\":", request->stream);

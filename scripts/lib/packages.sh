@@ -64,6 +64,11 @@ conda_install() {
   done
 }
 
+install_vma() {
+  conda_install vulkan-memory-allocator=3.3.0 ||
+    echo "Without micromamba, the policy vma is built only if CMake finds vk_mem_alloc.h." >&2
+}
+
 cores() {
   getconf _NPROCESSORS_ONLN
 }

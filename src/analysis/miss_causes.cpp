@@ -2,27 +2,10 @@
 
 #include <array>
 
+#include "core/null_backing.h"
 #include "core/slots.h"
 
 namespace vkpool {
-namespace {
-
-class CountingBacking final : public Backing {
- public:
-  std::optional<BlockId> acquire(uint64_t /*size*/) override { return acquired_++; }
-  void release(BlockId /*block*/) override {}
-  void clear_other_pools() override {}
-  void refuse(std::string /*reason*/) override {}
-  const DeviceLimits& limits() const override { return limits_; }
-
-  uint32_t acquired() const { return acquired_; }
-
- private:
-  DeviceLimits limits_;
-  uint32_t acquired_ = 0;
-};
-
-}  // namespace
 
 std::string_view to_string(Cause cause) {
   constexpr std::array<std::string_view, kCauseCount> kNames{
@@ -32,7 +15,7 @@ std::string_view to_string(Cause cause) {
 }
 
 bool reuses_only_by_key(const PolicyFactory& policy) {
-  CountingBacking backing;
+  NullBacking backing;
   const auto pool = policy.create(backing);
   const auto misses = [&](uint32_t key) {
     const uint32_t before = backing.acquired();

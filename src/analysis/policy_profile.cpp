@@ -73,7 +73,8 @@ class PolicyProfiler {
     const ReplayLog::Placed& placed = log_.placements[request];
     uint64_t taken = 0;
     for (const ReplayLog::Change& change : changes) taken += change.acquired ? change.size : 0;
-    DeviceAllocation allocation{.event = event.index, .request = request};
+    DeviceAllocation allocation{
+        .event = event.index, .request = request, .required = demand.request.size};
     if (taken > 0) {
       allocation.cause = judge_.judge(demand, placed.pool, map_.room(placed.pool));
       count_miss(request, allocation.cause, taken);

@@ -58,6 +58,8 @@ struct DeviceAllocation {
   /// `kNone` if no request that was served caused it; it then has no cause.
   uint32_t request = kNone;
   Cause cause = Cause::first_of_its_kind;
+  /// What the device required for that request.
+  uint64_t required = 0;
 };
 
 struct ShapeUse {

@@ -38,6 +38,8 @@ struct TraceRun {
 
 struct RunReport {
   DeviceInfo device;
+  /// If the results are from several.
+  std::vector<DeviceInfo> other_devices;
   std::vector<TraceRun> traces;
   /// A message for each trace that could not be used.
   std::vector<std::string> errors;

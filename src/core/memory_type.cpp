@@ -43,6 +43,23 @@ Outcome<uint32_t> choose_memory_type(const DeviceInfo& device, uint32_t type_bit
                              format_flags(FlagSet::memory, required), join(reasons, "; "))};
 }
 
+std::vector<uint32_t> fallback_types(const DeviceInfo& device, uint32_t type_bits,
+                                     uint32_t required, uint32_t preferred, uint32_t chosen) {
+  std::vector<uint32_t> types;
+  for (;;) {
+    // The request's size and alignment were settled for the chosen type's atoms.
+    for (uint32_t index = 0; index < device.types.size(); ++index) {
+      const MemoryType& type = device.types[index];
+      const bool needs_atoms = is_non_coherent(type) && !is_non_coherent(device.types[chosen]);
+      if (needs_atoms || type.heap == device.types[types.empty() ? chosen : types.back()].heap)
+        type_bits &= ~(1U << index);
+    }
+    const Outcome<uint32_t> next = choose_memory_type(device, type_bits, required, preferred);
+    if (!next || device.ideal) return types;
+    types.push_back(*next);
+  }
+}
+
 bool is_non_coherent(const MemoryType& type) {
   return (type.flags & (memory_flag::kHostVisible | memory_flag::kHostCoherent)) ==
          memory_flag::kHostVisible;

@@ -12,6 +12,10 @@ namespace vkpool {
 Outcome<uint32_t> choose_memory_type(const DeviceInfo& device, uint32_t type_bits,
                                      uint32_t required, uint32_t preferred);
 
+/// The types in other heaps than `chosen`'s that would also do, best first.
+std::vector<uint32_t> fallback_types(const DeviceInfo& device, uint32_t type_bits,
+                                     uint32_t required, uint32_t preferred, uint32_t chosen);
+
 /// Whether the host must flush this type in atoms, which neighbours must then not share.
 bool is_non_coherent(const MemoryType& type);
 

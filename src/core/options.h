@@ -3,16 +3,18 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/arithmetic.h"
 #include "core/units.h"
 
 namespace vkpool {
 
-enum class OptionType : uint8_t { flag, size, alignment, ratio };
+enum class OptionType : uint8_t { flag, size, alignment, ratio, count, text };
 
 /// The value that switches an option off. Only options with this default take it.
 inline constexpr std::string_view kOptionOff = "off";
@@ -22,12 +24,17 @@ struct OptionSpec {
   OptionType type = OptionType::flag;
   std::string_view default_value;
   std::string_view help;
-  /// The least value of a size.
+  /// The least value of a size or a count.
   uint64_t minimum = 0;
+  /// The values worth trying, as `--vary` takes them: "1MB..256MB" or "a|b". Empty for none.
+  std::string_view range;
 };
 
 /// What a value of this type is called in help: "SIZE".
 std::string_view placeholder(OptionType type);
+
+/// The settings in "key=value,key=[a,b]": a comma between brackets separates nothing.
+std::vector<std::string_view> split_settings(std::string_view text);
 
 /// The values of "key=value,key=value", checked against what a policy declares.
 class Options {
@@ -39,9 +46,13 @@ class Options {
   uint64_t size(std::string_view name) const { return optional_size(name).value(); }
   std::optional<uint64_t> optional_size(std::string_view name) const { return values_.at(name); }
   std::optional<Ratio> optional_ratio(std::string_view name) const;
+  const std::string& text(std::string_view name) const { return texts_.at(name); }
+  bool given(std::string_view name) const { return given_.contains(name); }
 
  private:
   std::map<std::string_view, std::optional<uint64_t>> values_;
+  std::map<std::string_view, std::string> texts_;
+  std::set<std::string_view> given_;
 };
 
 }  // namespace vkpool

@@ -1,10 +1,15 @@
 #include "core/process.h"
 
+#include <fcntl.h>
 #include <spawn.h>
+#include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
+#include <climits>
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
@@ -35,7 +40,9 @@ Ending run_program(const std::vector<std::string>& command,
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
   pid_t child = 0;
   errno = posix_spawnp(&child, words.front(), nullptr, &attributes, words.data(), environ);
-  const std::string cause = errno == 0 ? "" : last_system_error();
+  const std::string cause =
+      errno == 0 ? ""
+                 : last_system_error() + (errno == ENOEXEC ? "; a script needs a #! line" : "");
   posix_spawnattr_destroy(&attributes);
 
   int status = 0;
@@ -54,12 +61,49 @@ Ending run_program(const std::vector<std::string>& command,
   return {WEXITSTATUS(status)};
 }
 
+std::string run_isolated(const std::function<std::string()>& work, unsigned seconds) {
+  std::array<int, 2> ends{};
+  std::fflush(nullptr);
+  std::signal(SIGCHLD, SIG_DFL);
+  const pid_t child = ::pipe(ends.data()) == 0 ? ::fork() : -1;
+  if (child < 0) fail("cannot start a process: {}", last_system_error());
+  if (child == 0) {
+    const rlimit no_core_dump{};
+    ::setrlimit(RLIMIT_CORE, &no_core_dump);
+    ::alarm(seconds);
+    // The leading byte tells an answer from an exit inside `work`.
+    const std::string answer = '.' + [&]() noexcept { return work(); }().substr(0, PIPE_BUF - 1);
+    ::_exit(::write(ends[1], answer.data(), answer.size()) < 0 ? 1 : 0);
+  }
+  ::close(ends[1]);
+  int status = 0;
+  ::waitpid(child, &status, 0);
+  std::string answer(PIPE_BUF, '\0');
+  const ssize_t length = ::read(ends[0], answer.data(), answer.size());
+  ::close(ends[0]);
+  if (length > 0) return answer.substr(1, static_cast<size_t>(length) - 1);
+  if (!WIFSIGNALED(status))
+    return fmt::format("it ended the process, with exit code {}", WEXITSTATUS(status));
+  return WTERMSIG(status) == SIGALRM ? fmt::format("it hung for {} s", seconds)
+                                     : fmt::format("it crashed: {}", ::strsignal(WTERMSIG(status)));
+}
+
+void wait_until_unlocked(const std::string& path, const std::function<void()>& announce) {
+  const int file = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (file < 0) return;
+  if (::flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    announce();
+    ::flock(file, LOCK_EX);
+  }
+  ::close(file);
+}
+
 std::filesystem::path own_path() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
 ScratchFile::ScratchFile()
-    : path_(std::filesystem::absolute(std::filesystem::temp_directory_path() / "vkpool-XXXXXX")) {
+    : path_(std::filesystem::absolute(environment("TMPDIR").value_or("/tmp") + "/vkpool-XXXXXX")) {
   const int file = ::mkstemp(path_.data());
-  if (file < 0) fail("cannot make {}: {}", printable(path_), last_system_error());
+  if (file < 0) fail("cannot make {}: {}; check TMPDIR", printable(path_), last_system_error());
   ::close(file);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -19,6 +20,14 @@ struct Ending {
 /// InputError if it cannot be started.
 Ending run_program(const std::vector<std::string>& command,
                    const std::map<std::string, std::string>& variables);
+
+/// Runs `work` in a copy of this process, so that a crash or a hang in it is only a message. Gives
+/// what it returns, or else what became of it.
+std::string run_isolated(const std::function<std::string()>& work, unsigned seconds);
+
+/// Waits until no process has a lock on the file, if it exists. `announce` is called first if one
+/// has.
+void wait_until_unlocked(const std::string& path, const std::function<void()>& announce);
 
 /// The running program's own file.
 std::filesystem::path own_path();

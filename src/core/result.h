@@ -117,6 +117,11 @@ struct Result {
   bool cut_short = false;
 
   std::optional<uint64_t> budget_bytes;
+  /// Requests that went to another heap, because the one that they preferred was full.
+  uint64_t fallback_requests = 0;
+  /// The simulated device had to guess what the driver requires.
+  bool estimate = false;
+  std::string policy_version;
   bool checked = true;
   bool verified = false;
   bool half_precision = false;

@@ -1,5 +1,6 @@
 #include "core/system.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <sys/ioctl.h>
@@ -107,6 +108,15 @@ void append_to_file(const fs::path& path, std::string_view contents) {
   const int file = ::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
   const auto cause = file < 0 ? last_system_error() : write_and_close(file, contents, false);
   if (cause) fail_to_write(path, *cause);
+}
+
+SharedLibrary::SharedLibrary(const std::string& path)
+    : handle_(::dlopen(fs::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL)) {
+  if (handle_ == nullptr) fail("cannot load it: {}", ::dlerror());
+}
+
+void* SharedLibrary::find(const std::string& symbol) const {
+  return ::dlsym(handle_, symbol.c_str());
 }
 
 bool matches_pattern(const std::string& pattern, const std::string& text) {

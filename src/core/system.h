@@ -29,4 +29,16 @@ void append_to_file(const std::filesystem::path& path, std::string_view contents
 /// Whether `text` equals `pattern`, or matches it as a shell's wildcard.
 bool matches_pattern(const std::string& pattern, const std::string& text);
 
+/// It is never unloaded.
+class SharedLibrary {
+ public:
+  /// `path` is a file, and is not searched for. Throws an InputError.
+  explicit SharedLibrary(const std::string& path);
+  /// Null if it has no such symbol.
+  void* find(const std::string& symbol) const;
+
+ private:
+  void* handle_;
+};
+
 }  // namespace vkpool

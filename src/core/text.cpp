@@ -122,6 +122,13 @@ std::string without_ci_commands(std::string line) {
   return replace_all(replace_all(line, "##[", "##\\["), "##vso[", "##vso\\[");
 }
 
+std::string shell_word(const std::string& word) {
+  constexpr std::string_view kPlain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/%@";
+  if (!word.empty() && word.find_first_not_of(kPlain) == std::string::npos) return word;
+  return "'" + replace_all(word, "'", R"('\'')") + "'";
+}
+
 std::string quote(std::string_view text) {
   constexpr size_t kWidth = 80;
   return "'" + shorten(printable(text.substr(0, kWidth * 8)), kWidth) + "'";

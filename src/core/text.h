@@ -28,6 +28,9 @@ std::string without_ci_commands(std::string line);
 /// Printable, shortened and in single quotes, for messages.
 std::string quote(std::string_view text);
 
+/// In single quotes, if a POSIX shell would need them.
+std::string shell_word(const std::string& word);
+
 /// Terminal columns taken by printable text.
 size_t display_width(std::string_view text);
 /// Cuts printable text to at most `width` columns, ending in an ellipsis.

@@ -17,6 +17,13 @@ ResourceDesc Demands::resource_of(uint32_t spec) const {
   return desc;
 }
 
+std::vector<uint32_t> Demands::other_types(uint32_t spec, uint32_t required) const {
+  const Demand& demand = by_spec_[spec];
+  const RequestSpec& wanted = trace_.specs[spec];
+  return fallback_types(device_, requirements_[demand.description].type_bits, required,
+                        wanted.memory | wanted.prefer, demand.request.memory_type);
+}
+
 uint32_t Demands::key_of(const RequestSpec& spec, uint64_t required) {
   if (spec.image != kNone) return keys_.intern({required, 0, kNone, spec.image, DType::u8});
   // A request with only a size has the key ([size], u8).

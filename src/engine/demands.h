@@ -35,6 +35,8 @@ class Demands {
   const Demand& operator[](uint32_t spec) const { return by_spec_[spec]; }
   const std::vector<Demand>& all() const { return by_spec_; }
   ResourceDesc resource_of(uint32_t spec) const;
+  /// Where else a resolved spec could go, if it required only these memory properties.
+  std::vector<uint32_t> other_types(uint32_t spec, uint32_t required) const;
 
  private:
   std::optional<Failure> resolve_new(uint32_t spec_index);

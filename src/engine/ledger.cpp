@@ -132,6 +132,11 @@ void Ledger::vacate(BlockId id, uint64_t live, uint64_t required) {
   figures_.final_live_bytes -= live;
 }
 
+MemoryUse Ledger::memory_use(uint32_t type) const {
+  const uint32_t heap = info_.types[type].heap;
+  return {info_.heaps[heap].size, heap_bytes_[heap], budget_, figures_.final_reserved_bytes};
+}
+
 Breakdown Ledger::breakdown() const {
   const uint64_t in_use = figures_.final_reserved_bytes - idle_bytes_;
   // Overlapping placements, which --no-check lets through, can require more than is in use.

@@ -65,6 +65,8 @@ class Pools::Pool final : public Backing {
 
   const DeviceLimits& limits() const override { return owner_.device_.limits; }
 
+  MemoryUse memory_use() const override { return owner_.ledger_.memory_use(memory_type_); }
+
  private:
   void report_illegal(std::string cause) {
     if (!owner_.fault_) owner_.fault_ = {Status::corrupt, std::move(cause)};
@@ -90,15 +92,15 @@ Pools::~Pools() = default;
 
 std::optional<Placement> Pools::allocate(const Request& request) {
   const uint32_t index = pool_for(request);
-  if (!pools_[index]) pools_[index] = std::make_unique<Pool>(*this, index, request.memory_type);
   refusal_.reset();
+  if (!pools_[index]) pools_[index] = std::make_unique<Pool>(*this, index, request.memory_type);
   const Timed timed(*this, 1);
   return pools_[index]->policy().allocate(request);
 }
 
-void Pools::deallocate(const Request& request, const Placement& placement) {
+void Pools::deallocate(uint32_t pool, const Placement& placement) {
   const Timed timed(*this, 1);
-  pools_[pool_for(request)]->policy().deallocate(placement);
+  pools_[pool]->policy().deallocate(placement);
 }
 
 void Pools::clear() {
@@ -110,7 +112,8 @@ void Pools::clear() {
 
 Failure Pools::refusal() const {
   return refusal_.value_or(
-      Failure{Status::out_of_memory, "the policy failed it and gave no reason", "policy"});
+      Failure{Status::out_of_memory,
+              "the policy failed it, though nothing was refused, and gave no reason"});
 }
 
 }  // namespace vkpool

@@ -26,7 +26,7 @@ class Pools {
 
   /// If it gives nothing, `refusal` says why.
   std::optional<Placement> allocate(const Request& request);
-  void deallocate(const Request& request, const Placement& placement);
+  void deallocate(uint32_t pool, const Placement& placement);
   void clear();
 
   Failure refusal() const;

@@ -12,6 +12,7 @@
 #include "engine/handle_cache.h"
 #include "engine/ledger.h"
 #include "engine/pools.h"
+#include "engine/refusal.h"
 
 namespace vkpool {
 namespace {
@@ -81,6 +82,7 @@ class Replay {
     uint32_t request = kNone;
     uint32_t spec = 0;
     ResourceId handle = kNone;
+    uint32_t pool = kNone;
   };
 
   bool step(const Event& event) {
@@ -102,11 +104,13 @@ class Replay {
     Live& live = live_[event.slot];
     live.spec = spec;
 
-    if (auto failure = demand.dedicated ? place_dedicated(live) : place_in_pool(live)) {
-      return stop(event, *failure);
+    Request request = demand.request;
+    if (const auto refusal = place(live, request)) {
+      if (const auto failure = place_elsewhere(live, request, *refusal))
+        return stop(event, *failure);
     }
-    const uint32_t pool = demand.dedicated ? kNone : pools_.pool_for(demand.request);
-    if (auto fault = checker_.place(event.subject, demand.request, pool, live.placement)) {
+    const uint32_t pool = live.pool = demand.dedicated ? kNone : pools_.pool_for(request);
+    if (auto fault = checker_.place(event.subject, request, pool, live.placement)) {
       return stop(event, {Status::corrupt, "illegal placement: " + *fault});
     }
     if (has_handles_) {
@@ -123,8 +127,27 @@ class Replay {
     return !has_handles_ || undamaged();
   }
 
-  std::optional<Failure> place_in_pool(Live& live) {
-    const std::optional<Placement> placement = pools_.allocate(demands_[live.spec].request);
+  /// A request that only prefers its heap goes to the next best when that one is full.
+  std::optional<Failure> place_elsewhere(Live& live, Request& request, const Failure& failure) {
+    const RequestSpec& wanted = trace_.specs[live.spec];
+    if (failure.limit == "heap" && wanted.prefer != 0) {
+      for (const uint32_t type : demands_.other_types(live.spec, wanted.memory)) {
+        request.memory_type = type;
+        auto again = place(live, request);
+        result_.fallback_requests += again ? 0 : 1;
+        if (!again || again->status == Status::corrupt || again->status == Status::device_lost)
+          return again;
+      }
+    }
+    return Failure{failure.status,
+                   failure.message + explain_refusal(failure, wanted, live.spec, demands_, ledger_,
+                                                     device_.info()),
+                   failure.limit};
+  }
+
+  std::optional<Failure> place(Live& live, const Request& request) {
+    if (demands_[live.spec].dedicated) return place_dedicated(live, request);
+    const std::optional<Placement> placement = pools_.allocate(request);
     if (pools_.fault()) return pools_.fault();
     if (!placement) return pools_.refusal();
     live.placement = *placement;
@@ -132,9 +155,9 @@ class Replay {
   }
 
   /// Dedicated memory names its resource, so here the handle comes first.
-  std::optional<Failure> place_dedicated(Live& live) {
-    if (auto failure = has_handles_ ? create_handle(live) : std::nullopt) return failure;
-    const Request& request = demands_[live.spec].request;
+  std::optional<Failure> place_dedicated(Live& live, const Request& request) {
+    if (auto failure = has_handles_ && live.handle == kNone ? create_handle(live) : std::nullopt)
+      return failure;
     const Outcome<BlockId> block =
         ledger_.acquire(kNone, request.memory_type, request.size, live.handle);
     if (!block) return block.failure();
@@ -178,7 +201,7 @@ class Replay {
       handles_.evict(live.placement.block);
       ledger_.release(live.placement.block);
     } else {
-      pools_.deallocate(demand.request, live.placement);
+      pools_.deallocate(live.pool, live.placement);
       if (pools_.fault()) return stop(event, *pools_.fault());
     }
     return !has_handles_ || undamaged();
@@ -243,6 +266,11 @@ Result replay(const Trace& trace, const PolicyFactory& policy, Device& device,
   result.seconds = watch.seconds();
   result.device = device.info().id;
   result.verified = options.verify;
+  result.policy_version = policy.version;
+  // No rule for images holds for every format and extent.
+  const DeviceInfo& info = device.info();
+  result.estimate =
+      info.estimate || (info.kind == "simulated" && info.id != "sim" && trace.images.size() > 0);
   describe_run_in(result, trace, options);
   return result;
 }

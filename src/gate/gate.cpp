@@ -118,7 +118,7 @@ Judgement Gate::judge(Result result, const Summariser& trace, const ReplayLog& l
   const Baseline::Entry* entry = baseline.find(result.trace, result.policy, result.device);
   std::optional<Problem> mismatch = entry == nullptr ? problem_of_absence(baseline, result)
                                                      : problem_of_entry(judgement.run, entry->run);
-  if (!mismatch) mismatch = problem_of_device(baseline.devices, device);
+  if (!mismatch) mismatch = problem_of_device(baseline.devices, devices.at(result.device));
   if (!mismatch) {
     judgement.baseline = &entry->run;
     judgement.explanation = explain(entry->run, judgement.run);

@@ -67,8 +67,8 @@ struct Gate {
   Baseline baseline;
   LimitsFile limits_file;
   Limits flags;
-  /// The device of this run, as in a report.
-  Json device;
+  /// The devices of this run by their ids, as in a report.
+  std::map<std::string, Json> devices;
   /// This run becomes the baseline, so only absolute limits apply.
   bool updating = false;
 

@@ -42,7 +42,7 @@ void Recorder::end_all() {
   for (auto& [key, device] : devices_) {
     device->record([&recording = device->recording](ResourceTracker& tracker) {
       tracker.finish();
-      recording.file.end();
+      recording.file.end_for_good();
     });
   }
 }
@@ -71,7 +71,11 @@ RecordedDevice& Recorder::add_device(VkDevice device, const VkPhysicalDeviceProp
                                             properties.deviceName);
   RecordedDevice& added =
       *(devices_[dispatch_key(device)] = std::make_unique<RecordedDevice>(*recording));
-  added.record([&](ResourceTracker& /*tracker*/) { ++recording->devices; });
+  added.record([&](ResourceTracker& /*tracker*/) {
+    ++recording->devices;
+    if (recording->last_destroyed) recording->last_destroyed->free_all();
+    recording->last_destroyed.reset();
+  });
   return added;
 }
 
@@ -86,7 +90,10 @@ void Recorder::remove_device(VkDevice device) {
   // The trace is whole from here, even if the process leaves by _exit.
   removed->record([&](ResourceTracker& tracker) {
     tracker.finish();
-    if (--removed->recording.devices == 0) removed->recording.file.end();
+    Recording& recording = removed->recording;
+    if (--recording.devices > 0) return tracker.free_all();
+    recording.last_destroyed.emplace(std::move(tracker));
+    recording.file.end();
   });
 }
 

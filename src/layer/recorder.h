@@ -15,21 +15,17 @@
 namespace vkpool {
 
 /// The device-level commands that the layer calls. Aliases are separate entry points.
-#define VKPOOL_DEVICE_HOOKS(COMMAND)                                                              \
-  COMMAND(AllocateMemory)                                                                         \
-  COMMAND(FreeMemory)                                                                             \
-  COMMAND(CreateBuffer)                                                                           \
-  COMMAND(DestroyBuffer)                                                                          \
-  COMMAND(CreateImage) COMMAND(DestroyImage) COMMAND(BindBufferMemory) COMMAND(BindBufferMemory2) \
-      COMMAND(BindBufferMemory2KHR) COMMAND(BindImageMemory) COMMAND(BindImageMemory2)            \
-          COMMAND(BindImageMemory2KHR) COMMAND(QueueSubmit) COMMAND(QueueSubmit2)                 \
-              COMMAND(QueueSubmit2KHR) COMMAND(QueuePresentKHR)                                   \
-                  COMMAND(SetDebugUtilsObjectNameEXT) COMMAND(DebugMarkerSetObjectNameEXT)        \
-                      COMMAND(DestroyDevice)
-#define VKPOOL_DEVICE_QUERIES(COMMAND) \
-  COMMAND(GetBufferMemoryRequirements) \
-  COMMAND(GetImageMemoryRequirements)  \
-  COMMAND(GetImageMemoryRequirements2) COMMAND(GetImageMemoryRequirements2KHR)
+// clang-format off
+#define VKPOOL_DEVICE_HOOKS(X) \
+  X(AllocateMemory) X(FreeMemory) X(CreateBuffer) X(DestroyBuffer) X(CreateImage) X(DestroyImage) \
+  X(BindBufferMemory) X(BindBufferMemory2) X(BindBufferMemory2KHR) \
+  X(BindImageMemory) X(BindImageMemory2) X(BindImageMemory2KHR) \
+  X(QueueSubmit) X(QueueSubmit2) X(QueueSubmit2KHR) X(QueuePresentKHR) \
+  X(SetDebugUtilsObjectNameEXT) X(DebugMarkerSetObjectNameEXT) X(DestroyDevice)
+#define VKPOOL_DEVICE_QUERIES(X) \
+  X(GetBufferMemoryRequirements) X(GetImageMemoryRequirements) \
+  X(GetImageMemoryRequirements2) X(GetImageMemoryRequirements2KHR)
+// clang-format on
 
 /// One process's use of one GPU, through any number of logical devices.
 struct Recording {
@@ -40,6 +36,8 @@ struct Recording {
   TraceFile file;
   uint64_t next_id = 0;
   uint64_t devices = 0;
+  /// What it still held shows as never returned, unless the recording goes on.
+  std::optional<ResourceTracker> last_destroyed;
   /// In a forked child, whose parent still writes the file.
   bool abandoned = false;
 };

@@ -12,6 +12,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 
 #include "trace/event_text.h"
 #include "trace/recording.h"
@@ -31,6 +32,12 @@ std::string claim_number(const char* counter, const std::string& first) {
   if (::write(lock, ".", 1) != 1) path.clear();
   ::close(lock);
   return path;
+}
+
+std::pair<uint64_t, uint64_t> identity_of_file(int file) {
+  struct stat status {};
+  ::fstat(file, &status);
+  return {status.st_dev, status.st_ino};
 }
 
 }  // namespace
@@ -59,7 +66,15 @@ TraceFile::TraceFile(std::string path, std::string_view source) : path_(std::mov
   struct stat old {};
   if (::stat(path_.c_str(), &old) == 0 && S_ISREG(old.st_mode)) ::unlink(path_.c_str());
   file_ = ::open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  if (file_ < 0) give_up();
+  if (file_ < 0) {
+    give_up();
+    return;
+  }
+  identity_ = identity_of_file(file_);
+  // `vkpool record` waits for this lock, in case this process outlives the one that it started.
+  ::flock(file_, LOCK_SH);
+  std::error_code ignored;
+  path_ = std::filesystem::absolute(path_, ignored);
   std::string header = R"({"format":"vkpool-trace","version":1,"recording":true,"meta":{"source":)";
   append_json_text(source, header);
   append(header + "},\"events\":[\n");
@@ -70,11 +85,21 @@ TraceFile::~TraceFile() {
   if (file_ >= 0) ::close(file_);
 }
 
+bool TraceFile::holds_file() {
+  if (file_ < 0 || identity_of_file(file_) == identity_) return file_ >= 0;
+  file_ = ::open(path_.c_str(), O_RDWR | O_CLOEXEC);
+  if (file_ >= 0 && identity_of_file(file_) == identity_) return true;
+  if (file_ >= 0) ::close(std::exchange(file_, -1));
+  errno = EBADF;
+  return give_up();
+}
+
 bool TraceFile::give_up() {
   std::fprintf(stderr, "vkpool: recording stops: cannot write %s: %s\n", path_.c_str(),
                std::strerror(errno));
   unmap();
-  if (file_ >= 0) ::close(std::exchange(file_, -1));
+  if (file_ >= 0 && identity_of_file(file_) == identity_) ::close(file_);
+  file_ = -1;
   return false;
 }
 
@@ -83,7 +108,7 @@ void TraceFile::unmap() {
 }
 
 bool TraceFile::write_at(uint64_t offset, std::string_view text) {
-  while (file_ >= 0 && !text.empty()) {
+  while (!text.empty() && holds_file()) {
     const ssize_t written = ::pwrite(file_, text.data(), text.size(), static_cast<off_t>(offset));
     if (written < 0 && errno != EINTR) return give_up();
     text.remove_prefix(static_cast<size_t>(std::max<ssize_t>(written, 0)));
@@ -135,6 +160,7 @@ void TraceFile::take(const RawEvent& event) {
   } else {
     write_at(start, "{");
   }
+  if (exiting_) end();
 }
 
 void TraceFile::mark(bool present) {
@@ -153,6 +179,11 @@ void TraceFile::mark(bool present) {
       submit_marks_ = {};
     }
   }
+}
+
+void TraceFile::end_for_good() {
+  exiting_ = true;
+  end();
 }
 
 void TraceFile::end() {

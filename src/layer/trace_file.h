@@ -26,16 +26,23 @@ class TraceFile final : public EventSink {
   void abandon() { give_up(); }
   /// Closes the trace. Another event opens it again.
   void end();
+  /// The process is exiting: close the trace now, and after each event that destructors still
+  /// cause.
+  void end_for_good();
 
  private:
   void append(std::string_view text);
   bool map_more();
   void unmap();
   bool write_at(uint64_t offset, std::string_view text);
+  /// A program may close descriptors that are not its own, and open its files under those numbers.
+  bool holds_file();
   bool give_up();
 
   std::string path_;
   int file_ = -1;
+  std::pair<uint64_t, uint64_t> identity_;
+  bool exiting_ = false;
   /// The bytes of the header and the events.
   uint64_t length_ = 0;
   char* window_ = nullptr;

@@ -113,7 +113,8 @@ PolicyInfo bump_policy() {
   return {
       .name = "bump",
       .summary = "Advances a cursor through a chunk, and rewinds it when the chunk is empty.",
-      .options = {{"chunk", OptionType::size, "4MB", "the least size of a chunk", 1},
+      .options = {{"chunk", OptionType::size, "4MB", "the least size of a chunk", 1,
+                   "256KB..256MB"},
                   {"alignment", OptionType::alignment, "64", "the least alignment of a request"},
                   {"grow", OptionType::flag, "true",
                    "add chunks; false makes each pool one fixed arena"},

@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/suggest.h"
 #include "core/text.h"
+#include "policy/plugin.h"
 
 namespace vkpool {
 
@@ -15,11 +16,20 @@ const std::vector<PolicyInfo>& all_policies() {
   return policies;
 }
 
+std::vector<PolicyInfo> available_policies() {
+  std::vector<PolicyInfo> policies = all_policies();
+  std::erase_if(policies, [](const PolicyInfo& policy) { return !policy.unavailable.empty(); });
+  return policies;
+}
+
 PolicyFactory parse_policy(std::string_view text) {
   const size_t colon = text.find(':');
   const std::string_view typed = trim(text.substr(0, colon));
   std::string name = to_lower(typed);
   std::ranges::replace(name, '_', '-');
+
+  const std::string_view settings = colon == std::string_view::npos ? "" : text.substr(colon + 1);
+  if (name == "plugin") return Plugin(settings).configure();
 
   const auto& policies = all_policies();
   const auto policy = std::ranges::find(policies, name, &PolicyInfo::name);
@@ -33,8 +43,8 @@ PolicyFactory parse_policy(std::string_view text) {
     throw InputError(unknown_name("policy", typed, names_of(policies)));
   }
   try {
-    return policy->configure(
-        Options(policy->options, colon == std::string_view::npos ? "" : text.substr(colon + 1)));
+    if (!policy->unavailable.empty()) throw InputError(std::string(policy->unavailable));
+    return policy->configure(Options(policy->options, settings));
   } catch (const InputError& error) {
     fail("policy {}: {}", name, error.what());
   }

@@ -14,12 +14,17 @@ struct PolicyInfo {
   std::string_view summary;
   std::vector<OptionSpec> options;
   PolicyFactory (*configure)(const Options& options) = nullptr;
+  /// Why this build cannot run it, and what to do. Empty if it can.
+  std::string_view unavailable;
 };
 
 /// Every policy, in the order that `vkpool policies` shows.
 const std::vector<PolicyInfo>& all_policies();
 
-/// Reads "NAME[:key=value,...]". Throws an InputError with a suggestion.
+/// Those that this build can run.
+std::vector<PolicyInfo> available_policies();
+
+/// Reads "NAME[:key=value,...]", or "plugin:path=FILE,...". Throws an InputError with a suggestion.
 PolicyFactory parse_policy(std::string_view text);
 
 /// A factory of `Pool(Backing&, const Options&)`.
@@ -33,7 +38,16 @@ PolicyFactory factory_of(const Options& options) {
   POLICY(shape_pool)            \
   POLICY(size_multimap)         \
   POLICY(bump)                  \
-  POLICY(direct)
+  POLICY(direct)                \
+  POLICY(mnn_split)             \
+  POLICY(halide_block)          \
+  POLICY(ncnn_blob)             \
+  POLICY(bfc)                   \
+  POLICY(torch_caching)         \
+  POLICY(vma)                   \
+  POLICY(tlsf)                  \
+  POLICY(best_fit)              \
+  POLICY(buddy)
 
 #define VKPOOL_DECLARE_POLICY(name) PolicyInfo name##_policy();
 VKPOOL_POLICIES(VKPOOL_DECLARE_POLICY)

@@ -10,13 +10,18 @@ namespace vkpool {
 inline constexpr OptionSpec kTrimOption{"trim", OptionType::flag, "false",
                                         "when memory is refused, clear the cache and try again"};
 
-inline std::optional<BlockId> acquire_or_trim(Backing& backing, Policy& policy, uint64_t size,
-                                              bool trim) {
-  const auto block = backing.acquire(size);
-  if (block || !trim) return block;
+/// `attempt` gives an optional.
+template <typename Attempt>
+auto retry_after_trim(Backing& backing, Policy& policy, bool trim, Attempt attempt) {
+  if (auto result = attempt(); result || !trim) return result;
   policy.clear();
   backing.clear_other_pools();
-  return backing.acquire(size);
+  return attempt();
+}
+
+inline std::optional<BlockId> acquire_or_trim(Backing& backing, Policy& policy, uint64_t size,
+                                              bool trim) {
+  return retry_after_trim(backing, policy, trim, [&] { return backing.acquire(size); });
 }
 
 }  // namespace vkpool

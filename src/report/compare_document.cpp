@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/text.h"
+#include "report/fit_document.h"
 #include "report/page.h"
 #include "report/result_cells.h"
 #include "report/run_report.h"
@@ -267,6 +268,23 @@ Document compare_document(const RunReport& report, const Comparison& comparison,
   }
   if (medium == Medium::terminal) append(document, summary(report, comparison, medium));
   return document;
+}
+
+Document compare_document(const std::vector<RunReport>& reports,
+                          const std::vector<Comparison>& comparisons, Medium medium) {
+  std::vector<Result> results;
+  Document each_device;
+  for (size_t device = 0; device < reports.size(); ++device) {
+    for (const TraceRun& trace : reports[device].traces)
+      results.insert(results.end(), trace.results.begin(), trace.results.end());
+    append(each_device,
+           compare_document(reports[device], comparisons[device],
+                            medium == Medium::page && device > 0 ? Medium::comment : medium));
+  }
+  Document fits = fit_document(results);
+  append(medium == Medium::terminal ? each_device : fits,
+         medium == Medium::terminal ? fits : each_device);
+  return medium == Medium::terminal ? each_device : fits;
 }
 
 }  // namespace vkpool

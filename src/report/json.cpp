@@ -1,13 +1,10 @@
 #include "report/json.h"
 
-#include "core/flags.h"
 #include "core/text.h"
 #include "core/units.h"
 
 namespace vkpool {
 namespace {
-
-Json limit_json(uint64_t limit) { return limit == kUnlimited ? Json() : Json(limit); }
 
 Json heaps_json(const Result& result) {
   Json heaps = Json::array();
@@ -16,6 +13,7 @@ Json heaps_json(const Result& result) {
     Json heap{{"index", index},
               {"size_bytes", limit_json(use.size)},
               {"peak_reserved_bytes", use.peak_reserved_bytes}};
+    if (use.size != kUnlimited) heap["headroom_bytes"] = use.size - use.peak_reserved_bytes;
     if (result.driver && index < result.driver->budgets.size()) {
       heap["driver_budget_bytes"] = result.driver->budgets[index].budget_bytes;
       heap["driver_peak_usage_bytes"] = result.driver->budgets[index].peak_usage_bytes;
@@ -105,11 +103,14 @@ Json to_json(const Result& result) {
       {"implied_returns", result.implied_returns},
       {"cut_short", result.cut_short},
       {"budget_bytes", or_null(result.budget_bytes)},
+      {"fallback_requests", result.fallback_requests},
+      {"estimate", result.estimate},
       {"checked", result.checked},
       {"verified", result.verified},
       {"fp16", result.half_precision},
       {"broken_limits", result.broken_limits},
   };
+  if (!result.policy_version.empty()) json["policy_version"] = result.policy_version;
   if (result.half_precision)
     json["fp32_peak_reserved_bytes"] = or_null(result.full_precision_peak_bytes);
   if (result.handles)
@@ -119,39 +120,14 @@ Json to_json(const Result& result) {
   return json;
 }
 
-Json to_json(const DeviceInfo& device) {
-  const DeviceLimits& limits = device.limits;
-  Json json{{"id", device.id},
-            {"name", device.name},
-            {"type", device.kind},
-            {"driver", device.driver},
-            {"limits",
-             {{"maxMemoryAllocationCount", limit_json(limits.max_allocation_count)},
-              {"maxMemoryAllocationSize", limit_json(limits.max_allocation_size)},
-              {"maxBufferSize", limit_json(limits.max_buffer_size)},
-              {"bufferImageGranularity", limits.granularity},
-              {"nonCoherentAtomSize", limits.atom_size},
-              {"minStorageBufferOffsetAlignment", limits.storage_offset_alignment}}}};
-  for (const MemoryHeap& heap : device.heaps) {
-    json["heaps"].push_back(
-        {{"size_bytes", limit_json(heap.size)}, {"device_local", heap.device_local}});
-  }
-  for (const MemoryType& type : device.types) {
-    const std::string flags = type.flags == 0 ? "" : format_flags(FlagSet::memory, type.flags);
-    json["memory_types"].push_back({{"heap", type.heap}, {"flags", split(flags, ", ")}});
-  }
-  return json;
-}
-
 Json to_json(const RunReport& report) {
   Json results = Json::array();
   for (const TraceRun& trace : report.traces) {
     for (const Result& result : trace.results) results.push_back(to_json(result));
   }
-  return {{"format", "vkpool-report"},
-          {"version", 1},
-          {"results", results},
-          {"devices", Json::array({to_json(report.device)})}};
+  Json devices = Json::array({to_json(report.device)});
+  for (const DeviceInfo& device : report.other_devices) devices.push_back(to_json(device));
+  return {{"format", "vkpool-report"}, {"version", 1}, {"results", results}, {"devices", devices}};
 }
 
 }  // namespace vkpool

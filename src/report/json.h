@@ -4,7 +4,7 @@
 #include <string>
 
 #include "analysis/run.h"
-#include "core/json_file.h"
+#include "core/device_json.h"
 #include "core/result.h"
 #include "vkpool/device.h"
 
@@ -21,7 +21,6 @@ std::string dump_json(const Json& json, int indent = 2);
 
 Json to_json(const Breakdown& breakdown);
 Json to_json(const Result& result);
-Json to_json(const DeviceInfo& device);
 /// The contract's "vkpool-report".
 Json to_json(const RunReport& report);
 

@@ -65,6 +65,9 @@ Document policies_document(const std::vector<PolicyListing>& policies) {
   Document document;
   for (const PolicyListing& policy : policies) {
     document.emplace_back(Heading{fmt::format("{}: {}", policy.name, policy.summary)});
+    if (!policy.unavailable.empty())
+      document.emplace_back(
+          Paragraph{"Not available: " + std::string(policy.unavailable), Tone::warning});
     Table table{{{"option", Align::left}, {"default", Align::left}, {"meaning", Align::left}}};
     for (const OptionSpec& option : policy.options) {
       table.rows.push_back({fmt::format("{}={}", option.name, placeholder(option.type)),
@@ -76,7 +79,8 @@ Document policies_document(const std::vector<PolicyListing>& policies) {
   document.emplace_back(Paragraph{
       "A policy has a pool for each memory type, and on most real devices another for images."});
   document.emplace_back(
-      Paragraph{"Choose one with -p NAME[:key=value,...], as in -p bump:chunk=16MB,trim=true"});
+      Paragraph{"Choose one with -p NAME[:key=value,...], as in -p bump:chunk=16MB,trim=true, or "
+                "load your own with -p plugin:path=FILE"});
   return document;
 }
 
@@ -90,7 +94,11 @@ std::string policies_json(const std::vector<PolicyListing>& policies) {
                          {"default", option.default_value},
                          {"help", option.help}});
     }
-    list.push_back({{"name", policy.name}, {"summary", policy.summary}, {"options", options}});
+    list.push_back({{"name", policy.name},
+                    {"summary", policy.summary},
+                    {"available", policy.unavailable.empty()},
+                    {"online", policy.online},
+                    {"options", options}});
   }
   return dump_json({{"format", "vkpool-policies"}, {"version", 1}, {"policies", list}});
 }
@@ -118,6 +126,9 @@ Document devices_document(const std::vector<DeviceListing>& devices) {
       document.emplace_back(Paragraph{"Not usable: " + device.unusable, Tone::warning});
       continue;
     }
+    if (!device.info.source.empty())
+      document.emplace_back(Paragraph{
+          fmt::format("Driver {}. From {}.", device.info.driver, device.info.source), Tone::faint});
     document.emplace_back(memory_table(device.info));
     document.emplace_back(limits_table(device.info.limits));
     if (!device.probes.empty()) document.emplace_back(probe_table(device));

@@ -18,6 +18,9 @@ struct PolicyListing {
   std::string_view name;
   std::string_view summary;
   std::span<const OptionSpec> options;
+  std::string_view unavailable;
+  /// It places each request without knowing the later ones.
+  bool online = true;
 };
 
 struct DeviceListing {

@@ -31,6 +31,16 @@ void add_findings(const Result& result, std::vector<Paragraph>& items) {
         fmt::format("{} at event {}, where its figures stop. {}", to_string(result.status()),
                     result.failed_event, result.failure->message));
   }
+  if (!result.placed && !result.failure &&
+      result.figures.peak_reserved_bytes < result.figures.peak_live_bytes) {
+    add(Tone::warning,
+        "it reserves less than is live, so the trace lacks some reserve events and this row is too "
+        "low");
+  }
+  if (!result.policy_version.empty()) add(Tone::faint, result.policy_version);
+  if (result.fallback_requests > 0)
+    add(Tone::warning, format_counted(result.fallback_requests, "request") +
+                           " went to another heap, because the preferred one was full");
   for (const std::string& limit : result.broken_limits) add(Tone::bad, limit);
   if (validation_count(result) > 0) {
     add(Tone::bad,
@@ -50,7 +60,9 @@ void add_findings(const Result& result, std::vector<Paragraph>& items) {
 }  // namespace
 
 std::string describe_device(const DeviceInfo& device) {
-  if (device.kind == "simulated") return fmt::format("{}, {} (simulated)", device.id, device.name);
+  if (device.kind == "simulated")
+    return fmt::format("{}, {} (simulated{})", device.id, device.name,
+                       device.estimate ? "; figures are estimates" : "");
   return fmt::format("{}, {}{}", device.name, device.kind,
                      device.driver.empty() ? "" : ", " + device.driver);
 }
@@ -91,16 +103,21 @@ Table figures_table(const std::vector<Result>& results) {
 
 Table heap_table(const std::vector<Result>& results) {
   const bool estimates = results.front().driver && !results.front().driver->budgets.empty();
-  Table table{{{"policy", Align::left}, {"heap"}, {"peak MB"}, {"heap MB"}, {"used"}}};
+  Table table{
+      {{"policy", Align::left}, {"heap"}, {"peak MB"}, {"heap MB"}, {"headroom MB"}, {"used"}}};
   if (estimates)
     table.columns.insert(table.columns.end(), {{"driver's usage MB"}, {"driver's budget MB"}});
   for (const Result& result : results) {
     for (size_t index = 0; index < result.figures.heaps.size(); ++index) {
       const HeapUse& heap = result.figures.heaps[index];
       if (heap.peak_reserved_bytes == 0) continue;
-      std::vector<Cell> row{result.policy, std::to_string(index),
-                            format_mb(heap.peak_reserved_bytes), format_mb(heap.size),
-                            format_percent(fraction(heap.peak_reserved_bytes, heap.size))};
+      std::vector<Cell> row{
+          result.policy,
+          std::to_string(index),
+          format_mb(heap.peak_reserved_bytes),
+          heap.size == kUnlimited ? "unlimited" : format_mb(heap.size),
+          heap.size == kUnlimited ? kNoValue : format_mb(heap.size - heap.peak_reserved_bytes),
+          format_percent(fraction(heap.peak_reserved_bytes, heap.size))};
       if (estimates) {
         const HeapBudget& budget = result.driver->budgets[index];
         row.insert(row.end(), {format_mb(budget.peak_usage_bytes), format_mb(budget.budget_bytes)});
@@ -114,7 +131,10 @@ Table heap_table(const std::vector<Result>& results) {
 bool heaps_are_worth_showing(const std::vector<Result>& results) {
   // With one heap, its peak is the footprint.
   const Result& first = results.front();
-  return first.figures.heaps.size() > 1 || (first.driver && !first.driver->budgets.empty());
+  const bool limited_profile =
+      !first.driver && !first.figures.heaps.empty() && first.figures.heaps[0].size != kUnlimited;
+  return first.figures.heaps.size() > 1 || limited_profile ||
+         (first.driver && !first.driver->budgets.empty());
 }
 
 Cell split_bar(const Breakdown& split, uint64_t full) {
@@ -155,6 +175,12 @@ List findings(const std::vector<Result>& results) {
   if (results.front().cut_short) {
     list.items.push_back(
         {"The recording was cut short, so the real peak may be higher.", Tone::warning});
+  }
+  if (results.front().estimate) {
+    list.items.push_back(
+        {"These are estimates: the profile does not say exactly what the driver requires of these "
+         "resources.",
+         Tone::faint});
   }
   if (!results.front().checked) {
     list.items.push_back(

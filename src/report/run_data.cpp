@@ -64,11 +64,7 @@ Json summary_json(const Comparison& comparison, const Standing& standing) {
           {"unfinished_traces", policy.unfinished}};
 }
 
-}  // namespace
-
-std::string run_json(const RunReport& report) { return dump_json(to_json(report)); }
-
-std::string compare_json(const RunReport& report, const Comparison& comparison) {
+Json comparison_json(const RunReport& report, const Comparison& comparison) {
   Json json = to_json(report);
   size_t first = 0;
   for (const TraceRun& trace : report.traces) {
@@ -91,6 +87,25 @@ std::string compare_json(const RunReport& report, const Comparison& comparison) 
       {"reaches_min_reuse_rate", chosen && comparison.reaches_reuse(comparison.policies[*chosen])},
       {"text", join(recommendation(comparison), " ")}};
   json["errors"] = report.errors;
+  return json;
+}
+
+}  // namespace
+
+std::string run_json(const RunReport& report) { return dump_json(to_json(report)); }
+
+std::string compare_json(const std::vector<RunReport>& reports,
+                         const std::vector<Comparison>& comparisons) {
+  Json json = comparison_json(reports.front(), comparisons.front());
+  for (size_t device = 0; device < reports.size() && reports.size() > 1; ++device) {
+    const Json own = comparison_json(reports[device], comparisons[device]);
+    json["by_device"].push_back({{"device", reports[device].device.id},
+                                 {"summary", own["summary"]},
+                                 {"recommendation", own["recommendation"]}});
+    if (device == 0) continue;
+    for (const char* list : {"results", "devices"})
+      json[list].insert(json[list].end(), own[list].begin(), own[list].end());
+  }
   return dump_json(json);
 }
 

@@ -12,13 +12,18 @@ namespace vkpool {
 
 /// The contract's "vkpool-report".
 std::string run_json(const RunReport& report);
-/// The same, with each result's rank, the means and the recommendation.
-std::string compare_json(const RunReport& report, const Comparison& comparison);
+/// The same, with each result's rank, the means and the recommendation. There is a comparison for
+/// each report, and a report for each device.
+std::string compare_json(const std::vector<RunReport>& reports,
+                         const std::vector<Comparison>& comparisons);
 /// One row for each result, with the JSON's names.
 std::string run_csv(const RunReport& report);
 
 Document replay_document(const RunReport& report, Medium medium);
 Document compare_document(const RunReport& report, const Comparison& comparison, Medium medium);
+/// Each device in turn, and what fits where. A page has charts for the first.
+Document compare_document(const std::vector<RunReport>& reports,
+                          const std::vector<Comparison>& comparisons, Medium medium);
 /// Which policy to ship and why, a sentence each.
 std::vector<std::string> recommendation(const Comparison& comparison);
 

@@ -17,7 +17,8 @@ DeviceInfo ideal_device_info() {
 }
 
 Outcome<CreatedResource> SimDevice::create(const ResourceDesc& desc) {
-  return CreatedResource{.requirements = {desc.size, info_.limits.storage_offset_alignment}};
+  return CreatedResource{.requirements = rules_.require(desc).value_or(
+                             Requirements{desc.size, info_.limits.storage_offset_alignment})};
 }
 
 }  // namespace vkpool

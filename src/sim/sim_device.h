@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "sim/requirements.h"
 #include "vkpool/device.h"
 
 namespace vkpool {
@@ -12,7 +13,9 @@ DeviceInfo ideal_device_info();
 /// A device with no memory behind it. The ledger enforces whatever limits `info` states.
 class SimDevice : public Device {
  public:
-  explicit SimDevice(DeviceInfo info = ideal_device_info()) : info_(std::move(info)) {}
+  /// A resource that no rule covers needs exactly its size.
+  explicit SimDevice(DeviceInfo info = ideal_device_info(), RequirementRules rules = {})
+      : info_(std::move(info)), rules_(std::move(rules)) {}
 
   const DeviceInfo& info() const override { return info_; }
 
@@ -42,6 +45,7 @@ class SimDevice : public Device {
 
  private:
   DeviceInfo info_;
+  RequirementRules rules_;
 };
 
 }  // namespace vkpool

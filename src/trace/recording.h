@@ -14,12 +14,13 @@ inline constexpr const char* kStacksVariable = "VKPOOL_STACKS";
 /// A file whose length is the number of traces begun so far.
 inline constexpr const char* kTraceCountVariable = "VKPOOL_TRACE_COUNT";
 
-/// "a.json" for the first, then "a-2.json".
+/// "a.json" for the first, then "a.extra-2.json", which nobody would have named a file of their
+/// own.
 inline std::string numbered_trace_path(std::string path, uint64_t number) {
   if (number == 1) return path;
   const size_t name = path.rfind('/') + 1;
   const size_t json = path.find(".json", name);
-  return path.insert(std::min(json, path.size()), '-' + std::to_string(number));
+  return path.insert(std::min(json, path.size()), ".extra-" + std::to_string(number));
 }
 
 }  // namespace vkpool

@@ -49,36 +49,49 @@ void ResourceTracker::bind(ResourceKind kind, uint64_t handle, const Binding& bi
   if (block == blocks_.end())
     return leave_uncounted(binding.memory == 0 ? "swapchain" : "unknown_memory");
   if (block->second.memory.imported) return leave_uncounted("imported");
-  auto* use = std::ranges::find(resource.uses, 0, &Use::id);
-  if (use == resource.uses.end()) return;
+  auto* use = std::ranges::find(resource.uses, 0, &Use::block);
+  if (use == resource.uses.end() || binding.offset > kMaxSize) return;
+  *use = {binding.memory, block->second.id, binding.offset};
 
   auto& spans = block->second.spans;
-  const uint64_t size = std::max<uint64_t>({binding.size, resource.desc.size, 1});
-  const uint64_t end = binding.offset + std::min(size, UINT64_MAX - binding.offset);
-  auto next = spans.lower_bound(end);
-  if (next != spans.begin() && std::prev(next)->second.end > binding.offset) {
-    // The bytes stay in demand until their last user has gone.
-    auto& [offset, span] = *std::prev(next);
-    ++span.users;
-    *use = {binding.memory, offset, span.id};
-    return leave_uncounted("aliased");
+  const uint64_t end =
+      binding.offset +
+      std::clamp<uint64_t>(std::max(binding.size, resource.desc.size), 1, kMaxSize);
+  auto next = spans.upper_bound(binding.offset);
+  if (next != spans.begin() && std::prev(next)->second.end > binding.offset) --next;
+  if (next != spans.end() && next->first < end) {
+    leave_uncounted("aliased");
+    if (next->first <= binding.offset && end <= next->second.end) {
+      ++next->second.users;
+      return;
+    }
   }
-  *use = {binding.memory, binding.offset, ++next_id_, true};
-  spans.emplace_hint(next, binding.offset, Span{end, use->id});
-  request(resource, block->second, binding, use->id);
+  // Whatever it overlaps becomes one request with it, which lasts until their last user has gone.
+  uint64_t start = binding.offset;
+  Span span{end, use->request = ++next_id_};
+  for (; next != spans.end() && next->first < end; next = spans.erase(next)) {
+    start = std::min(start, next->first);
+    span = {std::max(span.end, next->second.end), span.id, span.users + next->second.users};
+    sink_.take({RawOp::give_back, {next->second.id}});
+  }
+  spans.emplace_hint(next, start, span);
+  Binding joined = binding;
+  const bool own_bytes = start == binding.offset && span.end == end;
+  if (!own_bytes) joined.size = span.end - start;
+  request(resource, block->second, joined, span.id, own_bytes && !binding.plane);
 }
 
 void ResourceTracker::request(const Resource& resource, const Block& block, const Binding& binding,
-                              uint64_t id) {
+                              uint64_t id, bool whole) {
   const ResourceDesc& desc = resource.desc;
   RawEvent event{.id = {id},
                  .alignment = std::has_single_bit(binding.alignment) ? binding.alignment : 1,
                  .separate = block.memory.dedicated,
                  .tag = resource.name.empty() ? binding.caller : resource.name,
                  .stack = binding.stack};
-  if (!desc.image || binding.size > 0 || binding.plane)
-    event.size = desc.image ? binding.size : desc.size;
-  if (!binding.plane) {
+  if (!whole || !desc.image || binding.size > 0)
+    event.size = whole && !desc.image ? desc.size : binding.size;
+  if (whole) {
     event.image = desc.image ? &*desc.image : nullptr;
     event.usage = desc.usage;
   }
@@ -87,11 +100,9 @@ void ResourceTracker::request(const Resource& resource, const Block& block, cons
   sink_.take(event);
 }
 
-ResourceTracker::Span* ResourceTracker::span_of(const Use& use) {
-  const auto block = use.id == 0 ? blocks_.end() : blocks_.find(use.memory);
-  if (block == blocks_.end()) return nullptr;
-  const auto span = block->second.spans.find(use.offset);
-  return span != block->second.spans.end() && span->second.id == use.id ? &span->second : nullptr;
+ResourceTracker::Block* ResourceTracker::block_of(const Use& use) {
+  const auto block = use.block == 0 ? blocks_.end() : blocks_.find(use.memory);
+  return block != blocks_.end() && block->second.id == use.block ? &block->second : nullptr;
 }
 
 void ResourceTracker::name(ResourceKind kind, uint64_t handle, std::string_view name) {
@@ -99,8 +110,10 @@ void ResourceTracker::name(ResourceKind kind, uint64_t handle, std::string_view 
   if (found == resources(kind).end() || name.empty() || found->second.name == name) return;
   found->second.name = name;
   for (const Use& use : found->second.uses) {
-    if (use.owner && span_of(use) != nullptr)
-      sink_.take({.op = RawOp::retag, .id = {use.id}, .tag = name});
+    const Block* block = block_of(use);
+    if (block != nullptr &&
+        std::prev(block->spans.upper_bound(use.offset))->second.id == use.request)
+      sink_.take({.op = RawOp::retag, .id = {use.request}, .tag = name});
   }
 }
 
@@ -109,12 +122,20 @@ void ResourceTracker::destroy(ResourceKind kind, uint64_t handle) {
   if (found == resources(kind).end()) return;
   if (!found->second.settled) leave_uncounted("unbound");
   for (const Use& use : found->second.uses) {
-    Span* span = span_of(use);
-    if (span == nullptr || --span->users > 0) continue;
-    blocks_[use.memory].spans.erase(use.offset);
-    sink_.take({RawOp::give_back, {use.id}});
+    Block* block = block_of(use);
+    if (block == nullptr) continue;
+    const auto span = std::prev(block->spans.upper_bound(use.offset));
+    if (--span->second.users > 0) continue;
+    sink_.take({RawOp::give_back, {span->second.id}});
+    block->spans.erase(span);
   }
   resources(kind).erase(found);
+}
+
+void ResourceTracker::free_all() {
+  std::map<uint64_t, uint64_t> handle_by_id;
+  for (const auto& [handle, block] : blocks_) handle_by_id[block.id] = handle;
+  for (const auto& [id, handle] : handle_by_id) free(handle);
 }
 
 void ResourceTracker::finish() {

@@ -50,6 +50,8 @@ class ResourceTracker {
   void destroy(ResourceKind kind, uint64_t handle);
   /// Reports what is still unbound. What is bound stays live.
   void finish();
+  /// Ends all that a destroyed device still held.
+  void free_all();
 
  private:
   /// A request: a range of memory, with the resources that use it.
@@ -68,10 +70,11 @@ class ResourceTracker {
 
   struct Use {
     uint64_t memory = 0;
+    /// The block's id, because a handle may be given out again; 0 for no use.
+    uint64_t block = 0;
     uint64_t offset = 0;
-    /// The span's id; 0 for none.
-    uint64_t id = 0;
-    bool owner = false;
+    /// The request that was made for this resource, if one was.
+    uint64_t request = 0;
   };
 
   struct Resource {
@@ -86,9 +89,11 @@ class ResourceTracker {
   std::unordered_map<uint64_t, Resource>& resources(ResourceKind kind) {
     return resources_[static_cast<size_t>(kind)];
   }
-  void request(const Resource& resource, const Block& block, const Binding& binding, uint64_t id);
+  /// Unless it is for the `whole` resource, it is for plain bytes of the binding's size.
+  void request(const Resource& resource, const Block& block, const Binding& binding, uint64_t id,
+               bool whole);
   /// Null if it has ended with its memory.
-  Span* span_of(const Use& use);
+  Block* block_of(const Use& use);
   void leave_uncounted(std::string_view reason) {
     sink_.take({.op = RawOp::uncounted, .name = reason});
   }

@@ -288,6 +288,11 @@ Trace TraceBuilder::finish() && {
          fmt::format("{} with a 'size' below their texels' bytes; the size counts as what is live",
                      format_counted(undersized_images_, "image")));
   }
+  if (const auto unknown = trace_.uncounted.find("unknown_memory");
+      unknown != trace_.uncounted.end()) {
+    warn(0, format_counted(unknown->second, "resource") +
+                " left out: their memory was allocated before the capture began");
+  }
   if (trace_.requests.empty()) warn(0, "the trace has no requests");
   trace_.specs = std::move(specs_).release();
   return std::move(trace_);

@@ -91,7 +91,12 @@ void TraceWriter::take(const RawEvent& event) {
   copy.tag = copy.stack = {};
   const std::string name = label("phase", event.name, marks_);
   copy.name = name;
+  ImageDesc image;
   if (anonymize_) {
+    if (event.image != nullptr && find_format(event.image->format) == nullptr) {
+      copy.image = &(image = *event.image);
+      image.format = label("format", image.format, formats_);
+    }
     if (event.op != RawOp::mark && event.op != RawOp::clear) copy.id = disguise(event.id, ids_);
     if (event.stream.number != 0 || !event.stream.text.empty())
       copy.stream = disguise(event.stream, streams_);

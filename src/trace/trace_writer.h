@@ -40,6 +40,7 @@ class TraceWriter final : public EventSink {
   TextTable ids_;
   TextTable streams_;
   TextTable marks_;
+  TextTable formats_;
 };
 
 }  // namespace vkpool

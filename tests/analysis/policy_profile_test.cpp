@@ -73,7 +73,7 @@ TEST_CASE("idle bytes go to the key that left them, and keys that are never hit 
 
 TEST_CASE("the explanation adds up to the ledger's figures, for any policy and trace") {
   check_property(150, [] {
-    const PolicyInfo& policy = all_policies()[draw(0, all_policies().size() - 1)];
+    const PolicyInfo policy = *rc::gen::elementOf(available_policies());
     ReplayOptions options;
     if (draw(0, 3) == 0) options.budget = draw(1, 64) << 16;
     const Profiled run(events(draw_script()), policy.name, options);

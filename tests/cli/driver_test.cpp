@@ -6,13 +6,11 @@ namespace vkpool::test {
 TEST_CASE("driver: the small bundled traces verify and validate without a message") {
   const TestDriver driver;
   REQUIRE_DRIVER(driver);
-  const Ran ran = shell(
-      "vkpool replay $TRACES --verify --validate --format json"
-      " -p shape-pool -p size-multimap -p bump -p direct");
+  const Ran ran = shell("vkpool compare $TRACES -d vulkan --verify --validate --format json");
   CHECK_EQ(ran.err, "");
   REQUIRE_EQ(ran.exit_code, 0);
   const auto results = ran.json()["results"];
-  CHECK_GE(results.size(), 12);
+  CHECK_GE(results.size(), 36);
   for (const auto& result : results) {
     CHECK_EQ(result["device"], driver.adapter().info.id);
     CHECK_EQ(result["validation"]["count"], 0);

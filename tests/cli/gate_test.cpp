@@ -136,7 +136,7 @@ TEST_CASE(
                .json()["results"][1]["budget_bytes"],
            1 << 30);
   check_fails(gated.run(other + "--partial"), "Not part of this run", 0);
-  CHECK_HAS(gated.run(other + "--update").err, "dropped from the baseline: t under bump on sim");
+  CHECK_HAS(gated.run(other + "--update").err, "dropped from the baseline: t under bump. ");
   CHECK_EQ(gated.run(other).exit_code, 0);
 }
 

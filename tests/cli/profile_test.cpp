@@ -94,7 +94,7 @@ TEST_CASE("driver: a profile's blocks are reconciled with the driver's own calls
 
 TEST_CASE("one buffer, eight times the memory: the allocation beside its request, and a gate") {
   const std::string text = profile_text("buffer=768MB#mesh", "-p bump:chunk=6GB");
-  CHECK_HAS(text, "6,144.0 MB 0 buffer mesh 805,306,368 bytes 768.0 MB first of its kind");
+  CHECK_HAS(text, "6,442,450,944 0 buffer mesh 805,306,368 bytes 805,306,368 805,306,368 first");
   CHECK_HAS(text, "8.00× the live peak");
 
   const TempDir folder;

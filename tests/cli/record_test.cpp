@@ -57,8 +57,19 @@ TEST_CASE("driver: devices on one GPU share a trace, and each process has its ow
                         "$0 cycles' " VKPOOL_WORKLOAD);
   CHECK_EQ(ran.exit_code, 0);
   CHECK_EQ(profile_in(folder, "t.json.gz")["requests"], 5000);
-  CHECK_EQ(profile_in(folder, "t-2.json.gz")["requests"], 4);
-  CHECK_EQ(profile_in(folder, "t-2.json.gz")["recorded"]["peak_reserved_bytes"], 2 << 20);
+  CHECK_EQ(profile_in(folder, "t.extra-2.json.gz")["requests"], 4);
+  CHECK_EQ(profile_in(folder, "t.extra-2.json.gz")["recorded"]["peak_reserved_bytes"], 2 << 20);
+}
+
+TEST_CASE("driver: a program that closes the layer's descriptor keeps its own files") {
+  const TestDriver driver;
+  REQUIRE_DRIVER(driver);
+  const TempDir folder;
+  CHECK_EQ(shell(folder, "vkpool record -o t.json -- " VKPOOL_WORKLOAD " take-descriptor cycles")
+               .exit_code,
+           0);
+  CHECK_EQ(read_file(folder.path("own")), "");
+  CHECK_EQ(profile_in(folder, "t.json")["requests"], 5000);
 }
 
 TEST_CASE("driver: the layer works from a moved install, and by variables alone") {

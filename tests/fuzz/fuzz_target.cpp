@@ -1,8 +1,13 @@
 // libFuzzer's entry for the parser that $VKPOOL_FUZZ names.
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "core/system.h"
+#include "engine/replay.h"
+#include "policy/registry.h"
+#include "sim/profile.h"
+#include "sim/sim_device.h"
 #include "trace/load.h"
 #include "trace/trace_writer.h"
 
@@ -24,6 +29,27 @@ void fuzz_trace(const std::string& format, std::string_view text) {
     std::abort();
 }
 
+/// Whatever is accepted must also give a legal replay.
+void replay_sample(const PolicyFactory& policy, const DeviceProfile& profile) {
+  static const Trace trace = load_trace_text(
+      R"([{"op":"alloc","id":1,"size":1000,"alignment":256},{"op":"alloc","id":2,"size":30000000,"prefer":"host_visible"},
+    {"op":"return","id":1},{"op":"alloc","id":3,"image":{"extent":[33,33],"format":"R8_UINT"}},{"op":"return","id":2},{"op":"clear"},{"op":"alloc","id":4,"size":7}])");
+  SimDevice device(profile.info, profile.rules);
+  if (replay(trace, policy, device).status() == Status::corrupt) std::abort();
+}
+
+void fuzz_setting(const std::string& parser, std::string_view text) try {
+  if (parser == "profile") {
+    const Json json = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+    if (std::ranges::count(text, '[') + std::ranges::count(text, '{') < 200)
+      replay_sample(parse_policy("tlsf"), read_profile(json));
+  } else if (to_lower(text).find("plugin") == std::string::npos) {
+    replay_sample(parse_policy(text), {ideal_device_info()});
+  }
+} catch (const InputError&) {
+  return;
+}
+
 }  // namespace
 }  // namespace vkpool
 
@@ -31,6 +57,11 @@ void fuzz_trace(const std::string& format, std::string_view text) {
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   static const std::string parser = vkpool::environment("VKPOOL_FUZZ").value_or("json");
   const bool native = parser == "json" || parser == "csv";
-  vkpool::fuzz_trace(native ? "" : parser, {reinterpret_cast<const char*>(data), size});
+  const std::string_view text(reinterpret_cast<const char*>(data), size);
+  if (parser == "profile" || parser == "options") {
+    vkpool::fuzz_setting(parser, text);
+  } else {
+    vkpool::fuzz_trace(native ? "" : parser, text);
+  }
   return 0;
 }

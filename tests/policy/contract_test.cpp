@@ -17,11 +17,12 @@ namespace {
 std::string draw_policy(const PolicyInfo& policy) {
   std::vector<std::string> settings;
   for (const OptionSpec& option : policy.options) {
-    if (draw(0, 1) == 0) continue;
+    if (draw(0, 1) == 0 || option.type == OptionType::text) continue;
     const std::map<OptionType, std::string> values{
         {OptionType::flag, std::to_string(draw(0, 1))},
         {OptionType::size, std::to_string(option.minimum + draw(0, 40'000))},
         {OptionType::alignment, std::to_string(1 << draw(0, 12))},
+        {OptionType::count, std::to_string(option.minimum + draw(0, 9))},
         {OptionType::ratio, fmt::format("{}%", draw(0, 200))}};
     settings.push_back(fmt::format("{}={}", option.name, values.at(option.type)));
   }
@@ -99,6 +100,7 @@ void assert_books_agree(const Result& result, const AuditDevice& device) {
 
 void run_contract(const PolicyInfo& policy, bool hostile) {
   const std::string spec = draw_policy(policy);
+  RC_PRE(error_of([&] { parse_policy(spec); }) == "no error");
   const DrawnTrace trace = draw_trace();
   RC_LOG() << spec << " on " << trace.text;
   AuditDevice device(draw_device(hostile));
@@ -122,25 +124,27 @@ void run_contract(const PolicyInfo& policy, bool hostile) {
     RC_ASSERT(result.figures.requests == trace.requests);
     RC_ASSERT(result.contents.verified_requests == trace.requests);
     RC_ASSERT(result.figures.peak_live_bytes == trace.peak_live_bytes);
-    RC_ASSERT(result.figures.final_reserved_bytes == 0U);
+    // These two ignore `clear`, as their upstreams do.
+    RC_ASSERT(result.figures.final_reserved_bytes == 0U || policy.name == "bfc" ||
+              policy.name == "vma");
   }
 }
 
 }  // namespace
 
 TEST_CASE("every policy keeps the contract on any device") {
-  for (const PolicyInfo& policy : all_policies())
+  for (const PolicyInfo& policy : available_policies())
     check_property(150, [&] { run_contract(policy, false); });
 }
 
 TEST_CASE("every policy keeps the contract when allocations are refused") {
-  for (const PolicyInfo& policy : all_policies())
+  for (const PolicyInfo& policy : available_policies())
     check_property(150, [&] { run_contract(policy, true); });
 }
 
 TEST_CASE("every policy reports a device lost at any call and leaks nothing") {
   const Trace trace = load_text(events("a=100 b=5000 -a c=100! -b clear d=9000 -c"));
-  for (const PolicyInfo& policy : all_policies()) {
+  for (const PolicyInfo& policy : available_policies()) {
     AuditDevice healthy;
     healthy.dedicated_from = 9000;
     REQUIRE_FALSE(replay(trace, parse_policy(policy.name), healthy, {.verify = true}).failure);

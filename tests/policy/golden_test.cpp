@@ -9,7 +9,10 @@
 
 namespace vkpool::test {
 
-TEST_CASE("each policy equals all of its expected rows on sim") {
+namespace {
+
+/// Gives how many it checked.
+int check_expected_rows(const std::function<bool(const std::string&)>& wanted) {
   std::map<std::string, Trace> traces;
   for (const std::string& path :
        expand_folders({source_path("traces/real"), source_path("tests/data/golden")})) {
@@ -17,12 +20,12 @@ TEST_CASE("each policy equals all of its expected rows on sim") {
     traces.emplace(trace.name, std::move(trace));
   }
 
-  std::map<std::string, int> rows_checked;
+  int rows_checked = 0;
   const std::string rows = read_file(source_path("tests/data/expected.jsonl"));
   for (const std::string_view line : split(rows, "\n")) {
     const auto row = nlohmann::json::parse(line);
     const std::string policy = row["policy"];
-    if (std::ranges::count(all_policies(), split(policy, ":")[0], &PolicyInfo::name) == 0) continue;
+    if (!wanted(policy)) continue;
     SimDevice device;
     const Figures figures = replay(traces.at(row["trace"]), parse_policy(policy), device).figures;
     const nlohmann::json measured{{"trace", row["trace"]},
@@ -34,10 +37,21 @@ TEST_CASE("each policy equals all of its expected rows on sim") {
                                   {"final_reserved_bytes", figures.final_reserved_bytes},
                                   {"peak_live_bytes", figures.peak_live_bytes}};
     CHECK_EQ(measured.dump(), row.dump());
-    ++rows_checked[policy];
+    ++rows_checked;
   }
-  for (const char* policy : {"shape-pool", "size-multimap", "bump"})
-    CHECK_EQ(rows_checked[policy], 40);
+  return rows_checked;
+}
+
+}  // namespace
+
+TEST_CASE("each model equals all of its expected rows on sim") {
+  CHECK_EQ(check_expected_rows([](const std::string& policy) { return policy != "vma"; }), 330);
+}
+
+TEST_CASE("vma equals all of its expected rows on sim") {
+  SKIP_UNLESS(vma_policy().unavailable.empty() && parse_policy("vma").version == "VMA 3.3.0",
+              "built without VMA 3.3.0");
+  CHECK_EQ(check_expected_rows([](const std::string& policy) { return policy == "vma"; }), 40);
 }
 
 TEST_CASE("the copy of the expected rows is current") {

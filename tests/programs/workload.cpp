@@ -1,6 +1,7 @@
 // A Vulkan program that knows nothing of vkpool. Each argument is a scene, played in order.
 
 #define VK_NO_PROTOTYPES
+#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <volk.h>
@@ -9,6 +10,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <span>
 #include <string_view>
 
@@ -131,6 +133,16 @@ void play_fork(Gpu& gpu) {
   ::wait(nullptr);
 }
 
+/// As a daemon does when it closes what it did not open, and then opens files of its own.
+void take_descriptor() {
+  const int own = ::creat("own", 0644);
+  for (int other = 3; other < own; ++other) {
+    std::error_code ignored;
+    if (std::filesystem::equivalent("/proc/self/fd/" + std::to_string(other), "t.json", ignored))
+      ::dup2(own, other);
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -140,6 +152,7 @@ int main(int argc, char** argv) {
     if (scene == "cycles") play_cycles(gpu, 5000);
     if (scene == "timing") play_timing(gpu);
     if (scene == "fork") play_fork(gpu);
+    if (scene == "take-descriptor") take_descriptor();
     if (scene == "kill") std::raise(SIGKILL);
     if (scene == "kill-group") ::kill(0, SIGKILL);
     if (scene == "second-device") {

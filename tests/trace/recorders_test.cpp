@@ -29,7 +29,7 @@ TEST_CASE("the tracker holds aliased bytes until their last user, and ends what 
   tracker.allocate(1, {1000});
   tracker.allocate(2, {.size = 1000, .imported = true});
   bind(1, 1, 0);
-  bind(2, 1, 99);
+  bind(2, 1, 0);
   bind(3, 1, 100);
   bind(4, 2, 0);
   tracker.create(5, {100}, true);
@@ -46,6 +46,27 @@ TEST_CASE("the tracker holds aliased bytes until their last user, and ends what 
   CHECK_EQ(log.text, "return:2 return:3 release:1 reserve:4 alloc:5 ");
 }
 
+TEST_CASE("an alias that reaches further joins all that it overlaps into one request") {
+  struct Sizes final : EventSink {
+    void take(const RawEvent& event) override {
+      if (event.op == RawOp::alloc) text += std::to_string(event.size.value()) + ' ';
+      if (event.op == RawOp::give_back) text += "- ";
+    }
+    std::string text;
+  } sizes;
+  uint64_t next_id = 0;
+  ResourceTracker tracker(sizes, next_id);
+  tracker.allocate(1, {1000});
+  for (const auto& [offset, size] : {std::pair(0U, 10U), {20, 10}, {5, 20}, {0, 900}}) {
+    tracker.create(size + offset, {size}, false);
+    tracker.bind(ResourceKind::buffer, size + offset, {1, offset});
+  }
+  for (const uint64_t buffer : {900, 10, 25}) tracker.destroy(ResourceKind::buffer, buffer);
+  CHECK_EQ(sizes.text, "10 10 - - 30 - 900 ");
+  tracker.free_all();
+  CHECK_EQ(sizes.text, "10 10 - - 30 - 900 - ");
+}
+
 TEST_CASE("the header records every kind of event, and does nothing without a recorder") {
   const TempDir folder;
   for (vkpool_recorder* recorder : {vkpool_record_open(nullptr, nullptr),
@@ -60,7 +81,8 @@ TEST_CASE("the header records every kind of event, and does nothing without a re
     vkpool_record_mark(recorder, nullptr);
     vkpool_record_reserve(recorder, 1, 4096);
     vkpool_record_alloc_request(recorder, &request);
-    vkpool_record_alloc(recorder, 1, 100, "größe");
+    const vkpool_record_request quantised{.id = 1, .size = 100, .dtype = "q4_0", .tag = "größe"};
+    vkpool_record_alloc_request(recorder, &quantised);
     vkpool_record_return(recorder, UINT64_MAX);
     vkpool_record_clear(recorder);
     vkpool_record_release(recorder, 1);

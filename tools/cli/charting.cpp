@@ -25,6 +25,7 @@ TraceRun Charting::begin(size_t file, const Trace& trace, const TraceIndex* inde
                trace.peak_live_bytes(),
                trace.has_shapes(),
                std::vector<Result>(policies)};
+  if (index == nullptr) return run;
   const std::vector<PolicyCharts> blank(policies);
   if (has_page(file)) run.page = {chart_trace(*index, page_detail_), blank};
   if (timeline_) run.timeline = {chart_trace(*index, timeline_detail_), blank};

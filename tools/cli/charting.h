@@ -18,7 +18,7 @@ class Charting {
 
   /// Whether the trace of this file has charts, so that its replays need a log.
   bool wanted(size_t file) const { return timeline_ || has_page(file); }
-  /// A run with room for each policy's result and charts. `index` may be null unless `wanted`.
+  /// A run with room for each policy's result and charts. Without an `index` it has no charts.
   TraceRun begin(size_t file, const Trace& trace, const TraceIndex* index, size_t policies) const;
   /// For a result that is in `run`. Safe to call for different policies at once.
   static void add(TraceRun& run, size_t policy, const TraceIndex& index, const ReplayLog& log);

@@ -78,6 +78,27 @@ class Command {
     return *this;
   }
 
+  Command& trials() {
+    app_.add_option("POLICY", arguments_.policies, "NAME[:key=value,...] or plugin:path=FILE")
+        ->required()
+        ->expected(1)
+        ->allow_extra_args(false)
+        ->type_name("");
+    group_ = "Trials";
+    parsed("--trials", "N", arguments_.trials, parse_positive,
+           "Made-up traces to try (default 500)");
+    parsed("--seed", "N", arguments_.seed, parse_count, "That of the first trial (default 0)");
+    file("-o,--output", arguments_.output.file,
+         "Where a failing trace goes (default: check-policy.json)");
+    return *this;
+  }
+
+  Command& exporting() {
+    group_ = "Output";
+    file("--export", arguments_.export_file, "Save one device as a profile, for -d sim:FILE");
+    return *this;
+  }
+
   Command& half_precision() {
     group_ = "Trace";
     flag("--fp16", arguments_.half_precision,
@@ -104,10 +125,9 @@ class Command {
   Command& device(const std::string& default_device) {
     group_ = "Device";
     TargetOptions& target = arguments_.target;
-    app_.add_option("-d,--device", target.device,
-                    "vulkan, vulkan:N, vulkan:NAME-PART or sim (default: " + default_device + ")")
-        ->type_name("DEVICE")
-        ->group(group_);
+    repeated("-d,--device", "DEVICE", target.devices,
+             "vulkan, vulkan:N, vulkan:NAME-PART, sim, sim:PROFILE or sim:FILE.json (default: " +
+                 default_device + ")");
     parsed("--device-type", "TYPE", target.kind, parse_device_kind,
            "cpu, gpu, integrated-gpu, discrete-gpu or virtual-gpu");
     repeated("--layer", "NAME", target.vulkan.layers, "Enable a Vulkan layer; repeatable");
@@ -304,7 +324,7 @@ ExitCode run_command_line(int argc, char** argv) {
            .traces("Traces, or folders of them")
            .policies("all of them")
            .wanted_reuse()
-           .device("sim")
+           .device("sim; repeatable")
            .verification()
            .jobs()
            .output(kEveryFormat)
@@ -333,7 +353,7 @@ ExitCode run_command_line(int argc, char** argv) {
            .baseline()
            .absolute_limits(/*with_leak=*/true)
            .policies("the baseline's")
-           .device("the baseline's, or sim")
+           .device("the baseline's, or sim; repeatable")
            .verification()
            .jobs()
            .output(kEveryFormat)
@@ -358,10 +378,17 @@ ExitCode run_command_line(int argc, char** argv) {
            .sources("A trace, or another tool's capture")
            .conversion(),
        convert_command},
+      {Command(app, arguments, "check-policy",
+               "Look for faults in a policy, and shrink what shows one",
+               "  vkpool check-policy plugin:path=libmine.so\n  vkpool check-policy tlsf:block=1MB "
+               "--trials 5000")
+           .trials(),
+       check_policy_command},
       {Command(app, arguments, "devices", "List devices with their heaps, limits and alignments",
-               "  vkpool devices\n  vkpool devices -d vulkan:0 --format json")
+               "  vkpool devices\n  vkpool devices -d vulkan:0 --export my-gpu.json")
            .device("all")
-           .output("text, json or markdown"),
+           .output("text, json or markdown")
+           .exporting(),
        devices_command},
       {Command(app, arguments, "policies", "List policies with their options and defaults",
                "  vkpool policies")

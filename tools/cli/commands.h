@@ -56,6 +56,10 @@ struct Arguments {
   std::optional<uint64_t> top;
   OutputOptions output;
   std::optional<std::string> timeline;
+  std::optional<std::string> export_file;
+
+  uint64_t trials = 500;
+  uint64_t seed = 0;
 };
 
 // Each throws an InputError or a DeviceError.
@@ -67,6 +71,7 @@ ExitCode diff_command(const Arguments& arguments);
 /// Gives the program's own exit code.
 ExitCode record_command(const Arguments& arguments);
 ExitCode convert_command(const Arguments& arguments);
+ExitCode check_policy_command(const Arguments& arguments);
 ExitCode devices_command(const Arguments& arguments);
 ExitCode policies_command(const Arguments& arguments);
 

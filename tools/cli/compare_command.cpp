@@ -13,7 +13,7 @@ namespace {
 
 std::vector<std::string> every_policy() {
   std::vector<std::string> names;
-  for (const PolicyInfo& policy : all_policies()) names.emplace_back(policy.name);
+  for (const PolicyInfo& policy : available_policies()) names.emplace_back(policy.name);
   return names;
 }
 
@@ -31,62 +31,89 @@ std::vector<std::string> expand_each(const std::vector<std::string>& paths,
   return files;
 }
 
+RunReport joined(const std::vector<RunReport>& reports) {
+  RunReport all;
+  for (const RunReport& report : reports)
+    all.traces.insert(all.traces.end(), report.traces.begin(), report.traces.end());
+  return all;
+}
+
+/// Fills in one result of `run`, and with an `index` its charts.
+Job replay_job(const Trace& trace, const Target& target, const NamedPolicy& policy,
+               ReplayOptions options, const std::shared_ptr<const TraceIndex>& index, TraceRun& run,
+               size_t place) {
+  return [&trace, &target, &run, policy, options, index, place](const auto& progress) mutable {
+    ReplayLog log;
+    options.progress = progress;
+    options.log = index ? &log : nullptr;
+    run.results[place] = target.run(trace, policy, options);
+    if (index) Charting::add(run, place, *index, log);
+  };
+}
+
 }  // namespace
 
 ExitCode compare_command(const Arguments& arguments) {
   const auto policies = parse_policies(arguments.policies, every_policy());
-  RunReport report;
-  Comparison comparison;
-  const std::vector<std::string> files = expand_each(arguments.traces, report.errors);
-  const auto document = [&](Medium medium) { return compare_document(report, comparison, medium); };
-  const Output output(
-      arguments.output,
-      {.document = document,
-       .json = [&] { return compare_json(report, comparison); },
-       .csv = [&] { return run_csv(report); },
-       .html = [&] { return render_page("compare", document(Medium::page), report, &comparison); },
-       .most_markdown_bytes = kMostCommentBytes},
-      files);
+  std::vector<std::string> errors;
+  const std::vector<std::string> files = expand_each(arguments.traces, errors);
+  // One of each for each device.
+  std::vector<RunReport> reports;
+  std::vector<Comparison> comparisons;
+  const auto document = [&](Medium medium) {
+    return compare_document(reports, comparisons, medium);
+  };
+  const Output output(arguments.output,
+                      {.document = document,
+                       .json = [&] { return compare_json(reports, comparisons); },
+                       .csv = [&] { return run_csv(joined(reports)); },
+                       .html =
+                           [&] {
+                             return render_page("compare", document(Medium::page), reports.front(),
+                                                &comparisons.front());
+                           },
+                       .most_markdown_bytes = kMostCommentBytes},
+                      files);
   const Charting charting(arguments, files, policies.size(), output.format() == Format::html);
-  const Target target(arguments.target, "sim", arguments.replay.verify);
-  report.device = target.info();
+  const std::vector<Target> targets =
+      open_targets(arguments.target, {"sim"}, arguments.replay.verify);
 
-  std::vector<TraceRun> runs(files.size());
+  std::vector runs(files.size(), std::vector<TraceRun>(targets.size()));
   const auto plan = [&](size_t file, const Trace& trace) {
-    const auto index = charting.wanted(file) ? std::make_shared<const TraceIndex>(trace) : nullptr;
     const std::vector<NamedPolicy> chosen = with_recorded(policies, trace);
-    runs[file] = charting.begin(file, trace, index.get(), chosen.size());
     std::vector<Job> jobs;
-    for (size_t policy = 0; policy < chosen.size(); ++policy) {
-      jobs.emplace_back([&, file, policy, index, named = chosen[policy]](const auto& progress) {
-        ReplayLog log;
-        ReplayOptions options = arguments.replay;
-        options.progress = progress;
-        options.log = index ? &log : nullptr;
-        runs[file].results[policy] = target.run(trace, named, options);
-        if (index) Charting::add(runs[file], policy, *index, log);
-      });
+    for (size_t device = 0; device < targets.size(); ++device) {
+      const auto index = device == 0 && charting.wanted(file)
+                             ? std::make_shared<const TraceIndex>(trace)
+                             : nullptr;
+      TraceRun& run = runs[file][device] = charting.begin(file, trace, index.get(), chosen.size());
+      for (size_t place = 0; place < chosen.size(); ++place)
+        jobs.push_back(
+            replay_job(trace, targets[device], chosen[place], arguments.replay, index, run, place));
     }
     return jobs;
   };
   const BatchOutcome outcome =
-      run_batch(files, arguments.load, target.threads(arguments.jobs), plan);
+      run_batch(files, arguments.load, threads_for(targets, arguments.jobs), plan);
+  std::ranges::copy(outcome.errors, std::back_inserter(errors));
+  std::ranges::for_each(errors, print_error);
+  if (std::ranges::count(outcome.usable, true) == 0) return kExitBadInput;
 
-  std::ranges::copy(outcome.errors, std::back_inserter(report.errors));
   bool untrustworthy = false;
-  for (size_t file = 0; file < files.size(); ++file) {
-    if (!outcome.usable[file]) continue;
-    untrustworthy =
-        untrustworthy || std::ranges::any_of(runs[file].results, &Result::untrustworthy);
-    report.traces.push_back(std::move(runs[file]));
+  for (size_t device = 0; device < targets.size(); ++device) {
+    RunReport& report =
+        reports.emplace_back(RunReport{.device = targets[device].info(), .errors = errors});
+    for (size_t file = 0; file < files.size(); ++file) {
+      if (!outcome.usable[file]) continue;
+      untrustworthy |= std::ranges::any_of(runs[file][device].results, &Result::untrustworthy);
+      report.traces.push_back(std::move(runs[file][device]));
+    }
+    comparisons.push_back(
+        compare_runs(report.traces, arguments.wanted_reuse.value_or(kDefaultWantedReuse)));
   }
-  for (const std::string& error : report.errors) print_error(error);
-  if (report.traces.empty()) return kExitBadInput;
-
-  comparison = compare_runs(report.traces, arguments.wanted_reuse.value_or(kDefaultWantedReuse));
   output.write();
-  charting.write_timeline(report);
-  if (!report.errors.empty()) return kExitBadInput;
+  charting.write_timeline(reports.front());
+  if (!errors.empty()) return kExitBadInput;
   return untrustworthy ? kExitFailed : kExitOk;
 }
 

@@ -65,7 +65,7 @@ ExitCode diff_command(const Arguments& arguments) {
                        .html = [&] { return render_page("diff", document(Medium::page), run); },
                        .most_markdown_bytes = kMostCommentBytes},
                       files);
-  const Target target(arguments.target, "sim", /*verify=*/false);
+  const Target target = open_target(arguments.target, "sim", /*verify=*/false);
   run.device = target.info();
 
   const Side before(files.front(), arguments);

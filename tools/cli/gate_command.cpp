@@ -11,13 +11,6 @@
 namespace vkpool {
 namespace {
 
-std::string shell_word(const std::string& word) {
-  constexpr std::string_view kPlain =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/%@";
-  if (!word.empty() && word.find_first_not_of(kPlain) == std::string::npos) return word;
-  return "'" + replace_all(word, "'", R"('\'')") + "'";
-}
-
 /// This run with --update, and only the options that shape a baseline.
 std::string accept_command(const Arguments& arguments) {
   std::vector<std::string> words{shell_word(arguments.program), "gate"};
@@ -28,7 +21,7 @@ std::string accept_command(const Arguments& arguments) {
   add("--baseline", arguments.gate.baseline);
   if (arguments.gate.config) add("--config", *arguments.gate.config);
   for (const std::string& policy : arguments.policies) add("-p", policy);
-  if (!arguments.target.device.empty()) add("-d", arguments.target.device);
+  for (const std::string& device : arguments.target.devices) add("-d", device);
   if (!arguments.target.kind.empty()) add("--device-type", arguments.target.kind);
   if (arguments.budget_given)
     add("--budget", arguments.replay.budget ? std::to_string(*arguments.replay.budget) : "off");

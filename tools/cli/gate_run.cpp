@@ -15,10 +15,14 @@ namespace vkpool {
 void GateRun::run(const std::vector<std::string>& files) {
   read_inputs();
   if (!report_.problems.empty()) return;
-  const Target target(arguments_.target, default_device(), arguments_.replay.verify);
-  run_.device = target.info();
-  gate_.device = to_json(run_.device);
-  replay_all(files, target);
+  chosen_ = parse_policies(arguments_.policies, {});
+  const std::vector<Target> targets =
+      open_targets(arguments_.target, usual_devices(), arguments_.replay.verify);
+  for (const Target& target : targets) {
+    (&target == targets.data() ? run_.device : run_.other_devices.emplace_back()) = target.info();
+    gate_.devices[target.info().id] = to_json(target.info());
+  }
+  replay_all(files, targets);
   if (!report_.problems.empty()) return;
   report_.problems =
       gate_.unused_overrides(report_.judgements, arguments_.gate.partial || !gate_.updating);
@@ -59,24 +63,21 @@ void GateRun::read_inputs() {
   }
 }
 
-std::string GateRun::default_device() const {
+std::vector<std::string> GateRun::usual_devices() const {
   std::set<std::string> devices;
   for (const Baseline::Entry& entry : gate_.baseline.entries)
     devices.insert(entry.run.result.device);
-  if (devices.size() > 1 && arguments_.target.device.empty()) {
-    fail("the baseline has entries for several devices ({}); choose one with -d, and add --partial",
-         join({devices.begin(), devices.end()}));
-  }
-  return devices.empty() ? "sim" : *devices.begin();
+  if (devices.empty()) return {"sim"};
+  return {devices.begin(), devices.end()};
 }
 
-std::vector<const Measurement*> GateRun::precedents(const std::string& trace) const {
+std::vector<const Measurement*> GateRun::precedents(const std::string& trace,
+                                                    const std::string& device) const {
   std::vector<const Measurement*> nearest;
   int best = 0;
   for (const Baseline::Entry& entry : gate_.baseline.entries) {
     const Result& result = entry.run.result;
-    const int closeness =
-        (result.trace == trace ? 2 : 0) + (result.device == run_.device.id ? 1 : 0);
+    const int closeness = (result.trace == trace ? 2 : 0) + (result.device == device ? 1 : 0);
     if (closeness > best) nearest.clear();
     best = std::max(best, closeness);
     if (closeness == best) nearest.push_back(&entry.run);
@@ -96,37 +97,47 @@ ReplayOptions GateRun::options_for(const std::string& policy,
   return options;
 }
 
-void GateRun::replay_all(const std::vector<std::string>& files, const Target& target) {
-  const std::vector<NamedPolicy> chosen = parse_policies(arguments_.policies, {});
-  std::vector<TraceRun> runs(files.size());
-  std::vector<std::vector<Judgement>> judgements(files.size());
-  const auto plan = [&](size_t file, const Trace& trace) {
-    const std::vector<const Measurement*> before = precedents(as_stored(trace.name));
-    std::vector<std::string> names;
-    names.reserve(before.size());
-    for (const Measurement* each : before) names.push_back(each->result.policy);
-    const auto policies = chosen.empty() ? parse_policies(names, core_policies()) : chosen;
+void GateRun::plan_jobs(const Trace& trace, const Target& target, std::deque<Judgement>& judgements,
+                        std::vector<Job>& jobs) const {
+  const std::string name = as_stored(trace.name);
+  const std::vector<const Measurement*> before = precedents(name, target.info().id);
+  // Unless devices are named, a trace runs on those that the baseline has it on.
+  if (arguments_.target.devices.empty() && !before.empty() &&
+      before.front()->result.trace == name && before.front()->result.device != target.info().id &&
+      gate_.devices.contains(before.front()->result.device))
+    return;
+  std::vector<std::string> names;
+  names.reserve(before.size());
+  for (const Measurement* each : before) names.push_back(each->result.policy);
 
+  std::shared_ptr<const Summariser> summariser;
+  for (const NamedPolicy& policy :
+       chosen_.empty() ? parse_policies(names, core_policies()) : chosen_) {
+    ReplayOptions options = options_for(policy.name, before);
+    if (!summariser || summariser->warmup() != options.warmup)
+      summariser = std::make_shared<const Summariser>(trace, options.warmup);
+    jobs.emplace_back([&, &judgement = judgements.emplace_back(), policy, options,
+                       summariser](const auto& progress) mutable {
+      ReplayLog log;
+      options.log = &log;
+      options.progress = progress;
+      judgement = gate_.judge(target.run(trace, policy, options), *summariser, log);
+    });
+  }
+}
+
+void GateRun::replay_all(const std::vector<std::string>& files,
+                         const std::vector<Target>& targets) {
+  std::vector<TraceRun> runs(files.size());
+  std::vector<std::deque<Judgement>> judgements(files.size());
+  const auto plan = [&](size_t file, const Trace& trace) {
     runs[file] = {trace.name, trace.path};
-    judgements[file].resize(policies.size());
-    std::shared_ptr<const Summariser> summariser;
     std::vector<Job> jobs;
-    for (const NamedPolicy& policy : policies) {
-      ReplayOptions options = options_for(policy.name, before);
-      if (!summariser || summariser->warmup() != options.warmup)
-        summariser = std::make_shared<const Summariser>(trace, options.warmup);
-      jobs.emplace_back([&, &judgement = judgements[file][jobs.size()], policy, options,
-                         summariser](const auto& progress) mutable {
-        ReplayLog log;
-        options.log = &log;
-        options.progress = progress;
-        judgement = gate_.judge(target.run(trace, policy, options), *summariser, log);
-      });
-    }
+    for (const Target& target : targets) plan_jobs(trace, target, judgements[file], jobs);
     return jobs;
   };
   const BatchOutcome outcome =
-      run_batch(files, arguments_.load, target.threads(arguments_.jobs), plan);
+      run_batch(files, arguments_.load, threads_for(targets, arguments_.jobs), plan);
 
   for (const std::string& error : outcome.errors) report_.problems.push_back({"bad_input", error});
   for (size_t file = 0; file < files.size(); ++file) {
@@ -172,13 +183,13 @@ void GateRun::update_baseline() {
     const Result& old = entry->run.result;
     if (arguments_.gate.partial) {
       entries.push_back(entry->json);
-      if (old.device != run_.device.id) other_devices.insert(old.device);
+      if (!gate_.devices.contains(old.device)) other_devices.insert(old.device);
     } else {
-      dropped.push_back(
-          fmt::format("{} on {}", describe_subject(old.trace, old.policy), old.device));
+      dropped.push_back(describe_subject(old));
     }
   }
-  std::vector<Json> devices{gate_.device};
+  std::vector<Json> devices;
+  for (const auto& [id, device] : gate_.devices) devices.push_back(device);
   std::ranges::copy_if(
       gate_.baseline.devices, std::back_inserter(devices),
       [&](const Json& device) { return other_devices.contains(text_at(device, "id")); });

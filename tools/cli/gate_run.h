@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "analysis/run.h"
+#include "cli/batch.h"
 #include "cli/commands.h"
 #include "gate/gate.h"
 
@@ -21,13 +22,17 @@ class GateRun {
 
  private:
   void read_inputs();
-  std::string default_device() const;
+  std::vector<std::string> usual_devices() const;
   /// The baseline's entries for a trace on this device, or the nearest that it has.
-  std::vector<const Measurement*> precedents(const std::string& trace) const;
+  std::vector<const Measurement*> precedents(const std::string& trace,
+                                             const std::string& device) const;
   /// Like the policies, the settings are the baseline's unless they are given.
   ReplayOptions options_for(const std::string& policy,
                             const std::vector<const Measurement*>& before) const;
-  void replay_all(const std::vector<std::string>& files, const Target& target);
+  /// A job for each policy, which fills in a new one of `judgements`.
+  void plan_jobs(const Trace& trace, const Target& target, std::deque<Judgement>& judgements,
+                 std::vector<Job>& jobs) const;
+  void replay_all(const std::vector<std::string>& files, const std::vector<Target>& targets);
   void note_absent_entries();
   void update_baseline();
 
@@ -35,6 +40,8 @@ class GateRun {
   GateReport& report_;
   RunReport& run_;
   Gate gate_;
+  /// Those given with -p.
+  std::vector<NamedPolicy> chosen_;
 };
 
 }  // namespace vkpool

@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/console.h"
 #include "engine/recorded.h"
 #include "policy/registry.h"
 #include "report/listings.h"
@@ -6,6 +7,16 @@
 namespace vkpool {
 
 ExitCode devices_command(const Arguments& arguments) {
+  if (const auto& file = arguments.export_file) {
+    require_distinct_outputs({file}, {});
+    const DeviceProfile profile =
+        open_target(arguments.target, "vulkan", /*verify=*/false).profile();
+    write_output(*file, profile_text(profile));
+    if (*file != "-")
+      print_note(fmt::format("wrote {} to {}; simulate it with -d sim:{}", profile.info.name, *file,
+                             *file));
+    return kExitOk;
+  }
   std::vector<DeviceListing> devices;
   const Output output(arguments.output,
                       {.document = [&](Medium) { return devices_document(devices); },
@@ -18,10 +29,13 @@ ExitCode devices_command(const Arguments& arguments) {
 ExitCode policies_command(const Arguments& arguments) {
   std::vector<PolicyListing> policies;
   for (const PolicyInfo& policy : all_policies()) {
-    policies.push_back({policy.name, policy.summary, policy.options});
+    policies.push_back({policy.name, policy.summary, policy.options, policy.unavailable});
   }
-  policies.push_back(
-      {kRecordedPolicy, "What the traced program's own allocator did, from reserve and release"});
+  policies.push_back({kRecordedPolicy,
+                      "What the traced program's own allocator did, from reserve and release",
+                      {},
+                      {},
+                      /*online=*/false});
   Output(arguments.output, {.document = [&](Medium) { return policies_document(policies); },
                             .json = [&] { return policies_json(policies); },
                             .csv = [&] { return policies_csv(policies); }})

@@ -46,7 +46,7 @@ ExitCode profile_command(const Arguments& arguments) {
   } else {
     charting.coarsen();
   }
-  const Target target(arguments.target, "sim", arguments.replay.verify);
+  const Target target = open_target(arguments.target, "sim", arguments.replay.verify);
   run.device = target.info();
 
   const Trace trace = load_trace(files.front(), arguments.load);

@@ -56,12 +56,16 @@ Recorded tidy(const std::string& file, const std::string& output) {
   Trace trace = load_trace(file, {.copy = &writer});
   trace.name.clear();
   const auto source = trace.meta.find("source");
-  return {
-      std::move(writer).finish(trace, output),
-      fmt::format("{}{}{}", describe_contents(trace),
-                  source == trace.meta.end() ? "" : "; from " + source->second,
-                  trace.cut_short ? "; cut short, because the program did not exit normally" : ""),
-      trace.requests.size(), trace.requests.empty() && trace.reservations.empty()};
+  return {std::move(writer).finish(trace, output),
+          fmt::format(
+              "{}{}{}", describe_contents(trace),
+              source == trace.meta.end() ? "" : "; from " + source->second,
+              trace.cut_short ? "; cut short: its process crashed, was killed or called exec" : ""),
+          trace.requests.size(), trace.requests.empty() && trace.reservations.empty()};
+}
+
+Recorded no_events(const std::string& output) {
+  return {TraceWriter(/*anonymize=*/false).finish({}, output), "no events"};
 }
 
 void explain_emptiness(uint64_t files) {
@@ -70,23 +74,37 @@ void explain_emptiness(uint64_t files) {
                       "buffer or image to memory of its own"
                     : "nothing was recorded: no Vulkan device was opened under the layer. The "
                       "program may use another API (CUDA, OpenGL) or have found no "
-                      "driver; it may be 32-bit, setuid, in a container or sandbox, or have "
-                      "cleared its environment. VK_LOADER_DEBUG=layer shows what the loader does");
+                      "driver; it may be 32-bit, setuid, in a container or sandbox, have cleared "
+                      "its environment, or have left the work to a process that starts after it "
+                      "ends. VK_LOADER_DEBUG=layer shows what the loader does");
 }
 
 /// The busiest takes the name that was asked for, and the others are numbered.
-void finish_recordings(const std::string& output, uint64_t files) {
+void finish_recordings(const std::string& output, const ScratchFile& counter) {
   const std::string first = fs::weakly_canonical(fs::absolute(output));
   std::vector<Recorded> recordings;
-  for (uint64_t number = 1; number <= files; ++number)
-    recordings.push_back(tidy(numbered_trace_path(first, number), output));
+  for (uint64_t number = 1; number <= fs::file_size(counter.path()); ++number) {
+    const std::string file = numbered_trace_path(first, number);
+    wait_until_unlocked(file, [&] {
+      print_note(fmt::format("waiting for the process that is still writing {}", file));
+    });
+    std::error_code missing;
+    // A process that was killed at once leaves no header.
+    if (fs::file_size(file, missing) == 0 || missing) {
+      recordings.push_back(no_events(output));
+    } else {
+      recordings.push_back(tidy(file, output));
+    }
+  }
+  const uint64_t files = recordings.size();
+  for (uint64_t stale = std::max<uint64_t>(files, 1) + 1;
+       fs::remove(numbered_trace_path(first, stale));)
+    ++stale;
   std::ranges::stable_sort(recordings, std::greater(), [](const Recorded& each) {
     return std::pair(each.requests, !each.empty);
   });
   // An earlier trace must not be left to pass for this run's.
-  if (recordings.empty()) {
-    recordings.push_back({TraceWriter(/*anonymize=*/false).finish({}, output), "no events"});
-  }
+  if (recordings.empty()) recordings.push_back(no_events(output));
 
   for (uint64_t number = 1; number <= recordings.size(); ++number) {
     const Recorded& recorded = recordings[number - 1];
@@ -119,7 +137,7 @@ ExitCode record_command(const Arguments& arguments) {
     print_warning(
         fmt::format("{} was ended by a signal: {}", arguments.command.front(), ending.signal));
   try {
-    finish_recordings(output, fs::file_size(counter.path()));
+    finish_recordings(output, counter);
   } catch (const InputError& error) {
     if (ending.exit_code == 0) throw;
     print_error(error.what());

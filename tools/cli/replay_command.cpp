@@ -81,7 +81,7 @@ ExitCode replay_command(const Arguments& arguments) {
            [&] { return render_page("replay", replay_document(report, Medium::page), report); }},
       files);
   const Charting charting(arguments, files, policies.size(), output.format() == Format::html);
-  const Target target(arguments.target, "vulkan", arguments.replay.verify);
+  const Target target = open_target(arguments.target, "vulkan", arguments.replay.verify);
   report.device = target.info();
 
   // All are read first, so that a bad file costs no run on the device.

@@ -1,6 +1,8 @@
 #include "cli/target.h"
 
 #include <algorithm>
+#include <mutex>
+#include <set>
 #include <thread>
 
 #include "cli/console.h"
@@ -15,6 +17,9 @@
 namespace vkpool {
 namespace {
 
+/// Held while the code of a policy runs whose instances may share state. Parsing one tries it out.
+std::mutex serial_policies;
+
 struct DeviceChoice {
   bool real = false;
   /// What follows the colon.
@@ -26,11 +31,9 @@ DeviceChoice parse_device(std::string_view text) {
   const std::string family = to_lower(trim(text.substr(0, colon)));
   const std::string selector(colon == std::string_view::npos ? "" : trim(text.substr(colon + 1)));
   if (family != "vulkan" && family != "sim") {
-    throw InputError(
-        unknown_name("device", text, {"vulkan", "vulkan:N", "vulkan:NAME-PART", "sim"}));
-  }
-  if (family == "sim" && !selector.empty()) {
-    fail("there is no device profile {}; the simulated device is 'sim'", quote(selector));
+    throw InputError(unknown_name(
+        "device", text,
+        {"vulkan", "vulkan:N", "vulkan:NAME-PART", "sim", "sim:PROFILE", "sim:FILE.json"}));
   }
   return {family == "vulkan", selector};
 }
@@ -82,6 +85,7 @@ std::string parse_device_kind(std::string_view text) {
 
 std::vector<NamedPolicy> parse_policies(const std::vector<std::string>& names,
                                         const std::vector<std::string>& defaults) {
+  const std::lock_guard lock(serial_policies);
   std::vector<NamedPolicy> policies;
   for (const std::string& name : names.empty() ? defaults : names) {
     if (std::ranges::count(policies, name, &NamedPolicy::name) == 0)
@@ -100,14 +104,17 @@ std::vector<NamedPolicy> with_recorded(std::vector<NamedPolicy> policies, const 
   return policies;
 }
 
-Target::Target(const TargetOptions& options, std::string_view default_device, bool verify) {
-  const DeviceChoice choice =
-      parse_device(options.device.empty() ? default_device : options.device);
+Target::Target(const TargetOptions& options, std::string_view device, bool verify) {
+  const DeviceChoice choice = parse_device(device);
   if (!choice.real) {
     if (const char* option = verify ? "--verify" : real_device_option(options)) {
       fail("{} needs a real device; use -d vulkan, or drop it", option);
     }
-    info_ = ideal_device_info();
+    DeviceProfile profile = choice.selector.empty() ? DeviceProfile{ideal_device_info()}
+                                                    : find_profile(choice.selector);
+    std::ranges::for_each(profile.warnings, print_warning);
+    info_ = std::move(profile.info);
+    rules_ = std::move(profile.rules);
     return;
   }
   instance_ = std::make_unique<Instance>(options.vulkan);
@@ -116,15 +123,41 @@ Target::Target(const TargetOptions& options, std::string_view default_device, bo
   info_ = adapter_->info;
 }
 
-size_t Target::threads(std::optional<uint64_t> jobs) const {
+DeviceProfile Target::profile() const {
+  if (!is_real()) return {info_, rules_};
+  DeviceProfile profile{info_, learn_requirements(*VulkanDevice::open(*instance_, *adapter_))};
+  profile.info.source = "vkpool devices --export";
+  return profile;
+}
+
+Target open_target(const TargetOptions& options, std::string_view usual, bool verify) {
+  if (options.devices.size() > 1)
+    fail("this command takes one device; -d repeats in compare and gate");
+  return Target(options, options.devices.empty() ? usual : options.devices.front(), verify);
+}
+
+std::vector<Target> open_targets(const TargetOptions& options,
+                                 const std::vector<std::string>& usual, bool verify) {
+  std::vector<Target> targets;
+  std::set<std::string> ids;
+  for (const std::string& device : options.devices.empty() ? usual : options.devices) {
+    if (!ids.insert(targets.emplace_back(options, device, verify).info().id).second)
+      targets.pop_back();
+  }
+  return targets;
+}
+
+size_t threads_for(const std::vector<Target>& targets, std::optional<uint64_t> jobs) {
   constexpr uint64_t kMostThreads = 256;
-  return is_real() ? 1
-                   : std::clamp<uint64_t>(jobs.value_or(std::thread::hardware_concurrency()), 1,
-                                          kMostThreads);
+  if (std::ranges::any_of(targets, &Target::is_real)) return 1;
+  return std::clamp<uint64_t>(jobs.value_or(std::thread::hardware_concurrency()), 1, kMostThreads);
 }
 
 Result Target::run(const Trace& trace, const NamedPolicy& policy,
                    const ReplayOptions& options) const {
+  std::unique_lock lock(serial_policies, std::defer_lock);
+  if (policy.factory.serial) lock.lock();
+
   Result result;
   if (policy.is_recorded()) {
     result = replay_recorded(trace, options);
@@ -144,7 +177,7 @@ Result Target::run(const Trace& trace, const NamedPolicy& policy,
                 .driver = DriverReport{}};
     }
   } else {
-    SimDevice device(info_);
+    SimDevice device(info_, rules_);
     result = replay(trace, policy.factory, device, options);
   }
   result.policy = policy.name;
@@ -152,8 +185,10 @@ Result Target::run(const Trace& trace, const NamedPolicy& policy,
 }
 
 std::vector<DeviceListing> list_devices(const TargetOptions& options) {
-  const bool all = options.device.empty() && real_device_option(options) == nullptr;
-  const DeviceChoice choice = parse_device(options.device.empty() ? "vulkan" : options.device);
+  if (options.devices.size() > 1) fail("devices takes one -d; without it, all are listed");
+  const bool all = options.devices.empty() && real_device_option(options) == nullptr;
+  const DeviceChoice choice =
+      parse_device(options.devices.empty() ? "vulkan" : options.devices.front());
   std::vector<DeviceListing> listings;
   try {
     if (choice.real) list_real_devices(options, choice.selector, listings);
@@ -161,7 +196,14 @@ std::vector<DeviceListing> list_devices(const TargetOptions& options) {
     if (!all) throw;
     print_warning(error.what());
   }
-  if (all || !choice.real) listings.push_back({"sim", ideal_device_info()});
+  if (!choice.real && !choice.selector.empty()) {
+    const DeviceInfo info = open_target(options, "", /*verify=*/false).info();
+    return {{info.id, info}};
+  }
+  if (!all && choice.real) return listings;
+  listings.push_back({"sim", ideal_device_info()});
+  for (const DeviceProfile& profile : built_in_profiles())
+    listings.push_back({profile.info.id, profile.info});
   return listings;
 }
 

@@ -7,13 +7,14 @@
 
 #include "engine/replay.h"
 #include "report/listings.h"
+#include "sim/profile.h"
 #include "vulkan/instance.h"
 
 namespace vkpool {
 
 struct TargetOptions {
-  /// The value of `--device`; empty for the command's default.
-  std::string device;
+  /// The values of `--device`; none for the command's default.
+  std::vector<std::string> devices;
   /// The value of `--device-type`.
   std::string kind;
   VulkanOptions vulkan;
@@ -41,13 +42,13 @@ std::vector<NamedPolicy> with_recorded(std::vector<NamedPolicy> policies, const 
 class Target {
  public:
   /// Throws an InputError or a DeviceError. A real device is never replaced by a simulated one.
-  Target(const TargetOptions& options, std::string_view default_device, bool verify);
+  Target(const TargetOptions& options, std::string_view device, bool verify);
 
   const DeviceInfo& info() const { return info_; }
   bool is_real() const { return adapter_ != nullptr; }
 
-  /// How many runs may go at once, if the user wants `jobs`. A real device takes one at a time.
-  size_t threads(std::optional<uint64_t> jobs) const;
+  /// For a real device, with what it requires of buffers and images.
+  DeviceProfile profile() const;
 
   /// On a device opened for this run alone. Simulated runs may go in parallel.
   Result run(const Trace& trace, const NamedPolicy& policy, const ReplayOptions& options) const;
@@ -56,8 +57,17 @@ class Target {
   std::unique_ptr<Instance> instance_;
   const Adapter* adapter_ = nullptr;
   DeviceInfo info_;
+  RequirementRules rules_;
   mutable bool opened_once_ = false;
 };
+
+/// The device that the options name, or else `usual`. Throws an InputError if they name several.
+Target open_target(const TargetOptions& options, std::string_view usual, bool verify);
+/// Each that they name, or else those of `usual`, once.
+std::vector<Target> open_targets(const TargetOptions& options,
+                                 const std::vector<std::string>& usual, bool verify);
+/// How many runs may go at once, if the user wants `jobs`. A real device takes one at a time.
+size_t threads_for(const std::vector<Target>& targets, std::optional<uint64_t> jobs);
 
 /// Every device that the options allow. Without a driver there are only the simulated ones, and a
 /// warning, unless a real one was asked for.

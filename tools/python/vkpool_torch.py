@@ -103,7 +103,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         super().__exit__(kind, error, traceback)
         with self._lock, self._file:
             self._return_dead()
-            if kind is None:
+            if error is None or (isinstance(error, SystemExit) and not error.code):
                 self._file.write('{"op":"end"}\n]}\n')
 
     def _write(self, **event: object) -> None:

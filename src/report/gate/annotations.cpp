@@ -46,8 +46,7 @@ std::string format_annotation(const Annotation& annotation) {
 }
 
 void add_annotations(const Judgement& judgement, std::vector<Annotation>& annotations) {
-  const std::string subject =
-      describe_subject(judgement.run.result.trace, judgement.run.result.policy);
+  const std::string subject = describe_subject(judgement.run.result);
   if (judgement.problem)
     annotations.push_back({HUGE_VAL, subject, {judgement.problem->message}, judgement.path});
   for (const Check& check : judgement.checks) {
@@ -66,9 +65,7 @@ std::string gate_annotations(const GateReport& report) {
   std::vector<Annotation> annotations;
   for (const Problem& problem : report.problems) {
     annotations.push_back(
-        {HUGE_VAL,
-         problem.trace.empty() ? "gate" : describe_subject(problem.trace, problem.policy),
-         {problem.message}});
+        {HUGE_VAL, problem.trace.empty() ? "gate" : describe_subject(problem), {problem.message}});
   }
   for (const Judgement& judgement : report.judgements) add_annotations(judgement, annotations);
   std::ranges::stable_sort(annotations, std::greater(), &Annotation::excess);

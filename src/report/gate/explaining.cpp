@@ -89,10 +89,6 @@ Json shifts_json(const char* key, const std::vector<Shift>& shifts) {
 
 }  // namespace
 
-std::string describe_subject(const std::string& trace, const std::string& policy) {
-  return fmt::format("{} under {}", trace, policy);
-}
-
 std::vector<std::string> describe_suspects(const Explanation& explanation, Metric metric) {
   std::vector<std::string> lines;
   for (const auto& [kind, shifts] :

@@ -11,8 +11,17 @@
 
 namespace vkpool {
 
-/// "gpt2-decode under bump".
-std::string describe_subject(const std::string& trace, const std::string& policy);
+/// The ideal device goes without saying.
+inline std::string policy_on_device(const std::string& policy, const std::string& device) {
+  return device == "sim" ? policy : policy + " on " + device;
+}
+
+/// "gpt2-decode under bump", for a result or a problem.
+template <typename Subject>
+std::string describe_subject(const Subject& subject) {
+  return subject.trace + " under " + policy_on_device(subject.policy, subject.device);
+}
+
 /// A failed check in full: the figures, who did it, and the first event over the limit.
 std::vector<std::string> describe_failure(const Judgement& judgement, const Check& check);
 /// How the footprint changed, and whether the trace did.

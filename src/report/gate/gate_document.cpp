@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "report/cells.h"
+#include "report/fit_document.h"
 #include "report/gate/explaining.h"
 #include "report/gate_report.h"
 #include "report/json.h"
@@ -35,7 +36,9 @@ Table overview_table(const GateReport& report) {
   for (const bool passed : {false, true}) {
     for (const Judgement& judgement : report.judgements) {
       if (judgement.passed() != passed) continue;
-      std::vector<Cell> row{judgement.run.result.trace, judgement.run.result.policy};
+      std::vector<Cell> row{
+          judgement.run.result.trace,
+          policy_on_device(judgement.run.result.policy, judgement.run.result.device)};
       for (const Metric metric : {Metric::reuse, Metric::footprint, Metric::live_at_end})
         add_figure(judgement, metric, row);
       const char* good = judgement.improved() ? "improved" : "ok";
@@ -63,9 +66,7 @@ void add_failed_run(const Judgement& judgement, Document& document) {
     for (const std::string& line : describe_explanation(*judgement.explanation))
       list.items.push_back({line});
   }
-  append(
-      document,
-      {Heading{describe_subject(judgement.run.result.trace, judgement.run.result.policy)}, list});
+  append(document, {Heading{describe_subject(judgement.run.result)}, list});
   if (judgement.explanation) add_shift_tables(*judgement.explanation, document);
 }
 
@@ -73,8 +74,7 @@ List remarks(const GateReport& report) {
   List list;
   for (const Problem& problem : report.problems) {
     list.items.push_back(
-        {(problem.trace.empty() ? "" : describe_subject(problem.trace, problem.policy) + ": ") +
-             problem.message,
+        {(problem.trace.empty() ? "" : describe_subject(problem) + ": ") + problem.message,
          Tone::bad});
   }
   std::string warned;
@@ -110,6 +110,11 @@ List remarks(const GateReport& report) {
   if (!report.judgements.empty() && !report.judgements.front().run.result.checked) {
     list.items.push_back(
         {"Placements were not checked for overlap or granularity (--no-check).", Tone::warning});
+  }
+  if (std::ranges::any_of(report.judgements,
+                          [](const Judgement& each) { return each.run.result.estimate; })) {
+    list.items.push_back(
+        {"Figures on a profile without probed requirements are estimates.", Tone::faint});
   }
   if (!report.update.empty()) list.items.push_back({report.update, Tone::good});
   if (report.updating && report.update.empty())
@@ -190,7 +195,10 @@ Document gate_verdict(const GateReport& report) {
 Document gate_document(const GateReport& report, Medium medium) {
   Document document;
   if (medium != Medium::terminal) document = gate_verdict(report);
-  const Document overview{Heading{"Against " + report.baseline_path}, overview_table(report)};
+  Document overview{Heading{"Against " + report.baseline_path}, overview_table(report)};
+  std::vector<Result> results;
+  for (const Judgement& judgement : report.judgements) results.push_back(judgement.run.result);
+  append(overview, fit_document(results));
   if (medium == Medium::terminal && !report.judgements.empty()) append(document, overview);
   for (const Judgement& judgement : report.judgements) {
     if (!judgement.passed()) add_failed_run(judgement, document);

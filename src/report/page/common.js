@@ -4,7 +4,7 @@
 // Mid-tones, which read on light and dark alike, so that a canvas needs no theme.
 const PALETTE = [
   '#3b7ddd', '#e8833a', '#2fa878', '#d9536f', '#9a6fd8', '#21a7bd', '#c2a22b', '#d873bd', '#7a9a2e',
-  '#a9714b', '#6470c9', '#e2624a'
+  '#a9714b', '#6470c9', '#e2624a', '#4f9d9a', '#b5539c', '#8c8c3a', '#7b6fa8', '#c76b2b'
 ];
 const GREY = '#8a929e';
 const GRID = 'rgba(138, 146, 158, 0.22)';

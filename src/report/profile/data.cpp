@@ -229,6 +229,7 @@ class ProfileJson {
                   {"event", allocation.event},
                   {"released_event", index_json(allocation.released_event)},
                   {"cause", caused ? Json(to_string(allocation.cause)) : Json()},
+                  {"required_bytes", caused ? Json(allocation.required) : Json()},
                   {"request", caused ? request(allocation.request) : Json()}};
     });
     const auto phase = [](const PhaseCost& cost) {

@@ -66,7 +66,8 @@ void Sections::add_overview() {
     add_split_bars(run.results, figures);
     add_table("Policies", std::move(figures));
     document_.emplace_back(Paragraph{describe_setting(report_.run), Tone::faint});
-    if (!run.results.front().checked) document_.emplace_back(findings(run.results));
+    if (!run.results.front().checked || run.results.front().estimate)
+      document_.emplace_back(findings(run.results));
     if (heaps_are_worth_showing(run.results)) add_table("Heaps", heap_table(run.results));
   }
   if (!run.page) return;

@@ -170,23 +170,25 @@ void Sections::add_misses(const PolicyProfile& policy) {
 
 void Sections::add_allocations(const PolicyProfile& policy) {
   add_list("Largest device allocations",
-           {{"allocated"},
+           {{"block bytes"},
             {"at event"},
             name_column("for id"),
             name_column("tag"),
             name_column("shape"),
             {"requested"},
+            {"required"},
             {"cause", Align::left}},
            policy.allocations, [&](const DeviceAllocation& allocation) {
-             std::vector<Cell> row{size_cell(allocation.size), event_cell(allocation.event)};
+             std::vector<Cell> row{count_cell(allocation.size), event_cell(allocation.event)};
              const uint32_t request = allocation.request;
              if (request == kNone) {
-               row.insert(row.end(), {kNoValue, "", "", "", "no request was served"});
+               row.insert(row.end(), {kNoValue, "", "", "", "", "no request was served"});
              } else {
-               row.insert(row.end(),
-                          {id_of(request), index_.tag_name(index_.tag(request)),
-                           index_.shape_name(index_.shape(request)),
-                           size_cell(index_.bytes(request)), describe_cause(allocation.cause)});
+               row.insert(
+                   row.end(),
+                   {id_of(request), index_.tag_name(index_.tag(request)),
+                    index_.shape_name(index_.shape(request)), count_cell(index_.bytes(request)),
+                    count_cell(allocation.required), describe_cause(allocation.cause)});
              }
              return row;
            });

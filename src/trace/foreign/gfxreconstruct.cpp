@@ -23,6 +23,7 @@ class CapturedDevice final : public EventSink {
     for (std::string_view* text : {&kept.event.tag, &kept.event.name}) {
       if (!text->empty()) *text = texts_.emplace_back(*text);
     }
+    uses_memory = uses_memory || event.op != RawOp::mark;
     requests += event.op == RawOp::alloc ? 1 : 0;
   }
 
@@ -43,6 +44,7 @@ class CapturedDevice final : public EventSink {
 
   uint64_t line = 0;
   uint64_t requests = 0;
+  bool uses_memory = false;
   uint64_t next_id = 0;
   std::vector<uint32_t> type_flags;
 
@@ -127,7 +129,7 @@ class CaptureReader {
     for (auto& [handle, device] : devices_) device.tracker.finish();
     std::map<std::string, uint64_t> requests;
     for (const auto& [handle, physical] : physical_) {
-      if (physical.next_id > 0) requests[std::to_string(handle)] = physical.requests;
+      if (physical.uses_memory) requests[std::to_string(handle)] = physical.requests;
     }
     const std::string chosen = choose_trace_device(requests, builder_);
     if (!chosen.empty()) physical_[parse_count(chosen)].give_to(builder_);
@@ -139,7 +141,7 @@ class CaptureReader {
     void (CaptureReader::*read)(const JsonNode&, ResourceKind);
     ResourceKind kind = ResourceKind::buffer;
   };
-  static const std::array<Call, 16> kCalls;
+  static const std::array<Call, 17> kCalls;
 
   struct Logical {
     CapturedDevice& physical;
@@ -172,7 +174,15 @@ class CaptureReader {
     physical_[handle_of(args["physicalDevice"])].type_flags = flags;
   }
 
+  /// What it still holds shows as never returned, unless another device goes on.
+  void destroy_device(const JsonNode& args, ResourceKind /*kind*/) {
+    Logical& device = device_of(args);
+    if (last_destroyed_ != nullptr) last_destroyed_->tracker.free_all();
+    last_destroyed_ = &device;
+  }
+
   void create_device(const JsonNode& args, ResourceKind /*kind*/) {
+    if (last_destroyed_ != nullptr) std::exchange(last_destroyed_, nullptr)->tracker.free_all();
     open(handle_of(args["pDevice"]), handle_of(args["physicalDevice"]));
   }
   void get_queue(const JsonNode& args, ResourceKind /*kind*/) {
@@ -259,6 +269,7 @@ class CaptureReader {
   uint64_t line_ = 0;
   std::map<uint64_t, CapturedDevice> physical_;
   std::map<uint64_t, Logical> devices_;
+  Logical* last_destroyed_ = nullptr;
   absl::flat_hash_map<uint64_t, CapturedDevice*> queues_;
   /// Size and alignment, by resource and plane.
   absl::flat_hash_map<std::tuple<ResourceKind, uint64_t, std::string>,
@@ -267,9 +278,10 @@ class CaptureReader {
 };
 
 // Without "vk", and without the endings "2" and "KHR".
-const std::array<CaptureReader::Call, 16> CaptureReader::kCalls{{
+const std::array<CaptureReader::Call, 17> CaptureReader::kCalls{{
     {"GetPhysicalDeviceMemoryProperties", &CaptureReader::memory_types},
     {"CreateDevice", &CaptureReader::create_device},
+    {"DestroyDevice", &CaptureReader::destroy_device},
     {"GetDeviceQueue", &CaptureReader::get_queue},
     {"QueueSubmit", &CaptureReader::submit},
     {"QueuePresent", &CaptureReader::present},

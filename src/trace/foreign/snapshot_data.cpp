@@ -1,6 +1,7 @@
 #include "trace/foreign/snapshot_data.h"
 
 #include <algorithm>
+#include <array>
 
 #include "core/error.h"
 #include "core/text.h"
@@ -15,6 +16,14 @@ constexpr size_t kMostFrameBytes = 120;
 std::string operator_in(std::string_view function) {
   if (!remove_prefix(function, "at::_ops::")) return "";
   return "aten::" + std::string(function.substr(0, function.find(':')));
+}
+
+/// The frames that every request has.
+bool is_allocator(std::string_view function) {
+  return std::ranges::any_of(
+      std::array{"torch::unwind", "CapturedTraceback", "gather_with_cpp", "CUDACachingAllocator",
+                 "at::detail::"},
+      [&](const char* part) { return function.find(part) != std::string_view::npos; });
 }
 
 }  // namespace
@@ -83,7 +92,9 @@ SnapshotData::Origin SnapshotData::describe(const std::vector<uint32_t>& stack) 
       called = name;
     if (frame.python && (caller == nullptr || (caller->in_torch && !frame.in_torch)))
       caller = &frame;
-    if (lines.size() == kMostFramesKept || (has_python && !frame.python)) continue;
+    if (lines.size() == kMostFramesKept ||
+        (has_python ? !frame.python : is_allocator(frame.function)))
+      continue;
     lines.push_back(frame.line == 0
                         ? std::string(frame.function)
                         : fmt::format("{} ({}:{})", frame.function, frame.file, frame.line));

@@ -27,7 +27,10 @@ class ProfileReader {
       read_object();
     }
     if (splitter_.peek() != JsonSplitter::kEnd) splitter_.refuse("the end of the file");
-    if (memory_.empty()) fail("it has no [memory] events; profile with profile_memory=True");
+    if (memory_.empty())
+      fail(
+          "it has no [memory] events; profile with profile_memory=True. A PyTorch built without "
+          "Kineto, such as Debian's, exports none: use vkpool_torch there");
     emit(choose_trace_device(requests_, builder_));
   }
 
@@ -52,6 +55,8 @@ class ProfileReader {
     uint64_t line = 0;
     uint32_t thread = 0;
     uint32_t device = 0;
+    /// What the file says is allocated after it.
+    int64_t total = 0;
   };
 
   void read_object() {
@@ -102,7 +107,8 @@ class ProfileReader {
           MemoryEvent{event["ts"].real(), args["Bytes"].integer(),
                       address.json().starts_with('-') ? static_cast<uint64_t>(address.integer())
                                                       : address.whole(),
-                      line, thread, names_.intern(device)});
+                      line, thread, names_.intern(device),
+                      args["Total Allocated"] ? args["Total Allocated"].integer() : 0});
       requests_[device] += added.bytes > 0 ? 1 : 0;
     } else if (event["ph"].text() == "X" && !event["cat"].text().starts_with("gpu_")) {
       const double start = event["ts"].real();
@@ -133,6 +139,13 @@ class ProfileReader {
     for (Thread& thread : threads_) std::ranges::stable_sort(thread.operators, {}, outer_first);
     std::ranges::stable_sort(steps_, {}, outer_first);
     std::ranges::stable_sort(memory_, {}, &MemoryEvent::time);
+
+    const auto first = std::ranges::find(memory_, names_.intern(device), &MemoryEvent::device);
+    if (first != memory_.end() && first->total > std::max<int64_t>(first->bytes, 0)) {
+      builder_.warn(0, format_size(static_cast<uint64_t>(first->total) -
+                                   static_cast<uint64_t>(first->bytes)) +
+                           " were allocated before the profile began, and are in no figure");
+    }
 
     auto step = steps_.begin();
     for (const MemoryEvent& each : memory_) {

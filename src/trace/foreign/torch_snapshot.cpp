@@ -157,6 +157,16 @@ class SnapshotReader {
       marks_.emplace_back(*time, data_.text(note, "name").substr(0, kMostNameBytes));
     });
     std::ranges::stable_sort(marks_, {}, &Mark::first);
+    // The user's own annotations say best what a step is.
+    const auto is_torchs = [](const Mark& mark) {
+      return mark.second.starts_with("Optimizer.") ||
+             mark.second.starts_with("enumerate(DataLoader)");
+    };
+    if (!std::ranges::all_of(marks_, is_torchs)) std::erase_if(marks_, is_torchs);
+    // The history is a ring, and may have forgotten more than the annotations have.
+    const uint64_t start = history_.empty() ? 0 : history_.front().time_us.value_or(0);
+    const auto later = std::ranges::upper_bound(marks_, start, {}, &Mark::first);
+    if (later != marks_.begin()) marks_.erase(marks_.begin(), later - 1);
   }
 
   void read_final_segment(Pickle::Value segment) {

@@ -1,0 +1,185 @@
+// Halide's Vulkan block allocator at commit abbf7ff983dc.
+
+#include <absl/container/btree_map.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/error.h"
+#include "core/slots.h"
+#include "core/text.h"
+#include "policy/ranges/ranges.h"
+#include "policy/registry.h"
+#include "policy/trim.h"
+
+namespace vkpool {
+namespace {
+
+/// The five numbers of HL_VK_ALLOC_CONFIG, with sizes in bytes. Zero is no constraint.
+struct HalideSettings {
+  uint64_t max_pool = 0;
+  uint64_t min_block = 0;
+  uint64_t max_block = 0;
+  uint64_t max_blocks = 0;
+  uint64_t multiple = 0;
+};
+
+HalideSettings read_halide_settings(const Options& options) {
+  constexpr std::array kNames{"max_pool", "min_block", "max_block", "max_blocks", "multiple"};
+  const auto given =
+      split(options.optional_size("config") ? options.text("config") : std::string_view(), ":;");
+  if (given.size() > kNames.size())
+    fail("option config has at most five numbers, as in 0:32:0:0:32");
+  std::array<uint64_t, kNames.size()> values{};
+  for (size_t place = 0; place < values.size(); ++place) {
+    values[place] = options.size(kNames[place]);
+    if (place >= given.size()) continue;
+    if (options.given(kNames[place]))
+      fail("options config and {} both set the same; drop one", kNames[place]);
+    values[place] = parse_size(std::to_string(parse_count(given[place])) + (place < 3 ? "MB" : ""));
+  }
+  return {values[0], values[1], values[2], values[3], values[4]};
+}
+
+class HalideBlock final : public Policy {
+ public:
+  HalideBlock(Backing& backing, const HalideSettings& settings, bool trim)
+      : backing_(backing), settings_(settings), trim_(trim) {}
+
+  std::optional<Placement> allocate(const Request& request) override {
+    const uint64_t multiple = settings_.multiple > request.alignment ? settings_.multiple : 1;
+    const uint64_t size = align_up(divide_up(request.size, multiple) * multiple, request.alignment);
+    RangeId region = find_region(request, size);
+    if (region == kNone) {
+      region = retry_after_trim(backing_, *this, trim_, [&] {
+                 return add_block(request, size);
+               }).value_or(kNone);
+      if (region == kNone) return std::nullopt;
+    }
+    if (size < ranges_[region].size) ranges_.split(region, size);
+    ranges_[region].free = false;
+    blocks_[ranges_[region].block].used += size;
+    return Placement{ranges_[region].block, ranges_[region].offset, region};
+  }
+
+  void deallocate(const Placement& placement) override {
+    Range& region = ranges_[static_cast<RangeId>(placement.token)];
+    region.free = true;
+    blocks_[placement.block].used -= region.size;
+  }
+
+  void clear() override {
+    for (auto& [alignment, list] : lists_) {
+      std::erase_if(list, [&](BlockId id) {
+        merge_free_regions(blocks_[id]);
+        if (blocks_[id].used > 0) return false;
+        ranges_.remove(blocks_[id].first);
+        pool_bytes_ -= blocks_[id].size;
+        --block_count_;
+        backing_.release(id);
+        return true;
+      });
+    }
+  }
+
+ private:
+  struct Block {
+    uint64_t size = 0;
+    uint64_t used = 0;
+    RangeId first = kNone;
+    bool dedicated = false;
+  };
+
+  /// Only the newest block with enough spare bytes is tried, whether or not they are in one piece.
+  RangeId find_region(const Request& request, uint64_t size) {
+    const std::vector<BlockId>& list = lists_[request.alignment];
+    const auto chosen = std::find_if(list.rbegin(), list.rend(), [&](BlockId id) {
+      const Block& block = blocks_[id];
+      return block.size - block.used >= request.size &&
+             (block.used == 0 || !(request.separate || block.dedicated));
+    });
+    if (chosen == list.rend()) return kNone;
+    if (const RangeId region = lowest_free(blocks_[*chosen], size); region != kNone) return region;
+    merge_free_regions(blocks_[*chosen]);
+    return lowest_free(blocks_[*chosen], size);
+  }
+
+  RangeId lowest_free(const Block& block, uint64_t size) const {
+    RangeId id = block.first;
+    while (id != kNone && !(ranges_[id].free && ranges_[id].size >= size)) id = ranges_[id].above;
+    return id;
+  }
+
+  void merge_free_regions(const Block& block) {
+    for (RangeId id = block.first; id != kNone; id = ranges_[id].above) {
+      while (ranges_[id].free && ranges_.is_hole(ranges_[id].above)) ranges_.absorb_above(id);
+    }
+  }
+
+  std::string broken_setting(uint64_t size) const {
+    if (settings_.max_block != 0 && size > settings_.max_block)
+      return fmt::format("{} exceed max_block, {}", format_exact_size(size),
+                         format_exact_size(settings_.max_block));
+    if (settings_.max_pool != 0 && pool_bytes_ >= settings_.max_pool)
+      return "the pool has reached max_pool, " + format_exact_size(settings_.max_pool);
+    if (settings_.max_blocks != 0 && block_count_ >= settings_.max_blocks)
+      return "the pool has reached max_blocks, " + format_count(settings_.max_blocks);
+    return "";
+  }
+
+  std::optional<RangeId> add_block(const Request& request, uint64_t size) {
+    if (std::string reason = broken_setting(request.size); !reason.empty()) {
+      backing_.refuse(std::move(reason));
+      return std::nullopt;
+    }
+    const uint64_t least =
+        std::min(settings_.min_block, settings_.max_block == 0 ? kUnlimited : settings_.max_block);
+    const uint64_t bytes = align_up(std::max(size, least), request.alignment);
+    const auto id = backing_.acquire(bytes);
+    if (!id) return std::nullopt;
+    pool_bytes_ += bytes;
+    ++block_count_;
+    lists_[request.alignment].push_back(*id);
+    return (grow_to(blocks_, *id) = {bytes, 0, ranges_.add_block(*id, bytes), request.separate})
+        .first;
+  }
+
+  Backing& backing_;
+  HalideSettings settings_;
+  bool trim_;
+  Ranges ranges_;
+  std::vector<Block> blocks_;
+  /// By alignment, each oldest first.
+  absl::btree_map<uint64_t, std::vector<BlockId>> lists_;
+  uint64_t pool_bytes_ = 0;
+  uint64_t block_count_ = 0;
+};
+
+PolicyFactory configure_halide(const Options& options) {
+  return {[settings = read_halide_settings(options), trim = options.flag(kTrimOption.name)](
+              Backing& backing) { return std::make_unique<HalideBlock>(backing, settings, trim); }};
+}
+
+}  // namespace
+
+PolicyInfo halide_block_policy() {
+  return {
+      .name = "halide-block",
+      .summary =
+          "Halide's Vulkan allocator: first fit in the newest block with enough spare bytes.",
+      .options = {{"max_pool", OptionType::size, "0",
+                   "no block is added once the pool is this large; 0 for no limit"},
+                  {"min_block", OptionType::size, "4096", "the least size of a block", 0,
+                   "1MB..256MB"},
+                  {"max_block", OptionType::size, "0", "larger requests fail; 0 for no limit"},
+                  {"max_blocks", OptionType::count, "0", "the most blocks; 0 for no limit"},
+                  {"multiple", OptionType::size, "32",
+                   "sizes are rounded up to this, or to a larger alignment"},
+                  {"config", OptionType::text, kOptionOff,
+                   "the five above as HL_VK_ALLOC_CONFIG has them, such as 0:32"},
+                  kTrimOption},
+      .configure = configure_halide,
+  };
+}
+
+}  // namespace vkpool

@@ -1,0 +1,201 @@
+#include "policy/plugin.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/error.h"
+#include "core/null_backing.h"
+#include "core/system.h"
+#include "core/text.h"
+
+namespace vkpool {
+namespace {
+
+class PluginPool final : public Policy {
+ public:
+  PluginPool(const vkpool_policy_v1& table, Backing& backing, const std::string& settings)
+      : table_(table), backing_(backing) {
+    const DeviceLimits& limits = backing.limits();
+    const MemoryUse use = backing.memory_use();
+    host_ = {sizeof(vkpool_host),
+             this,
+             limits.max_allocation_count,
+             limits.max_allocation_size,
+             limits.granularity,
+             limits.atom_size,
+             use.heap_size,
+             use.budget,
+             acquire,
+             release,
+             set_error};
+    created_ = table.create(&host_, settings.c_str(), &instance_) == VKPOOL_OK;
+  }
+  PluginPool(const PluginPool&) = delete;
+  PluginPool& operator=(const PluginPool&) = delete;
+  ~PluginPool() override {
+    closing_ = true;
+    if (created_) table_.destroy(instance_);
+  }
+
+  /// Nothing if it was created.
+  std::optional<std::string> creation_error() const {
+    return created_ ? std::nullopt
+                    : std::optional("its create() failed" + (error_.empty() ? "" : ": " + error_));
+  }
+
+  std::optional<Placement> allocate(const Request& request) override {
+    if (!created_) {
+      backing_.refuse("the plugin could not start: " + creation_error().value_or(""));
+      return std::nullopt;
+    }
+    const uint32_t flags = (request.separate ? VKPOOL_REQUEST_SEPARATE : 0) |
+                           (request.optimal_image ? VKPOOL_REQUEST_OPTIMAL_IMAGE : 0);
+    const vkpool_request asked{sizeof(vkpool_request), flags,       request.size,
+                               request.alignment,      request.key, request.stream,
+                               request.memory_type};
+    // A block that is never held, so that a placement left unset is caught.
+    vkpool_placement placement{.block = kNone};
+    error_.clear();
+    if (table_.allocate(instance_, &asked, &placement) == VKPOOL_OK)
+      return Placement{placement.block, placement.offset, placement.token};
+    if (!error_.empty()) backing_.refuse(error_);
+    return std::nullopt;
+  }
+
+  void deallocate(const Placement& placement) override {
+    const vkpool_placement returned{placement.offset, placement.token, placement.block};
+    table_.deallocate(instance_, &returned);
+  }
+
+  void clear() override {
+    if (created_ && table_.clear != nullptr) table_.clear(instance_);
+  }
+
+ private:
+  static int32_t acquire(void* context, uint64_t size, uint32_t* block) {
+    auto& self = *static_cast<PluginPool*>(context);
+    const auto acquired = self.closing_ ? std::nullopt : self.backing_.acquire(size);
+    if (acquired) *block = *acquired;
+    return acquired ? VKPOOL_OK : VKPOOL_FAILED;
+  }
+  static void release(void* context, uint32_t block) {
+    auto& self = *static_cast<PluginPool*>(context);
+    if (!self.closing_) self.backing_.release(block);
+  }
+  static void set_error(void* context, const char* message) {
+    static_cast<PluginPool*>(context)->error_ = message != nullptr ? message : "";
+  }
+
+  const vkpool_policy_v1& table_;
+  Backing& backing_;
+  vkpool_host host_{};
+  void* instance_ = nullptr;
+  std::string error_;
+  bool created_ = false;
+  bool closing_ = false;
+};
+
+}  // namespace
+
+Plugin::Plugin(std::string_view settings) {
+  std::vector<std::string> others;
+  for (const std::string_view setting : split_settings(settings)) {
+    const size_t equals = setting.find('=');
+    if (equals != std::string_view::npos && path_.empty() &&
+        to_lower(trim(setting.substr(0, equals))) == "path") {
+      path_ = trim(setting.substr(equals + 1));
+    } else {
+      others.emplace_back(setting);
+    }
+  }
+  if (path_.empty()) fail("a plugin needs its file: -p plugin:path=libmine.so");
+  settings_ = join(others, ",");
+  try {
+    load();
+    read_options();
+  } catch (const InputError& error) {
+    fail("plugin {}: {}", quote(path_), error.what());
+  }
+}
+
+void Plugin::load() {
+  const SharedLibrary library(path_);
+  const auto entry =
+      reinterpret_cast<decltype(&vkpool_plugin_v1)>(library.find("vkpool_plugin_v1"));
+  if (entry == nullptr) {
+    constexpr int kVersionsTried = 100;
+    for (int version = 0; version < kVersionsTried; ++version) {
+      if (library.find(fmt::format("vkpool_plugin_v{}", version)) != nullptr)
+        fail(
+            "it is built for plugin ABI version {}, and this vkpool has version 1; build it with "
+            "this vkpool's plugin.h",
+            version);
+    }
+    fail(
+        "it does not export vkpool_plugin_v1; define that function after including "
+        "<vkpool/plugin.h>");
+  }
+  table_ = entry();
+  if (table_ == nullptr) fail("vkpool_plugin_v1() gave a null table");
+  if (table_->struct_size < sizeof(vkpool_policy_v1)) {
+    fail(
+        "its table's struct_size is {}, and ABI version 1 needs {}; set it to "
+        "sizeof(vkpool_policy_v1)",
+        table_->struct_size, sizeof(vkpool_policy_v1));
+  }
+  if (const uint32_t unknown =
+          table_->flags & ~(VKPOOL_POLICY_HANDLES_GRANULARITY | VKPOOL_POLICY_INDEPENDENT);
+      unknown != 0) {
+    fail("its table has the flags {:#x}, which this vkpool does not know; upgrade vkpool", unknown);
+  }
+  for (const auto& [name, present] : {std::pair("create", table_->create != nullptr),
+                                      {"allocate", table_->allocate != nullptr},
+                                      {"deallocate", table_->deallocate != nullptr},
+                                      {"destroy", table_->destroy != nullptr}}) {
+    if (!present) fail("its table has no {}()", name);
+  }
+}
+
+void Plugin::read_options() {
+  constexpr std::array kTypes{OptionType::size, OptionType::count, OptionType::flag,
+                              OptionType::text};
+  for (const vkpool_option* option = table_->options; option != nullptr && option->name != nullptr;
+       ++option) {
+    if (option->type >= kTypes.size() || option->default_value == nullptr)
+      fail("its option {} needs a VKPOOL_OPTION_ type and a default", quote(option->name));
+    options_.push_back({option->name, kTypes.at(option->type), option->default_value,
+                        option->help != nullptr ? option->help : "", 0,
+                        option->range != nullptr ? option->range : ""});
+  }
+}
+
+std::string Plugin::plain_settings() const {
+  if (table_->options == nullptr) return settings_;
+  const Options options(options_, settings_);
+  std::vector<std::string> plain;
+  for (const OptionSpec& spec : options_) {
+    plain.push_back(
+        fmt::format("{}={}", spec.name,
+                    spec.type == OptionType::text
+                        ? options.text(spec.name)
+                        : std::to_string(options.optional_size(spec.name).value_or(0))));
+  }
+  return join(plain, ",");
+}
+
+PolicyFactory Plugin::configure() const try {
+  const std::string settings = plain_settings();
+  NullBacking backing;
+  if (const auto error = PluginPool(*table_, backing, settings).creation_error())
+    throw InputError(*error);
+  return {
+      .create = [table = table_, settings](
+                    Backing& real) { return std::make_unique<PluginPool>(*table, real, settings); },
+      .handles_granularity = (table_->flags & VKPOOL_POLICY_HANDLES_GRANULARITY) != 0,
+      .version = table_->name != nullptr ? table_->name : "",
+      .serial = (table_->flags & VKPOOL_POLICY_INDEPENDENT) == 0};
+} catch (const InputError& error) {
+  fail("plugin {}: {}", quote(path_), error.what());
+}
+
+}  // namespace vkpool

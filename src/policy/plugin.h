@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/options.h"
+#include "vkpool/plugin.h"
+#include "vkpool/policy.h"
+
+namespace vkpool {
+
+/// A user's policy behind the C ABI. Its library stays loaded for the life of the process.
+class Plugin {
+ public:
+  /// `settings` is "path=FILE,key=value". Throws an InputError, as does `configure`.
+  explicit Plugin(std::string_view settings);
+
+  const std::vector<OptionSpec>& options() const { return options_; }
+  PolicyFactory configure() const;
+
+ private:
+  void load();
+  void read_options();
+  /// What `create` is given.
+  std::string plain_settings() const;
+
+  std::string path_;
+  std::string settings_;
+  const vkpool_policy_v1* table_ = nullptr;
+  std::vector<OptionSpec> options_;
+};
+
+}  // namespace vkpool

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <array>
+#include <bit>
+
+#include "policy/ranges/ranges.h"
+
+namespace vkpool {
+
+/// TLSF's index: holes in lists by size class, with two levels of bitmaps over the lists. Each
+/// doubling of size has 32 classes, and every step takes constant time.
+class ByClass {
+ public:
+  /// Sizes and offsets are multiples of this.
+  static constexpr uint64_t kGrain = 64;
+
+  ByClass() { heads_.fill(kNone); }
+
+  template <typename Blocks>
+  void insert(Ranges& ranges, RangeId id, const Blocks& /*blocks*/) {
+    Range& range = ranges[id];
+    const uint32_t bin = range.bin = static_cast<uint16_t>(bin_of(range.size));
+    range.previous = kNone;
+    range.next = std::exchange(heads_[bin], id);
+    if (range.next != kNone) ranges[range.next].previous = id;
+    words_[bin / 64] |= uint64_t{1} << bin % 64;
+    filled_words_ |= 1U << bin / 64;
+  }
+
+  template <typename Blocks>
+  void erase(Ranges& ranges, RangeId id, const Blocks& /*blocks*/) {
+    const Range& range = ranges[id];
+    if (range.next != kNone) ranges[range.next].previous = range.previous;
+    if (range.previous != kNone) {
+      ranges[range.previous].next = range.next;
+      return;
+    }
+    const uint32_t bin = range.bin;
+    heads_[bin] = range.next;
+    words_[bin / 64] &= ~(static_cast<uint64_t>(range.next == kNone) << bin % 64);
+    filled_words_ &= ~(static_cast<uint32_t>(words_[bin / 64] == 0) << bin / 64);
+  }
+
+  /// The newest hole of the size's own class if that will do, or else of the next class that surely
+  /// will. `kNone` if there is none.
+  RangeId find(const Ranges& ranges, uint64_t size, uint64_t alignment) const {
+    const RangeId own = heads_[bin_of(size)];
+    if (own != kNone && ranges[own].holds(size, alignment)) return own;
+    return first_from(bin_of(size + alignment - 2 * kGrain) + 1);
+  }
+
+  /// The newest hole of the lowest class from `bin` on that has one.
+  RangeId first_from(uint32_t bin) const {
+    uint32_t word = bin / 64;
+    uint64_t bits = words_[word] & UINT64_MAX << bin % 64;
+    if (bits == 0) {
+      const uint32_t higher = filled_words_ & UINT32_MAX << word << 1;
+      if (higher == 0) return kNone;
+      word = std::countr_zero(higher);
+      bits = words_[word];
+    }
+    return heads_[word * 64 + std::countr_zero(bits)];
+  }
+
+  static uint32_t bin_of(uint64_t size) {
+    constexpr int kClassBits = 5;
+    const uint64_t grains = size / kGrain;
+    const auto shift = static_cast<uint32_t>(std::bit_width(grains >> (kClassBits + 1)));
+    return (shift << kClassBits) + static_cast<uint32_t>(grains >> shift);
+  }
+
+ private:
+  static constexpr size_t kWords = 28;
+
+  std::array<RangeId, kWords * 64> heads_{};
+  std::array<uint64_t, kWords> words_{};
+  uint32_t filled_words_ = 0;
+};
+
+}  // namespace vkpool

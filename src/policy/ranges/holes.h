@@ -1,0 +1,141 @@
+#pragma once
+
+#include <absl/container/btree_map.h>
+
+#include "core/slots.h"
+#include "policy/ranges/ranges.h"
+
+namespace vkpool {
+
+/// Ranges whose holes merge as soon as they touch, and are kept in an `Index` with `insert` and
+/// `erase`. It takes blocks from a pool's backing and gives them back.
+template <typename Index>
+class Holes {
+ public:
+  struct Block {
+    /// Its place in the order of creation.
+    uint64_t serial = 0;
+    uint64_t size = 0;
+    /// The range at offset 0, which lasts as long as the block. `kNone` if it is not held.
+    RangeId first = kNone;
+    /// Requests see only the holes of their own group.
+    uint32_t group = 0;
+  };
+
+  explicit Holes(Backing& backing) : backing_(backing) {}
+
+  const Range& operator[](RangeId id) const { return ranges_[id]; }
+  const Ranges& ranges() const { return ranges_; }
+  const Index& index() const { return index_; }
+  const Block& block(BlockId id) const { return blocks_[id]; }
+
+  /// Gives the hole that covers the new block; `kNone` if it is refused.
+  RangeId grow(uint64_t size, uint32_t group = 0) {
+    const auto id = backing_.acquire(size);
+    if (!id) return kNone;
+    const RangeId hole = ranges_.add_block(*id, size);
+    grow_to(blocks_, *id) = {blocks_made_++, size, hole, group};
+    insert(hole);
+    return hole;
+  }
+
+  /// Occupies `size` bytes after the hole's first `skipped`. What is left of it stays free.
+  RangeId take(RangeId hole, uint64_t size, uint64_t skipped = 0) {
+    erase(hole);
+    if (skipped > 0) insert(std::exchange(hole, ranges_.split(hole, skipped)));
+    if (size < ranges_[hole].size) insert(ranges_.split(hole, size));
+    ranges_[hole].free = false;
+    return hole;
+  }
+
+  /// Gives the hole that it has become part of.
+  RangeId give_back(RangeId id) {
+    if (const RangeId above = ranges_[id].above; ranges_.is_hole(above)) {
+      erase(above);
+      ranges_.absorb_above(id);
+    }
+    if (const RangeId below = ranges_[id].below; ranges_.is_hole(below)) {
+      erase(below);
+      ranges_.absorb_above(id = below);
+    }
+    ranges_[id].free = true;
+    insert(id);
+    return id;
+  }
+
+  /// `hole` covers its block.
+  void release(RangeId hole) {
+    const BlockId id = ranges_[hole].block;
+    erase(hole);
+    ranges_.remove(hole);
+    blocks_[id].first = kNone;
+    backing_.release(id);
+  }
+
+  /// The holes that cover a block.
+  std::vector<RangeId> unused() const {
+    std::vector<RangeId> holes;
+    for (const Block& each : blocks_) {
+      if (ranges_.is_hole(each.first) && ranges_[each.first].is_whole_block())
+        holes.push_back(each.first);
+    }
+    return holes;
+  }
+
+  void release_unused() {
+    for (const RangeId hole : unused()) release(hole);
+  }
+
+  /// At the range's first offset with this alignment.
+  Placement placement(RangeId id, uint64_t alignment) const {
+    return {ranges_[id].block, align_up(ranges_[id].offset, alignment), id};
+  }
+
+ private:
+  void insert(RangeId id) { index_.insert(ranges_, id, blocks_); }
+  void erase(RangeId id) { index_.erase(ranges_, id, blocks_); }
+
+  Backing& backing_;
+  Ranges ranges_;
+  Index index_;
+  std::vector<Block> blocks_;
+  uint64_t blocks_made_ = 0;
+};
+
+/// Holes by group, then size, then address order: older block first, then lower offset.
+class BySize {
+ public:
+  using Key = std::tuple<uint32_t, uint64_t, uint64_t, uint64_t>;
+  using Map = absl::btree_map<Key, RangeId>;
+
+  template <typename Blocks>
+  void insert(const Ranges& ranges, RangeId id, const Blocks& blocks) {
+    holes_.emplace(key_of(ranges[id], blocks), id);
+  }
+  template <typename Blocks>
+  void erase(const Ranges& ranges, RangeId id, const Blocks& blocks) {
+    holes_.erase(key_of(ranges[id], blocks));
+  }
+
+  /// The group's holes of at least `size` bytes, smallest first.
+  std::pair<Map::const_iterator, Map::const_iterator> at_least(uint64_t size,
+                                                               uint32_t group = 0) const {
+    return {holes_.lower_bound({group, size, 0, 0}), holes_.lower_bound({group + 1, 0, 0, 0})};
+  }
+
+  /// `kNone` if there is none.
+  RangeId smallest(uint64_t size, uint32_t group = 0) const {
+    const auto found = holes_.lower_bound({group, size, 0, 0});
+    return found != holes_.end() && std::get<0>(found->first) == group ? found->second : kNone;
+  }
+
+ private:
+  template <typename Blocks>
+  static Key key_of(const Range& range, const Blocks& blocks) {
+    return {blocks[range.block].group, range.size, blocks[range.block].serial, range.offset};
+  }
+
+  Map holes_;
+};
+
+}  // namespace vkpool

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "core/arithmetic.h"
+#include "vkpool/policy.h"
+
+namespace vkpool {
+
+using RangeId = uint32_t;
+
+/// A stretch of a block, in use or a hole.
+struct Range {
+  uint64_t offset = 0;
+  uint64_t size = 0;
+  /// Its neighbours in the block.
+  RangeId below = kNone;
+  RangeId above = kNone;
+  /// For the index that holds it while it is a hole.
+  RangeId previous = kNone;
+  RangeId next = kNone;
+  BlockId block = 0;
+  uint16_t bin = 0;
+  bool free = true;
+
+  bool is_whole_block() const { return below == kNone && above == kNone; }
+  /// The bytes before its first aligned offset.
+  uint64_t padding_for(uint64_t alignment) const { return align_up(offset, alignment) - offset; }
+  bool holds(uint64_t bytes, uint64_t alignment) const {
+    return bytes + padding_for(alignment) <= size;
+  }
+};
+
+/// Blocks cut into ranges that know their neighbours. Every step takes constant time.
+class Ranges {
+ public:
+  Range& operator[](RangeId id) { return ranges_[id]; }
+  const Range& operator[](RangeId id) const { return ranges_[id]; }
+  bool is_hole(RangeId id) const { return id != kNone && ranges_[id].free; }
+
+  /// Gives the hole that covers it.
+  RangeId add_block(BlockId block, uint64_t size) {
+    const RangeId id = vacant();
+    ranges_[id] = {.size = size, .block = block};
+    return id;
+  }
+
+  void remove(RangeId id) { ranges_[id].next = std::exchange(first_vacant_, id); }
+
+  /// Keeps the first `size` bytes in `id`, and gives the hole made of the rest.
+  RangeId split(RangeId id, uint64_t size) {
+    const RangeId rest = vacant();
+    Range& range = ranges_[id];
+    ranges_[rest] = {.offset = range.offset + size,
+                     .size = range.size - size,
+                     .below = id,
+                     .above = range.above,
+                     .block = range.block};
+    if (range.above != kNone) ranges_[range.above].below = rest;
+    range.above = rest;
+    range.size = size;
+    return rest;
+  }
+
+  void absorb_above(RangeId id) {
+    Range& range = ranges_[id];
+    const RangeId above = range.above;
+    range.size += ranges_[above].size;
+    range.above = ranges_[above].above;
+    if (range.above != kNone) ranges_[range.above].below = id;
+    remove(above);
+  }
+
+ private:
+  RangeId vacant() {
+    if (first_vacant_ != kNone) return std::exchange(first_vacant_, ranges_[first_vacant_].next);
+    ranges_.emplace_back();
+    return static_cast<RangeId>(ranges_.size() - 1);
+  }
+
+  std::vector<Range> ranges_;
+  RangeId first_vacant_ = kNone;
+};
+
+}  // namespace vkpool

@@ -1,0 +1,66 @@
+#include "report/fit_document.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "core/interner.h"
+#include "core/text.h"
+#include "core/units.h"
+#include "report/cells.h"
+
+namespace vkpool {
+namespace {
+
+Cell fit_cell(const Result& result) {
+  if (result.failure)
+    return {fmt::format("{} at event {}", to_string(result.status()), result.failed_event),
+            Tone::bad};
+  std::vector<std::string> headroom;
+  for (size_t heap = 0; heap < result.figures.heaps.size(); ++heap) {
+    const HeapUse& use = result.figures.heaps[heap];
+    if (use.peak_reserved_bytes == 0 || use.size == kUnlimited) continue;
+    headroom.push_back(
+        fmt::format("{} free in heap {}", format_mb(use.size - use.peak_reserved_bytes), heap));
+  }
+  Cell cell = mb_cell(result.figures.peak_reserved_bytes);
+  cell.text = fmt::format("{}{} at {}{}{}", result.estimate ? "≈" : "", cell.text,
+                          format_percent(result.figures.reuse_rate()), headroom.empty() ? "" : "; ",
+                          join(headroom));
+  return cell;
+}
+
+}  // namespace
+
+Document fit_document(const std::vector<Result>& results) {
+  Interner<std::string> devices;
+  for (const Result& result : results) devices.intern(result.device);
+  if (devices.size() < 2) return {};
+
+  Table table{{name_column("trace"), {"policy", Align::left}}};
+  for (uint32_t device = 0; device < devices.size(); ++device)
+    table.columns.push_back({devices[device], Align::left});
+  Interner<std::pair<std::string, std::string>> rows;
+  Interner<std::string> policies;
+  std::map<std::string, bool> failed;
+  for (const Result& result : results) {
+    const uint32_t row = rows.intern({result.trace, result.policy});
+    if (row == table.rows.size())
+      table.rows.emplace_back(std::vector<Cell>{result.trace, result.policy})
+          .resize(table.columns.size());
+    table.rows[row][2 + devices.intern(result.device)] = fit_cell(result);
+    policies.intern(result.policy);
+    failed[result.policy] |= result.failure.has_value();
+  }
+  std::vector<std::string> fitting = std::move(policies).release();
+  std::erase_if(fitting, [&](const std::string& policy) { return failed[policy]; });
+  return {Heading{"What fits where"}, std::move(table),
+          Paragraph{"Each cell has the footprint in MB, the reuse, and the MB left in each heap "
+                    "that is used. ≈ marks an estimate.",
+                    Tone::faint},
+          Paragraph{fitting.empty() ? "No policy fits everywhere."
+                                    : "These fit everywhere: " + join(fitting) + '.',
+                    Tone::strong}};
+}
+
+}  // namespace vkpool

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "core/result.h"
+#include "report/document.h"
+
+namespace vkpool {
+
+/// What fits where, and with how much headroom in each heap. Empty for results of one device.
+Document fit_document(const std::vector<Result>& results);
+
+}  // namespace vkpool

@@ -1,0 +1,231 @@
+#include "sim/profile.h"
+
+#include <algorithm>
+#include <bit>
+#include <filesystem>
+
+#include "core/arithmetic.h"
+#include "core/device_json.h"
+#include "core/flags.h"
+#include "core/suggest.h"
+#include "sim/sim_device.h"
+
+namespace vkpool {
+namespace {
+
+// Selected fields of device reports at vulkan.gpuinfo.org, under CC BY 4.0.
+constexpr std::string_view kBuiltInProfiles{
+#include <device_profiles.inc>
+};
+
+constexpr std::array kImageClassNames{"color", "depth", "linear"};
+constexpr std::array kLimitNames{
+    "maxMemoryAllocationCount", "maxMemoryAllocationSize", "maxBufferSize",
+    "bufferImageGranularity",   "nonCoherentAtomSize",     "minStorageBufferOffsetAlignment"};
+constexpr size_t kMostMemoryTypes = 32;
+constexpr size_t kMostHeaps = 16;
+
+uint64_t limit_at(const Json& object, const char* key) {
+  const uint64_t limit = has_value(object, key) ? count_at(object, key) : kUnlimited;
+  if (limit == 0) fail("'{}' must be 1 or more, or null for no limit", key);
+  return limit;
+}
+
+uint64_t power_of_two(const Json& value, const char* key, uint64_t most = kMaxAlignment) {
+  if (!value.is_number_unsigned() || !std::has_single_bit(value.get<uint64_t>()) || value > most)
+    fail("'{}' must be a power of two up to {}, not {}", key, most, quote(value.dump()));
+  return value;
+}
+
+uint64_t power_of_two_at(const Json& object, const char* key, uint64_t usual) {
+  return has_value(object, key) ? power_of_two(object[key], key) : usual;
+}
+
+DeviceLimits read_limits(const Json& limits) {
+  return {limit_at(limits, "maxMemoryAllocationCount"),
+          limit_at(limits, "maxMemoryAllocationSize"),
+          limit_at(limits, "maxBufferSize"),
+          power_of_two_at(limits, "bufferImageGranularity", 1),
+          power_of_two_at(limits, "nonCoherentAtomSize", 64),
+          power_of_two_at(limits, "minStorageBufferOffsetAlignment", 64)};
+}
+
+/// A number, or a list of names.
+uint32_t read_memory_flags(const Json& type, const char* key) {
+  if (type.contains(key) && type[key].is_number())
+    return static_cast<uint16_t>(count_at(type, key));
+  uint32_t flags = 0;
+  for (const Json& name : list_at(type, key))
+    flags |= parse_flag(FlagSet::memory, name.is_string() ? name.get<std::string>() : name.dump());
+  return flags;
+}
+
+void add_type(uint64_t heap, uint32_t flags, DeviceInfo& info) {
+  if (heap >= info.heaps.size())
+    fail("memory type {} is in heap {}, which is not listed", info.types.size(), heap);
+  if (info.types.size() == kMostMemoryTypes || info.heaps.size() > kMostHeaps)
+    fail("a device has at most {} memory types and {} heaps", kMostMemoryTypes, kMostHeaps);
+  info.types.push_back({static_cast<uint32_t>(heap), flags});
+}
+
+/// A misspelt limit would otherwise be no limit.
+void refuse_unknown_keys(const Json& object, const std::vector<std::string>& keys) {
+  for (const auto& [key, value] : object.items()) {
+    if (std::ranges::count(keys, key) == 0 && closest(key, keys))
+      throw InputError(unknown_name("key", key, keys));
+  }
+}
+
+RequirementRule read_rule(const Json& json) {
+  RequirementRule rule{power_of_two_at(json, "alignment", 1),
+                       power_of_two_at(json, "size_multiple", 1)};
+  if (has_value(json, "extra_bytes")) rule.extra_bytes = count_at(json, "extra_bytes");
+  if (rule.extra_bytes > kMaxAlignment) fail("'extra_bytes' must be at most 2^32");
+  if (has_value(json, "memory_type_bits"))
+    rule.type_bits = static_cast<uint32_t>(count_at(json, "memory_type_bits"));
+  if (has_value(json, "extent_multiple")) {
+    const Json& multiples = list_at(json, "extent_multiple");
+    if (multiples.size() != 2) fail("'extent_multiple' must be [width, height]");
+    for (size_t axis = 0; axis < 2; ++axis)
+      rule.extent_multiple.at(axis) =
+          static_cast<uint32_t>(power_of_two(multiples[axis], "extent_multiple", 1 << 16));
+  }
+  rule.exact = !has_value(json, "exact") || json["exact"] == true;
+  return rule;
+}
+
+Json rule_json(const RequirementRule& rule) {
+  return {{"alignment", rule.alignment},
+          {"size_multiple", rule.size_multiple},
+          {"extra_bytes", rule.extra_bytes},
+          {"memory_type_bits", rule.type_bits},
+          {"exact", rule.exact}};
+}
+
+DeviceProfile read_own_profile(const Json& json) {
+  if (has_value(json, "version") && count_at(json, "version") != 1)
+    fail("its version is {}, and this vkpool reads 1; upgrade vkpool", json["version"].dump());
+  DeviceProfile profile;
+  DeviceInfo& info = profile.info;
+  for (const auto& [key, text] : {std::pair("id", &info.id),
+                                  {"name", &info.name},
+                                  {"driver", &info.driver},
+                                  {"source", &info.source}}) {
+    if (has_value(json, key)) *text = text_at(json, key);
+  }
+  refuse_unknown_keys(object_at(json, "limits"), {kLimitNames.begin(), kLimitNames.end()});
+  info.limits = read_limits(json["limits"]);
+  for (const Json& heap : list_at(json, "heaps")) {
+    if (!heap.contains("size_bytes"))
+      fail("heap {} has no 'size_bytes'; null is no limit", info.heaps.size());
+    info.heaps.push_back({limit_at(heap, "size_bytes"),
+                          !heap.contains("device_local") || heap["device_local"] == true});
+  }
+  for (const Json& type : list_at(json, "memory_types"))
+    add_type(count_at(type, "heap"), read_memory_flags(type, "flags"), info);
+  if (has_value(json, "buffers")) {
+    for (const auto& [usage, rule] : object_at(json, "buffers").items())
+      profile.rules.buffers[parse_flag(FlagSet::buffer_usage, usage)] = read_rule(rule);
+  }
+  for (size_t kind = 0; kind < kImageClassNames.size() && has_value(json, "images"); ++kind) {
+    if (has_value(json["images"], kImageClassNames.at(kind)))
+      profile.rules.images[static_cast<ImageClass>(kind)] =
+          read_rule(json["images"][kImageClassNames.at(kind)]);
+  }
+  return profile;
+}
+
+/// The member with this key, in the object or any inside it. The layouts of vulkaninfo differ in
+/// where things are, but not in what they are called.
+const Json* find_anywhere(const Json& json, const char* key) {
+  if (has_value(json, key)) return &json[key];
+  for (const Json& member : json) {
+    if (const Json* found = member.is_object() ? find_anywhere(member, key) : nullptr) return found;
+  }
+  return nullptr;
+}
+
+DeviceProfile read_vulkaninfo(const Json& json) {
+  std::vector<const char*> keys{"deviceName", "driverInfo", "memoryHeaps", "memoryTypes"};
+  keys.insert(keys.end(), kLimitNames.begin(), kLimitNames.end());
+  Json found = Json::object();
+  for (const char* key : keys) {
+    if (const Json* value = find_anywhere(json, key)) found[key] = *value;
+  }
+  DeviceProfile profile{
+      {.name = text_at(found, "deviceName"),
+       .driver = has_value(found, "driverInfo") ? text_at(found, "driverInfo") : "",
+       .limits = read_limits(found),
+       .source = "vulkaninfo"}};
+  DeviceInfo& info = profile.info;
+  if (!found.contains("memoryHeaps")) {
+    const DeviceInfo ideal = ideal_device_info();
+    std::tie(info.heaps, info.types, info.ideal) = std::tie(ideal.heaps, ideal.types, ideal.ideal);
+    profile.warnings.emplace_back(
+        "this vulkaninfo lists no heaps or memory types, so one unlimited type serves every "
+        "request; add --budget, or use `vkpool devices --export`");
+    return profile;
+  }
+  for (const Json& heap : list_at(found, "memoryHeaps"))
+    info.heaps.push_back({count_at(heap, "size"), (count_at(heap, "flags") & 1) != 0});
+  for (const Json& type : list_at(found, "memoryTypes"))
+    add_type(count_at(type, "heapIndex"), read_memory_flags(type, "propertyFlags"), info);
+  return profile;
+}
+
+}  // namespace
+
+DeviceProfile read_profile(const Json& json) {
+  const bool own = json.contains("memory_types") || json.contains("heaps");
+  if (!own && (!json.is_object() || find_anywhere(json, "deviceName") == nullptr))
+    fail(
+        "this is no device profile; write one with `vkpool devices --export FILE` or `vulkaninfo "
+        "--json`");
+  DeviceProfile profile = own ? read_own_profile(json) : read_vulkaninfo(json);
+  if (profile.info.types.empty()) fail("it lists no memory type");
+  profile.info.kind = "simulated";
+  profile.info.estimate = !profile.rules.buffers_are_exact();
+  return profile;
+}
+
+const std::vector<DeviceProfile>& built_in_profiles() {
+  static const auto profiles = [] {
+    std::vector<DeviceProfile> all;
+    for (const Json& json : Json::parse(kBuiltInProfiles)) all.push_back(read_profile(json));
+    return all;
+  }();
+  return profiles;
+}
+
+DeviceProfile find_profile(const std::string& name_or_path) {
+  std::vector<std::string> names;
+  for (const DeviceProfile& profile : built_in_profiles()) {
+    if (names.emplace_back(profile.info.id.substr(4)) ==
+        replace_all(to_lower(name_or_path), "_", "-"))
+      return profile;
+  }
+  std::error_code ignored;
+  if (name_or_path.find_first_of("./") == std::string::npos &&
+      !std::filesystem::exists(name_or_path, ignored))
+    throw InputError(unknown_name("device profile", name_or_path, names));
+  DeviceProfile profile = read_json_file(name_or_path, read_profile);
+  profile.info.id = "sim:" + name_or_path;
+  if (profile.info.name.empty()) profile.info.name = "a profile";
+  for (std::string& warning : profile.warnings)
+    warning = fmt::format("{}: {}", name_or_path, warning);
+  return profile;
+}
+
+std::string profile_text(const DeviceProfile& profile) {
+  Json json{{"format", "vkpool-device"}, {"version", 1}};
+  json.update(to_json(profile.info));
+  for (const auto& [usage, rule] : profile.rules.buffers)
+    json["buffers"][format_flags(FlagSet::buffer_usage, usage)] = rule_json(rule);
+  for (const auto& [kind, rule] : profile.rules.images) {
+    (json["images"][kImageClassNames.at(static_cast<size_t>(kind))] =
+         rule_json(rule))["extent_multiple"] = rule.extent_multiple;
+  }
+  return json.dump(1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace vkpool
