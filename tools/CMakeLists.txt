@@ -18,3 +18,5 @@ install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/vkpool" TYPE INCLUDE)
 install(FILES python/vkpool_torch.py "${PROJECT_SOURCE_DIR}/cmake/VkpoolGate.cmake"
         DESTINATION "${CMAKE_INSTALL_DATADIR}/vkpool")
 install(DIRECTORY examples DESTINATION "${CMAKE_INSTALL_DATADIR}/vkpool")
+install(FILES "${PROJECT_SOURCE_DIR}/traces/tiny.json" "${PROJECT_SOURCE_DIR}/traces/staging.csv"
+        DESTINATION "${CMAKE_INSTALL_DATADIR}/vkpool/examples/traces")

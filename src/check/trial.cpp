@@ -116,7 +116,7 @@ Trial make_trial(uint64_t seed) {
   return trial;
 }
 
-std::string find_fault(const Trial& trial, const PolicyFactory& policy) {
+Finding try_policy(const Trial& trial, const PolicyFactory& policy) {
   const Trace trace = load_trace_text(trial.trace_json());
   const auto run = [&](ReplayLog& log) {
     SimDevice device(trial.device.value_or(ideal_device_info()));
@@ -125,7 +125,7 @@ std::string find_fault(const Trial& trial, const PolicyFactory& policy) {
   ReplayLog first;
   const Result result = run(first);
   if (result.status() == Status::corrupt || (result.failure && result.failure->limit.empty())) {
-    return fmt::format("at event {}: {}", result.failed_event, result.failure->message);
+    return {fmt::format("at event {}: {}", result.failed_event, result.failure->message)};
   }
 
   ReplayLog second;
@@ -136,10 +136,11 @@ std::string find_fault(const Trial& trial, const PolicyFactory& policy) {
   const auto size = &ReplayLog::Change::size;
   if (!std::ranges::equal(first.placements, second.placements, {}, place, place) ||
       !std::ranges::equal(first.changes, second.changes, {}, size, size)) {
-    return "two replays of one trace differ, so no gate on it could be trusted; look for state "
-           "that outlives an instance, or an order by address";
+    return {
+        "two replays of one trace differ, so no gate on it could be trusted; look for state "
+        "that outlives an instance, or an order by address"};
   }
-  return "";
+  return {"", result.figures.requests, result.failure ? result.failure->message : ""};
 }
 
 }  // namespace vkpool

@@ -36,7 +36,14 @@ struct Trial {
 /// The same for the same seed, on every machine.
 Trial make_trial(uint64_t seed);
 
-/// What the policy does wrong in this trial; empty if nothing.
-std::string find_fault(const Trial& trial, const PolicyFactory& policy);
+struct Finding {
+  /// What the policy does wrong; empty if nothing.
+  std::string fault;
+  uint64_t placed = 0;
+  /// Why it stopped before the end, if it did.
+  std::string refusal;
+};
+
+Finding try_policy(const Trial& trial, const PolicyFactory& policy);
 
 }  // namespace vkpool

@@ -57,7 +57,8 @@ std::vector<std::string_view> split_settings(std::string_view text) {
 
 Options::Options(std::span<const OptionSpec> specs, std::string_view text) {
   for (const std::string_view setting : split_settings(text)) {
-    const size_t equals = setting.find('=');
+    // PyTorch's users write key:value.
+    const size_t equals = setting.find_first_of("=:");
     std::string name = to_lower(trim(setting.substr(0, equals)));
     std::ranges::replace(name, '-', '_');
     if (specs.empty()) fail("it takes no options, but got {}", quote(setting));

@@ -13,12 +13,26 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <tuple>
 
 #include "core/error.h"
 #include "core/system.h"
 #include "core/text.h"
 
 namespace vkpool {
+namespace {
+
+std::FILE* diverted_output = nullptr;
+volatile std::sig_atomic_t guarding = 0;
+
+void blame_plugin() {
+  constexpr std::string_view kMessage =
+      "vkpool: error: the process ended early while a plugin was loaded; `vkpool check-policy` can "
+      "find a fault in it\n";
+  if (guarding != 0) std::ignore = ::write(STDERR_FILENO, kMessage.data(), kMessage.size());
+}
+
+}  // namespace
 
 Ending run_program(const std::vector<std::string>& command,
                    const std::map<std::string, std::string>& variables) {
@@ -61,7 +75,7 @@ Ending run_program(const std::vector<std::string>& command,
   return {WEXITSTATUS(status)};
 }
 
-std::string run_isolated(const std::function<std::string()>& work, unsigned seconds) {
+Isolated run_isolated(const std::function<std::string()>& work, unsigned seconds) {
   std::array<int, 2> ends{};
   std::fflush(nullptr);
   std::signal(SIGCHLD, SIG_DFL);
@@ -70,6 +84,7 @@ std::string run_isolated(const std::function<std::string()>& work, unsigned seco
   if (child == 0) {
     const rlimit no_core_dump{};
     ::setrlimit(RLIMIT_CORE, &no_core_dump);
+    allow_exit();
     ::alarm(seconds);
     // The leading byte tells an answer from an exit inside `work`.
     const std::string answer = '.' + [&]() noexcept { return work(); }().substr(0, PIPE_BUF - 1);
@@ -81,12 +96,34 @@ std::string run_isolated(const std::function<std::string()>& work, unsigned seco
   std::string answer(PIPE_BUF, '\0');
   const ssize_t length = ::read(ends[0], answer.data(), answer.size());
   ::close(ends[0]);
-  if (length > 0) return answer.substr(1, static_cast<size_t>(length) - 1);
+  if (length > 0) return {true, answer.substr(1, static_cast<size_t>(length) - 1)};
   if (!WIFSIGNALED(status))
-    return fmt::format("it ended the process, with exit code {}", WEXITSTATUS(status));
-  return WTERMSIG(status) == SIGALRM ? fmt::format("it hung for {} s", seconds)
-                                     : fmt::format("it crashed: {}", ::strsignal(WTERMSIG(status)));
+    return {false, fmt::format("it ended the process, with exit code {}", WEXITSTATUS(status))};
+  if (WTERMSIG(status) == SIGALRM) return {false, fmt::format("it hung for {} s", seconds)};
+  return {false, fmt::format("it crashed: {}", ::strsignal(WTERMSIG(status)))};
 }
+
+void guard_against_plugins() {
+  if (guarding != 0) return;
+  guarding = 1;
+  diverted_output = ::fdopen(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3), "w");
+  ::dup2(STDERR_FILENO, STDOUT_FILENO);
+  std::atexit([] {
+    blame_plugin();
+    if (guarding != 0) ::_exit(1);
+  });
+  for (const int fatal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) {
+    std::signal(fatal, [](int signal) {
+      blame_plugin();
+      std::signal(signal, SIG_DFL);
+      std::raise(signal);
+    });
+  }
+}
+
+void allow_exit() { guarding = 0; }
+
+std::FILE* standard_output() { return diverted_output != nullptr ? diverted_output : stdout; }
 
 void wait_until_unlocked(const std::string& path, const std::function<void()>& announce) {
   const int file = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdio>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -21,9 +22,21 @@ struct Ending {
 Ending run_program(const std::vector<std::string>& command,
                    const std::map<std::string, std::string>& variables);
 
-/// Runs `work` in a copy of this process, so that a crash or a hang in it is only a message. Gives
-/// what it returns, or else what became of it.
-std::string run_isolated(const std::function<std::string()>& work, unsigned seconds);
+struct Isolated {
+  bool returned = false;
+  /// What it returned, or else what became of it.
+  std::string text;
+};
+
+/// Runs `work` in a copy of this process, so that a crash or a hang in it is only a message.
+Isolated run_isolated(const std::function<std::string()>& work, unsigned seconds);
+
+/// For a process that is about to run a plugin. From now on, what others print goes to standard
+/// error, and a crash or an exit before `allow_exit` fails with a pointer to `check-policy`.
+void guard_against_plugins();
+void allow_exit();
+/// Where our own output goes.
+std::FILE* standard_output();
 
 /// Waits until no process has a lock on the file, if it exists. `announce` is called first if one
 /// has.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -138,6 +139,14 @@ struct Result {
   double policy_seconds = 0;
 
   Status status() const { return failure ? failure->status : Status::ok; }
+  /// What the heap, or the budget if that is tighter, had left at the peak. Nothing without either.
+  std::optional<uint64_t> headroom(size_t heap) const {
+    const HeapUse& use = figures.heaps[heap];
+    if (use.size == UINT64_MAX && !budget_bytes) return std::nullopt;
+    const uint64_t budget = budget_bytes.value_or(UINT64_MAX);
+    return std::min(use.size - use.peak_reserved_bytes,
+                    budget - std::min(budget, figures.peak_reserved_bytes));
+  }
   /// Something went wrong other than memory being short, which fails any command.
   bool untrustworthy() const {
     return status() == Status::corrupt || status() == Status::device_lost ||

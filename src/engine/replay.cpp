@@ -267,10 +267,7 @@ Result replay(const Trace& trace, const PolicyFactory& policy, Device& device,
   result.device = device.info().id;
   result.verified = options.verify;
   result.policy_version = policy.version;
-  // No rule for images holds for every format and extent.
-  const DeviceInfo& info = device.info();
-  result.estimate =
-      info.estimate || (info.kind == "simulated" && info.id != "sim" && trace.images.size() > 0);
+  result.estimate = device.info().estimate;
   describe_run_in(result, trace, options);
   return result;
 }

@@ -28,6 +28,16 @@ const char* why_missing(Metric metric) {
   return "no request follows the warm-up; add marks or lower --warmup";
 }
 
+Check as_unknown(Check check, const std::string& flag) {
+  check.outcome = Check::Outcome::unknown;
+  check.flag = flag;
+  check.breaks_absolute = !check.value;
+  check.message =
+      fmt::format("{}: {} cannot be checked, because {}", check.gauge.title(), flag,
+                  check.value ? "the baseline lacks that figure" : why_missing(check.gauge.metric));
+  return check;
+}
+
 Check check_gauge(const Gauge& gauge, const Measurement& run, const Measurement* baseline,
                   const Limits& limits) {
   Check check{.gauge = gauge, .value = gauge.read(run)};
@@ -42,15 +52,8 @@ Check check_gauge(const Gauge& gauge, const Measurement& run, const Measurement*
     relative.reset();
   if (!absolute && !relative) return check;
 
-  if (!check.value || (relative && !check.baseline)) {
-    check.outcome = Check::Outcome::unknown;
-    check.flag = (absolute ? absolute : relative)->flag;
-    check.breaks_absolute = !check.value;
-    check.message =
-        fmt::format("{}: {} cannot be checked, because {}", gauge.title(), check.flag,
-                    check.value ? "the baseline lacks that figure" : why_missing(gauge.metric));
-    return check;
-  }
+  if (!check.value || (relative && !check.baseline))
+    return as_unknown(check, (absolute ? absolute : relative)->flag);
   if (absolute) {
     const bool is_ratio = is_rate(gauge.metric) || gauge.metric == Metric::overhead;
     check.bound = {absolute->value, is_ratio ? Ratio::kOne : 1};

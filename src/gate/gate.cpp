@@ -68,16 +68,18 @@ std::optional<Problem> problem_of_device(const Json& devices, const Json& device
 }
 
 Problem problem_of_absence(const Baseline& baseline, const Result& result) {
+  std::vector<std::string> devices;
   for (const Baseline::Entry& entry : baseline.entries) {
     const Result& old = entry.run.result;
-    if (old.trace != result.trace || old.policy != result.policy) continue;
-    return {
-        "different_device",
-        fmt::format("this is a different device: the baseline was made on {}, and this run on {}",
-                    quote(old.device), quote(result.device)),
-        true};
+    if (old.trace == result.trace && old.policy == result.policy)
+      devices.push_back(quote(old.device));
   }
-  return {"no_entry", "the baseline has no entry for this result", true};
+  if (devices.empty()) return {"no_entry", "the baseline has no entry for this result", true};
+  return {
+      "different_device",
+      fmt::format("this is a different device: the baseline has entries for {}, and none for {}",
+                  join(devices), quote(result.device)),
+      true};
 }
 
 }  // namespace

@@ -124,7 +124,7 @@ VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL get_instance_proc_address(VkInstance in
 }  // namespace
 }  // namespace vkpool
 
-// NOLINTNEXTLINE(readability-identifier-naming): the names are the loader's.
+// NOLINTBEGIN(readability-identifier-naming): the names are the loader's.
 extern "C" __attribute__((visibility("default"))) VKAPI_ATTR VkResult VKAPI_CALL
 vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface* pVersionStruct) {
   constexpr uint32_t kInterfaceVersion = 2;
@@ -136,3 +136,4 @@ vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface* pVersionStruct
   pVersionStruct->pfnGetPhysicalDeviceProcAddr = nullptr;
   return VK_SUCCESS;
 }
+// NOLINTEND(readability-identifier-naming)

@@ -24,19 +24,33 @@ struct HalideSettings {
   uint64_t multiple = 0;
 };
 
+/// The first three are in MB.
+std::vector<uint64_t> read_halide_config(std::string_view text) try {
+  const auto fields = split(text, ":;");
+  const auto separators = std::ranges::count(text, ':') + std::ranges::count(text, ';');
+  if (fields.size() > 5 || fields.size() != static_cast<size_t>(separators) + 1)
+    fail("write one to five numbers, none left empty, as in 0:32:0:0:32");
+  std::vector<uint64_t> values;
+  for (const std::string_view field : fields) {
+    values.push_back(
+        parse_size(std::to_string(parse_count(field)) + (values.size() < 3 ? "MB" : "")));
+  }
+  return values;
+} catch (const InputError& error) {
+  fail("option config: {}", error.what());
+}
+
 HalideSettings read_halide_settings(const Options& options) {
   constexpr std::array kNames{"max_pool", "min_block", "max_block", "max_blocks", "multiple"};
-  const auto given =
-      split(options.optional_size("config") ? options.text("config") : std::string_view(), ":;");
-  if (given.size() > kNames.size())
-    fail("option config has at most five numbers, as in 0:32:0:0:32");
+  const auto given = options.optional_size("config") ? read_halide_config(options.text("config"))
+                                                     : std::vector<uint64_t>();
   std::array<uint64_t, kNames.size()> values{};
   for (size_t place = 0; place < values.size(); ++place) {
     values[place] = options.size(kNames[place]);
     if (place >= given.size()) continue;
     if (options.given(kNames[place]))
       fail("options config and {} both set the same; drop one", kNames[place]);
-    values[place] = parse_size(std::to_string(parse_count(given[place])) + (place < 3 ? "MB" : ""));
+    values[place] = given[place];
   }
   return {values[0], values[1], values[2], values[3], values[4]};
 }

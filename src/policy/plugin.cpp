@@ -4,7 +4,6 @@
 #include <array>
 
 #include "core/error.h"
-#include "core/null_backing.h"
 #include "core/system.h"
 #include "core/text.h"
 
@@ -37,15 +36,11 @@ class PluginPool final : public Policy {
     if (created_) table_.destroy(instance_);
   }
 
-  /// Nothing if it was created.
-  std::optional<std::string> creation_error() const {
-    return created_ ? std::nullopt
-                    : std::optional("its create() failed" + (error_.empty() ? "" : ": " + error_));
-  }
-
   std::optional<Placement> allocate(const Request& request) override {
     if (!created_) {
-      backing_.refuse("the plugin could not start: " + creation_error().value_or(""));
+      // A limit that refused it a block says more than the plugin can.
+      if (!refused_)
+        backing_.refuse("the plugin's create() failed" + (error_.empty() ? "" : ": " + error_));
       return std::nullopt;
     }
     const uint32_t flags = (request.separate ? VKPOOL_REQUEST_SEPARATE : 0) |
@@ -76,6 +71,7 @@ class PluginPool final : public Policy {
     auto& self = *static_cast<PluginPool*>(context);
     const auto acquired = self.closing_ ? std::nullopt : self.backing_.acquire(size);
     if (acquired) *block = *acquired;
+    self.refused_ = !acquired;
     return acquired ? VKPOOL_OK : VKPOOL_FAILED;
   }
   static void release(void* context, uint32_t block) {
@@ -92,6 +88,7 @@ class PluginPool final : public Policy {
   void* instance_ = nullptr;
   std::string error_;
   bool created_ = false;
+  bool refused_ = false;
   bool closing_ = false;
 };
 
@@ -184,16 +181,13 @@ std::string Plugin::plain_settings() const {
 }
 
 PolicyFactory Plugin::configure() const try {
-  const std::string settings = plain_settings();
-  NullBacking backing;
-  if (const auto error = PluginPool(*table_, backing, settings).creation_error())
-    throw InputError(*error);
-  return {
-      .create = [table = table_, settings](
-                    Backing& real) { return std::make_unique<PluginPool>(*table, real, settings); },
-      .handles_granularity = (table_->flags & VKPOOL_POLICY_HANDLES_GRANULARITY) != 0,
-      .version = table_->name != nullptr ? table_->name : "",
-      .serial = (table_->flags & VKPOOL_POLICY_INDEPENDENT) == 0};
+  return {.create =
+              [table = table_, settings = plain_settings()](Backing& backing) {
+                return std::make_unique<PluginPool>(*table, backing, settings);
+              },
+          .handles_granularity = (table_->flags & VKPOOL_POLICY_HANDLES_GRANULARITY) != 0,
+          .version = name(),
+          .serial = (table_->flags & VKPOOL_POLICY_INDEPENDENT) == 0};
 } catch (const InputError& error) {
   fail("plugin {}: {}", quote(path_), error.what());
 }

@@ -16,6 +16,7 @@ class Plugin {
   /// `settings` is "path=FILE,key=value". Throws an InputError, as does `configure`.
   explicit Plugin(std::string_view settings);
 
+  const char* name() const { return table_->name != nullptr ? table_->name : ""; }
   const std::vector<OptionSpec>& options() const { return options_; }
   PolicyFactory configure() const;
 

@@ -24,6 +24,9 @@ const std::vector<PolicyInfo>& all_policies();
 /// Those that this build can run.
 std::vector<PolicyInfo> available_policies();
 
+/// What follows "plugin:", if that is what the text names.
+std::optional<std::string_view> plugin_settings(std::string_view text);
+
 /// Reads "NAME[:key=value,...]", or "plugin:path=FILE,...". Throws an InputError with a suggestion.
 PolicyFactory parse_policy(std::string_view text);
 

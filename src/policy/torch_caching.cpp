@@ -29,12 +29,12 @@ size_t doubling_of(uint64_t size) {
 uint64_t read_power_of_two(std::string_view text) {
   const uint64_t number = parse_count(text);
   if (number > kMaxAlignment || (number != 0 && !std::has_single_bit(number)))
-    fail("option roundup_power2_divisions: {} is not a power of two", quote(text));
+    fail("{} is not a power of two", quote(text));
   return number;
 }
 
 /// "4", or "[256:1,512:2,>:8]" with sizes in MB.
-Divisions read_divisions(std::string_view text) {
+Divisions read_divisions(std::string_view text) try {
   Divisions divisions{};
   if (!remove_prefix(text, "[") || !remove_suffix(text, "]")) {
     divisions.fill(read_power_of_two(text));
@@ -43,16 +43,19 @@ Divisions read_divisions(std::string_view text) {
   size_t next = 0;
   for (const std::string_view entry : split(text, ",")) {
     const auto parts = split(entry, ":");
-    if (parts.size() != 2)
-      fail("option roundup_power2_divisions: write a number, or a list such as [256:1,512:2,>:8]");
+    if (parts.size() != 2) fail("write a number, or a list such as [256:1,512:2,>:8]");
     const bool rest = trim(parts[0]) == ">";
-    const size_t last =
-        rest ? divisions.size() - 1 : doubling_of(read_power_of_two(parts[0]) * kMB);
+    const uint64_t from = rest ? kUnlimited : read_power_of_two(parts[0]) * kMB;
+    const size_t last = doubling_of(from);
+    if (from == 0 || last < next) fail("its keys must rise from 1, with > last");
     for (size_t place = rest || next == 0 ? next : last; place <= last; ++place)
       divisions[place] = read_power_of_two(parts[1]);
     next = last + 1;
   }
+  if (next == 0) fail("the list is empty");
   return divisions;
+} catch (const InputError& error) {
+  fail("option roundup_power2_divisions: {}", error.what());
 }
 
 class TorchCaching final : public Policy {

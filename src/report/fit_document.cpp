@@ -18,10 +18,9 @@ Cell fit_cell(const Result& result) {
             Tone::bad};
   std::vector<std::string> headroom;
   for (size_t heap = 0; heap < result.figures.heaps.size(); ++heap) {
-    const HeapUse& use = result.figures.heaps[heap];
-    if (use.peak_reserved_bytes == 0 || use.size == kUnlimited) continue;
-    headroom.push_back(
-        fmt::format("{} free in heap {}", format_mb(use.size - use.peak_reserved_bytes), heap));
+    const auto left = result.headroom(heap);
+    if (left && result.figures.heaps[heap].peak_reserved_bytes > 0)
+      headroom.push_back(fmt::format("{} free in heap {}", format_mb(*left), heap));
   }
   Cell cell = mb_cell(result.figures.peak_reserved_bytes);
   cell.text = fmt::format("{}{} at {}{}{}", result.estimate ? "≈" : "", cell.text,
@@ -56,7 +55,7 @@ Document fit_document(const std::vector<Result>& results) {
   std::erase_if(fitting, [&](const std::string& policy) { return failed[policy]; });
   return {Heading{"What fits where"}, std::move(table),
           Paragraph{"Each cell has the footprint in MB, the reuse, and the MB left in each heap "
-                    "that is used. ≈ marks an estimate.",
+                    "that is used, or in the budget if that is less. ≈ marks an estimate.",
                     Tone::faint},
           Paragraph{fitting.empty() ? "No policy fits everywhere."
                                     : "These fit everywhere: " + join(fitting) + '.',

@@ -13,7 +13,7 @@ Json heaps_json(const Result& result) {
     Json heap{{"index", index},
               {"size_bytes", limit_json(use.size)},
               {"peak_reserved_bytes", use.peak_reserved_bytes}};
-    if (use.size != kUnlimited) heap["headroom_bytes"] = use.size - use.peak_reserved_bytes;
+    if (const auto headroom = result.headroom(index)) heap["headroom_bytes"] = *headroom;
     if (result.driver && index < result.driver->budgets.size()) {
       heap["driver_budget_bytes"] = result.driver->budgets[index].budget_bytes;
       heap["driver_peak_usage_bytes"] = result.driver->budgets[index].peak_usage_bytes;
@@ -21,6 +21,16 @@ Json heaps_json(const Result& result) {
     heaps.push_back(heap);
   }
   return heaps;
+}
+
+Json least_headroom(const Result& result) {
+  std::optional<uint64_t> least;
+  for (size_t index = 0; index < result.figures.heaps.size(); ++index) {
+    const auto headroom = result.headroom(index);
+    if (headroom && result.figures.heaps[index].peak_reserved_bytes > 0)
+      least = std::min(*headroom, least.value_or(kUnlimited));
+  }
+  return or_null(least);
 }
 
 void add_real_device_fields(const Result& result, const DriverReport& driver, Json& json) {
@@ -98,6 +108,7 @@ Json to_json(const Result& result) {
       {"peak_reserved_event", or_null(figures.peak_reserved_event)},
       {"at_peak", result.placed ? to_json(figures.at_peak) : Json()},
       {"heaps", heaps_json(result)},
+      {"headroom_bytes", least_headroom(result)},
       {"empty_requests", result.empty_requests},
       {"skipped_returns", result.skipped_returns},
       {"implied_returns", result.implied_returns},

@@ -111,13 +111,12 @@ Table heap_table(const std::vector<Result>& results) {
     for (size_t index = 0; index < result.figures.heaps.size(); ++index) {
       const HeapUse& heap = result.figures.heaps[index];
       if (heap.peak_reserved_bytes == 0) continue;
-      std::vector<Cell> row{
-          result.policy,
-          std::to_string(index),
-          format_mb(heap.peak_reserved_bytes),
-          heap.size == kUnlimited ? "unlimited" : format_mb(heap.size),
-          heap.size == kUnlimited ? kNoValue : format_mb(heap.size - heap.peak_reserved_bytes),
-          format_percent(fraction(heap.peak_reserved_bytes, heap.size))};
+      std::vector<Cell> row{result.policy,
+                            std::to_string(index),
+                            format_mb(heap.peak_reserved_bytes),
+                            heap.size == kUnlimited ? "unlimited" : format_mb(heap.size),
+                            result.headroom(index) ? format_mb(*result.headroom(index)) : kNoValue,
+                            format_percent(fraction(heap.peak_reserved_bytes, heap.size))};
       if (estimates) {
         const HeapBudget& budget = result.driver->budgets[index];
         row.insert(row.end(), {format_mb(budget.peak_usage_bytes), format_mb(budget.budget_bytes)});
@@ -129,6 +128,9 @@ Table heap_table(const std::vector<Result>& results) {
 }
 
 bool heaps_are_worth_showing(const std::vector<Result>& results) {
+  if (std::ranges::none_of(results,
+                           [](const Result& each) { return each.figures.peak_reserved_bytes > 0; }))
+    return false;
   // With one heap, its peak is the footprint.
   const Result& first = results.front();
   const bool limited_profile =

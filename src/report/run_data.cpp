@@ -42,6 +42,8 @@ constexpr auto kCsvColumns = std::to_array<const char*>({
     "validation/count",
     "failed_event",
     "message",
+    "estimate",
+    "headroom_bytes",
 });
 
 std::string csv_cell(const Json& result, const char* path) {

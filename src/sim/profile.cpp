@@ -70,13 +70,15 @@ void add_type(uint64_t heap, uint32_t flags, DeviceInfo& info) {
 
 /// A misspelt limit would otherwise be no limit.
 void refuse_unknown_keys(const Json& object, const std::vector<std::string>& keys) {
+  if (!object.is_object()) fail("{} should be an object with {}", quote(object.dump()), join(keys));
   for (const auto& [key, value] : object.items()) {
-    if (std::ranges::count(keys, key) == 0 && closest(key, keys))
-      throw InputError(unknown_name("key", key, keys));
+    if (std::ranges::count(keys, key) == 0) throw InputError(unknown_name("key", key, keys));
   }
 }
 
 RequirementRule read_rule(const Json& json) {
+  refuse_unknown_keys(json, {"alignment", "size_multiple", "extra_bytes", "memory_type_bits",
+                             "extent_multiple", "exact"});
   RequirementRule rule{power_of_two_at(json, "alignment", 1),
                        power_of_two_at(json, "size_multiple", 1)};
   if (has_value(json, "extra_bytes")) rule.extra_bytes = count_at(json, "extra_bytes");
@@ -90,7 +92,7 @@ RequirementRule read_rule(const Json& json) {
       rule.extent_multiple.at(axis) =
           static_cast<uint32_t>(power_of_two(multiples[axis], "extent_multiple", 1 << 16));
   }
-  rule.exact = !has_value(json, "exact") || json["exact"] == true;
+  rule.exact = has_value(json, "exact") && json["exact"] == true;
   return rule;
 }
 
@@ -107,6 +109,11 @@ DeviceProfile read_own_profile(const Json& json) {
     fail("its version is {}, and this vkpool reads 1; upgrade vkpool", json["version"].dump());
   DeviceProfile profile;
   DeviceInfo& info = profile.info;
+  const std::vector<std::string> parts{"limits", "heaps", "memory_types", "buffers", "images"};
+  for (const auto& [key, value] : json.items()) {
+    if (std::ranges::count(parts, key) == 0 && closest(key, parts))
+      profile.warnings.push_back(unknown_name("key", key, parts));
+  }
   for (const auto& [key, text] : {std::pair("id", &info.id),
                                   {"name", &info.name},
                                   {"driver", &info.driver},
@@ -127,6 +134,8 @@ DeviceProfile read_own_profile(const Json& json) {
     for (const auto& [usage, rule] : object_at(json, "buffers").items())
       profile.rules.buffers[parse_flag(FlagSet::buffer_usage, usage)] = read_rule(rule);
   }
+  if (has_value(json, "images"))
+    refuse_unknown_keys(json["images"], {kImageClassNames.begin(), kImageClassNames.end()});
   for (size_t kind = 0; kind < kImageClassNames.size() && has_value(json, "images"); ++kind) {
     if (has_value(json["images"], kImageClassNames.at(kind)))
       profile.rules.images[static_cast<ImageClass>(kind)] =
@@ -184,7 +193,7 @@ DeviceProfile read_profile(const Json& json) {
   DeviceProfile profile = own ? read_own_profile(json) : read_vulkaninfo(json);
   if (profile.info.types.empty()) fail("it lists no memory type");
   profile.info.kind = "simulated";
-  profile.info.estimate = !profile.rules.buffers_are_exact();
+  profile.info.estimate = !profile.rules.is_exact_for({.usage = kStorageBufferUsage});
   return profile;
 }
 

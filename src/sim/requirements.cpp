@@ -57,13 +57,13 @@ RequirementRule fit_rule(const Answers& answers) {
   RequirementRule best{.alignment = first.alignment, .type_bits = first.type_bits};
   uint64_t least_error = error_of(best, answers);
   RequirementRule rule = best;
-  auto& [width, height] = rule.extent_multiple;
   for (const uint64_t extra : {0, 4, 8, 15, 16, 32, 64, 128, 256}) {
     rule.extra_bytes = extra;
     for (rule.size_multiple = 1; rule.size_multiple <= 64 * kKB && least_error > 0;
          rule.size_multiple *= 2) {
-      for (width = 1; width <= most_multiple; width *= 2) {
-        for (height = 1; height <= most_multiple; height *= 2) {
+      for (uint32_t width = 1; width <= most_multiple; width *= 2) {
+        for (uint32_t height = 1; height <= most_multiple; height *= 2) {
+          rule.extent_multiple = {width, height};
           if (const uint64_t error = error_of(rule, answers); error < least_error)
             std::tie(best, least_error) = std::pair(rule, error);
         }
@@ -106,9 +106,10 @@ std::optional<Requirements> RequirementRules::require(const ResourceDesc& desc) 
   return strictest;
 }
 
-bool RequirementRules::buffers_are_exact() const {
-  return buffers.contains(kStorageBufferUsage) &&
-         std::ranges::all_of(buffers, [](const auto& entry) { return entry.second.exact; });
+bool RequirementRules::is_exact_for(const ResourceDesc& desc) const {
+  uint32_t exact = 0;
+  for (const auto& [usage, rule] : buffers) exact |= rule.exact ? usage : 0;
+  return !desc.image && (desc.usage & ~exact) == 0;
 }
 
 RequirementRules learn_requirements(Device& device) {

@@ -32,7 +32,8 @@ struct RequirementRules {
 
   /// Nothing if no rule covers it.
   std::optional<Requirements> require(const ResourceDesc& desc) const;
-  bool buffers_are_exact() const;
+  /// Never for an image: no rule holds for every format and extent.
+  bool is_exact_for(const ResourceDesc& desc) const;
 };
 
 /// Asks a real device about resources of many sizes, and finds the rules behind its answers.

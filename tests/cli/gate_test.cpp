@@ -72,7 +72,7 @@ TEST_CASE("the gate never passes by accident") {
   check_fails(gated.gate("-p shape-pool -p bump --partial"),
               "the baseline has no entry for this result");
   check_fails(edited(R"(s/"sim"/"vulkan:other"/)", "-d sim"),
-              "the baseline was made on 'vulkan:other', and this run on 'sim'");
+              "has entries for 'vulkan:other', and none for 'sim'");
   check_fails(edited(R"(s/Granularity":1/Granularity":64/)"),
               "it has the baseline's name, but other 'limits'");
   check_fails(edited(R"(s/"ok"/"out_of_memory"/)"), "the baseline's own run did not finish");

@@ -23,6 +23,7 @@ TEST_CASE("a plugin runs in every command, with its options read as vkpool reads
            0);
   CHECK_HAS(shell(folder, setup + "vkpool compare t.json -p $p,smalest=1").err,
             "did you mean 'smallest'");
+  CHECK_HAS(shell(folder, setup + "vkpool policies -p $p").out, "smallest=SIZE");
 }
 
 TEST_CASE("a plugin that cannot be used says why") {
@@ -39,7 +40,28 @@ TEST_CASE("a plugin that cannot be used says why") {
   CHECK_HAS(error("", "libunnamed.so"), "does not export vkpool_plugin_v1");
   CHECK_HAS(error("short", "libfaulty.so"), "struct_size is 8");
   CHECK_HAS(error("incomplete", "libfaulty.so"), "has no allocate()");
-  CHECK_HAS(error("", "libfaulty.so,a=b"), "its create() failed: a=b");
+  CHECK_HAS(shell("vkpool check-policy libmine.so").err, "plugin:path=libmine.so");
+}
+
+TEST_CASE("a plugin that misbehaves neither passes nor spoils the output") {
+  const auto replay = [](const std::string& fault, const std::string& rest) {
+    return shell("FAULT=" + fault +
+                 " vkpool replay $TRACES/tiny.json -d sim --format json -p "
+                 "plugin:path=$PROGRAMS/libfaulty.so" +
+                 rest);
+  };
+  const auto result = [](const Ran& ran) { return ran.json()["results"][0]; };
+  CHECK_HAS(result(replay("", ",a=b"))["message"].get<std::string>(), "create() failed: a=b");
+  CHECK_EQ(result(replay("arena", " --budget 1000"))["refused_by"], "budget");
+  CHECK_EQ(result(replay("chatty", ""))["status"], "ok");
+  for (const char* fault : {"quitting", "stillborn"}) {
+    const Ran ran = replay(fault, "");
+    CHECK_NE(ran.exit_code, 0);
+    CHECK_HAS(ran.err, "check-policy");
+  }
+  const Ran idle = shell("vkpool check-policy plugin:path=$PROGRAMS/libfaulty.so,a=b --trials 5");
+  CHECK_EQ(idle.exit_code, 1);
+  CHECK_HAS(idle.out, "placed too little");
 }
 
 TEST_CASE("check-policy passes every policy and both examples") {
@@ -60,7 +82,8 @@ TEST_CASE("check-policy finds each planted fault, and shrinks it to a few events
     size_t events;
   };
   for (const Case& each : {Case{"misaligned", "offset 64 in block 0 is not aligned to 128", 1},
-                           Case{"crash", "it crashed", 3}, Case{"silence", "gave no reason", 1},
+                           Case{"crash", "it crashed", 3}, Case{"stillborn", "it crashed", 1},
+                           Case{"silence", "gave no reason", 1},
                            Case{"unsteady", "two replays of one trace differ", 1}}) {
     const TempDir folder;
     const Ran ran = shell(

@@ -153,7 +153,31 @@ TEST_CASE("a bad profile is refused with its cause") {
             "d.json: 'nonCoherentAtomSize' must be a power of two");
   CHECK_HAS(error(R"("heap":0)", R"("heap":1)"), "heap 1, which is not listed");
   CHECK_HAS(error("size_bytes", "size"), "has no 'size_bytes'");
+  CHECK_HAS(error("maxMemoryAllocationSize", "biggest"), "'biggest'");
+  CHECK_HAS(error(R"("heaps")", R"("buffers":{"storage":{"aligment":4}},"heaps")"),
+            "did you mean 'alignment'");
+  CHECK_HAS(error(R"("heaps")", R"("buffers":{"storage":4},"heaps")"), "should be an object");
   CHECK_HAS(error_of([] { find_profile("rtx3060"); }), "did you mean 'rtx-3060'");
+  CHECK_HAS(shell("vkpool devices -d sim:").err, "nothing after its colon");
+}
+
+TEST_CASE("only a usage with an exact rule gives more than an estimate") {
+  const auto is_estimate = [](const std::string& rule, const std::string& usage) {
+    const TempDir folder;
+    folder.write("t.json", R"([{"op":"alloc","id":1,"size":4,"usage":[")" + usage + R"("]}])");
+    folder.write("d.json", replace_all(kOneHeap, R"("heaps")",
+                                       R"("buffers":{"storage":)" + rule + R"(},"heaps")"));
+    return shell(folder, "vkpool replay t.json -d sim:d.json --format json")
+               .json()["results"][0]["estimate"] == true;
+  };
+  CHECK_FALSE(is_estimate(R"({"exact":true})", "storage"));
+  CHECK(is_estimate(R"({"exact":true})", "uniform"));
+  CHECK(is_estimate("{}", "storage"));
+}
+
+TEST_CASE("headroom is what the budget leaves, if that is less than the heap does") {
+  CHECK_EQ(result_of(events("a=1000"), "-d sim:apple-m1 -p direct --budget 1500")["headroom_bytes"],
+           500);
 }
 
 TEST_CASE("-d repeats in compare and gate, and shows what fits where") {

@@ -49,6 +49,11 @@ TEST_CASE("torch-caching collects the blocks that are older than the mean, given
   CHECK_HAS(error_of([] { parse_policy("torch-caching:expandable_segments=True"); }),
             "expandable_segments is not modelled");
   CHECK_HAS(error_of([] { parse_policy("torch-caching:max_split_size_mb=19"); }), "from 20");
+  CHECK_HAS(error_of([] { parse_policy("torch-caching:max_split_size_mb:19"); }), "from 20");
+  for (const std::string list : {"[]", "[0:2]", "[512:2,256:4]", "[>:2,128:4]", "x"}) {
+    CHECK_HAS(error_of([&] { parse_policy("torch-caching:roundup_power2_divisions=" + list); }),
+              "option roundup_power2_divisions: ");
+  }
 }
 
 TEST_CASE("torch-caching gives the recorded segments and peak of the cold CUDA snapshots") {

@@ -1,4 +1,5 @@
 /* One device allocation for each request, with the fault that $FAULT names. */
+#include <stdio.h>
 #include <vkpool/plugin.h>
 
 static int is(const char* fault) { return getenv("FAULT") && strcmp(getenv("FAULT"), fault) == 0; }
@@ -12,6 +13,12 @@ struct pool {
 
 static int32_t create(const vkpool_host* host, const char* options, void** self) {
   struct pool* pool = NULL;
+  uint32_t arena = 0;
+  if (is("stillborn")) abort();
+  if (is("quitting")) exit(0);
+  if (is("chatty")) puts("hello");
+  if (is("arena") && host->acquire(host->context, 1 << 20, &arena) != VKPOOL_OK)
+    return VKPOOL_FAILED;
   if (*options != '\0') {
     host->set_error(host->context, options);
     return VKPOOL_FAILED;

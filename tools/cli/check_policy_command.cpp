@@ -1,4 +1,5 @@
 #include <filesystem>
+#include <sstream>
 
 #include "check/shrink.h"
 #include "cli/commands.h"
@@ -39,6 +40,29 @@ Document report_fault(const Arguments& arguments, const Trial& trial, const std:
   return document;
 }
 
+Finding try_isolated(const Trial& trial, const PolicyFactory& policy) {
+  // A whole trial takes milliseconds.
+  constexpr unsigned kSecondsForHang = 3;
+  const Isolated outcome = run_isolated(
+      [&] {
+        const Finding finding = try_policy(trial, policy);
+        return fmt::format("{}\n{}\n{}", finding.placed, printable(finding.fault),
+                           printable(finding.refusal));
+      },
+      kSecondsForHang);
+  if (!outcome.returned) return {outcome.text};
+  Finding finding;
+  std::istringstream lines(outcome.text);
+  (lines >> finding.placed).ignore();
+  std::getline(std::getline(lines, finding.fault), finding.refusal);
+  return finding;
+}
+
+ExitCode conclude(const Document& document, ExitCode code) {
+  print(render_text(document, use_colour(standard_output())));
+  return code;
+}
+
 }  // namespace
 
 ExitCode check_policy_command(const Arguments& arguments) {
@@ -48,36 +72,45 @@ ExitCode check_policy_command(const Arguments& arguments) {
   const std::string file = arguments.output.file.value_or("check-policy.json");
   require_writable(file);
 
-  // A whole trial takes milliseconds.
-  constexpr unsigned kSecondsForHang = 3;
-  const auto fault_in = [&](const Trial& trial) {
-    return run_isolated([&] { return find_fault(trial, policy.factory); }, kSecondsForHang);
-  };
   ProgressBar bar;
+  uint64_t placed = 0;
+  uint64_t finished = 0;
+  std::string refusal;
   for (uint64_t number = 0; number < arguments.trials; ++number) {
     bar.update(policy.name, fraction(number, arguments.trials));
     const Trial trial = make_trial(arguments.seed + number);
-    std::string fault = fault_in(trial);
-    if (fault.empty()) continue;
+    Finding finding = try_isolated(trial, policy.factory);
+    placed += finding.placed;
+    finished += finding.refusal.empty() ? 1 : 0;
+    if (refusal.empty()) refusal = finding.refusal;
+    if (finding.fault.empty()) continue;
 
     constexpr double kMostShrinkingSeconds = 60;
     const Stopwatch watch;
     const Trial small = shrink(trial, [&](const Trial& candidate) {
-      const std::string found = watch.seconds() < kMostShrinkingSeconds ? fault_in(candidate) : "";
-      if (!found.empty()) fault = found;
-      return !found.empty();
+      if (watch.seconds() > kMostShrinkingSeconds) return false;
+      bar.update("shrinking a failing trace", watch.seconds() / kMostShrinkingSeconds);
+      const Finding found = try_isolated(candidate, policy.factory);
+      if (!found.fault.empty()) finding = found;
+      return !found.fault.empty();
     });
     bar.erase();
-    print(render_text(report_fault(arguments, small, fault, file), use_colour(stdout)));
-    return kExitFailed;
+    return conclude(report_fault(arguments, small, finding.fault, file), kExitFailed);
   }
   bar.erase();
-  print(render_text({Paragraph{fmt::format("{} passed {}: every placement and release was legal, "
-                                           "every failure had a cause, and every replay repeated.",
-                                           policy.name, format_counted(arguments.trials, "trial")),
-                               Tone::good}},
-                    use_colour(stdout)));
-  return kExitOk;
+  const std::string extent = fmt::format("It placed {}, and ran to the end in {} of {}.",
+                                         format_counted(placed, "request"), format_count(finished),
+                                         format_counted(arguments.trials, "trial"));
+  if (placed < arguments.trials) {
+    return conclude({Heading{policy.name + " placed too little to be checked"},
+                     Paragraph{extent + " The first refusal: " + refusal, Tone::bad}},
+                    kExitFailed);
+  }
+  return conclude({Paragraph{policy.name + " passed: every placement and release was legal, every "
+                                           "failure had a cause, and every replay repeated.",
+                             Tone::good},
+                   Paragraph{extent}},
+                  kExitOk);
 }
 
 }  // namespace vkpool

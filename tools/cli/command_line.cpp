@@ -93,6 +93,12 @@ class Command {
     return *this;
   }
 
+  Command& plugins() {
+    group_ = "Policies";
+    repeated("-p,--policy", "plugin:path=FILE", arguments_.policies, "Also list this plugin");
+    return *this;
+  }
+
   Command& exporting() {
     group_ = "Output";
     file("--export", arguments_.export_file, "Save one device as a profile, for -d sim:FILE");
@@ -391,7 +397,8 @@ ExitCode run_command_line(int argc, char** argv) {
            .exporting(),
        devices_command},
       {Command(app, arguments, "policies", "List policies with their options and defaults",
-               "  vkpool policies")
+               "  vkpool policies\n  vkpool policies -p plugin:path=libmine.so")
+           .plugins()
            .output("text, json, csv or markdown"),
        policies_command},
   };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/process.h"
 #include "core/system.h"
 #include "core/text.h"
 
@@ -28,7 +29,8 @@ bool use_colour(std::FILE* stream) {
 }
 
 void print(std::string_view text) {
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+  if (std::fwrite(text.data(), 1, text.size(), standard_output()) != text.size() ||
+      std::fflush(standard_output()) != 0) {
     fail("cannot write to standard output: {}", last_system_error());
   }
 }

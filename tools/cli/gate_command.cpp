@@ -3,6 +3,7 @@
 
 #include "cli/console.h"
 #include "cli/gate_run.h"
+#include "core/process.h"
 #include "core/system.h"
 #include "report/gate_report.h"
 #include "report/page.h"
@@ -118,7 +119,7 @@ ExitCode gate_command(const Arguments& arguments) {
   if (options.bencher) write_output(*options.bencher, gate_bencher(report));
   output.write();
   const bool verdict_unseen =
-      output.fills_standard_output() || (arguments.output.file && !is_terminal(stdout));
+      output.fills_standard_output() || (arguments.output.file && !is_terminal(standard_output()));
   if (!report.passed() && trouble == kExitOk && verdict_unseen)
     std::fputs(render_text(gate_verdict(report), false).c_str(), stderr);
   tell_github(report, output);

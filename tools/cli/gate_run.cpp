@@ -165,7 +165,7 @@ void GateRun::note_absent_entries() {
       report_.problems.push_back(
           {"no_result",
            fmt::format("the baseline has this entry, on {}, but the run has no result for it; add "
-                       "its trace or policy, or use --partial",
+                       "its trace, policy or device, or use --partial",
                        old.device),
            true, old.trace, old.policy, old.device});
     }

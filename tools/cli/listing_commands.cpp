@@ -1,6 +1,11 @@
+#include <deque>
+
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "core/error.h"
+#include "core/process.h"
 #include "engine/recorded.h"
+#include "policy/plugin.h"
 #include "policy/registry.h"
 #include "report/listings.h"
 
@@ -28,6 +33,14 @@ ExitCode devices_command(const Arguments& arguments) {
 
 ExitCode policies_command(const Arguments& arguments) {
   std::vector<PolicyListing> policies;
+  std::deque<Plugin> plugins;
+  for (const std::string& name : arguments.policies) {
+    const auto settings = plugin_settings(name);
+    if (!settings) fail("policies lists the built-in ones; its -p takes plugin:path=FILE");
+    guard_against_plugins();
+    const Plugin& plugin = plugins.emplace_back(*settings);
+    policies.push_back({name, plugin.name(), plugin.options()});
+  }
   for (const PolicyInfo& policy : all_policies()) {
     policies.push_back({policy.name, policy.summary, policy.options, policy.unavailable});
   }

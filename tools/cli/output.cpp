@@ -7,6 +7,7 @@
 
 #include "cli/console.h"
 #include "core/error.h"
+#include "core/process.h"
 #include "core/suggest.h"
 #include "core/system.h"
 #include "core/text.h"
@@ -101,7 +102,8 @@ void Output::write() const {
   std::string contents;
   switch (format_) {
     case Format::text:
-      contents = render_text(renderers_.document(Medium::terminal), !file_ && use_colour(stdout));
+      contents = render_text(renderers_.document(Medium::terminal),
+                             !file_ && use_colour(standard_output()));
       break;
     case Format::markdown:
       contents =
@@ -116,10 +118,10 @@ void Output::write() const {
     return;
   }
   write_whole_file(*file_, contents);
-  if (is_terminal(stdout) && std::filesystem::is_regular_file(*file_)) {
+  if (is_terminal(standard_output()) && std::filesystem::is_regular_file(*file_)) {
     Document document = renderers_.document(Medium::terminal);
     document.emplace_back(Paragraph{"Wrote " + *file_, Tone::faint});
-    print(render_text(document, use_colour(stdout)));
+    print(render_text(document, use_colour(standard_output())));
   }
 }
 

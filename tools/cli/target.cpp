@@ -7,6 +7,7 @@
 
 #include "cli/console.h"
 #include "core/error.h"
+#include "core/process.h"
 #include "core/suggest.h"
 #include "core/text.h"
 #include "engine/recorded.h"
@@ -17,7 +18,7 @@
 namespace vkpool {
 namespace {
 
-/// Held while the code of a policy runs whose instances may share state. Parsing one tries it out.
+/// Held while the code of a policy runs whose instances may share state.
 std::mutex serial_policies;
 
 struct DeviceChoice {
@@ -35,6 +36,8 @@ DeviceChoice parse_device(std::string_view text) {
         "device", text,
         {"vulkan", "vulkan:N", "vulkan:NAME-PART", "sim", "sim:PROFILE", "sim:FILE.json"}));
   }
+  if (colon != std::string_view::npos && selector.empty())
+    fail("the device {} has nothing after its colon; name one, or drop the colon", quote(text));
   return {family == "vulkan", selector};
 }
 
@@ -85,9 +88,9 @@ std::string parse_device_kind(std::string_view text) {
 
 std::vector<NamedPolicy> parse_policies(const std::vector<std::string>& names,
                                         const std::vector<std::string>& defaults) {
-  const std::lock_guard lock(serial_policies);
   std::vector<NamedPolicy> policies;
   for (const std::string& name : names.empty() ? defaults : names) {
+    if (plugin_settings(name)) guard_against_plugins();
     if (std::ranges::count(policies, name, &NamedPolicy::name) == 0)
       policies.push_back(
           {name, to_lower(trim(name)) == kRecordedPolicy ? PolicyFactory{} : parse_policy(name)});

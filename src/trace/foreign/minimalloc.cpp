@@ -26,6 +26,12 @@ uint64_t read_bytes(const char* name, std::string_view text) {
   return bytes;
 }
 
+uint64_t read_alignment(std::string_view text) {
+  const uint64_t alignment = text.empty() ? 1 : read_bytes("alignment", text);
+  if (alignment == 0 || alignment > kMaxAlignment) fail("'alignment' must be from 1 to 2^32");
+  return alignment;
+}
+
 /// "L-U" or "L-U@A:B".
 LifetimeRow::Gap read_gap(std::string_view text, bool inclusive) {
   const size_t dash = text.find('-', 1);
@@ -89,10 +95,7 @@ std::vector<LifetimeRow> read_lifetime_rows(CsvRows& rows, const TraceLimits& li
       fail("the id {} is also on line {}", quote(row.id), other->second);
     if (row.upper < row.lower)
       fail("the buffer ends at {}, before it starts at {}", row.upper, row.lower);
-    if (!rows.cell(alignment).empty())
-      row.alignment = read_bytes("alignment", rows.cell(alignment));
-    if (row.alignment == 0 || row.alignment > kMaxAlignment)
-      fail("'alignment' must be from 1 to 2^32");
+    row.alignment = read_alignment(rows.cell(alignment));
     if (!rows.cell(offset).empty()) row.offset = read_bytes("offset", rows.cell(offset));
     if (!rows.cell(hint).empty()) row.hint = read_signed("hint", rows.cell(hint));
     read_gaps(rows.cell(gaps), inclusive, row);

@@ -201,12 +201,12 @@ class SnapshotReader {
 
   /// Undoing the history on the final segments gives those that were there before it.
   void emit_what_is_older() {
-    for (auto entry = history_.rbegin(); entry != history_.rend(); ++entry) {
+    std::for_each(history_.rbegin(), history_.rend(), [&](const Entry& entry) {
       std::vector<Segments::Range> rests;
-      if (entry->op == RawOp::reserve || entry->op == RawOp::release)
-        segments_.remove({entry->address, entry->size}, rests);
-      if (entry->op == RawOp::release) segments_.add({entry->address, entry->size});
-    }
+      if (entry.op == RawOp::reserve || entry.op == RawOp::release)
+        segments_.remove({entry.address, entry.size}, rests);
+      if (entry.op == RawOp::release) segments_.add({entry.address, entry.size});
+    });
     if (std::ranges::count(history_, RawOp::alloc, &Entry::op) == 0) {
       builder_.warn(0,
                     "the snapshot has no history, so this is only the moment of the dump. To "
