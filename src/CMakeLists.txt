@@ -1,15 +1,19 @@
-vkpool_folder(core LINKS fmt::fmt absl::strings absl::int128 absl::flat_hash_map absl::btree
+vkpool_folder(core LINKS fmt::fmt absl::strings absl::time absl::int128 absl::flat_hash_map absl::btree
               external::utf8proc nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 vkpool_folder(trace USES core LINKS simdjson::simdjson ZLIB::ZLIB external::zstd external::csv)
 vkpool_folder(policy USES core)
 vkpool_folder(sim USES core)
 vkpool_folder(vulkan USES core LINKS external::volk Threads::Threads)
 vkpool_folder(engine USES core trace)
+vkpool_folder(plan USES core trace engine)
 vkpool_folder(analysis USES core trace engine)
 vkpool_folder(check USES core trace sim engine)
 vkpool_folder(gate USES core trace engine analysis)
-vkpool_folder(report USES core trace analysis gate)
+vkpool_folder(report USES core trace plan analysis gate)
 vkpool_folder(layer USES core trace TYPE MODULE LINKS external::volk external::dw Threads::Threads)
+
+# A search that is limited in steps must do the same on every processor.
+target_compile_options(vkpool_plan PRIVATE -ffp-contract=off)
 
 # The layer is loaded into other people's programs: it exports one symbol, and stays loaded when an
 # instance is destroyed.

@@ -11,6 +11,9 @@ struct Score {
   bool finished = false;
   double footprint = 0;
   double reuse = 0;
+  bool is_plan = false;
+
+  bool competes() const { return finished && !is_plan; }
 };
 
 std::vector<Standing> rank_scores(const std::vector<Score>& scores) {
@@ -18,18 +21,20 @@ std::vector<Standing> rank_scores(const std::vector<Score>& scores) {
   for (size_t policy = 0; policy < scores.size(); ++policy) {
     const Score& own = scores[policy];
     Standing& standing = standings.emplace_back(Standing{policy});
-    if (!own.finished) continue;
+    if (!own.competes()) continue;
     standing.rank = 1 + std::ranges::count_if(scores, [&](const Score& other) {
-                      return other.finished && other.footprint < own.footprint;
+                      return other.competes() && other.footprint < own.footprint;
                     });
     standing.unbeaten = std::ranges::none_of(scores, [&](const Score& other) {
-      return other.finished && other.footprint <= own.footprint && other.reuse >= own.reuse &&
+      return other.competes() && other.footprint <= own.footprint && other.reuse >= own.reuse &&
              (other.footprint < own.footprint || other.reuse > own.reuse);
     });
   }
   std::ranges::stable_sort(standings, {}, [&](const Standing& standing) {
-    return std::tuple(standing.rank.value_or(scores.size() + 1),
-                      standing.rank ? -scores[standing.policy].reuse : 0.0);
+    const Score& score = scores[standing.policy];
+    return std::tuple(
+        standing.rank.value_or(score.is_plan && score.finished ? 0 : scores.size() + 1),
+        standing.rank ? -score.reuse : 0.0);
   });
   return standings;
 }
@@ -45,13 +50,14 @@ double geometric_mean(const std::vector<double>& values) {
 /// One zero would make every policy's geometric mean zero.
 bool shows_reuse(const TraceRun& trace) {
   return std::ranges::any_of(trace.results, [](const Result& result) {
-    return result.placed && !result.failure && result.figures.reuses() > 0;
+    return result.placed && !result.plan && !result.failure && result.figures.reuses() > 0;
   });
 }
 
 PolicySummary summarise_policy(const std::vector<const TraceRun*>& traces, size_t policy,
                                Ratio wanted_reuse) {
-  PolicySummary summary{traces.front()->results[policy].policy};
+  PolicySummary summary{traces.front()->results[policy].policy,
+                        traces.front()->results[policy].plan.has_value()};
   std::vector<double> footprints;
   std::vector<double> overheads;
   std::vector<double> reuse_rates;
@@ -83,7 +89,7 @@ PolicySummary summarise_policy(const std::vector<const TraceRun*>& traces, size_
 std::optional<size_t> recommend(const Comparison& comparison) {
   std::optional<size_t> most_reuse;
   for (const Standing& standing : comparison.standings) {
-    if (!standing.rank) break;
+    if (!standing.rank) continue;
     const PolicySummary& policy = comparison.policies[standing.policy];
     if (comparison.reaches_reuse(policy)) return standing.policy;
     if (!most_reuse || policy.reuse_rate > comparison.policies[*most_reuse].reuse_rate) {
@@ -101,9 +107,16 @@ std::vector<Standing> rank_results(const std::vector<Result>& results) {
   for (const Result& result : results) {
     scores.push_back({!result.failure && !result.untrustworthy(),
                       static_cast<double>(result.figures.peak_reserved_bytes),
-                      result.figures.reuse_rate()});
+                      result.figures.reuse_rate(), result.plan.has_value()});
   }
   return rank_scores(scores);
+}
+
+const PolicySummary* Comparison::yardstick() const {
+  const auto found = std::ranges::find_if(policies, [](const PolicySummary& policy) {
+    return policy.is_plan && policy.unfinished.empty();
+  });
+  return found == policies.end() ? nullptr : &*found;
 }
 
 bool Comparison::reaches_reuse(const PolicySummary& policy) const {
@@ -137,7 +150,8 @@ Comparison compare_runs(const std::vector<TraceRun>& traces, Ratio wanted_reuse)
   for (size_t policy = 0; policy < policies; ++policy) {
     const PolicySummary& summary =
         comparison.policies.emplace_back(summarise_policy(counted, policy, wanted_reuse));
-    scores.push_back({summary.unfinished.empty(), summary.footprint_bytes, summary.reuse_rate});
+    scores.push_back(
+        {summary.unfinished.empty(), summary.footprint_bytes, summary.reuse_rate, summary.is_plan});
   }
   comparison.standings = rank_scores(scores);
   comparison.recommended = recommend(comparison);

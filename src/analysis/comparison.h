@@ -16,19 +16,22 @@ inline constexpr Ratio kDefaultWantedReuse{950'000'000};
 struct Standing {
   /// Index into the run's policies.
   size_t policy = 0;
-  /// From 1, by footprint; equal footprints share it. Nothing if the policy did not finish.
+  /// From 1, by footprint; equal footprints share it. Nothing if the policy did not finish, or is a
+  /// plan.
   std::optional<size_t> rank;
   /// No other has both less or equal footprint and more or equal reuse, and one of them better.
   bool unbeaten = false;
 };
 
-/// Smallest footprint first, then most reuse; those that did not finish come last.
+/// A plan first, then by smallest footprint and most reuse; those that did not finish come last.
 std::vector<Standing> rank_results(const std::vector<Result>& results);
 
 /// One policy over every trace that has requests. The means are geometric, and exist only if it
 /// finished them all.
 struct PolicySummary {
   std::string policy;
+  /// It knew every lifetime, so it is the yardstick and never the advice.
+  bool is_plan = false;
   std::vector<std::string> unfinished;
   double footprint_bytes = 0;
   double overhead = 0;
@@ -51,6 +54,8 @@ struct Comparison {
   /// Index into `policies`. Nothing if none finished everywhere.
   std::optional<size_t> recommended;
 
+  /// Null unless a plan finished every trace.
+  const PolicySummary* yardstick() const;
   bool reaches_reuse(const PolicySummary& policy) const;
 };
 

@@ -15,6 +15,7 @@ std::string_view to_string(Cause cause) {
 }
 
 bool reuses_only_by_key(const PolicyFactory& policy) {
+  if (!policy.create) return false;
   NullBacking backing;
   const auto pool = policy.create(backing);
   const auto misses = [&](uint32_t key) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -30,6 +31,12 @@ struct TraceRun {
   std::optional<RunCharts> page;
   std::optional<RunCharts> timeline;
 
+  /// Null unless a plan finished.
+  const Result* yardstick() const {
+    const auto found = std::ranges::find_if(
+        results, [](const Result& result) { return result.plan && !result.failure; });
+    return found == results.end() ? nullptr : &*found;
+  }
   /// The traced program's own allocator, where `compare` and `profile` put it.
   const Result* recorded() const {
     return !results.empty() && !results.back().placed ? &results.back() : nullptr;

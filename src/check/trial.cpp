@@ -116,7 +116,7 @@ Trial make_trial(uint64_t seed) {
   return trial;
 }
 
-Finding try_policy(const Trial& trial, const PolicyFactory& policy) {
+TrialOutcome try_policy(const Trial& trial, const PolicyFactory& policy) {
   const Trace trace = load_trace_text(trial.trace_json());
   const auto run = [&](ReplayLog& log) {
     SimDevice device(trial.device.value_or(ideal_device_info()));

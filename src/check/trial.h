@@ -36,7 +36,7 @@ struct Trial {
 /// The same for the same seed, on every machine.
 Trial make_trial(uint64_t seed);
 
-struct Finding {
+struct TrialOutcome {
   /// What the policy does wrong; empty if nothing.
   std::string fault;
   uint64_t placed = 0;
@@ -44,6 +44,6 @@ struct Finding {
   std::string refusal;
 };
 
-Finding try_policy(const Trial& trial, const PolicyFactory& policy);
+TrialOutcome try_policy(const Trial& trial, const PolicyFactory& policy);
 
 }  // namespace vkpool

@@ -24,6 +24,7 @@ namespace {
 
 std::FILE* diverted_output = nullptr;
 volatile std::sig_atomic_t guarding = 0;
+volatile std::sig_atomic_t interrupt_seen = 0;
 
 void blame_plugin() {
   constexpr std::string_view kMessage =
@@ -124,6 +125,16 @@ void guard_against_plugins() {
 void allow_exit() { guarding = 0; }
 
 std::FILE* standard_output() { return diverted_output != nullptr ? diverted_output : stdout; }
+
+InterruptWatch::InterruptWatch()
+    : before_(std::signal(SIGINT, [](int) {
+        interrupt_seen = 1;
+        std::signal(SIGINT, SIG_DFL);
+      })) {}
+
+InterruptWatch::~InterruptWatch() { std::signal(SIGINT, before_); }
+
+bool InterruptWatch::interrupted() { return interrupt_seen != 0; }
 
 void wait_until_unlocked(const std::string& path, const std::function<void()>& announce) {
   const int file = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);

@@ -38,6 +38,20 @@ void allow_exit();
 /// Where our own output goes.
 std::FILE* standard_output();
 
+/// While it lives, a first Ctrl-C is only noted.
+class InterruptWatch {
+ public:
+  InterruptWatch();
+  InterruptWatch(const InterruptWatch&) = delete;
+  InterruptWatch& operator=(const InterruptWatch&) = delete;
+  ~InterruptWatch();
+
+  static bool interrupted();
+
+ private:
+  void (*before_)(int);
+};
+
 /// Waits until no process has a lock on the file, if it exists. `announce` is called first if one
 /// has.
 void wait_until_unlocked(const std::string& path, const std::function<void()>& announce);

@@ -101,6 +101,15 @@ struct DriverReport {
   std::vector<std::string> validation_messages;
 };
 
+/// For a policy that knew every lifetime beforehand.
+struct PlanFigures {
+  uint64_t lower_bound_bytes = 0;
+  bool optimal = false;
+  double plan_seconds = 0;
+  /// Spent on memory and handles before the first request.
+  double setup_seconds = 0;
+};
+
 /// One policy on one trace and device. After a failure the figures cover the events before it.
 struct Result {
   std::string trace;
@@ -129,6 +138,7 @@ struct Result {
   /// With half precision: the footprint at full precision, if that run finished.
   std::optional<uint64_t> full_precision_peak_bytes;
 
+  std::optional<PlanFigures> plan;
   std::optional<HandleCounts> handles;
   ContentCounts contents;
   std::optional<DriverReport> driver;

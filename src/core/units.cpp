@@ -1,6 +1,7 @@
 #include "core/units.h"
 
 #include <absl/numeric/int128.h>
+#include <absl/time/time.h>
 
 #include <algorithm>
 #include <optional>
@@ -108,6 +109,16 @@ Ratio parse_factor(std::string_view text) {
     fail("{} is not a factor of 1 or more: write 1.5 for 50% above the live peak", quote(text));
   }
   return {static_cast<uint64_t>(decimal->times(Ratio::kOne))};
+}
+
+double parse_seconds(std::string_view text) {
+  const std::string plain = to_lower(trim(text));
+  absl::Duration duration;
+  if ((!absl::ParseDuration(plain, &duration) && !absl::ParseDuration(plain + 's', &duration)) ||
+      duration < absl::ZeroDuration()) {
+    fail("{} is not a time; write seconds, such as 10 or 0.5, or 2m", quote(text));
+  }
+  return absl::ToDoubleSeconds(duration);
 }
 
 uint64_t parse_count(std::string_view text) {

@@ -32,6 +32,8 @@ Ratio parse_ratio(std::string_view text);
 Ratio parse_rate(std::string_view text);
 /// "1.5" or "1.5x": 1 or more.
 Ratio parse_factor(std::string_view text);
+/// "10", "0.5", "500ms" or "2m".
+double parse_seconds(std::string_view text);
 uint64_t parse_count(std::string_view text);
 bool parse_bool(std::string_view text);
 

@@ -30,9 +30,7 @@ std::optional<ResourceId> HandleCache::take(uint32_t description, const Placemen
 }
 
 void HandleCache::keep(uint32_t description, const Placement& placement, ResourceId handle) {
-  // A policy that never repeats an offset would otherwise pile up handles without end.
-  constexpr size_t kMostIdleHandles = 65'536;
-  if (idle_.size() >= kMostIdleHandles) clear();
+  if (idle_.size() >= most_idle_) clear();
   if (!idle_.try_emplace({placement.block, placement.offset, description}, handle).second) {
     device_.destroy(handle);
   }

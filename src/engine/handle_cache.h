@@ -27,6 +27,11 @@ class HandleCache {
   /// A handle already bound there, which the caller then owns.
   std::optional<ResourceId> take(uint32_t description, const Placement& placement);
   void keep(uint32_t description, const Placement& placement, ResourceId handle);
+  bool has(uint32_t description, const Placement& placement) const {
+    return idle_.contains({placement.block, placement.offset, description});
+  }
+  /// Lifts the limit on their number.
+  void keep_all() { most_idle_ = SIZE_MAX; }
 
   /// Destroys the handles bound to a block that is about to be freed.
   void evict(BlockId block);
@@ -45,6 +50,8 @@ class HandleCache {
   Device& device_;
   absl::btree_map<std::tuple<BlockId, uint64_t, uint32_t>, ResourceId> idle_;
   std::optional<Spare> spare_;
+  /// A policy that never repeats an offset would otherwise pile up handles without end.
+  size_t most_idle_ = 65'536;
   HandleCounts counts_;
 };
 

@@ -20,8 +20,9 @@ class Pools {
         HandleCache& handles);
   ~Pools();
 
+  static uint32_t first_pool_of(uint32_t memory_type) { return memory_type * 2; }
   uint32_t pool_for(const Request& request) const {
-    return request.memory_type * 2 + (images_apart_ && request.optimal_image ? 1 : 0);
+    return first_pool_of(request.memory_type) + (images_apart_ && request.optimal_image ? 1 : 0);
   }
 
   /// If it gives nothing, `refusal` says why.

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/error.h"
 #include "core/stopwatch.h"
+#include "engine/arenas.h"
 #include "engine/checker.h"
 #include "engine/contents.h"
 #include "engine/demands.h"
@@ -55,6 +57,7 @@ class Replay {
     const size_t count = trace_.events.size();
     const size_t between_progress = has_handles_ ? 32 : 65'536;
     size_t position = 0;
+    if (options_.layout) arenas_.emplace(trace_, options_.layout, demands_, device_.info());
     ledger_.log_to(options_.log);
     for (const Event& event : trace_.events) {
       if (options_.progress && position % between_progress == 0) {
@@ -72,6 +75,7 @@ class Replay {
     result_.figures = ledger_.figures();
     result_.policy_seconds = std::max(pools_.policy_seconds(), 0.0);
     result_.contents = contents_.counts();
+    if (arenas_) result_.plan = arenas_->figures();
     if (has_handles_) result_.handles = handles_.counts();
     return std::move(result_);
   }
@@ -90,6 +94,7 @@ class Replay {
       case Op::alloc: return serve(event);
       case Op::give_back: return take_back(event);
       case Op::clear:
+        if (arenas_) return true;
         pools_.clear();
         handles_.clear();
         return !pools_.fault() || stop(event.index, kNone, *pools_.fault());
@@ -105,10 +110,9 @@ class Replay {
     live.spec = spec;
 
     Request request = demand.request;
-    if (const auto refusal = place(live, request)) {
-      if (const auto failure = place_elsewhere(live, request, *refusal))
-        return stop(event, *failure);
-    }
+    if (const auto failure =
+            arenas_ ? place_as_planned(live, event.subject) : place_by_policy(live, request))
+      return stop(event, *failure);
     const uint32_t pool = live.pool = demand.dedicated ? kNone : pools_.pool_for(request);
     if (auto fault = checker_.place(event.subject, request, pool, live.placement)) {
       return stop(event, {Status::corrupt, "illegal placement: " + *fault});
@@ -125,6 +129,19 @@ class Replay {
     ledger_.occupy(live.placement.block, demand.live_bytes, demand.request.size,
                    event.subject >= first_steady_request_);
     return !has_handles_ || undamaged();
+  }
+
+  std::optional<Failure> place_as_planned(Live& live, uint32_t request) {
+    if (auto failure = request == 0 ? arenas_->set_up(device_, ledger_, handles_) : std::nullopt)
+      return failure;
+    if (demands_[live.spec].dedicated) return place_dedicated(live, demands_[live.spec].request);
+    live.placement = arenas_->placement_of(request);
+    return std::nullopt;
+  }
+
+  std::optional<Failure> place_by_policy(Live& live, Request& request) {
+    const auto refusal = place(live, request);
+    return refusal ? place_elsewhere(live, request, *refusal) : std::nullopt;
   }
 
   /// A request that only prefers its heap goes to the next best when that one is full.
@@ -200,7 +217,7 @@ class Replay {
     if (demand.dedicated) {
       handles_.evict(live.placement.block);
       ledger_.release(live.placement.block);
-    } else {
+    } else if (!arenas_) {
       pools_.deallocate(live.pool, live.placement);
       if (pools_.fault()) return stop(event, *pools_.fault());
     }
@@ -253,6 +270,7 @@ class Replay {
   Demands demands_;
   Contents contents_;
   Pools pools_;
+  std::optional<Arenas> arenas_;
   std::vector<Live> live_;
   Result result_;
 };
@@ -270,6 +288,16 @@ Result replay(const Trace& trace, const PolicyFactory& policy, Device& device,
   result.estimate = device.info().estimate;
   describe_run_in(result, trace, options);
   return result;
+}
+
+std::vector<Demand> demands_on(Device& device, const Trace& trace) {
+  HandleCache handles(device);
+  Demands demands(trace, device.info(), handles);
+  for (uint32_t request = 0; request < trace.requests.size(); ++request) {
+    if (const auto failure = demands.resolve(trace.requests[request].spec))
+      fail("{}: {}", trace.describe_request(request), failure->message);
+  }
+  return demands.all();
 }
 
 void describe_run_in(Result& result, const Trace& trace, const ReplayOptions& options) {

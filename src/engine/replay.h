@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/result.h"
+#include "engine/layout.h"
 #include "engine/replay_log.h"
 #include "trace/trace.h"
 #include "vkpool/policy.h"
@@ -25,12 +26,17 @@ struct ReplayOptions {
   std::function<void(double)> progress;
   /// If set, an empty log to fill.
   ReplayLog* log = nullptr;
+  /// If set, it places the requests, and the policy is never created.
+  MakeLayout layout;
 };
 
 /// Runs one policy over a trace and gives everything back to the device. A failure is part of the
 /// result. The caller names the policy in it.
 Result replay(const Trace& trace, const PolicyFactory& policy, Device& device,
               const ReplayOptions& options = {});
+
+/// What each spec comes to on the device. Throws an InputError for a request that it cannot meet.
+std::vector<Demand> demands_on(Device& device, const Trace& trace);
 
 /// Fills in the facts about the trace and the options.
 void describe_run_in(Result& result, const Trace& trace, const ReplayOptions& options);

@@ -31,6 +31,7 @@ std::vector<uint64_t> read_halide_config(std::string_view text) try {
   if (fields.size() > 5 || fields.size() != static_cast<size_t>(separators) + 1)
     fail("write one to five numbers, none left empty, as in 0:32:0:0:32");
   std::vector<uint64_t> values;
+  values.reserve(fields.size());
   for (const std::string_view field : fields) {
     values.push_back(
         parse_size(std::to_string(parse_count(field)) + (values.size() < 3 ? "MB" : "")));

@@ -16,7 +16,12 @@ constexpr const char* kUnbeatenNote = "★ No other policy beats it on both foot
 
 uint64_t whole_bytes(double bytes) { return static_cast<uint64_t>(std::min(bytes + 0.5, 0x1p63)); }
 
-Cell rank_cell(const Standing& standing, size_t policies) {
+Cell rank_cell(const Standing& standing, size_t policies, bool is_plan) {
+  if (is_plan) {
+    Cell cell("plan", Tone::faint);
+    cell.value = 0;
+    return cell;
+  }
   Cell cell(standing.rank ? fmt::format("{}{}", *standing.rank, standing.unbeaten ? " ★" : "")
                           : "–");
   cell.value = standing.rank.value_or(policies + 1);
@@ -35,13 +40,25 @@ Table ranking_table(const TraceRun& trace) {
   add_split_bars(ranked, table);
   table.columns.insert(table.columns.begin(), {"rank", Align::left});
   for (size_t row = 0; row < standings.size(); ++row) {
-    table.rows[row].insert(table.rows[row].begin(), rank_cell(standings[row], standings.size()));
+    table.rows[row].insert(table.rows[row].begin(), rank_cell(standings[row], standings.size(),
+                                                              ranked[row].plan.has_value()));
   }
   if (trace.requests == 0) return table;
   table.rows.insert(table.rows.begin(),
                     {"", Cell("floor: live bytes", Tone::faint), "", "", "",
                      mb_cell(trace.peak_live_bytes, Tone::faint), overhead_cell(1.0, Tone::faint),
                      split_bar({trace.peak_live_bytes}, full), ""});
+  if (const Result* plan = trace.yardstick()) {
+    table.columns.insert(table.columns.end() - 2, {"over plan"});
+    table.rows[0].insert(table.rows[0].end() - 2, "");
+    for (size_t row = 0; row < ranked.size(); ++row) {
+      const double ratio =
+          fraction(ranked[row].figures.peak_reserved_bytes, plan->figures.peak_reserved_bytes);
+      table.rows[row + 1].insert(
+          table.rows[row + 1].end() - 2,
+          overhead_cell(ranked[row].failure ? std::nullopt : std::optional(ratio)));
+    }
+  }
   return table;
 }
 
@@ -82,19 +99,19 @@ Table summary_table(const Comparison& comparison) {
   for (const Standing& standing : comparison.standings) {
     const PolicySummary& policy = comparison.policies[standing.policy];
     const auto figure = [&](double value) {
-      return standing.rank ? std::optional(value) : std::nullopt;
+      return policy.unfinished.empty() ? std::optional(value) : std::nullopt;
     };
     const Tone tone = standing.policy == comparison.recommended ? Tone::strong : Tone::plain;
     table.rows.push_back(
-        {rank_cell(standing, comparison.standings.size()),
+        {rank_cell(standing, comparison.standings.size(), policy.is_plan),
          {policy.policy, tone},
          percent_cell(figure(policy.reuse_rate), tone),
          percent_cell(figure(policy.worst_reuse_rate)),
-         standing.rank ? mb_cell(whole_bytes(policy.footprint_bytes), tone) : kNoValue,
+         policy.unfinished.empty() ? mb_cell(whole_bytes(policy.footprint_bytes), tone) : kNoValue,
          overhead_cell(figure(policy.overhead), tone),
          overhead_cell(figure(policy.worst_overhead)),
          {fmt::format("{} of {}", comparison.traces - policy.unfinished.size(), comparison.traces),
-          standing.rank ? Tone::plain : Tone::bad}});
+          policy.unfinished.empty() ? Tone::plain : Tone::bad}});
   }
   return table;
 }
@@ -216,7 +233,8 @@ void add_alternatives(const Comparison& comparison, const PolicySummary& chosen,
 std::vector<std::string> recommendation(const Comparison& comparison) {
   if (comparison.traces == 0) return {"There is nothing to recommend: no trace has a request."};
   if (!comparison.recommended) {
-    return {fmt::format("There is nothing to recommend: no policy finished {}.",
+    return {fmt::format("There is nothing to recommend: no {}policy finished {}.",
+                        comparison.yardstick() != nullptr ? "online " : "",
                         comparison.traces == 1 ? "the trace" : "every trace")};
   }
   const PolicySummary& chosen = comparison.policies[*comparison.recommended];
@@ -246,6 +264,12 @@ std::vector<std::string> recommendation(const Comparison& comparison) {
                     chosen.policy, wanted, figures));
   }
   add_alternatives(comparison, chosen, sentences);
+  if (const PolicySummary* plan = comparison.yardstick()) {
+    sentences.push_back(
+        fmt::format("With every lifetime known ahead, a plan needs {}; {} takes {} that.",
+                    format_size(whole_bytes(plan->footprint_bytes)), chosen.policy,
+                    format_overhead(chosen.footprint_bytes / plan->footprint_bytes)));
+  }
   if (const auto& names = comparison.without_reuse;
       !names.empty() && names.size() < comparison.traces) {
     sentences.push_back(

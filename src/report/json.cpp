@@ -54,6 +54,10 @@ void add_real_device_fields(const Result& result, const DriverReport& driver, Js
 
 Json timing_json(const Result& result) {
   Json timing{{"total_seconds", result.seconds}, {"policy_seconds", result.policy_seconds}};
+  if (result.plan) {
+    timing["plan_seconds"] = result.plan->plan_seconds;
+    timing["setup_seconds"] = result.plan->setup_seconds;
+  }
   if (result.driver) {
     timing["driver_seconds"] = result.driver->seconds;
     timing["device_work_seconds"] = result.driver->work_seconds;
@@ -124,6 +128,9 @@ Json to_json(const Result& result) {
   if (!result.policy_version.empty()) json["policy_version"] = result.policy_version;
   if (result.half_precision)
     json["fp32_peak_reserved_bytes"] = or_null(result.full_precision_peak_bytes);
+  if (result.plan)
+    json["plan"] = {{"lower_bound_bytes", result.plan->lower_bound_bytes},
+                    {"optimal", result.plan->optimal}};
   if (result.handles)
     json["handle_cache"] = {{"hits", result.handles->hits}, {"misses", result.handles->misses}};
   if (result.driver) add_real_device_fields(result, *result.driver, json);

@@ -38,6 +38,15 @@ void add_findings(const Result& result, std::vector<Paragraph>& items) {
         "low");
   }
   if (!result.policy_version.empty()) add(Tone::faint, result.policy_version);
+  if (const auto& plan = result.plan; plan && !result.failure) {
+    add(Tone::faint,
+        (plan->optimal ? "proven optimal"
+                       : "no plan can be under " + format_exact_size(plan->lower_bound_bytes)) +
+            (result.driver ? fmt::format("; before the first request, planning took {:.1f} ms, and "
+                                         "setting up memory and handles {:.1f} ms",
+                                         plan->plan_seconds * 1000, plan->setup_seconds * 1000)
+                           : ""));
+  }
   if (result.fallback_requests > 0)
     add(Tone::warning, format_counted(result.fallback_requests, "request") +
                            " went to another heap, because the preferred one was full");

@@ -54,7 +54,9 @@ std::string csv_cell(const Json& result, const char* path) {
 
 Json summary_json(const Comparison& comparison, const Standing& standing) {
   const PolicySummary& policy = comparison.policies[standing.policy];
-  const auto figure = [&](double value) { return standing.rank ? Json(value) : Json(); };
+  const auto figure = [&](double value) {
+    return policy.unfinished.empty() ? Json(value) : Json();
+  };
   return {{"policy", policy.policy},
           {"rank", or_null(standing.rank)},
           {"unbeaten", standing.unbeaten},
@@ -75,6 +77,10 @@ Json comparison_json(const RunReport& report, const Comparison& comparison) {
       result["rank"] = or_null(standing.rank);
       result["unbeaten"] = standing.unbeaten;
       result["trace_has_shapes"] = trace.has_shapes;
+      if (const Result* plan = trace.yardstick();
+          plan != nullptr && !trace.results[standing.policy].failure)
+        result["over_plan"] = fraction(trace.results[standing.policy].figures.peak_reserved_bytes,
+                                       plan->figures.peak_reserved_bytes);
     }
     first += trace.results.size();
   }

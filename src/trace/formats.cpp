@@ -47,6 +47,7 @@ const std::vector<TraceFormat>& trace_formats() {
        nullptr,
        read_minimalloc,
        {{"upper", "size"}, {"end", "size"}}},
+      {"plan", "vkpool plan", read_json_plan},
   };
   return formats;
 }
@@ -77,6 +78,7 @@ std::set<std::string, std::less<>> first_keys(std::string_view start) {
 
 const TraceFormat& json_format(std::string_view start) {
   const auto keys = first_keys(start);
+  if (keys.contains("arena_bytes") || keys.contains("arenas")) return format_named("plan");
   const auto found = std::ranges::find_if(trace_formats(), [&](const TraceFormat& format) {
     return std::ranges::any_of(format.keys,
                                [&](std::string_view key) { return keys.contains(key); });

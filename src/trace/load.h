@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "trace/lifetimes.h"
 #include "trace/limits.h"
 #include "trace/raw_event.h"
 #include "trace/trace.h"
@@ -19,6 +20,8 @@ struct LoadOptions {
   std::string device;
   /// If set, it is given each event that takes effect, implied returns included.
   EventSink* copy = nullptr;
+  /// If set, it is given the rows of a plan or of minimalloc's CSV.
+  Lifetimes* lifetimes = nullptr;
 };
 
 /// Reads any form of trace, told apart by content. "-" is standard input. Throws an InputError

@@ -40,18 +40,18 @@ Document report_fault(const Arguments& arguments, const Trial& trial, const std:
   return document;
 }
 
-Finding try_isolated(const Trial& trial, const PolicyFactory& policy) {
+TrialOutcome try_isolated(const Trial& trial, const PolicyFactory& policy) {
   // A whole trial takes milliseconds.
   constexpr unsigned kSecondsForHang = 3;
   const Isolated outcome = run_isolated(
       [&] {
-        const Finding finding = try_policy(trial, policy);
+        const TrialOutcome finding = try_policy(trial, policy);
         return fmt::format("{}\n{}\n{}", finding.placed, printable(finding.fault),
                            printable(finding.refusal));
       },
       kSecondsForHang);
   if (!outcome.returned) return {outcome.text};
-  Finding finding;
+  TrialOutcome finding;
   std::istringstream lines(outcome.text);
   (lines >> finding.placed).ignore();
   std::getline(std::getline(lines, finding.fault), finding.refusal);
@@ -79,7 +79,7 @@ ExitCode check_policy_command(const Arguments& arguments) {
   for (uint64_t number = 0; number < arguments.trials; ++number) {
     bar.update(policy.name, fraction(number, arguments.trials));
     const Trial trial = make_trial(arguments.seed + number);
-    Finding finding = try_isolated(trial, policy.factory);
+    TrialOutcome finding = try_isolated(trial, policy.factory);
     placed += finding.placed;
     finished += finding.refusal.empty() ? 1 : 0;
     if (refusal.empty()) refusal = finding.refusal;
@@ -90,7 +90,7 @@ ExitCode check_policy_command(const Arguments& arguments) {
     const Trial small = shrink(trial, [&](const Trial& candidate) {
       if (watch.seconds() > kMostShrinkingSeconds) return false;
       bar.update("shrinking a failing trace", watch.seconds() / kMostShrinkingSeconds);
-      const Finding found = try_isolated(candidate, policy.factory);
+      const TrialOutcome found = try_isolated(candidate, policy.factory);
       if (!found.fault.empty()) finding = found;
       return !found.fault.empty();
     });

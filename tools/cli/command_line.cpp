@@ -36,7 +36,7 @@ class Command {
     flag("--lenient", arguments_.load.lenient,
          "Skip stray returns; a second alloc of an id returns the first");
     parsed("--from", "FORMAT", arguments_.load.format, parse_trace_format,
-           "vkpool, torch-snapshot, torch-profiler, gfxreconstruct, vma, rmm or minimalloc "
+           "vkpool, torch-snapshot, torch-profiler, gfxreconstruct, vma, rmm, minimalloc or plan "
            "(default: by content)");
     app_.add_option("--trace-device", arguments_.load.device,
                     "Which device of a foreign file to read (default: the busiest)")
@@ -195,6 +195,30 @@ class Command {
     return *this;
   }
 
+  Command& yardstick() {
+    group_ = "Policies";
+    flag("--with-plan", arguments_.with_plan,
+         "Also show `planned`: what knowing every lifetime would save");
+    return *this;
+  }
+
+  Command& planning() {
+    PlanArguments& plan = arguments_.plan;
+    group_ = "Plan";
+    parsed(
+        "--phase", "NAME", plan.phase, [](const std::string& name) { return name; },
+        "Only the requests made in this phase; NAME#2 is the second of that name");
+    parsed("--capacity", "SIZE", plan.capacity, parse_size,
+           "Only ask whether it fits in this; exit 1 if not");
+    parsed("--time-limit", "SECONDS", plan.seconds, parse_seconds,
+           "Then give the best so far (default 10)");
+    parsed("--steps", "N", plan.steps, parse_count,
+           "Limit the work instead, for the same plan on every machine");
+    flag("--check", plan.check, "Check the file's own offsets; exit 1 if they are illegal");
+    flag("--with-greedy", plan.with_greedy, "Also show what largest-first, first-fit needs");
+    return *this;
+  }
+
   Command& jobs() {
     group_ = "Device";
     parsed("-j,--jobs", "N", arguments_.jobs, parse_positive,
@@ -330,6 +354,7 @@ ExitCode run_command_line(int argc, char** argv) {
            .traces("Traces, or folders of them")
            .policies("all of them")
            .wanted_reuse()
+           .yardstick()
            .device("sim; repeatable")
            .verification()
            .jobs()
@@ -373,6 +398,15 @@ ExitCode run_command_line(int argc, char** argv) {
            .device("sim")
            .output("text, json, markdown or html"),
        diff_command},
+      {Command(app, arguments, "plan", "Give every request an offset in one arena, ahead of time",
+               "  vkpool plan trace.json --phase 'step 3' -o plan.h\n"
+               "  vkpool plan lifetimes.csv --capacity 1MB -o plan.csv\n"
+               "  vkpool plan --check plan.csv")
+           .sources("A trace, or minimalloc's CSV")
+           .planning()
+           .device("sim")
+           .output("text, json, csv, header, markdown or html"),
+       plan_command},
       {Command(app, arguments, "record", "Trace an unmodified Vulkan program",
                "  vkpool record -o trace.json -- vkcube --c 100\n"
                "  vkpool record --stacks -o trace.json.zst -- ./game --level 1")

@@ -28,6 +28,15 @@ struct GateOptions {
   std::optional<std::string> bencher;
 };
 
+struct PlanArguments {
+  std::optional<std::string> phase;
+  std::optional<uint64_t> capacity;
+  std::optional<double> seconds;
+  std::optional<uint64_t> steps;
+  bool check = false;
+  bool with_greedy = false;
+};
+
 /// Everything that can be given on a command line. An option means the same in every command.
 struct Arguments {
   /// As it was typed.
@@ -50,7 +59,9 @@ struct Arguments {
 
   Limits limits;
   std::optional<Ratio> wanted_reuse;
+  bool with_plan = false;
   GateOptions gate;
+  PlanArguments plan;
 
   std::optional<uint64_t> at;
   std::optional<uint64_t> top;
@@ -68,6 +79,7 @@ ExitCode compare_command(const Arguments& arguments);
 ExitCode profile_command(const Arguments& arguments);
 ExitCode gate_command(const Arguments& arguments);
 ExitCode diff_command(const Arguments& arguments);
+ExitCode plan_command(const Arguments& arguments);
 /// Gives the program's own exit code.
 ExitCode record_command(const Arguments& arguments);
 ExitCode convert_command(const Arguments& arguments);

@@ -4,6 +4,7 @@
 #include "cli/charting.h"
 #include "cli/console.h"
 #include "core/error.h"
+#include "plan/trace_plan.h"
 #include "policy/registry.h"
 #include "report/page.h"
 #include "report/run_report.h"
@@ -54,7 +55,10 @@ Job replay_job(const Trace& trace, const Target& target, const NamedPolicy& poli
 }  // namespace
 
 ExitCode compare_command(const Arguments& arguments) {
-  const auto policies = parse_policies(arguments.policies, every_policy());
+  auto policies = parse_policies(arguments.policies, every_policy());
+  if (arguments.with_plan &&
+      std::ranges::none_of(policies, [](const NamedPolicy& policy) { return bool(policy.layout); }))
+    policies.push_back(parse_policies({kPlannedPolicy}, {}).front());
   std::vector<std::string> errors;
   const std::vector<std::string> files = expand_each(arguments.traces, errors);
   // One of each for each device.

@@ -46,7 +46,7 @@ void print_note(std::string_view text) {
 ProgressBar::ProgressBar() : enabled_(understands_escapes(stderr)) {}
 
 void ProgressBar::update(std::string_view label, double share) {
-  if (!enabled_ || watch_.seconds() < next_update_) return;
+  if (!is_due()) return;
   next_update_ = watch_.seconds() + 0.1;
   constexpr size_t kBarWidth = 24;
   const auto done = static_cast<size_t>(std::clamp(share, 0.0, 1.0) * kBarWidth);

@@ -26,6 +26,8 @@ class ProgressBar {
   ~ProgressBar() { erase(); }
 
   void update(std::string_view label, double share);
+  /// Whether an update would be shown now.
+  bool is_due() const { return enabled_ && watch_.seconds() >= next_update_; }
   void erase();
 
  private:

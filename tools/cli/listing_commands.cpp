@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/process.h"
 #include "engine/recorded.h"
+#include "plan/trace_plan.h"
 #include "policy/plugin.h"
 #include "policy/registry.h"
 #include "report/listings.h"
@@ -44,6 +45,12 @@ ExitCode policies_command(const Arguments& arguments) {
   for (const PolicyInfo& policy : all_policies()) {
     policies.push_back({policy.name, policy.summary, policy.options, policy.unavailable});
   }
+  policies.push_back(
+      {kPlannedPolicy,
+       "The offsets of `vkpool plan`: one arena, with every handle made at the start",
+       kPlannedOptions,
+       {},
+       /*online=*/false});
   policies.push_back({kRecordedPolicy,
                       "What the traced program's own allocator did, from reserve and release",
                       {},

@@ -21,8 +21,12 @@ struct FormatName {
 };
 
 // In the order of the enumeration. Either name is also a file extension.
-constexpr std::array<FormatName, 5> kFormatNames{
-    {{"text", "txt"}, {"json", "json"}, {"csv", "csv"}, {"markdown", "md"}, {"html", "htm"}}};
+constexpr std::array<FormatName, 6> kFormatNames{{{"text", "txt"},
+                                                  {"json", "json"},
+                                                  {"csv", "csv"},
+                                                  {"markdown", "md"},
+                                                  {"html", "htm"},
+                                                  {"header", "h"}}};
 
 std::optional<Format> format_named(std::string_view text) {
   const std::string name = to_lower(text);
@@ -92,7 +96,8 @@ Output::Output(const OutputOptions& options, Renderers renderers,
   require_distinct_outputs({file_}, inputs);
   if (options.format || file_) format_ = options.format ? *options.format : format_of_file(*file_);
   if ((format_ == Format::csv && !renderers_.csv) ||
-      (format_ == Format::html && !renderers_.html)) {
+      (format_ == Format::html && !renderers_.html) ||
+      (format_ == Format::header && !renderers_.header)) {
     fail("this command has no {1} output; use text, json{0} or markdown",
          renderers_.csv ? ", csv" : "", kFormatNames[static_cast<size_t>(format_)].name);
   }
@@ -112,6 +117,7 @@ void Output::write() const {
     case Format::json: contents = renderers_.json(); break;
     case Format::csv: contents = renderers_.csv(); break;
     case Format::html: contents = renderers_.html(); break;
+    case Format::header: contents = renderers_.header(); break;
   }
   if (!file_) {
     print(contents);

@@ -11,7 +11,7 @@
 
 namespace vkpool {
 
-enum class Format : uint8_t { text, json, csv, markdown, html };
+enum class Format : uint8_t { text, json, csv, markdown, html, header };
 
 Format parse_format(std::string_view name);
 
@@ -26,6 +26,8 @@ struct Renderers {
   std::function<std::string()> json;
   std::function<std::string()> csv;
   std::function<std::string()> html;
+  /// For C.
+  std::function<std::string()> header;
   size_t most_markdown_bytes = SIZE_MAX;
 };
 

@@ -11,6 +11,7 @@
 #include "core/suggest.h"
 #include "core/text.h"
 #include "engine/recorded.h"
+#include "plan/trace_plan.h"
 #include "policy/registry.h"
 #include "sim/sim_device.h"
 #include "vulkan/vulkan_device.h"
@@ -75,6 +76,18 @@ void list_real_devices(const TargetOptions& options, const std::string& selector
   }
 }
 
+NamedPolicy parse_named_policy(const std::string& text) {
+  const size_t colon = std::min(text.find(':'), text.size());
+  if (to_lower(trim(text)) == kRecordedPolicy) return {text};
+  if (to_lower(trim(text.substr(0, colon))) != kPlannedPolicy) return {text, parse_policy(text)};
+  try {
+    const Options options(kPlannedOptions, text.substr(std::min(colon + 1, text.size())));
+    return {text, {.handles_granularity = true}, planned_layout(options.size("steps"))};
+  } catch (const InputError& error) {
+    fail("policy {}: {}", kPlannedPolicy, error.what());
+  }
+}
+
 }  // namespace
 
 std::string parse_device_kind(std::string_view text) {
@@ -92,8 +105,7 @@ std::vector<NamedPolicy> parse_policies(const std::vector<std::string>& names,
   for (const std::string& name : names.empty() ? defaults : names) {
     if (plugin_settings(name)) guard_against_plugins();
     if (std::ranges::count(policies, name, &NamedPolicy::name) == 0)
-      policies.push_back(
-          {name, to_lower(trim(name)) == kRecordedPolicy ? PolicyFactory{} : parse_policy(name)});
+      policies.push_back(parse_named_policy(name));
   }
   return policies;
 }
@@ -156,8 +168,18 @@ size_t threads_for(const std::vector<Target>& targets, std::optional<uint64_t> j
   return std::clamp<uint64_t>(jobs.value_or(std::thread::hardware_concurrency()), 1, kMostThreads);
 }
 
-Result Target::run(const Trace& trace, const NamedPolicy& policy,
-                   const ReplayOptions& options) const {
+std::vector<Demand> Target::demands(const Trace& trace, DeviceInfo& info) const {
+  const std::unique_ptr<Device> device =
+      is_real() ? std::unique_ptr<Device>(
+                      VulkanDevice::open(*instance_, *adapter_, uses_device_addresses(trace)))
+                : std::make_unique<SimDevice>(info_, rules_);
+  std::vector<Demand> demands = demands_on(*device, trace);
+  info = device->info();
+  return demands;
+}
+
+Result Target::run(const Trace& trace, const NamedPolicy& policy, ReplayOptions options) const {
+  options.layout = policy.layout;
   std::unique_lock lock(serial_policies, std::defer_lock);
   if (policy.factory.serial) lock.lock();
 

@@ -25,10 +25,12 @@ std::string parse_device_kind(std::string_view text);
 /// A policy as the user typed it.
 struct NamedPolicy {
   std::string name;
-  /// Empty for `recorded`.
+  /// Empty for `recorded` and `planned`.
   PolicyFactory factory;
+  /// Only for `planned`.
+  MakeLayout layout;
 
-  bool is_recorded() const { return !factory.create; }
+  bool is_recorded() const { return !factory.create && !layout; }
 };
 
 /// `names`, or `defaults` if there are none, each once. Throws an InputError.
@@ -50,8 +52,11 @@ class Target {
   /// For a real device, with what it requires of buffers and images.
   DeviceProfile profile() const;
 
+  /// Also gives the device's `info`, which then says whether these are estimates.
+  std::vector<Demand> demands(const Trace& trace, DeviceInfo& info) const;
+
   /// On a device opened for this run alone. Simulated runs may go in parallel.
-  Result run(const Trace& trace, const NamedPolicy& policy, const ReplayOptions& options) const;
+  Result run(const Trace& trace, const NamedPolicy& policy, ReplayOptions options) const;
 
  private:
   std::unique_ptr<Instance> instance_;

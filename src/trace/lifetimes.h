@@ -5,12 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "trace/csv_rows.h"
-#include "trace/limits.h"
-
 namespace vkpool {
 
-/// One row of minimalloc's CSV. Times are half-open.
+/// One row of minimalloc's CSV, or of a plan. Times are half-open.
 struct LifetimeRow {
   struct Gap {
     int64_t lower = 0;
@@ -26,13 +23,23 @@ struct LifetimeRow {
   uint64_t size = 0;
   uint64_t alignment = 1;
   std::optional<uint64_t> offset;
-  std::optional<int64_t> hint;
+  /// Negative for none.
+  int64_t hint = -1;
   /// In order, apart, and within its life.
   std::vector<Gap> gaps;
-  uint64_t line = 0;
+  uint32_t arena = 0;
+  uint32_t line = 0;
 };
 
-/// `rows` is on the header. Throws a LineError.
-std::vector<LifetimeRow> read_lifetime_rows(CsvRows& rows, const TraceLimits& limits);
+/// What a file of lifetimes holds beyond what a trace can.
+struct Lifetimes {
+  /// Set by the caller if it has no use for the trace's events.
+  bool rows_only = false;
+  bool found = false;
+  std::vector<LifetimeRow> rows;
+  /// What a plan in JSON says its arenas need, each and together.
+  std::vector<uint64_t> arena_bytes;
+  std::optional<uint64_t> total_bytes;
+};
 
 }  // namespace vkpool

@@ -1,0 +1,51 @@
+#include "engine/arenas.h"
+
+#include "core/stopwatch.h"
+#include "engine/pools.h"
+
+namespace vkpool {
+
+Arenas::Arenas(const Trace& trace, const MakeLayout& make, Demands& demands,
+               const DeviceInfo& device)
+    : trace_(trace), demands_(demands) {
+  const Stopwatch watch;
+  // A failure comes again at the event that it belongs to.
+  for (uint32_t spec = 0; spec < trace.specs.size(); ++spec) demands.resolve(spec);
+  layout_ = make(trace, demands.all(), device);
+  figures_ = {layout_.lower_bound, layout_.optimal, watch.seconds()};
+}
+
+std::optional<Failure> Arenas::set_up(Device& device, Ledger& ledger, HandleCache& handles) {
+  const Stopwatch watch;
+  for (const Layout::Arena& arena : layout_.arenas) {
+    blocks_.push_back(kNone);
+    if (arena.size == 0) continue;
+    const Outcome<BlockId> block =
+        ledger.acquire(Pools::first_pool_of(arena.memory_type), arena.memory_type, arena.size);
+    if (!block) return block.failure();
+    blocks_.back() = *block;
+  }
+  auto failure = device.has_handles() ? bind_handles(device, ledger, handles) : std::nullopt;
+  figures_.setup_seconds = watch.seconds();
+  return failure;
+}
+
+std::optional<Failure> Arenas::bind_handles(Device& device, const Ledger& ledger,
+                                            HandleCache& handles) {
+  handles.keep_all();
+  for (uint32_t request = 0; request < trace_.requests.size(); ++request) {
+    const uint32_t spec = trace_.requests[request].spec;
+    const uint32_t description = demands_[spec].description;
+    const Placement placement = placement_of(request);
+    if (description == kNone || placement.block == kNone || handles.has(description, placement))
+      continue;
+    const Outcome<ResourceId> handle = handles.create(description, demands_.resource_of(spec));
+    if (!handle) return handle.failure();
+    handles.keep(description, placement, *handle);
+    if (auto failure = device.bind(*handle, ledger.find(placement.block)->memory, placement.offset))
+      return failure;
+  }
+  return std::nullopt;
+}
+
+}  // namespace vkpool

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "engine/demands.h"
+
+namespace vkpool {
+
+/// Where every request of a trace goes, known before its first event.
+struct Layout {
+  struct Arena {
+    /// 0 for one that is not to be allocated.
+    uint64_t size = 0;
+    uint32_t memory_type = 0;
+  };
+
+  struct Place {
+    uint64_t offset = 0;
+    uint32_t arena = 0;
+  };
+
+  std::vector<Arena> arenas;
+  /// By request.
+  std::vector<Place> places;
+  uint64_t lower_bound = 0;
+  bool optimal = false;
+};
+
+/// It is given each spec's demand. One that the device cannot meet has a size of 0.
+using MakeLayout =
+    std::function<Layout(const Trace&, const std::vector<Demand>&, const DeviceInfo&)>;
+
+}  // namespace vkpool

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "plan/search/dice.h"
+#include "plan/search/part.h"
+
+namespace vkpool {
+
+/// The complete search for a part with pins or gaps, where items can interlock and stacking them
+/// would miss plans. Every item starts as low as it may; two pieces that collide are tried one
+/// above the other, and then the other way round.
+Answer search_orderings(const Part& part, uint64_t capacity, uint64_t units, Effort& effort,
+                        SearchDice& dice, Offsets& offsets);
+
+/// Beyond this many pieces it gives `unknown` at once.
+inline constexpr size_t kMostOrderedPieces = 300;
+
+}  // namespace vkpool

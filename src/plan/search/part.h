@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "plan/problem.h"
+#include "plan/search/effort.h"
+
+namespace vkpool {
+
+/// Bytes `low` to `high` of an item, held over the sections from `first` up to `last`.
+struct Piece {
+  uint32_t first = 0;
+  uint32_t last = 0;
+  uint64_t low = 0;
+  uint64_t high = 0;
+};
+
+/// A buffer as the searches see it.
+struct Item {
+  uint32_t first = 0;
+  uint32_t last = 0;
+  uint64_t size = 0;
+  uint64_t alignment = 1;
+  /// Its place among the problem's buffers.
+  uint32_t buffer = 0;
+  /// Its life in the problem's own time.
+  double duration = 0;
+};
+
+/// Buffers that share no moment with any other part's. Time is counted in sections: one for each
+/// largest set of pieces that are held at once.
+struct Part {
+  std::vector<Item> items;
+  /// The bytes held in each section.
+  std::vector<uint64_t> loads;
+  /// Its offsets and heights count from here: under it lie buffers that outlive it.
+  uint64_t base = 0;
+  /// No plan of it is lower.
+  uint64_t bound = 0;
+
+  /// These two are by item, and empty if the part has neither pins nor gaps.
+  std::vector<std::vector<Piece>> pieces;
+  std::vector<std::optional<uint64_t>> pins;
+
+  bool is_plain() const { return pieces.empty(); }
+  uint32_t sections() const { return static_cast<uint32_t>(loads.size()); }
+  uint64_t height_of(const Offsets& offsets) const;
+};
+
+/// Buffers that never hold a byte are in none. One that lives as long as all around it can lie
+/// under them, so if `layered` such buffers get a part of their own, and the others may fall apart.
+std::vector<Part> split_into_parts(std::span<const Buffer> buffers, bool layered = true);
+
+/// For any alignment, not just powers of two.
+inline uint64_t round_up(uint64_t value, uint64_t multiple) {
+  return (multiple & (multiple - 1)) == 0 ? (value + multiple - 1) & ~(multiple - 1)
+                                          : (value + multiple - 1) / multiple * multiple;
+}
+
+/// What a complete search says of one capacity.
+enum class Answer : uint8_t { fits, impossible, unknown };
+
+}  // namespace vkpool

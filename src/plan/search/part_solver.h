@@ -1,0 +1,53 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "plan/search/core.h"
+#include "plan/search/skyline.h"
+#include "plan/search/stacking.h"
+
+namespace vkpool {
+
+/// Keeps the best plan of one part, and shares out the work among the ways to improve it.
+class PartSolver {
+ public:
+  /// It makes a first plan, even if `effort` is stopped.
+  PartSolver(std::span<const Buffer> buffers, const Part& part, Effort& effort, SearchDice& dice);
+
+  const Offsets& offsets() const { return offsets_; }
+  uint64_t height() const { return height_; }
+  uint64_t bound() const { return bound_; }
+
+  /// One turn towards `goal`, which is from its bound up to just below its height.
+  void improve(uint64_t goal);
+
+ private:
+  enum Method : uint8_t { kConstruct, kCore, kAtGoal, kBelowBest, kMethods };
+
+  /// 0 if it does not apply now.
+  uint64_t share_of(Method method) const;
+  void construct(uint64_t goal);
+  std::vector<uint32_t> shaken_order(uint64_t goal);
+  void search_at_goal(uint64_t goal, uint64_t units);
+  void search_below_best(uint64_t goal, uint64_t units);
+  void search_completely(uint64_t capacity, uint64_t units);
+  StackingSearch& stacking();
+  void keep(std::optional<Offsets> offsets);
+
+  const Part& part_;
+  Effort& effort_;
+  SearchDice& dice_;
+  /// A plan that has been let fall has a height that is a multiple of this.
+  uint64_t grain_ = 0;
+  uint64_t bound_;
+  uint64_t height_ = UINT64_MAX;
+  Offsets offsets_;
+  std::optional<Skyline> skyline_;
+  CoreSearch core_;
+  std::optional<StackingSearch> stacking_;
+  std::array<uint64_t, kMethods> turns_{};
+  std::array<uint64_t, kMethods> units_{};
+};
+
+}  // namespace vkpool

@@ -1,0 +1,126 @@
+#include <fmt/core.h>
+
+#include "core/units.h"
+#include "plan/trace_plan.h"
+#include "report/cells.h"
+#include "report/plan_report.h"
+#include "report/result_cells.h"
+
+namespace vkpool {
+namespace {
+
+std::string excess_text(uint64_t size, uint64_t over) {
+  const double percent = 100 * fraction(size - std::min(size, over), over);
+  return size > over && percent < 0.001 ? "under 0.001%" : fmt::format("{:.3f}%", percent);
+}
+
+std::string how_it_stopped(const PlanReport& report) {
+  if (report.stopped_by == "interrupt") return "before Ctrl-C";
+  return report.stopped_by == "steps" ? "within --steps" : "within --time-limit";
+}
+
+Table sizes_table(const PlanReport& report) {
+  const Plan& plan = report.plan;
+  Table table{{{"", Align::left}, {"bytes"}, {"MB"}, {"over the bound"}}};
+  const auto add = [&](const std::string& name, uint64_t bytes, Tone tone) {
+    table.rows.push_back({Cell(name, tone), count_cell(bytes, tone), mb_cell(bytes, tone),
+                          Cell(excess_text(bytes, plan.bound), tone)});
+  };
+  add("lower bound", plan.bound, Tone::faint);
+  add(plan.arenas.size() > 1 ? format_counted(plan.arenas.size(), "arena") : "arena", plan.size(),
+      Tone::strong);
+  if (report.greedy) add("greedy by size", report.greedy->size, Tone::plain);
+  return table;
+}
+
+Table arenas_table(const PlanReport& report) {
+  Table table{{{"arena"}, {"bytes"}, {"MB"}}};
+  if (report.trace != nullptr) table.columns.push_back({"memory type"});
+  for (const Plan::Arena& arena : report.plan.arenas) {
+    auto& row = table.rows.emplace_back(std::vector<Cell>{
+        count_cell(table.rows.size()), count_cell(arena.size), mb_cell(arena.size)});
+    if (report.trace != nullptr)
+      row.push_back(memory_type_of(arena) ? count_cell(arena.group) : Cell("dedicated"));
+  }
+  return table;
+}
+
+List plan_notes(const PlanReport& report, Medium medium) {
+  List notes{{{report.message(), report.passed() ? Tone::good : Tone::bad}}};
+  if (report.earlier_bytes > 0) {
+    notes.items.push_back({fmt::format(
+        "{} from earlier phases are live when this one starts, and are not in its plan.",
+        format_size(report.earlier_bytes))});
+  }
+  if (report.trace != nullptr && report.trace->cut_short)
+    notes.items.push_back(
+        {"The recording was cut short, so the plan may lack requests.", Tone::warning});
+  if (!report.only_checked) {
+    notes.items.push_back({fmt::format("Planned in {:.2f} s and {}, and checked.{}", report.seconds,
+                                       format_counted(report.plan.steps, "step"),
+                                       medium == Medium::terminal && report.passed()
+                                           ? " For the offsets, add -o plan.csv, .json or .h."
+                                           : ""),
+                           Tone::faint});
+  }
+  return notes;
+}
+
+}  // namespace
+
+PlanReport::Verdict PlanReport::verdict() const {
+  if (fault) return Verdict::illegal;
+  if (!capacity) return Verdict::ok;
+  if (plan.size() <= *capacity) return Verdict::fits;
+  if (only_checked) return Verdict::too_large;
+  return plan.bound > *capacity ? Verdict::impossible : Verdict::not_found;
+}
+
+std::string PlanReport::message() const {
+  const std::string limit = format_exact_size(capacity.value_or(0));
+  switch (verdict()) {
+    case Verdict::illegal: return "The plan is illegal: " + fault.value_or("") + '.';
+    case Verdict::fits:
+      return fmt::format("{} fits in {}.", only_checked ? "The plan is legal, and" : "It", limit);
+    case Verdict::too_large:
+      return fmt::format("The plan is legal, but does not fit in {}.", limit);
+    case Verdict::impossible:
+      return fmt::format("Proven impossible: no plan fits in {}; each needs at least {}.", limit,
+                         format_exact_size(plan.bound));
+    case Verdict::not_found:
+      return fmt::format("Not found{}: a plan that fits in {} may still exist.",
+                         stopped_by.empty() ? "" : " " + how_it_stopped(*this), limit);
+    case Verdict::ok: break;
+  }
+  if (only_checked)
+    return plan.is_optimal() ? "The plan is legal, and proven optimal." : "The plan is legal.";
+  if (plan.is_optimal()) return "Proven optimal: no plan is smaller.";
+  if (stopped_by.empty())
+    return "Not proven optimal: the bound knows nothing of the device's granularity or allocation "
+           "size limit.";
+  return fmt::format("The best found {}. It is not proven optimal.", how_it_stopped(*this));
+}
+
+Document plan_document(const PlanReport& report, Medium medium) {
+  const Plan& plan = report.plan;
+  Document document{
+      Heading{fmt::format("{}{}: {}", report.name, report.phase ? ", phase " + *report.phase : "",
+                          format_counted(plan.buffers.size(), "buffer"))}};
+  if (report.trace != nullptr)
+    document.emplace_back(Paragraph{"Device: " + describe_device(report.device)});
+  if (!report.fault) {
+    document.emplace_back(Tiles{
+        {{"Arena", format_size(plan.size()), format_counted(plan.arenas.size(), "allocation")},
+         {"Lower bound", format_size(plan.bound), "no plan is smaller"},
+         {"Gap", excess_text(plan.size(), plan.bound),
+          plan.is_optimal() ? "proven optimal" : "not proven optimal"}}});
+    document.emplace_back(sizes_table(report));
+    if (plan.arenas.size() > 1) document.emplace_back(arenas_table(report));
+  }
+  document.emplace_back(plan_notes(report, medium));
+  if (medium == Medium::page && plan.size() > 0)
+    append(document, {Heading{"Offsets over time", 2}, Chart{"map", 0}});
+  return document;
+}
+
+}  // namespace vkpool

@@ -1,0 +1,83 @@
+#include "trace/phase.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "core/suggest.h"
+#include "core/text.h"
+#include "core/units.h"
+
+namespace vkpool {
+namespace {
+
+std::vector<size_t> phases_named(const Trace& trace, std::string_view name) {
+  std::vector<size_t> found;
+  for (size_t phase = 0; phase < trace.phases.size(); ++phase) {
+    if (trace.labels[trace.phases[phase].name] == name) found.push_back(phase);
+  }
+  return found;
+}
+
+[[noreturn]] void refuse_unknown_phase(const Trace& trace, std::string_view name) {
+  constexpr size_t kMostListed = 12;
+  std::vector<std::string> names;
+  std::vector<std::string> listed;
+  for (const Phase& phase : trace.phases) {
+    const std::string& text = names.emplace_back(trace.labels[phase.name]);
+    if (listed.size() < kMostListed && std::ranges::count(listed, quote(text)) == 0)
+      listed.push_back(quote(text));
+  }
+  if (std::ranges::all_of(names, &std::string::empty)) fail("it has no named phases; drop --phase");
+  const auto guess = closest(name, names);
+  fail("it has no phase {}; {}", quote(name),
+       guess ? fmt::format("did you mean {}?", quote(*guess)) : "it starts with " + join(listed));
+}
+
+size_t find_phase(const Trace& trace, std::string_view name) {
+  std::vector<size_t> found = phases_named(trace, name);
+  if (found.size() == 1) return found.front();
+  if (found.size() > 1)
+    fail("{} phases are named {}; choose one, as in --phase {}", found.size(), quote(name),
+         shell_word(printable(name) + "#2"));
+  const size_t hash = name.rfind('#');
+  if (hash != std::string_view::npos) found = phases_named(trace, name.substr(0, hash));
+  if (found.empty()) refuse_unknown_phase(trace, name);
+  const uint64_t number = parse_count(name.substr(hash + 1));
+  if (number == 0 || number > found.size())
+    fail("the phases named {} are numbered from 1 to {}", quote(name.substr(0, hash)),
+         found.size());
+  return found[number - 1];
+}
+
+}  // namespace
+
+uint64_t keep_only_phase(Trace& trace, std::string_view name) {
+  const size_t chosen = find_phase(trace, compose(name));
+  const Phase phase = trace.phases[chosen];
+  const Phase next =
+      chosen + 1 < trace.phases.size()
+          ? trace.phases[chosen + 1]
+          : Phase{0, trace.event_count, static_cast<uint32_t>(trace.requests.size())};
+  uint64_t earlier_bytes = 0;
+  std::deque<Event> kept;
+  for (const Event& event : trace.events) {
+    if (event.index >= next.first_event) break;
+    if (event.op != Op::alloc && event.op != Op::give_back) continue;
+    if (event.index < phase.first_event) {
+      const uint64_t bytes = trace.spec_of(event.subject).bytes;
+      earlier_bytes += event.op == Op::alloc ? bytes : 0 - bytes;
+    } else if (event.subject >= phase.first_request) {
+      kept.push_back({event.index - phase.first_event, event.slot,
+                      event.subject - phase.first_request, event.op});
+    }
+  }
+  trace.events = std::move(kept);
+  trace.event_count = next.first_event - phase.first_event;
+  trace.requests.resize(next.first_request);
+  trace.requests.erase(trace.requests.begin(), trace.requests.begin() + phase.first_request);
+  trace.phases = {{phase.name}};
+  trace.reservations.clear();
+  return earlier_bytes;
+}
+
+}  // namespace vkpool
