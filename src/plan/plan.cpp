@@ -46,43 +46,101 @@ auto with_members(const std::vector<Buffer>& buffers, const Members& members, Us
   return use(copies);
 }
 
+/// The plan of buffers that may share arenas.
+struct GroupPlan {
+  Offsets offsets;
+  /// By member, its place in `sizes`.
+  Members arenas;
+  std::vector<uint64_t> sizes;
+  uint64_t bound = 0;
+
+  uint64_t size() const { return std::accumulate(sizes.begin(), sizes.end(), uint64_t{0}); }
+};
+
+GroupPlan cut_into_pages(std::span<const Buffer> buffers, const Offsets& offsets, uint64_t stride) {
+  GroupPlan plan;
+  for (size_t index = 0; index < buffers.size(); ++index) {
+    uint64_t& size = grow_to(plan.sizes, plan.arenas.emplace_back(offsets[index] / stride));
+    size = std::max(size, plan.offsets.emplace_back(offsets[index] % stride) + buffers[index].size);
+  }
+  return plan;
+}
+
 class Planner {
  public:
   Planner(std::vector<Buffer> buffers, const PlanOptions& options)
-      : options_(options), plan_{std::move(buffers)} {}
+      : options_(options), plan_{std::move(buffers)} {
+    for (auto& [number, members] : group_by_arena(plan_.buffers)) {
+      grow_to(plan_.arenas, number).group = number;
+      const auto oversize = std::ranges::stable_partition(members, [&](uint32_t index) {
+        return plan_.buffers[index].size <= options.largest_arena;
+      });
+      for (const uint32_t index : oversize) groups_.push_back({number, {index}});
+      members.erase(oversize.begin(), oversize.end());
+      groups_.push_back({number, std::move(members)});
+    }
+    // Small ones first: what they leave of the time and the capacity goes to the largest.
+    std::ranges::stable_sort(groups_, {}, [](const Group& group) { return group.members.size(); });
+  }
 
   Plan run() && {
-    const auto by_arena = group_by_arena(plan_.buffers);
-    std::vector<std::pair<uint32_t, Members>> groups(by_arena.begin(), by_arena.end());
-    // Small ones first: what they leave of the time and the capacity goes to the largest.
-    std::ranges::stable_sort(groups, {}, [](const auto& group) { return group.second.size(); });
-    for (size_t done = 0; done < groups.size(); ++done)
-      plan_group(groups[done].first, groups[done].second, groups.size() - done);
-    sort_arenas();
+    if (!options_.capacity || groups_.size() == 1 || !first_plans_fit()) plan_groups(1);
+    for (const Group& group : groups_) adopt(group);
     return std::move(plan_);
   }
 
  private:
-  double share_used(uint64_t steps) const {
+  struct Group {
+    uint32_t number = 0;
+    Members members;
+    GroupPlan plan;
+  };
+
+  double share_used(uint64_t steps = 0) const {
     const double of_time = options_.seconds ? watch_.seconds() / *options_.seconds : 0;
     return std::max(of_time,
                     options_.steps ? fraction(plan_.steps + steps + 1, *options_.steps + 1) : 0);
   }
 
-  /// With one of `turns` equal shares of what is left of the time and the steps.
-  Packing pack_members(const Members& members, std::optional<uint64_t> capacity, uint64_t turns) {
-    const double last_share = share_used(0) + (1 - share_used(0)) / static_cast<double>(turns);
+  /// The share of the time and the steps at which one of `turns` equal turns ends, if the last ends
+  /// at `end`.
+  double end_of_turn(double end, size_t turns) const {
+    return std::min(end, share_used() + (end - share_used()) / static_cast<double>(turns));
+  }
+
+  bool first_plans_fit() {
+    const bool fit = plan_groups(0) <= options_.capacity;
+    plan_.was_stopped = false;
+    return fit;
+  }
+
+  uint64_t plan_groups(double end) {
+    uint64_t total = 0;
+    for (size_t done = 0; done < groups_.size(); ++done) {
+      Group& group = groups_[done];
+      std::optional<uint64_t> capacity;
+      if (options_.capacity && done + 1 == groups_.size())
+        capacity = *options_.capacity - std::min(*options_.capacity, total);
+      group.plan = with_members(plan_.buffers, group.members, [&](std::span<const Buffer> buffers) {
+        return plan_group(buffers, capacity, end_of_turn(end, groups_.size() - done));
+      });
+      total += group.plan.size();
+    }
+    return total;
+  }
+
+  Packing pack_until(double end, std::span<const Buffer> buffers, std::optional<uint64_t> capacity,
+                     Paging paging = {}) {
     PlanProgress progress;
     Effort effort([&](uint64_t steps) {
       progress.share = share_used(steps);
-      return options_.go_on(progress) && progress.share < last_share;
+      return options_.go_on(progress) && progress.share < end;
     });
-    Packing packing = with_members(plan_.buffers, members, [&](std::span<const Buffer> buffers) {
-      return pack(buffers, capacity, effort, [&](uint64_t height, uint64_t bound) {
-        std::tie(progress.size, progress.bound) = std::pair(height, bound);
-        return bound <= options_.largest_arena;
-      });
-    });
+    const auto note = [&](uint64_t height, uint64_t bound) {
+      std::tie(progress.size, progress.bound) = std::pair(height, bound);
+      return paging.stride != 0 || bound <= options_.largest_arena;
+    };
+    Packing packing = pack(buffers, capacity, effort, note, paging);
     plan_.steps += effort.units() / Effort::kUnitsPerStep;
     plan_.was_stopped |= effort.stopped() &&
                          packing.height > std::max(packing.bound, capacity.value_or(0)) &&
@@ -90,56 +148,71 @@ class Planner {
     return packing;
   }
 
-  /// What reaches above the largest arena is planned again, in the next.
-  void plan_group(uint32_t group, Members members, uint64_t groups_left) {
-    constexpr size_t kMostArenas = 4096;
-    for (size_t count = 0; !members.empty(); ++count) {
-      if (count == kMostArenas)
-        fail("it needs more than the limit of {} arenas of {}", format_count(kMostArenas),
-             format_exact_size(options_.largest_arena));
-      std::optional<uint64_t> capacity;
-      if (options_.capacity && groups_left == 1)
-        capacity = std::min(*options_.capacity - std::min(*options_.capacity, plan_.size()),
-                            options_.largest_arena);
-      const Packing packing = pack_members(members, capacity, groups_left);
-      if (count == 0) plan_.bound += packing.bound;
-
-      Members rest;
-      Plan::Arena arena{0, group};
-      for (size_t place = 0; place < members.size(); ++place) {
-        Buffer& buffer = plan_.buffers[members[place]];
-        const uint64_t offset = packing.offsets[place];
-        if (offset > 0 && offset + buffer.size > options_.largest_arena) {
-          rest.push_back(members[place]);
-          continue;
-        }
-        if (buffer.offset && buffer.offset != offset)
-          throw std::logic_error("the planner moved a pin; please report this");
-        buffer.offset = offset;
-        buffer.arena = static_cast<uint32_t>(plan_.arenas.size());
-        arena.size = std::max(arena.size, offset + buffer.size);
-      }
-      plan_.arenas.push_back(arena);
-      members = std::move(rest);
-    }
+  GroupPlan plan_group(std::span<const Buffer> buffers, std::optional<uint64_t> capacity,
+                       double end) {
+    const uint64_t largest = options_.largest_arena;
+    const Packing whole =
+        pack_until(end, buffers, capacity ? std::min(*capacity, largest) : capacity);
+    if (whole.height > largest && buffers.size() > 1) return split(buffers, capacity, end);
+    GroupPlan plan = cut_into_pages(buffers, whole.offsets, kUnlimited);
+    plan.bound = whole.bound;
+    return plan;
   }
 
-  void sort_arenas() {
-    Members order(plan_.arenas.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {}, [&](uint32_t arena) { return plan_.arenas[arena].group; });
-    Members place_of(order.size());
-    for (uint32_t place = 0; place < order.size(); ++place) place_of[order[place]] = place;
-    std::ranges::stable_sort(plan_.arenas, {}, &Plan::Arena::group);
-    for (Buffer& buffer : plan_.buffers) buffer.arena = place_of[buffer.arena];
+  /// Tries arenas of several sizes, from the largest allowed down to an even split.
+  GroupPlan split(std::span<const Buffer> buffers, std::optional<uint64_t> capacity, double end) {
+    constexpr uint64_t kSizesTried = 5;
+    const uint64_t largest = options_.largest_arena;
+    const uint64_t alignment = std::ranges::max_element(buffers, {}, &Buffer::alignment)->alignment;
+    // Each arena starts aligned for nothing, so only the live bytes are a bound.
+    std::vector<Buffer> unaligned(buffers.begin(), buffers.end());
+    for (Buffer& buffer : unaligned) buffer.alignment = 1;
+    const uint64_t bound = plain_bound(unaligned);
+    const uint64_t smallest = std::max(std::ranges::max_element(buffers, {}, &Buffer::size)->size,
+                                       divide_up(bound, divide_up(bound, largest)));
+    GroupPlan best;
+    for (uint64_t left = smallest == largest ? 1 : kSizesTried; left > 0; --left) {
+      const uint64_t stride =
+          align_up(smallest + (largest - smallest) / (kSizesTried - 1) * (left - 1), alignment);
+      const Packing packing = pack_until(end_of_turn(end, left), buffers, capacity,
+                                         {stride, std::min(stride, largest)});
+      GroupPlan plan = cut_into_pages(buffers, packing.offsets, stride);
+      if (best.sizes.empty() || plan.size() < best.size()) best = std::move(plan);
+      if (best.size() <= capacity.value_or(bound) || bound > capacity.value_or(bound)) break;
+    }
+    best.bound = bound;
+    return best;
+  }
+
+  /// The first arena of a group keeps its number, and further ones go last.
+  void adopt(const Group& group) {
+    Members numbers;
+    for (const uint64_t size : group.plan.sizes) {
+      const bool is_first = plan_.arenas[group.number].size == 0;
+      numbers.push_back(is_first ? group.number : static_cast<uint32_t>(plan_.arenas.size()));
+      grow_to(plan_.arenas, numbers.back()) = {size, group.number};
+    }
+    for (size_t place = 0; place < group.members.size(); ++place) {
+      Buffer& buffer = plan_.buffers[group.members[place]];
+      if (buffer.offset && buffer.offset != group.plan.offsets[place])
+        throw std::logic_error("the planner moved a pin; please report this");
+      buffer.offset = group.plan.offsets[place];
+      buffer.arena = numbers[group.plan.arenas[place]];
+    }
+    plan_.bound += group.plan.bound;
   }
 
   const PlanOptions& options_;
   Stopwatch watch_;
   Plan plan_;
+  std::vector<Group> groups_;
 };
 
 }  // namespace
+
+size_t Plan::used_arenas() const {
+  return std::ranges::count_if(arenas, [](const Arena& arena) { return arena.size > 0; });
+}
 
 uint64_t Plan::size() const {
   uint64_t total = 0;
@@ -154,6 +227,8 @@ Plan make_plan(std::vector<Buffer> buffers, const PlanOptions& options) {
   Plan plan = Planner(std::move(buffers), options).run();
   if (const auto fault = find_illegal_offset(plan.buffers))
     throw std::logic_error("the planner made an illegal plan; please report this: " + *fault);
+  if (plan.bound > plan.size())
+    throw std::logic_error("the planner's bound is above its plan; please report this");
   return plan;
 }
 

@@ -28,6 +28,8 @@ struct Plan {
   bool was_stopped = false;
 
   uint64_t size() const;
+  /// Those between the numbers that a user gave are empty.
+  size_t used_arenas() const;
   bool is_optimal() const { return size() == bound; }
 };
 
@@ -43,7 +45,7 @@ struct PlanOptions {
   /// For all arenas together. The search stops at the first plan that fits, or on proving that none
   /// does.
   std::optional<uint64_t> capacity;
-  /// Only a buffer that is larger itself gets a larger arena.
+  /// Only a buffer that is larger itself gets a larger arena. Not for buffers with pins or gaps.
   uint64_t largest_arena = kUnlimited;
   std::optional<double> seconds;
   std::optional<uint64_t> steps;

@@ -74,6 +74,16 @@ std::optional<std::vector<Buffer>> give_whole_pages(std::vector<Buffer>& buffers
   return before;
 }
 
+void drop_empty_arenas(Plan& plan) {
+  std::vector<uint32_t> numbers;
+  numbers.reserve(plan.arenas.size());
+  uint32_t next = 0;
+  for (const Plan::Arena& arena : plan.arenas) numbers.push_back(arena.size > 0 ? next++ : 0);
+  if (next == 0) return;
+  for (Buffer& buffer : plan.buffers) buffer.arena = numbers[buffer.arena];
+  std::erase_if(plan.arenas, [](const Plan::Arena& arena) { return arena.size == 0; });
+}
+
 }  // namespace
 
 Plan plan_trace(const Trace& trace, const std::vector<Demand>& demands, const DeviceInfo& device,
@@ -86,8 +96,9 @@ Plan plan_trace(const Trace& trace, const std::vector<Demand>& demands, const De
       [&](size_t request) { return demands[trace.requests[request].spec].request.optimal_image; },
       device.limits.granularity);
   Plan plan = make_plan(std::move(buffers), options);
+  drop_empty_arenas(plan);
   // Whole pages are one way to keep the two kinds apart, so what was proven of them is no bound.
-  if (unpadded) plan.bound = bound_without_search(std::move(*unpadded));
+  if (unpadded) plan.bound = std::min(plan.bound, bound_without_search(std::move(*unpadded)));
   return plan;
 }
 

@@ -293,7 +293,8 @@ Trace TraceBuilder::finish() && {
     warn(0, format_counted(unknown->second, "resource") +
                 " left out: their memory was allocated before the capture began");
   }
-  if (trace_.requests.empty()) warn(0, "the trace has no requests");
+  const bool has_rows = options_.lifetimes != nullptr && !options_.lifetimes->rows.empty();
+  if (trace_.requests.empty() && !has_rows) warn(0, "the trace has no requests");
   trace_.specs = std::move(specs_).release();
   return std::move(trace_);
 }

@@ -67,6 +67,17 @@ TEST_CASE("plan reads minimalloc's CSV with its faults, and keeps pins, hints an
            0);
 }
 
+TEST_CASE("plan keeps ids and arena numbers, and warns only of a misspelt column") {
+  const std::string rows = "id,lower,upper,size,arena\n-5,0,1,1,5\n=x,0,1,2,2\n";
+  const Ran ran =
+      plan_of(rows, "vkpool plan in -o p.csv; cat p.csv; vkpool plan p.csv --format json");
+  CHECK_HAS(ran.out, "-5,0,1,1,0,5\n'=x,0,1,2,0,2\n");
+  CHECK_HAS(ran.out, R"({"id":"=x","arena":2,)");
+  CHECK_EQ(ran.err, "");
+  CHECK_HAS(plan_of("id,lower,upper,size,aligment\na,0,1,1,64\n", "vkpool plan in").err,
+            "did you mean 'alignment'");
+}
+
 TEST_CASE("plan --check passes our plans in both forms, and fails altered ones") {
   const std::string make = "vkpool plan in -o p.csv; vkpool plan in -o p.json; ";
   const auto check = [&](const std::string& rest) {

@@ -124,6 +124,32 @@ TEST_CASE("the planner rebuilds walls of bricks that the greedy planner cannot")
   CHECK_GE(greedy_failures, 5);
 }
 
+TEST_CASE("a pin or a gap that changes nothing does not keep a wall from being rebuilt") {
+  std::vector<Buffer> bricks = brick_wall(10'000, 80, 3);
+  const Plan free = make_plan(bricks, {.steps = 100'000});
+  for (const size_t pinned : {0, 40}) bricks[pinned].offset = free.buffers[pinned].offset;
+  bricks[1].gaps = {{bricks[1].lower, bricks[1].upper, 0, bricks[1].size}};
+  CHECK_EQ(make_plan(bricks, {.steps = 100'000}).size(), 10'000);
+}
+
+TEST_CASE("a split plan is searched, and its bound leaves out padding that the split saves") {
+  const std::vector<Buffer> pairs{{.upper = 1, .size = 600},
+                                  {.upper = 1, .size = 600},
+                                  {.lower = 1, .upper = 2, .size = 500},
+                                  {.lower = 1, .upper = 2, .size = 500}};
+  CHECK_EQ(make_plan(pairs, {.largest_arena = 1024}).size(), 1200);
+  const Plan aligned =
+      make_plan({2, {.upper = 1, .size = 513, .alignment = 512}}, {.largest_arena = 1024});
+  CHECK_EQ(aligned.size(), 1026);
+  CHECK_EQ(aligned.bound, 1026);
+  check_property(60, [] {
+    const uint64_t largest = draw(1500, 9000);
+    const Plan plan = make_plan(random_lifetimes(static_cast<int64_t>(draw(1, 60))),
+                                {.largest_arena = largest, .steps = 20});
+    for (const Plan::Arena& arena : plan.arenas) RC_ASSERT(arena.size <= largest);
+  });
+}
+
 TEST_CASE("more steps never give a larger plan, and the order of the rows changes no size") {
   std::vector<Buffer> buffers = random_lifetimes(1000);
   const Plan first = make_plan(buffers, {.steps = 0});

@@ -10,6 +10,7 @@ import pathlib
 import random
 import subprocess
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 
 Row = tuple[int, int, int]  # lower, upper, size
@@ -60,8 +61,8 @@ def training_rows() -> Iterator[Row]:
 
 def random_rows(live: int) -> Iterator[Row]:
     dice = random.Random(1)
-    for time in range(MILLION):
-        yield time, time + 1 + int(dice.expovariate(1 / live)), random_size(dice, 8, 22)
+    for now in range(MILLION):
+        yield now, now + 1 + int(dice.expovariate(1 / live)), random_size(dice, 8, 22)
 
 
 def write_rows(path: pathlib.Path, rows: list[Row]) -> None:
@@ -86,16 +87,17 @@ def turn_around(vkpool: str, source: pathlib.Path, path: pathlib.Path) -> None:
 
 def measure(vkpool: str, source: pathlib.Path, folder: pathlib.Path) -> Run:
     output = folder / "plan.json"
+    started = time.monotonic()
     process = subprocess.Popen([vkpool, "plan", source, "--with-greedy", "-o", output])
     _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.monotonic() - started
     if status != 0:
         raise SystemExit(f"planning {source} failed")
     with output.open() as file:
         plan = json.loads(file.read(10_000).partition(',\n  "buffers"')[0] + "}")
     greedy = plan["greedy"]
     return Run(plan["arena_bytes"], plan["lower_bound_bytes"], greedy["arena_bytes"],
-               usage.ru_utime + usage.ru_stime - greedy["seconds"], greedy["seconds"],
-               usage.ru_maxrss / 1024)
+               seconds - greedy["seconds"], greedy["seconds"], usage.ru_maxrss / 1024)
 
 
 def each(gap: float, seconds: float, megabytes: float = 1e9) -> Callable[[list[Run]], bool]:
@@ -109,7 +111,7 @@ def targets(planning: pathlib.Path, traces: pathlib.Path, made: pathlib.Path) ->
 
     def million(name: str, file: str) -> Target:
         return Target(f"a million buffers, {name}", "0.5%, 10 s, 1 GB", [made / file],
-                      each(0.005, 11, 1024))
+                      each(0.005, 10, 1024))
 
     models = sorted(path for path in planning.glob("*/*.csv*") if path.parent.name != "minimalloc")
     return [
@@ -143,7 +145,7 @@ def main() -> None:
     parser.add_argument("planning", type=pathlib.Path, help="the folder of public benchmarks")
     parser.add_argument("traces", type=pathlib.Path)
     arguments = parser.parse_args()
-    print("| input | target | rows | over the bound | CPU s | MB | greedy | greedy s | met |")
+    print("| input | target | rows | over the bound | s | MB | greedy | greedy s | met |")
     print("| --- | --- | --- | --: | --: | --: | --: | --: | --- |")
     # Inputs are made in another process: a child's peak memory starts from its parent's.
     with tempfile.TemporaryDirectory() as name, concurrent.futures.ProcessPoolExecutor(1) as helper:

@@ -70,9 +70,11 @@ void CoreSearch::repair(Offsets& plan, uint64_t goal, uint64_t& bound, Effort& e
   std::vector<Buffer> copies;
   copies.reserve(members.size());
   for (const uint32_t index : members) copies.push_back(buffers_[part_.items[index].buffer]);
+  for (const uint32_t buffer : part_.pinned_buffers) copies.push_back(buffers_[buffer]);
   const uint64_t last_unit = effort.units() + patience_ * 1000 * Effort::kUnitsPerStep;
-  const Packing packed = pack(copies, std::max(goal, reachable_), effort,
-                              [&](uint64_t, uint64_t) { return effort.units() < last_unit; });
+  const Packing packed = pack(
+      copies, std::max(goal, reachable_), effort,
+      [&](uint64_t, uint64_t) { return effort.units() < last_unit; }, part_.paging);
   bound = std::max(bound, packed.bound);
   reachable_ = std::max(reachable_, packed.height);
 

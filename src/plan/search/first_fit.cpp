@@ -63,15 +63,15 @@ class Taken {
   std::vector<Ranges> sometime_;
 };
 
-uint64_t lowest_free(const Taken& taken, std::span<const Piece> pieces, uint64_t alignment,
-                     Effort& effort) {
+uint64_t lowest_free(const Part& part, const Item& item, std::span<const Piece> pieces,
+                     const Taken& taken, Effort& effort) {
   std::vector<std::pair<const Taken::Ranges*, Piece>> obstacles;
   for (const Piece& piece : pieces) {
     taken.during(piece, [&](const Taken::Ranges& ranges) {
       if (!ranges.empty()) obstacles.emplace_back(&ranges, piece);
     });
   }
-  uint64_t offset = 0;
+  uint64_t offset = part.rest(item, 0);
   for (size_t clear = 0, turn = 0; clear < obstacles.size();
        ++clear, turn = (turn + 1) % obstacles.size()) {
     const auto& [ranges, piece] = obstacles[turn];
@@ -79,7 +79,7 @@ uint64_t lowest_free(const Taken& taken, std::span<const Piece> pieces, uint64_t
     for (auto next = ranges->upper_bound(offset + piece.low);
          next != ranges->end() && next->second < offset + piece.high; ++next) {
       if (next->first <= offset + piece.low) continue;
-      offset = round_up(next->first - piece.low, alignment);
+      offset = part.rest(item, next->first - piece.low);
       clear = 0;
     }
   }
@@ -105,7 +105,7 @@ bool fit_around(const Part& part, std::span<const uint32_t> order, std::span<con
       const Piece whole{item.first, item.last, 0, item.size};
       const std::span<const Piece> pieces =
           part.is_plain() ? std::span(&whole, 1) : std::span(part.pieces[index]);
-      if (moves) offsets[index] = lowest_free(taken, pieces, item.alignment, effort);
+      if (moves) offsets[index] = lowest_free(part, item, pieces, taken, effort);
       for (const Piece& piece : pieces) taken.add(piece, offsets[index]);
     }
   }

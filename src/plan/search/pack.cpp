@@ -31,8 +31,9 @@ void take_offsets(const Part& part, const Offsets& offsets, Packing& packing) {
 }  // namespace
 
 Packing pack(std::span<const Buffer> buffers, std::optional<uint64_t> capacity, Effort& effort,
-             const KeepPacking& go_on) {
-  const std::vector<Part> parts = split_into_parts(buffers);
+             const KeepPacking& go_on, Paging paging) {
+  std::vector<Part> parts = split_into_parts(buffers, /*layered=*/paging.stride == 0);
+  for (Part& part : parts) part.paging = paging;
   Packing packing = start_packing(buffers, parts);
 
   // Only the highest part is worth working on. Those that are low enough are not kept.

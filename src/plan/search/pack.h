@@ -6,7 +6,7 @@
 #include <span>
 
 #include "plan/problem.h"
-#include "plan/search/effort.h"
+#include "plan/search/part.h"
 
 namespace vkpool {
 
@@ -22,9 +22,10 @@ using KeepPacking = std::function<bool(uint64_t height, uint64_t bound)>;
 
 /// The best plan for one arena that it finds before it is stopped. With a `capacity` it stops at
 /// the first plan that fits, or on proving that none does. The pins must be legal among themselves,
-/// and all sizes and alignments must add up to less than 2^62.
+/// and all sizes and alignments must add up to less than 2^62. `paging` is not for buffers with
+/// pins or gaps.
 Packing pack(std::span<const Buffer> buffers, std::optional<uint64_t> capacity, Effort& effort,
-             const KeepPacking& go_on);
+             const KeepPacking& go_on, Paging paging = {});
 
 /// The usual greedy plan, as a yardstick: largest first, each at the lowest free offset.
 Packing pack_greedily(std::span<const Buffer> buffers);

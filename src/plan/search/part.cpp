@@ -61,9 +61,10 @@ void measure(Part& part) {
   uint64_t grain = 0;
   uint32_t sections = 0;
   for (const Item& item : part.items) {
-    grain = std::gcd(grain, part.is_plain() ? item.alignment : 1);
+    grain = std::gcd(grain, part.is_plain() && part.obstacles.empty() ? item.alignment : 1);
     sections = std::max(sections, item.last);
   }
+  for (const Piece& obstacle : part.obstacles) sections = std::max(sections, obstacle.last);
   part.loads.resize(sections + 1);
   std::vector<uint64_t> padded(sections + 1);
   uint64_t most_padding = 0;
@@ -83,6 +84,10 @@ void measure(Part& part) {
       std::ranges::for_each(part.pieces[index], add);
       part.bound = std::max(part.bound, part.pins[index].value_or(0) + item.size);
     }
+  }
+  for (const Piece& obstacle : part.obstacles) {
+    add(obstacle);
+    part.bound = std::max(part.bound, obstacle.high);
   }
   std::partial_sum(part.loads.begin(), part.loads.end(), part.loads.begin());
   std::partial_sum(padded.begin(), padded.end(), padded.begin());
@@ -137,6 +142,41 @@ uint64_t Part::height_of(const Offsets& offsets) const {
   for (size_t index = 0; index < items.size(); ++index)
     height = std::max(height, offsets[index] + items[index].size);
   return height;
+}
+
+uint64_t Part::rest_among_obstacles(const Item& item, uint64_t floor) const {
+  uint64_t offset = round_up(floor, item.alignment);
+  for (const Piece& obstacle : obstacles) {
+    if (obstacle.low >= offset + item.size) break;
+    if (offset < obstacle.high && obstacle.first < item.last && item.first < obstacle.last)
+      offset = round_up(obstacle.high, item.alignment);
+  }
+  const bool straddles = paging.stride != 0 && offset % paging.stride + item.size > paging.usable;
+  return straddles ? round_up(offset, paging.stride) : offset;
+}
+
+Part make_solid(const Part& part) {
+  Part solid;
+  for (size_t index = 0; index < part.items.size(); ++index) {
+    const std::optional<uint64_t>& pin = part.pins[index];
+    if (!pin) {
+      solid.items.push_back(part.items[index]);
+      continue;
+    }
+    solid.pinned_buffers.push_back(part.items[index].buffer);
+    for (const Piece& piece : part.pieces[index])
+      solid.obstacles.push_back({piece.first, piece.last, *pin + piece.low, *pin + piece.high});
+  }
+  if (solid.items.empty()) return solid;
+  constexpr uint64_t kMostPairs = 100'000'000;
+  if (solid.items.size() * solid.obstacles.size() > kMostPairs) {
+    solid.obstacles = {
+        {0, part.sections(), 0, std::ranges::max(solid.obstacles, {}, &Piece::high).high}};
+    solid.pinned_buffers.clear();
+  }
+  std::ranges::stable_sort(solid.obstacles, {}, &Piece::low);
+  measure(solid);
+  return solid;
 }
 
 std::vector<Part> split_into_parts(std::span<const Buffer> buffers, bool layered) {

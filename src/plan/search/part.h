@@ -10,6 +10,19 @@
 
 namespace vkpool {
 
+/// For any alignment, not just powers of two.
+inline uint64_t round_up(uint64_t value, uint64_t multiple) {
+  return (multiple & (multiple - 1)) == 0 ? (value + multiple - 1) & ~(multiple - 1)
+                                          : (value + multiple - 1) / multiple * multiple;
+}
+
+/// Several arenas as one: a buffer lies within the first `usable` bytes from a multiple of
+/// `stride`, which is a multiple of every alignment. A stride of 0 is no paging.
+struct Paging {
+  uint64_t stride = 0;
+  uint64_t usable = 0;
+};
+
 /// Bytes `low` to `high` of an item, held over the sections from `first` up to `last`.
 struct Piece {
   uint32_t first = 0;
@@ -45,6 +58,18 @@ struct Part {
   std::vector<std::vector<Piece>> pieces;
   std::vector<std::optional<uint64_t>> pins;
 
+  /// What pinned buffers hold, for a plain part that stands in for one with pins. Their `low` and
+  /// `high` are offsets, and they are sorted by `low`.
+  std::vector<Piece> obstacles;
+  std::vector<uint32_t> pinned_buffers;
+  Paging paging;
+
+  /// The lowest offset from `floor` on that its alignment, the obstacles and the paging allow.
+  uint64_t rest(const Item& item, uint64_t floor) const {
+    return obstacles.empty() && paging.stride == 0 ? round_up(floor, item.alignment)
+                                                   : rest_among_obstacles(item, floor);
+  }
+  uint64_t rest_among_obstacles(const Item& item, uint64_t floor) const;
   bool is_plain() const { return pieces.empty(); }
   uint32_t sections() const { return static_cast<uint32_t>(loads.size()); }
   uint64_t height_of(const Offsets& offsets) const;
@@ -54,11 +79,9 @@ struct Part {
 /// under them, so if `layered` such buffers get a part of their own, and the others may fall apart.
 std::vector<Part> split_into_parts(std::span<const Buffer> buffers, bool layered = true);
 
-/// For any alignment, not just powers of two.
-inline uint64_t round_up(uint64_t value, uint64_t multiple) {
-  return (multiple & (multiple - 1)) == 0 ? (value + multiple - 1) & ~(multiple - 1)
-                                          : (value + multiple - 1) / multiple * multiple;
-}
+/// The unpinned items as if they had no gaps, with the pins as obstacles. If there are so many pins
+/// that this would be slow, one obstacle covers them all.
+Part make_solid(const Part& part);
 
 /// What a complete search says of one capacity.
 enum class Answer : uint8_t { fits, impossible, unknown };

@@ -27,8 +27,16 @@ PartSolver::PartSolver(std::span<const Buffer> buffers, const Part& part, Effort
                                   ? std::gcd(item.size, item.alignment == 1 ? 0 : item.alignment)
                                   : 1);
   }
-  keep(part.is_plain() ? Skyline(part).pass(effort, /*must_finish=*/true)
-                       : first_fit(part, largest_first(part), effort, /*must_finish=*/true));
+  for (const Piece& obstacle : part.obstacles) grain_ = std::gcd(grain_, obstacle.high);
+  grain_ = std::gcd(grain_, part.paging.stride);
+  if (part.is_plain()) {
+    keep(Skyline(part).pass(effort, /*must_finish=*/true));
+  } else {
+    solid_part_ = make_solid(part);
+    if (!solid_part_.items.empty())
+      solid_ = std::make_unique<PartSolver>(buffers, solid_part_, effort, dice);
+    keep_solid();
+  }
   units_[kConstruct] = effort.units() - before;
 }
 
@@ -37,6 +45,7 @@ uint64_t PartSolver::share_of(Method method) const {
   // Construction solves nearly every model in a few passes, and hardly any puzzle.
   const bool large = count > 600;
   const uint64_t passes = turns_[kConstruct];
+  if (method == kSolid) return solid_ && solid_->height() > solid_->bound() ? 200 : 0;
   if (method == kConstruct) return large ? 20 : 1;
   if (method == kCore)
     return large && part_.is_plain() && (passes >= 3 || count > 200'000) ? 60 : 0;
@@ -50,13 +59,14 @@ uint64_t PartSolver::share_of(Method method) const {
 
 void PartSolver::improve(uint64_t goal) {
   Method next = kConstruct;
-  for (const Method method : {kCore, kAtGoal, kBelowBest}) {
+  for (const Method method : {kSolid, kCore, kAtGoal, kBelowBest}) {
     if (units_[method] * share_of(next) < units_[next] * share_of(method)) next = method;
   }
   const uint64_t before = effort_.units();
   const uint64_t count = part_.items.size();
   const uint64_t length = luby(++turns_[next]) * count * (count + 50);
   if (next == kConstruct) construct(goal);
+  if (next == kSolid) improve_solid(goal);
   if (next == kAtGoal) search_at_goal(goal, length * 7 / 10);
   if (next == kBelowBest) search_below_best(goal, 2 * length);
   if (next == kCore) {
@@ -72,9 +82,35 @@ void PartSolver::keep(std::optional<Offsets> offsets) {
   offsets_ = std::move(*offsets);
 }
 
+void PartSolver::improve_solid(uint64_t goal) {
+  solid_->improve(std::clamp(goal, solid_->bound(), solid_->height() - 1));
+  keep_solid();
+}
+
+void PartSolver::keep_solid() {
+  Offsets offsets;
+  size_t next = 0;
+  for (const std::optional<uint64_t>& pin : part_.pins)
+    offsets.push_back(pin ? *pin : solid_->offsets()[next++]);
+  keep(std::move(offsets));
+  // What is proven of the stand-in holds only if it leaves nothing out.
+  const auto is_whole = [&](size_t index) {
+    const std::vector<Piece>& pieces = part_.pieces[index];
+    return part_.pins[index] ||
+           (pieces.size() == 1 && pieces[0].high - pieces[0].low == part_.items[index].size);
+  };
+  size_t whole = 0;
+  while (whole < part_.items.size() && is_whole(whole)) ++whole;
+  if (solid_ && whole == part_.items.size() &&
+      solid_part_.items.size() + solid_part_.pinned_buffers.size() == whole)
+    bound_ = std::max(bound_, solid_->bound());
+}
+
 void PartSolver::construct(uint64_t goal) {
   if (!part_.is_plain())
-    return keep(first_fit(part_, shaken_order(goal), effort_, /*must_finish=*/false));
+    return keep(first_fit(part_,
+                          turns_[kConstruct] == 1 ? largest_first(part_) : shaken_order(goal),
+                          effort_, /*must_finish=*/false));
   if (!skyline_) skyline_.emplace(part_).learn(offsets_, goal, dice_);
   std::optional<Offsets> offsets = skyline_->pass(effort_, /*must_finish=*/false);
   if (offsets) skyline_->learn(*offsets, goal, dice_);
@@ -145,7 +181,7 @@ void PartSolver::search_completely(uint64_t capacity, uint64_t units) {
     answer = search_orderings(part_, capacity, units, effort_, dice_, offsets);
   }
   if (answer == Answer::fits) keep(std::move(offsets));
-  if (answer == Answer::impossible) bound_ = round_up(capacity + 1, grain_);
+  if (answer == Answer::impossible) bound_ = std::max(bound_, round_up(capacity + 1, grain_));
 }
 
 }  // namespace vkpool

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
 
 #include "plan/search/core.h"
@@ -23,10 +24,12 @@ class PartSolver {
   void improve(uint64_t goal);
 
  private:
-  enum Method : uint8_t { kConstruct, kCore, kAtGoal, kBelowBest, kMethods };
+  enum Method : uint8_t { kConstruct, kSolid, kCore, kAtGoal, kBelowBest, kMethods };
 
   /// 0 if it does not apply now.
   uint64_t share_of(Method method) const;
+  void improve_solid(uint64_t goal);
+  void keep_solid();
   void construct(uint64_t goal);
   std::vector<uint32_t> shaken_order(uint64_t goal);
   void search_at_goal(uint64_t goal, uint64_t units);
@@ -43,6 +46,9 @@ class PartSolver {
   uint64_t bound_;
   uint64_t height_ = UINT64_MAX;
   Offsets offsets_;
+  /// For a part with pins or gaps, the stand-in that the stronger searches can work on.
+  Part solid_part_;
+  std::unique_ptr<PartSolver> solid_;
   std::optional<Skyline> skyline_;
   CoreSearch core_;
   std::optional<StackingSearch> stacking_;

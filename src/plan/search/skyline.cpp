@@ -141,6 +141,16 @@ std::optional<Offsets> Skyline::pass(Effort& effort, bool must_finish) {
   Outline outline(part_.sections());
   for (size_t placed = 0; placed < offsets.size();) {
     const Outline::Stretch lowest = outline.take_lowest();
+    const auto obstacle = std::ranges::find_if(part_.obstacles, [&](const Piece& piece) {
+      return piece.low <= lowest.height && lowest.height < piece.high &&
+             piece.first < lowest.last && lowest.first < piece.last;
+    });
+    effort.spend(part_.obstacles.size() / 16);
+    if (obstacle != part_.obstacles.end()) {
+      outline.raise(lowest, {std::max(lowest.first, obstacle->first),
+                             std::min(lowest.last, obstacle->last), obstacle->high});
+      continue;
+    }
     const uint32_t rank = best_within(lowest.first, lowest.last);
     if (rank == UINT32_MAX) {
       outline.raise(lowest, {lowest.first, lowest.last, outline.lower_neighbour(lowest)});
@@ -149,7 +159,7 @@ std::optional<Offsets> Skyline::pass(Effort& effort, bool must_finish) {
     if (!effort.spend(kUnitsPerItem) && !must_finish) return std::nullopt;
     const uint32_t index = item_by_rank_[rank];
     const Item& item = part_.items[index];
-    offsets[index] = round_up(lowest.height, item.alignment);
+    offsets[index] = part_.rest(item, lowest.height);
     outline.raise(lowest, {item.first, item.last, offsets[index] + item.size});
     tree_[leaves_ + index] = {};
     for (size_t node = (leaves_ + index) / 2; node > 0; node /= 2) update(node);

@@ -75,7 +75,8 @@ void StackingSearch::begin(uint64_t capacity, uint64_t units, uint64_t pace) {
   salt_ = pace == 0 ? 0 : scramble(capacity * kFullPace + pace);
   last_unit_ = effort_.units() + units;
   effort_.spend(part_.items.size());
-  states_.assign(part_.items.size(), {});
+  states_.clear();
+  for (const Item& item : part_.items) states_.push_back({part_.rest(item, 0)});
   trail_.clear();
   pending_.resize(part_.items.size());
   std::iota(pending_.begin(), pending_.end(), 0);
@@ -103,8 +104,7 @@ bool StackingSearch::rebuild(const Offsets& plan, uint64_t capacity, uint64_t un
   for (size_t at = 0; at < pending_.size(); ++at) {
     const Item& item = part_.items[pending_[at]];
     const auto under = std::span(stacked_).subspan(item.first, item.last - item.first);
-    const uint64_t floor = states_[pending_[at]].floor =
-        round_up(std::ranges::max(under), item.alignment);
+    const uint64_t floor = states_[pending_[at]].floor = part_.rest(item, std::ranges::max(under));
     if (floor + item.size > capacity) return false;
     if (at < kept) std::ranges::fill(under, floor + item.size);
   }
@@ -172,7 +172,8 @@ Answer StackingSearch::solve(Group group) {
 
 Answer StackingSearch::branch(Group group) {
   for (;;) {
-    if (!effort_.spend(group.end - group.begin + 4) || effort_.units() > last_unit_)
+    if (!effort_.spend(group.end - group.begin + part_.obstacles.size() + 4) ||
+        effort_.units() > last_unit_)
       return Answer::unknown;
     const std::optional<uint64_t> place = lowest_place(group);
     if (!place) return Answer::impossible;
@@ -197,8 +198,7 @@ Answer StackingSearch::place_item(Group group, uint32_t index) {
     if (other == index) continue;
     pending_.push_back(other);
     const Item& item = part_.items[other];
-    if (overlap(item, placed) && top > states_[other].floor)
-      change(other, {round_up(top, item.alignment)});
+    if (overlap(item, placed) && top > states_[other].floor) change(other, {part_.rest(item, top)});
   }
   const Answer answer = solve_apart({begin, pending_.size()});
   pending_.resize(begin);
@@ -214,7 +214,7 @@ uint64_t StackingSearch::lowest_support(Group group, uint32_t index, uint64_t pl
     if (other != index && part_.items[other].last > item.first)
       lowest = std::min(lowest, std::max(states_[other].floor, place) + part_.items[other].size);
   }
-  return round_up(lowest, item.alignment);
+  return part_.rest(item, lowest);
 }
 
 std::optional<uint64_t> StackingSearch::lowest_place(Group group) {
@@ -235,9 +235,15 @@ std::optional<uint64_t> StackingSearch::lowest_place(Group group) {
   by_floor_.clear();
   for (size_t at = group.begin; at < group.end; ++at) {
     const uint32_t index = pending_[at];
-    by_floor_.emplace_back(
-        states_[index].ruled_out ? lowest_support(group, index, place) : states_[index].floor,
-        index);
+    const Item& item = part_.items[index];
+    const uint64_t floor =
+        states_[index].ruled_out ? lowest_support(group, index, place) : states_[index].floor;
+    by_floor_.push_back({item.first, item.last, floor, floor + item.size});
+  }
+  for (const Piece& obstacle : part_.obstacles) {
+    if (obstacle.high > place)
+      by_floor_.push_back(
+          {obstacle.first, obstacle.last, std::max(obstacle.low, place), obstacle.high});
   }
   return fits_above_floors() ? std::optional(place) : std::nullopt;
 }
@@ -245,17 +251,17 @@ std::optional<uint64_t> StackingSearch::lowest_place(Group group) {
 /// In each section, the items that cannot start below some height must fit above it.
 bool StackingSearch::fits_above_floors() {
   std::ranges::fill(stacked_, 0);
-  std::sort(by_floor_.begin(), by_floor_.end(),
-            [](const auto& a, const auto& b) { return a.first > b.first; });
+  std::stable_sort(by_floor_.begin(), by_floor_.end(),
+                   [](const auto& a, const auto& b) { return a.low > b.low; });
   uint64_t* const stacked = stacked_.data();
-  for (const auto& [floor, index] : by_floor_) {
-    const Item item = part_.items[index];
-    uint64_t room = capacity_ - std::min(floor, capacity_);
+  for (const Piece item : by_floor_) {
+    const uint64_t size = item.high - item.low;
+    uint64_t room = capacity_ - std::min(item.low, capacity_);
     room -= static_cast<uint64_t>(held_back_ * static_cast<double>(room));
     // The top bit shows an excess, so that the loop has no branch.
     uint64_t excess = 0;
     for (size_t section = item.first; section < item.last; ++section)
-      excess |= room - (stacked[section] += item.size);
+      excess |= room - (stacked[section] += size);
     if (excess >> 63 == 0) continue;
     failures_[std::max_element(stacked + item.first, stacked + item.last) - stacked] += 1;
     return false;

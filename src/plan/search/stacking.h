@@ -91,7 +91,7 @@ class StackingSearch {
   uint64_t salt_ = 0;
   uint64_t last_unit_ = 0;
   // Scratch, valid from `lowest_place` to `choose_item`.
-  std::vector<std::pair<uint64_t, uint32_t>> by_floor_;
+  std::vector<Piece> by_floor_;
   std::vector<uint64_t> stacked_;
 };
 

@@ -27,7 +27,7 @@ Table sizes_table(const PlanReport& report) {
                           Cell(excess_text(bytes, plan.bound), tone)});
   };
   add("lower bound", plan.bound, Tone::faint);
-  add(plan.arenas.size() > 1 ? format_counted(plan.arenas.size(), "arena") : "arena", plan.size(),
+  add(plan.used_arenas() > 1 ? format_counted(plan.used_arenas(), "arena") : "arena", plan.size(),
       Tone::strong);
   if (report.greedy) add("greedy by size", report.greedy->size, Tone::plain);
   return table;
@@ -37,8 +37,10 @@ Table arenas_table(const PlanReport& report) {
   Table table{{{"arena"}, {"bytes"}, {"MB"}}};
   if (report.trace != nullptr) table.columns.push_back({"memory type"});
   for (const Plan::Arena& arena : report.plan.arenas) {
-    auto& row = table.rows.emplace_back(std::vector<Cell>{
-        count_cell(table.rows.size()), count_cell(arena.size), mb_cell(arena.size)});
+    if (arena.size == 0) continue;
+    auto& row =
+        table.rows.emplace_back(std::vector<Cell>{count_cell(&arena - report.plan.arenas.data()),
+                                                  count_cell(arena.size), mb_cell(arena.size)});
     if (report.trace != nullptr)
       row.push_back(memory_type_of(arena) ? count_cell(arena.group) : Cell("dedicated"));
   }
@@ -96,8 +98,8 @@ std::string PlanReport::message() const {
     return plan.is_optimal() ? "The plan is legal, and proven optimal." : "The plan is legal.";
   if (plan.is_optimal()) return "Proven optimal: no plan is smaller.";
   if (stopped_by.empty())
-    return "Not proven optimal: the bound knows nothing of the device's granularity or allocation "
-           "size limit.";
+    return "Not proven optimal: for split arenas, and for images beside buffers, the search does "
+           "not try every plan.";
   return fmt::format("The best found {}. It is not proven optimal.", how_it_stopped(*this));
 }
 
@@ -110,12 +112,12 @@ Document plan_document(const PlanReport& report, Medium medium) {
     document.emplace_back(Paragraph{"Device: " + describe_device(report.device)});
   if (!report.fault) {
     document.emplace_back(Tiles{
-        {{"Arena", format_size(plan.size()), format_counted(plan.arenas.size(), "allocation")},
+        {{"Arena", format_size(plan.size()), format_counted(plan.used_arenas(), "allocation")},
          {"Lower bound", format_size(plan.bound), "no plan is smaller"},
          {"Gap", excess_text(plan.size(), plan.bound),
           plan.is_optimal() ? "proven optimal" : "not proven optimal"}}});
     document.emplace_back(sizes_table(report));
-    if (plan.arenas.size() > 1) document.emplace_back(arenas_table(report));
+    if (plan.used_arenas() > 1) document.emplace_back(arenas_table(report));
   }
   document.emplace_back(plan_notes(report, medium));
   if (medium == Medium::page && plan.size() > 0)

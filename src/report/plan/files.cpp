@@ -31,7 +31,9 @@ uint64_t requested_bytes(const PlanReport& report, uint32_t index) {
                                  : report.plan.buffers[index].size;
 }
 
+/// It needs no escaping. A negative number is no formula.
 bool is_plain_word(std::string_view text) {
+  if (remove_prefix(text, "-")) return std::ranges::all_of(text, absl::ascii_isdigit);
   return std::ranges::all_of(text, [](char letter) {
     return absl::ascii_isalnum(letter) || letter == '_' || letter == '.';
   });

@@ -7,6 +7,7 @@
 #include <bit>
 #include <tuple>
 
+#include "core/suggest.h"
 #include "core/text.h"
 #include "trace/foreign/common.h"
 #include "trace/json_splitter.h"
@@ -173,6 +174,13 @@ void read_minimalloc(CsvRows& rows, TraceBuilder& builder) {
   if (!columns[kId] || !columns[kLower])
     throw LineError(rows.line(), "the header needs the columns id, lower, upper and size");
   const size_t width = rows.cells().size();
+  for (size_t column = 0; column < width; ++column) {
+    const auto guess =
+        closest(to_lower(rows.cell(column)), {kFieldNames.begin(), kFieldNames.end()});
+    if (guess && std::ranges::count(columns, column) == 0)
+      builder.warn(rows.line(), fmt::format("the column {} is ignored; did you mean '{}'?",
+                                            quote(rows.cell(column)), *guess));
+  }
 
   LifetimeReader reader(builder);
   while (rows.next()) {
@@ -182,6 +190,9 @@ void read_minimalloc(CsvRows& rows, TraceBuilder& builder) {
       Fields fields;
       std::ranges::transform(columns, fields.begin(),
                              [&](auto column) { return rows.cell(column); });
+      // This undoes what keeps a spreadsheet from running an id of ours as a formula.
+      if (fields[kId].starts_with('\'') && fields[kId].find_first_of("=+-@") == 1)
+        fields[kId].remove_prefix(1);
       reader.add(fields, inclusive, rows.line());
     });
   }
