@@ -65,11 +65,21 @@ void read_gaps(std::string_view text, bool inclusive, LifetimeRow& row) {
   }
 }
 
-/// A row's cells as text, in the order of `kFieldNames`.
-enum Field : uint8_t { kId, kLower, kUpper, kSize, kAlignment, kOffset, kHint, kGaps, kArena };
-constexpr std::array kFieldNames{"id",     "lower", "upper", "size", "alignment",
-                                 "offset", "hint",  "gaps",  "arena"};
-using Fields = std::array<std::string_view, kFieldNames.size()>;
+/// A row's cells as text, in the order of `kLifetimeColumns`.
+enum LifetimeColumn : uint8_t {
+  kId,
+  kLower,
+  kUpper,
+  kSize,
+  kAlignment,
+  kOffset,
+  kHint,
+  kGaps,
+  kArena
+};
+constexpr std::array kLifetimeColumns{"id",     "lower", "upper", "size", "alignment",
+                                      "offset", "hint",  "gaps",  "arena"};
+using LifetimeCells = std::array<std::string_view, kLifetimeColumns.size()>;
 
 class LifetimeReader {
  public:
@@ -80,7 +90,7 @@ class LifetimeReader {
   }
 
   Lifetimes& lifetimes() { return read_; }
-  void add(const Fields& fields, bool inclusive, uint64_t line);
+  void add(const LifetimeCells& fields, bool inclusive, uint64_t line);
   /// Makes the trace's events.
   void finish();
 
@@ -91,7 +101,7 @@ class LifetimeReader {
   absl::flat_hash_map<std::string, uint32_t> line_by_id_;
 };
 
-void LifetimeReader::add(const Fields& fields, bool inclusive, uint64_t line) {
+void LifetimeReader::add(const LifetimeCells& fields, bool inclusive, uint64_t line) {
   constexpr uint64_t kMostArenas = 65'536;
   if (2 * read_.rows.size() >= builder_.limits().events)
     fail("it has more than the limit of {} buffers", format_count(builder_.limits().events / 2));
@@ -149,10 +159,10 @@ void read_planned_buffers(JsonSplitter& splitter, simdjson::dom::parser& parser,
     const uint64_t line = splitter.line();
     at_line(line, [&] {
       const JsonNode buffer = JsonNode::parse(parser, splitter.take_value());
-      std::array<std::string, kFieldNames.size()> texts;
-      Fields fields;
+      std::array<std::string, kLifetimeColumns.size()> texts;
+      LifetimeCells fields;
       for (size_t field = 0; field < fields.size(); ++field) {
-        const JsonNode value = buffer[kFieldNames.at(field)];
+        const JsonNode value = buffer[kLifetimeColumns.at(field)];
         if (value)
           fields.at(field) = texts.at(field) = value.text().empty() ? value.json() : value.text();
       }
@@ -165,18 +175,18 @@ void read_planned_buffers(JsonSplitter& splitter, simdjson::dom::parser& parser,
 }  // namespace
 
 void read_minimalloc(CsvRows& rows, TraceBuilder& builder) {
-  std::array<std::optional<size_t>, kFieldNames.size()> columns{
+  std::array<std::optional<size_t>, kLifetimeColumns.size()> columns{
       rows.column({"id", "buffer", "buffer_id"}), rows.column({"lower", "begin", "start"}),
       rows.column({"upper", "end"})};
   for (size_t field = kSize; field < columns.size(); ++field)
-    columns.at(field) = rows.column({kFieldNames.at(field)});
+    columns.at(field) = rows.column({kLifetimeColumns.at(field)});
   const bool inclusive = rows.column({"end"}).has_value();
   if (!columns[kId] || !columns[kLower])
     throw LineError(rows.line(), "the header needs the columns id, lower, upper and size");
   const size_t width = rows.cells().size();
   for (size_t column = 0; column < width; ++column) {
     const auto guess =
-        closest(to_lower(rows.cell(column)), {kFieldNames.begin(), kFieldNames.end()});
+        closest(to_lower(rows.cell(column)), {kLifetimeColumns.begin(), kLifetimeColumns.end()});
     if (guess && std::ranges::count(columns, column) == 0)
       builder.warn(rows.line(), fmt::format("the column {} is ignored; did you mean '{}'?",
                                             quote(rows.cell(column)), *guess));
@@ -187,7 +197,7 @@ void read_minimalloc(CsvRows& rows, TraceBuilder& builder) {
     at_line(rows.line(), [&] {
       if (!rows.cell(width).empty())
         fail("the row has more cells than the header; write numbers without thousands separators");
-      Fields fields;
+      LifetimeCells fields;
       std::ranges::transform(columns, fields.begin(),
                              [&](auto column) { return rows.cell(column); });
       // This undoes what keeps a spreadsheet from running an id of ours as a formula.
