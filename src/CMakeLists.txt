@@ -9,7 +9,9 @@ vkpool_folder(plan USES core trace engine)
 vkpool_folder(analysis USES core trace engine)
 vkpool_folder(check USES core trace sim engine)
 vkpool_folder(gate USES core trace engine analysis)
-vkpool_folder(report USES core trace plan analysis gate)
+vkpool_folder(tune USES core policy analysis)
+vkpool_folder(report USES core trace policy plan analysis gate tune)
+vkpool_folder(sweep USES core trace analysis tune report)
 vkpool_folder(layer USES core trace TYPE MODULE LINKS external::volk external::dw Threads::Threads)
 
 # A search that is limited in steps must do the same on every processor.
@@ -26,6 +28,9 @@ set_target_properties(vkpool_layer PROPERTIES OUTPUT_NAME VkLayer_vkpool_record
 target_link_options(vkpool_layer PRIVATE LINKER:--gc-sections,--as-needed,-z,nodelete
                     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/layer/exports.map")
 configure_file(layer/manifest.json "${PROJECT_BINARY_DIR}/layer/VkLayer_vkpool_record.json" COPYONLY)
+
+# The layer's thread test replaces this one object file by its own.
+set_source_files_properties(trace/resource_tracker.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(VKPOOL_VMA_INCLUDE_DIR)
   target_include_directories(vkpool_policy SYSTEM PRIVATE "${VKPOOL_VMA_INCLUDE_DIR}" "${VKPOOL_VULKAN_INCLUDE_DIR}")

@@ -47,13 +47,6 @@ double geometric_mean(const std::vector<double>& values) {
   return std::exp(sum / static_cast<double>(values.size()));
 }
 
-/// One zero would make every policy's geometric mean zero.
-bool shows_reuse(const TraceRun& trace) {
-  return std::ranges::any_of(trace.results, [](const Result& result) {
-    return result.placed && !result.plan && !result.failure && result.figures.reuses() > 0;
-  });
-}
-
 PolicySummary summarise_policy(const std::vector<const TraceRun*>& traces, size_t policy,
                                Ratio wanted_reuse) {
   PolicySummary summary{traces.front()->results[policy].policy,
@@ -100,6 +93,12 @@ std::optional<size_t> recommend(const Comparison& comparison) {
 }
 
 }  // namespace
+
+bool shows_reuse(const TraceRun& trace) {
+  return std::ranges::any_of(trace.results, [](const Result& result) {
+    return result.placed && !result.plan && !result.failure && result.figures.reuses() > 0;
+  });
+}
 
 std::vector<Standing> rank_results(const std::vector<Result>& results) {
   std::vector<Score> scores;

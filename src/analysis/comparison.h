@@ -26,6 +26,9 @@ struct Standing {
 /// A plan first, then by smallest footprint and most reuse; those that did not finish come last.
 std::vector<Standing> rank_results(const std::vector<Result>& results);
 
+/// Whether any policy reuses anything. Otherwise its zero would make every geometric mean zero.
+bool shows_reuse(const TraceRun& trace);
+
 /// One policy over every trace that has requests. The means are geometric, and exist only if it
 /// finished them all.
 struct PolicySummary {

@@ -55,12 +55,15 @@ std::vector<std::string_view> split_settings(std::string_view text) {
   return settings;
 }
 
+std::string option_name_in(std::string_view setting) {
+  return replace_all(to_lower(trim(setting.substr(0, setting.find_first_of("=:")))), "-", "_");
+}
+
 Options::Options(std::span<const OptionSpec> specs, std::string_view text) {
   for (const std::string_view setting : split_settings(text)) {
     // PyTorch's users write key:value.
     const size_t equals = setting.find_first_of("=:");
-    std::string name = to_lower(trim(setting.substr(0, equals)));
-    std::ranges::replace(name, '-', '_');
+    const std::string name = option_name_in(setting);
     if (specs.empty()) fail("it takes no options, but got {}", quote(setting));
     const auto spec = std::ranges::find(specs, name, &OptionSpec::name);
     if (spec == specs.end()) throw InputError(unknown_name("option", name, names_of(specs)));

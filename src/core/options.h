@@ -36,6 +36,9 @@ std::string_view placeholder(OptionType type);
 /// The settings in "key=value,key=[a,b]": a comma between brackets separates nothing.
 std::vector<std::string_view> split_settings(std::string_view text);
 
+/// The key of one of them, as a policy declares it.
+std::string option_name_in(std::string_view setting);
+
 /// The values of "key=value,key=value", checked against what a policy declares.
 class Options {
  public:

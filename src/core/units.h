@@ -18,6 +18,10 @@ struct Ratio {
   uint64_t billionths = 0;
 
   double value() const { return static_cast<double>(billionths) / kOne; }
+  /// This share of `whole`, rounded down. The share is at most 1.
+  uint64_t of(uint64_t whole) const {
+    return whole / kOne * billionths + whole % kOne * billionths / kOne;
+  }
   /// The sign of part / whole - this.
   int compare(uint64_t part, uint64_t whole) const;
 };

@@ -2,7 +2,6 @@
 
 #include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
-#include <zlib.h>
 
 #include <algorithm>
 
@@ -12,25 +11,6 @@
 
 namespace vkpool {
 namespace {
-
-/// Ids, labels and times are left out, because they do not reach a policy.
-std::string fingerprint_of(const Trace& trace) {
-  uLong sum = 0;
-  const auto add = [&](std::initializer_list<uint64_t> words) {
-    sum = crc32_z(sum, reinterpret_cast<const Bytef*>(words.begin()),
-                  words.size() * sizeof(uint64_t));
-  };
-  for (const RequestSpec& spec : trace.specs) {
-    add({spec.bytes, spec.size, spec.shape, spec.image, spec.usage, spec.stream, spec.memory,
-         spec.prefer, spec.alignment_log2, spec.separate ? 1U : 0U});
-  }
-  for (const Event& event : trace.events) {
-    const uint32_t subject =
-        event.op == Op::alloc ? trace.requests[event.subject].spec : event.subject;
-    add({uint64_t{subject} << 8 | static_cast<uint8_t>(event.op)});
-  }
-  return fmt::format("{:08x}", sum);
-}
 
 template <typename Name>
 Contributions name_each(const std::vector<Contribution>& by_key, Name name) {
@@ -76,7 +56,7 @@ Contributions Contributions::largest(size_t count) const {
 Summariser::Summariser(const Trace& trace, uint64_t warmup)
     : index_(trace),
       warmup_(warmup),
-      fingerprint_(fingerprint_of(trace)),
+      fingerprint_(trace.fingerprint()),
       by_tag_(trace.labels.size()),
       by_shape_(index_.shape_count()) {
   absl::flat_hash_set<std::pair<uint32_t, uint32_t>> seen;

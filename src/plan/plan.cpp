@@ -72,11 +72,12 @@ class Planner {
       : options_(options), plan_{std::move(buffers)} {
     for (auto& [number, members] : group_by_arena(plan_.buffers)) {
       grow_to(plan_.arenas, number).group = number;
-      const auto oversize = std::ranges::stable_partition(members, [&](uint32_t index) {
-        return plan_.buffers[index].size <= options.largest_arena;
-      });
-      for (const uint32_t index : oversize) groups_.push_back({number, {index}});
-      members.erase(oversize.begin(), oversize.end());
+      const auto oversize = std::stable_partition(
+          members.begin(), members.end(),
+          [&](uint32_t index) { return plan_.buffers[index].size <= options.largest_arena; });
+      for (auto index = oversize; index != members.end(); ++index)
+        groups_.push_back({number, {*index}});
+      members.erase(oversize, members.end());
       groups_.push_back({number, std::move(members)});
     }
     // Small ones first: what they leave of the time and the capacity goes to the largest.

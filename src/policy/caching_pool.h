@@ -11,8 +11,12 @@
 namespace vkpool {
 
 inline constexpr OptionSpec kMaxCachedOption{
-    "max_cached", OptionType::size, kOptionOff,
-    "cap on each pool's idle bytes; the least recently returned go first"};
+    "max_cached",
+    OptionType::size,
+    kOptionOff,
+    "cap on each pool's idle bytes; the least recently returned go first",
+    0,
+    "off|4MB..1GB"};
 
 /// A pool that gives each request a whole block and keeps returned blocks for later ones. It owns
 /// the cap, the eviction order and trimming; a subclass says which idle block suits a request.

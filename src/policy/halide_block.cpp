@@ -175,6 +175,23 @@ PolicyFactory configure_halide(const Options& options) {
               Backing& backing) { return std::make_unique<HalideBlock>(backing, settings, trim); }};
 }
 
+Environment halide_environment(const Options& options) {
+  const HalideSettings settings = read_halide_settings(options);
+  const HalideSettings usual = read_halide_settings(Options(halide_block_policy().options, ""));
+  const auto fields = [](const HalideSettings& of) {
+    return std::array{of.max_pool, of.min_block, of.max_block, of.max_blocks, of.multiple};
+  };
+  // Those left out at the end keep their defaults, of which one is less than an MB.
+  std::vector<std::string> parts;
+  for (size_t place = fields(usual).size(); place-- > 0;) {
+    const uint64_t value = fields(settings)[place];
+    if (parts.empty() && value == fields(usual)[place]) continue;
+    if (place < 3 && value % kMB != 0) return {"HL_VK_ALLOC_CONFIG"};
+    parts.insert(parts.begin(), std::to_string(place < 3 ? value / kMB : value));
+  }
+  return {"HL_VK_ALLOC_CONFIG", join(parts, ":")};
+}
+
 }  // namespace
 
 PolicyInfo halide_block_policy() {
@@ -194,6 +211,7 @@ PolicyInfo halide_block_policy() {
                    "the five above as HL_VK_ALLOC_CONFIG has them, such as 0:32"},
                   kTrimOption},
       .configure = configure_halide,
+      .environment = halide_environment,
   };
 }
 

@@ -8,6 +8,37 @@
 #include "policy/plugin.h"
 
 namespace vkpool {
+namespace {
+
+std::string_view settings_in(std::string_view text) {
+  const size_t colon = text.find(':');
+  return colon == std::string_view::npos ? "" : text.substr(colon + 1);
+}
+
+const PolicyInfo& policy_named_in(std::string_view text) {
+  const size_t colon = text.find(':');
+  const std::string_view typed = trim(text.substr(0, colon));
+  std::string name = to_lower(typed);
+  std::ranges::replace(name, '_', '-');
+
+  const auto& policies = all_policies();
+  const auto policy = std::ranges::find(policies, name, &PolicyInfo::name);
+  if (policy == policies.end()) {
+    if (name.find_first_of("./") != std::string::npos && name.find('=') == std::string::npos)
+      fail("{} is not a policy; to load a file, write plugin:path={}", quote(text),
+           printable(text));
+    if (name.find_first_of(",= ") != std::string::npos) {
+      fail(
+          "{} is not a policy: repeat -p for each policy, and put options after a colon, as in "
+          "-p bump:chunk=16MB -p direct",
+          quote(text));
+    }
+    throw InputError(unknown_name("policy", typed, names_of(policies)));
+  }
+  return *policy;
+}
+
+}  // namespace
 
 const std::vector<PolicyInfo>& all_policies() {
 #define VKPOOL_LIST_POLICY(name) name##_policy(),
@@ -23,39 +54,31 @@ std::vector<PolicyInfo> available_policies() {
 }
 
 std::optional<std::string_view> plugin_settings(std::string_view text) {
-  const size_t colon = std::min(text.find(':'), text.size());
-  if (to_lower(trim(text.substr(0, colon))) != "plugin") return std::nullopt;
-  return text.substr(std::min(colon + 1, text.size()));
+  if (to_lower(trim(text.substr(0, text.find(':')))) != "plugin") return std::nullopt;
+  return settings_in(text);
 }
 
 PolicyFactory parse_policy(std::string_view text) {
   if (const auto settings = plugin_settings(text)) return Plugin(*settings).configure();
-  const size_t colon = text.find(':');
-  const std::string_view typed = trim(text.substr(0, colon));
-  std::string name = to_lower(typed);
-  std::ranges::replace(name, '_', '-');
-
-  const std::string_view settings = colon == std::string_view::npos ? "" : text.substr(colon + 1);
-  const auto& policies = all_policies();
-  const auto policy = std::ranges::find(policies, name, &PolicyInfo::name);
-  if (policy == policies.end()) {
-    if (name.find_first_of("./") != std::string::npos && name.find('=') == std::string::npos)
-      fail("{} is not a policy; to load a file, write plugin:path={}", quote(text),
-           printable(text));
-    if (name.find_first_of(",= ") != std::string::npos) {
-      fail(
-          "{} is not a policy: repeat -p for each policy, and put options after a colon, as in "
-          "-p bump:chunk=16MB -p direct",
-          quote(text));
-    }
-    throw InputError(unknown_name("policy", typed, names_of(policies)));
-  }
+  const PolicyInfo& policy = policy_named_in(text);
   try {
-    if (!policy->unavailable.empty()) throw InputError(std::string(policy->unavailable));
-    return policy->configure(Options(policy->options, settings));
+    if (!policy.unavailable.empty()) throw InputError(std::string(policy.unavailable));
+    return policy.configure(Options(policy.options, settings_in(text)));
   } catch (const InputError& error) {
-    fail("policy {}: {}", name, error.what());
+    fail("policy {}: {}", policy.name, error.what());
   }
+}
+
+std::vector<OptionSpec> options_of(std::string_view text) {
+  const auto settings = plugin_settings(text);
+  return settings ? Plugin(*settings).options() : policy_named_in(text).options;
+}
+
+std::optional<Environment> environment_for(std::string_view text) {
+  if (plugin_settings(text)) return std::nullopt;
+  const PolicyInfo& policy = policy_named_in(text);
+  if (policy.environment == nullptr) return std::nullopt;
+  return policy.environment(Options(policy.options, settings_in(text)));
 }
 
 }  // namespace vkpool

@@ -9,6 +9,13 @@
 
 namespace vkpool {
 
+/// How the allocator that a policy models is given the same options.
+struct Environment {
+  std::string name;
+  /// Empty to leave it unset; nothing if the variable cannot say it.
+  std::optional<std::string> value;
+};
+
 struct PolicyInfo {
   std::string_view name;
   std::string_view summary;
@@ -16,6 +23,7 @@ struct PolicyInfo {
   PolicyFactory (*configure)(const Options& options) = nullptr;
   /// Why this build cannot run it, and what to do. Empty if it can.
   std::string_view unavailable;
+  Environment (*environment)(const Options& options) = nullptr;
 };
 
 /// Every policy, in the order that `vkpool policies` shows.
@@ -29,6 +37,11 @@ std::optional<std::string_view> plugin_settings(std::string_view text);
 
 /// Reads "NAME[:key=value,...]", or "plugin:path=FILE,...". Throws an InputError with a suggestion.
 PolicyFactory parse_policy(std::string_view text);
+
+/// For the same text: the options that it declares.
+std::vector<OptionSpec> options_of(std::string_view text);
+/// Nothing if its original reads no variable. It loads no plugin.
+std::optional<Environment> environment_for(std::string_view text);
 
 /// A factory of `Pool(Backing&, const Options&)`.
 template <typename Pool>
@@ -50,7 +63,8 @@ PolicyFactory factory_of(const Options& options) {
   POLICY(vma)                   \
   POLICY(tlsf)                  \
   POLICY(best_fit)              \
-  POLICY(buddy)
+  POLICY(buddy)                 \
+  POLICY(adaptive)
 
 #define VKPOOL_DECLARE_POLICY(name) PolicyInfo name##_policy();
 VKPOOL_POLICIES(VKPOOL_DECLARE_POLICY)

@@ -181,6 +181,17 @@ PolicyFactory configure_torch(const Options& options) {
       [settings](Backing& backing) { return std::make_unique<TorchCaching>(backing, settings); }};
 }
 
+Environment torch_environment(const Options& options) {
+  std::vector<std::string> parts;
+  if (const auto megabytes = options.optional_size("max_split_size_mb"))
+    parts.push_back(fmt::format("max_split_size_mb:{}", *megabytes));
+  if (options.optional_size("roundup_power2_divisions"))
+    parts.push_back("roundup_power2_divisions:" + options.text("roundup_power2_divisions"));
+  if (const auto threshold = options.optional_ratio("garbage_collection_threshold"))
+    parts.push_back(fmt::format("garbage_collection_threshold:{}", threshold->value()));
+  return {"PYTORCH_CUDA_ALLOC_CONF", join(parts, ",")};
+}
+
 }  // namespace
 
 PolicyInfo torch_caching_policy() {
@@ -198,6 +209,7 @@ PolicyInfo torch_caching_policy() {
                   {"expandable_segments", OptionType::flag, "false",
                    "not modelled; true is refused"}},
       .configure = configure_torch,
+      .environment = torch_environment,
   };
 }
 

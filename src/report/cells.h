@@ -16,6 +16,10 @@ inline constexpr const char* kNoValue = "n/a";
 /// The glyphs are those of a bar's four parts; a page shows their colours instead.
 inline constexpr const char* kSplitTitle = "█ live ▓ padding ▒ stranded ░ idle";
 
+/// A mean, rounded.
+inline uint64_t whole_bytes(double bytes) {
+  return static_cast<uint64_t>(std::min(bytes + 0.5, 0x1p63));
+}
 /// "5.87×".
 std::string format_overhead(std::optional<double> overhead);
 /// "'a', 'b' and 3 more". `total` counts the names that were not even passed.

@@ -14,8 +14,6 @@ namespace {
 
 constexpr const char* kUnbeatenNote = "★ No other policy beats it on both footprint and reuse.";
 
-uint64_t whole_bytes(double bytes) { return static_cast<uint64_t>(std::min(bytes + 0.5, 0x1p63)); }
-
 Cell rank_cell(const Standing& standing, size_t policies, bool is_plan) {
   if (is_plan) {
     Cell cell("plan", Tone::faint);
@@ -80,8 +78,11 @@ void add_trace(const TraceRun& trace, size_t position, Medium medium, Document& 
   document.emplace_back(std::move(notes));
   if (medium != Medium::page || trace.requests == 0) return;
   if (!trace.page) {
-    document.emplace_back(Paragraph{
-        fmt::format("Only the first {} traces have charts.", kMostChartedTraces), Tone::faint});
+    document.emplace_back(
+        Paragraph{position < kMostChartedTraces
+                      ? "A merged report has no charts over time."
+                      : fmt::format("Only the first {} traces have charts.", kMostChartedTraces),
+                  Tone::faint});
     return;
   }
   add_charts(position, document);

@@ -124,9 +124,13 @@ std::string render_page(std::string_view command, const Document& document, cons
   const std::string subject = report.traces.size() == 1
                                   ? report.traces.front().name
                                   : format_counted(report.traces.size(), "trace");
+  return render_page(command, subject, document, page_data(report, comparison));
+}
+
+std::string render_page(std::string_view command, const std::string& subject,
+                        const Document& document, const Json& charts) {
   // No '<' is left, so no text can close the element that holds the data.
-  const std::string data =
-      replace_all(dump_json(page_data(report, comparison), -1), "<", "\\u003c");
+  const std::string data = replace_all(dump_json(charts, -1), "<", "\\u003c");
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en">
 <head>

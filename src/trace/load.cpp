@@ -72,6 +72,12 @@ Trace load_trace_text(std::string_view text, const LoadOptions& options) {
   return load_from("text", options, [&] { return Input(text); });
 }
 
+std::string name_clash(const std::string& name, const std::string& path,
+                       const std::string& other_path) {
+  return fmt::format("{} and {} are both named {}; give one another meta.name or file name", path,
+                     other_path, quote(name));
+}
+
 std::vector<std::string> expand_folders(const std::vector<std::string>& paths) {
   std::vector<std::string> files;
   for (const std::string& path : paths) {

@@ -34,6 +34,10 @@ Trace load_trace_text(std::string_view text, const LoadOptions& options = {});
 /// Throws an InputError that lists the formats.
 std::string parse_trace_format(std::string_view name);
 
+/// The message for two traces of one name.
+std::string name_clash(const std::string& name, const std::string& path,
+                       const std::string& other_path);
+
 /// Replaces each folder by the traces in it, in name order. Throws if a folder has none.
 std::vector<std::string> expand_folders(const std::vector<std::string>& paths);
 

@@ -1,6 +1,7 @@
 #include "trace/trace.h"
 
 #include <fmt/format.h>
+#include <zlib.h>
 
 #include <algorithm>
 
@@ -48,6 +49,23 @@ uint64_t Trace::peak_live_bytes() const {
     }
   }
   return peak;
+}
+
+std::string Trace::fingerprint() const {
+  uLong sum = 0;
+  const auto add = [&](std::initializer_list<uint64_t> words) {
+    sum = crc32_z(sum, reinterpret_cast<const Bytef*>(words.begin()),
+                  words.size() * sizeof(uint64_t));
+  };
+  for (const RequestSpec& spec : specs) {
+    add({spec.bytes, spec.size, spec.shape, spec.image, spec.usage, spec.stream, spec.memory,
+         spec.prefer, spec.alignment_log2, spec.separate ? 1U : 0U});
+  }
+  for (const Event& event : events) {
+    const uint32_t subject = event.op == Op::alloc ? requests[event.subject].spec : event.subject;
+    add({uint64_t{subject} << 8 | static_cast<uint8_t>(event.op)});
+  }
+  return fmt::format("{:08x}", sum);
 }
 
 bool halve_precision(Trace& trace) {

@@ -131,6 +131,8 @@ struct Trace {
   /// The first request after `warmup` phases; `requests.size()` if there is none.
   uint32_t first_steady_request(uint64_t warmup) const;
   uint64_t peak_live_bytes() const;
+  /// Ids, labels and times are left out, because they do not reach a policy.
+  std::string fingerprint() const;
 };
 
 /// Turns 32-bit float tensors and RGBA32F images into their 16-bit forms. False if there is none.

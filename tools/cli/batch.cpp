@@ -118,12 +118,6 @@ class Batch {
 
 }  // namespace
 
-std::string name_clash(const std::string& name, const std::string& path,
-                       const std::string& other_path) {
-  return fmt::format("{} and {} are both named {}; give one another meta.name or file name", path,
-                     other_path, quote(name));
-}
-
 BatchOutcome run_batch(const std::vector<std::string>& files, const LoadOptions& options,
                        size_t threads, const PlanJobs& plan) {
   std::vector<Batch::File> loaded = Batch(files, options, plan).run(threads);

@@ -27,8 +27,4 @@ struct BatchOutcome {
 BatchOutcome run_batch(const std::vector<std::string>& files, const LoadOptions& options,
                        size_t threads, const PlanJobs& plan);
 
-/// The message for two traces of one name.
-std::string name_clash(const std::string& name, const std::string& path,
-                       const std::string& other_path);
-
 }  // namespace vkpool

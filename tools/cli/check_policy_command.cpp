@@ -66,6 +66,7 @@ ExitCode conclude(const Document& document, ExitCode code) {
 }  // namespace
 
 ExitCode check_policy_command(const Arguments& arguments) {
+  const uint64_t trials = arguments.trials.value_or(500);
   const NamedPolicy policy = parse_policies(arguments.policies, {}).front();
   if (!policy.factory.create)
     fail("{} is not an online policy, so there is nothing to check", quote(policy.name));
@@ -76,8 +77,8 @@ ExitCode check_policy_command(const Arguments& arguments) {
   uint64_t placed = 0;
   uint64_t finished = 0;
   std::string refusal;
-  for (uint64_t number = 0; number < arguments.trials; ++number) {
-    bar.update(policy.name, fraction(number, arguments.trials));
+  for (uint64_t number = 0; number < trials; ++number) {
+    bar.update(policy.name, fraction(number, trials));
     const Trial trial = make_trial(arguments.seed + number);
     TrialOutcome finding = try_isolated(trial, policy.factory);
     placed += finding.placed;
@@ -100,8 +101,8 @@ ExitCode check_policy_command(const Arguments& arguments) {
   bar.erase();
   const std::string extent = fmt::format("It placed {}, and ran to the end in {} of {}.",
                                          format_counted(placed, "request"), format_count(finished),
-                                         format_counted(arguments.trials, "trial"));
-  if (placed < arguments.trials) {
+                                         format_counted(trials, "trial"));
+  if (placed < trials) {
     return conclude({Heading{policy.name + " placed too little to be checked"},
                      Paragraph{extent + " The first refusal: " + refusal, Tone::bad}},
                     kExitFailed);

@@ -115,7 +115,9 @@ class Command {
   Command& policies(const std::string& defaults) {
     group_ = "Policies";
     repeated("-p,--policy", "NAME[:key=value,...]", arguments_.policies,
-             "Repeatable; `vkpool policies` lists them (default: " + defaults + ")");
+             defaults.empty()
+                 ? "Required; `vkpool policies` lists them"
+                 : "Repeatable; `vkpool policies` lists them (default: " + defaults + ")");
     option("--budget", "SIZE", "Cap on reserved bytes, such as 512MB",
            [&arguments = arguments_](const std::string& text) {
              if (to_lower(text) != "off") arguments.replay.budget = parse_size(text);
@@ -190,8 +192,35 @@ class Command {
 
   Command& wanted_reuse() {
     group_ = "Policies";
-    parsed("--min-reuse-rate", "RATE", arguments_.wanted_reuse, parse_rate,
+    parsed("--min-reuse-rate", "RATE", arguments_.goal.min_reuse, parse_rate,
            "The reuse that a recommended policy should reach (default 0.95)");
+    return *this;
+  }
+
+  Command& search() {
+    group_ = "Search";
+    repeated("--vary", "OPTION=VALUES", arguments_.varied,
+             "low..high, low..high:step or a,b,c; repeatable (default: the policy's own ranges)");
+    parsed("--trials", "N", arguments_.trials, parse_positive,
+           "The most settings to try (default 256)");
+    parsed("--min-reuse-rate", "RATE", arguments_.goal.min_reuse, parse_rate,
+           "Find the smallest footprint with this reuse on every trace (default 0.95)");
+    parsed("--max-footprint", "SIZE", arguments_.goal.max_footprint, parse_size,
+           "Find the most reuse within this footprint on every trace");
+    return *this;
+  }
+
+  Command& sharding() {
+    group_ = "Device";
+    parsed("--shard", "I/N", arguments_.shard, parse_shard,
+           "Run part I of N, counted from 1, for vkpool merge");
+    return *this;
+  }
+
+  Command& shard_reports() {
+    app_.add_option("REPORT", arguments_.reports, "The report of every shard")
+        ->required()
+        ->type_name("");
     return *this;
   }
 
@@ -358,9 +387,29 @@ ExitCode run_command_line(int argc, char** argv) {
            .device("sim; repeatable")
            .verification()
            .jobs()
+           .sharding()
            .output(kEveryFormat)
            .timeline(),
        compare_command},
+      {Command(app, arguments, "tune",
+               "Search a policy's options for the best trade of footprint and reuse",
+               "  vkpool tune traces/real -p halide-block --min-reuse-rate 99%\n"
+               "  vkpool tune trace.json -p bump --vary chunk=1MB..256MB -o curve.html\n"
+               "  vkpool tune trace.json -p torch-caching --max-footprint 2GB")
+           .traces("Traces, or folders of them")
+           .policies("")
+           .search()
+           .device("sim")
+           .jobs()
+           .sharding()
+           .output(kEveryFormat),
+       tune_command},
+      {Command(app, arguments, "merge", "Join the shards of a compare or a tune",
+               "  parallel vkpool compare traces --shard {}/4 -o shard{}.json ::: 1 2 3 4\n"
+               "  vkpool merge shard*.json -o report.html")
+           .shard_reports()
+           .output(kEveryFormat),
+       merge_command},
       {Command(app, arguments, "profile",
                "Show what a trace holds, and why a policy costs what it does",
                "  vkpool profile trace.json\n"

@@ -8,6 +8,7 @@
 #include "cli/target.h"
 #include "engine/replay.h"
 #include "gate/limits.h"
+#include "sweep/sweep.h"
 #include "trace/load.h"
 
 namespace vkpool {
@@ -58,7 +59,11 @@ struct Arguments {
   std::optional<uint64_t> jobs;
 
   Limits limits;
-  std::optional<Ratio> wanted_reuse;
+  Goal goal;
+  std::vector<std::string> varied;
+  std::optional<Shard> shard;
+  /// The shards to merge.
+  std::vector<std::string> reports;
   bool with_plan = false;
   GateOptions gate;
   PlanArguments plan;
@@ -69,13 +74,15 @@ struct Arguments {
   std::optional<std::string> timeline;
   std::optional<std::string> export_file;
 
-  uint64_t trials = 500;
+  std::optional<uint64_t> trials;
   uint64_t seed = 0;
 };
 
 // Each throws an InputError or a DeviceError.
 ExitCode replay_command(const Arguments& arguments);
 ExitCode compare_command(const Arguments& arguments);
+ExitCode tune_command(const Arguments& arguments);
+ExitCode merge_command(const Arguments& arguments);
 ExitCode profile_command(const Arguments& arguments);
 ExitCode gate_command(const Arguments& arguments);
 ExitCode diff_command(const Arguments& arguments);

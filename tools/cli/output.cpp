@@ -39,9 +39,9 @@ std::optional<Format> format_named(std::string_view text) {
 
 bool is_standard_output(const std::string& file) { return file == "-" || file == "/dev/stdout"; }
 
-Format format_of_file(const std::string& file) {
+Format format_of_file(const std::string& file, Format usual) {
   const std::string extension = std::filesystem::path(file).extension().string();
-  if (extension.empty()) return Format::text;
+  if (extension.empty()) return usual;
   const auto format = format_named(extension.substr(1));
   if (!format) {
     fail(
@@ -91,10 +91,11 @@ void write_output(const std::string& file, std::string_view contents) {
 
 Output::Output(const OutputOptions& options, Renderers renderers,
                const std::vector<std::string>& inputs)
-    : renderers_(std::move(renderers)) {
+    : renderers_(std::move(renderers)), format_(options.usual) {
   if (options.file && !is_standard_output(*options.file)) file_ = options.file;
   require_distinct_outputs({file_}, inputs);
-  if (options.format || file_) format_ = options.format ? *options.format : format_of_file(*file_);
+  if (options.format || file_)
+    format_ = options.format ? *options.format : format_of_file(*file_, options.usual);
   if ((format_ == Format::csv && !renderers_.csv) ||
       (format_ == Format::html && !renderers_.html) ||
       (format_ == Format::header && !renderers_.header)) {

@@ -18,6 +18,8 @@ Format parse_format(std::string_view name);
 struct OutputOptions {
   std::optional<Format> format;
   std::optional<std::string> file;
+  /// When neither says.
+  Format usual = Format::text;
 };
 
 /// A command's output in each format; only the one asked for is made.
@@ -56,7 +58,7 @@ class Output {
  private:
   Renderers renderers_;
   std::optional<std::string> file_;
-  Format format_ = Format::text;
+  Format format_;
 };
 
 }  // namespace vkpool

@@ -41,11 +41,14 @@ class ByClass {
     filled_words_ &= ~(static_cast<uint32_t>(words_[bin / 64] == 0) << bin / 64);
   }
 
-  /// The newest hole of the size's own class if that will do, or else of the next class that surely
-  /// will. `kNone` if there is none.
+  /// One of the newest `Tries` holes of the size's own class if that will do, or else the newest of
+  /// the next class that surely will. `kNone` if there is none.
+  template <int Tries = 1>
   RangeId find(const Ranges& ranges, uint64_t size, uint64_t alignment) const {
-    const RangeId own = heads_[bin_of(size)];
-    if (own != kNone && ranges[own].holds(size, alignment)) return own;
+    RangeId own = heads_[bin_of(size)];
+    for (int tries = 0; tries < Tries && own != kNone; ++tries, own = ranges[own].next) {
+      if (ranges[own].holds(size, alignment)) return own;
+    }
     return first_from(bin_of(size + alignment - 2 * kGrain) + 1);
   }
 

@@ -57,10 +57,11 @@ function scatterChart(figure, {floor, points}, wantedReuse) {
       points.map((point) => ({x: toX(point.reuse) - 7, y: toY(point.bytes) + 4, width: 14}));
   for (const point of points) {
     const [x, y, colour] = [toX(point.reuse), toY(point.bytes), policyColour(point.policy)];
+    const label = point.label ?? point.name;
     const dot = addShape(svg, 'circle', {
       cx: x,
       cy: y,
-      r: 6,
+      r: label ? 6 : 3,
       stroke: colour,
       'stroke-width': 2,
       fill: point.unbeaten ? colour : 'transparent',
@@ -73,7 +74,8 @@ function scatterChart(figure, {floor, points}, wantedReuse) {
     ]));
 
     // Each label takes the first of these places that no point or other label has.
-    const width = point.name.length * 6.6;
+    if (!label) continue;
+    const width = label.length * 6.6;
     const places = [-11, 20, -25, 34, -39].map(
         (dy) => ({
           x: Math.max(left + 4, Math.min(x - width / 2, right + 24 - width)),
@@ -85,9 +87,8 @@ function scatterChart(figure, {floor, points}, wantedReuse) {
     const place = places.find(clear) ?? places[0];
     labels.push(place);
     addShape(
-        svg, 'text', {class: 'label', x: place.x, y: place.y, 'pointer-events': 'none'},
-        point.name);
+        svg, 'text', {class: 'label', x: place.x, y: place.y, 'pointer-events': 'none'}, label);
   }
-  add(figure, 'figcaption', '', 'No other policy beats a filled point on both counts.');
+  add(figure, 'figcaption', '', 'No other beats a filled point on both counts.');
   return () => {};
 }

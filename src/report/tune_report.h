@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "report/document.h"
+#include "tune/tuning.h"
+
+// The output of `vkpool tune`.
+
+namespace vkpool {
+
+Document tune_document(const RunReport& report, const Tuning& tuning, Medium medium);
+/// The contract's "vkpool-report", with a section "tune".
+std::string tune_json(const RunReport& report, const Tuning& tuning);
+std::string tune_page(const RunReport& report, const Tuning& tuning);
+
+}  // namespace vkpool

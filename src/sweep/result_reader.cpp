@@ -1,0 +1,152 @@
+#include "sweep/result_reader.h"
+
+#include "core/flags.h"
+#include "report/json.h"
+
+namespace vkpool {
+namespace {
+
+std::optional<uint64_t> count_or_null(const Json& json, const char* key) {
+  return has_value(json, key) ? std::optional(count_at(json, key)) : std::nullopt;
+}
+
+uint64_t limit_at(const Json& json, const char* key) {
+  return count_or_null(json, key).value_or(kUnlimited);
+}
+
+std::optional<Failure> read_failure(const Json& json) {
+  const std::string name = text_at(json, "status");
+  if (name == to_string(Status::ok)) return std::nullopt;
+  for (auto number = uint8_t{1}; number <= static_cast<uint8_t>(Status::device_lost); ++number) {
+    if (const auto status = static_cast<Status>(number); name == to_string(status)) {
+      return Failure{status, text_at(json, "message"),
+                     has_value(json, "refused_by") ? text_at(json, "refused_by") : ""};
+    }
+  }
+  fail("the status {} is unknown", quote(name));
+}
+
+Figures read_whole_figures(const Json& json) {
+  Figures figures{count_at(json, "requests"),
+                  count_at(json, "allocations"),
+                  count_at(json, "steady_requests"),
+                  count_at(json, "steady_allocations"),
+                  count_or_null(json, "available").value_or(0),
+                  count_at(json, "requested_bytes"),
+                  count_at(json, "allocated_bytes"),
+                  count_at(json, "peak_live_bytes"),
+                  count_at(json, "final_live_bytes"),
+                  count_at(json, "final_live_requests"),
+                  count_at(json, "peak_reserved_bytes"),
+                  count_at(json, "final_reserved_bytes"),
+                  count_at(json, "peak_device_allocations"),
+                  count_or_null(json, "peak_reserved_event")};
+  if (figures.allocations > figures.requests ||
+      figures.steady_allocations > figures.steady_requests)
+    fail("a result has more allocations than requests");
+  if (has_value(json, "at_peak")) {
+    const Json& split = json["at_peak"];
+    figures.at_peak = {count_at(split, "live_bytes"), count_at(split, "padding_bytes"),
+                       count_at(split, "stranded_bytes"), count_at(split, "idle_bytes")};
+  }
+  for (const Json& heap : list_at(json, "heaps"))
+    figures.heaps.push_back({limit_at(heap, "size_bytes"), count_at(heap, "peak_reserved_bytes")});
+  return figures;
+}
+
+void read_real_device_fields(const Json& json, Result& result) {
+  const Json& timing = json.at("timing");
+  const Json& own = json["driver"];
+  DriverReport& driver =
+      result.driver.emplace(DriverReport{.seconds = timing.at("driver_seconds"),
+                                         .work_seconds = timing.at("device_work_seconds"),
+                                         .peak_host_bytes = count_at(own, "peak_host_bytes"),
+                                         .host_allocations = count_at(own, "host_allocations"),
+                                         .validated = json.contains("validation")});
+  for (const auto& [name, count] : object_at(own, "calls").items())
+    driver.calls.push_back({name, count, timing.at("call_seconds").at(name)});
+  for (const Json& heap : json["heaps"]) {
+    if (heap.contains("driver_budget_bytes"))
+      driver.budgets.push_back(
+          {count_at(heap, "driver_budget_bytes"), count_at(heap, "driver_peak_usage_bytes")});
+  }
+  if (driver.validated) {
+    driver.validation_count = count_at(json["validation"], "count");
+    json["validation"].at("messages").get_to(driver.validation_messages);
+  }
+  result.contents = {.filled_bytes = count_at(json, "filled_bytes"),
+                     .unfilled_requests = count_at(json, "unfilled_requests")};
+  if (!result.verified) return;
+  const Json& verification = json.at("verification");
+  result.contents.verified_requests = count_at(verification, "requests");
+  result.contents.verified_bytes = count_at(verification, "bytes");
+  result.contents.unverified_requests = count_at(verification, "unverified_requests");
+}
+
+}  // namespace
+
+Json to_whole_json(const Result& result) {
+  Json json = to_json(result);
+  json["steady_requests"] = result.figures.steady_requests;
+  json["steady_allocations"] = result.figures.steady_allocations;
+  return json;
+}
+
+Result read_result(const Json& json) {
+  const Json& timing = object_at(json, "timing");
+  Result result{
+      .trace = text_at(json, "trace"),
+      .policy = text_at(json, "policy"),
+      .device = text_at(json, "device"),
+      .failure = read_failure(json),
+      .failed_event = static_cast<uint32_t>(count_or_null(json, "failed_event").value_or(0)),
+      .figures = read_whole_figures(json),
+      .placed = has_value(json, "at_peak"),
+      .empty_requests = count_at(json, "empty_requests"),
+      .skipped_returns = count_at(json, "skipped_returns"),
+      .implied_returns = count_at(json, "implied_returns"),
+      .cut_short = json.at("cut_short"),
+      .budget_bytes = count_or_null(json, "budget_bytes"),
+      .fallback_requests = count_at(json, "fallback_requests"),
+      .estimate = json.at("estimate"),
+      .policy_version = json.value("policy_version", ""),
+      .checked = json.at("checked"),
+      .verified = json.at("verified"),
+      .seconds = timing.at("total_seconds"),
+      .policy_seconds = timing.at("policy_seconds")};
+  if (has_value(json, "plan")) {
+    result.plan = {count_at(json["plan"], "lower_bound_bytes"), json["plan"].at("optimal"),
+                   timing.at("plan_seconds"), timing.at("setup_seconds")};
+  }
+  if (has_value(json, "handle_cache"))
+    result.handles = {count_at(json["handle_cache"], "hits"),
+                      count_at(json["handle_cache"], "misses")};
+  if (has_value(json, "driver")) read_real_device_fields(json, result);
+  return result;
+}
+
+DeviceInfo read_device(const Json& json) {
+  const Json& limits = object_at(json, "limits");
+  DeviceInfo device{
+      .id = text_at(json, "id"),
+      .name = text_at(json, "name"),
+      .kind = text_at(json, "type"),
+      .driver = text_at(json, "driver"),
+      .limits = {limit_at(limits, "maxMemoryAllocationCount"),
+                 limit_at(limits, "maxMemoryAllocationSize"), limit_at(limits, "maxBufferSize"),
+                 count_at(limits, "bufferImageGranularity"),
+                 count_at(limits, "nonCoherentAtomSize"),
+                 count_at(limits, "minStorageBufferOffsetAlignment")},
+      .estimate = json.at("estimate"),
+      .source = json.value("source", "")};
+  for (const Json& heap : list_at(json, "heaps"))
+    device.heaps.push_back({limit_at(heap, "size_bytes"), heap.at("device_local")});
+  for (const Json& type : list_at(json, "memory_types")) {
+    MemoryType& added = device.types.emplace_back(MemoryType{type.at("heap")});
+    for (const Json& flag : list_at(type, "flags"))
+      added.flags |= parse_flag(FlagSet::memory, flag.get<std::string>());
+  }
+  return device;
+}
+
+}  // namespace vkpool

@@ -1,0 +1,60 @@
+#include "sweep/sweep.h"
+
+#include <algorithm>
+#include <filesystem>
+
+namespace vkpool {
+
+std::vector<std::string> Sweep::all_errors() const {
+  std::vector<std::string> all = errors;
+  for (const File& file : files) {
+    if (!file.error.empty()) all.push_back(file.error);
+  }
+  return all;
+}
+
+std::vector<RunReport> Sweep::take_reports() {
+  std::vector<RunReport> reports;
+  for (size_t device = 0; device < devices.size(); ++device) {
+    RunReport& report =
+        reports.emplace_back(RunReport{.device = devices[device], .errors = all_errors()});
+    for (File& file : files) {
+      if (file.error.empty()) report.traces.push_back(std::move(file.runs[device]));
+    }
+  }
+  return reports;
+}
+
+std::vector<size_t> Sweep::file_ranks() const {
+  std::vector<std::tuple<std::string, std::string, size_t>> sorted;
+  for (const File& file : files)
+    sorted.emplace_back(std::filesystem::path(file.path).filename(), file.path, sorted.size());
+  std::ranges::sort(sorted);
+  std::vector<size_t> ranks(files.size());
+  for (size_t rank = 0; rank < sorted.size(); ++rank) ranks[std::get<2>(sorted[rank])] = rank;
+  return ranks;
+}
+
+bool Shard::owns(const Sweep& sweep, size_t file_rank, size_t device, size_t policy) const {
+  const size_t policies = std::max<size_t>(sweep.policies.size(), 1);
+  const size_t replay =
+      (file_rank * sweep.devices.size() + device) * policies + std::min(policy, policies - 1);
+  return replay % count + 1 == index;
+}
+
+bool Shard::reads(const Sweep& sweep, size_t file_rank) const {
+  const size_t replays = sweep.devices.size() * std::max<size_t>(sweep.policies.size(), 1);
+  return (index - 1 + count - file_rank * replays % count) % count < replays;
+}
+
+Shard parse_shard(std::string_view text) {
+  const size_t slash = text.find('/');
+  if (slash == std::string_view::npos) fail("write I/N, such as 2/4, not {}", quote(text));
+  const Shard shard{parse_count(text.substr(0, slash)), parse_count(text.substr(slash + 1))};
+  if (shard.index == 0 || shard.index > shard.count)
+    fail("in {}, I must be from 1 to N; the first of four shards is 1/4", quote(text));
+  if (shard.count > kMostShards) fail("N must be at most {}", format_count(kMostShards));
+  return shard;
+}
+
+}  // namespace vkpool

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/run.h"
+#include "core/json_file.h"
+#include "tune/tuning.h"
+
+namespace vkpool {
+
+/// Many policies on many traces and devices: the work of `compare` and `tune`.
+struct Sweep {
+  struct File {
+    std::string path;
+    /// Why it could not be used, if so.
+    std::string error;
+    std::string fingerprint;
+    /// By device. Empty if it was not read; a result without a policy was not run.
+    std::vector<TraceRun> runs;
+  };
+
+  Goal goal;
+  /// Only for `tune`.
+  std::optional<Space> space;
+  /// Without `recorded`.
+  std::vector<std::string> policies;
+  /// The other options that decide the figures, by their names on the command line.
+  Json options = Json::object();
+  std::vector<DeviceInfo> devices;
+  std::vector<File> files;
+  /// About arguments that gave no file.
+  std::vector<std::string> errors;
+
+  /// Those, and the files' own.
+  std::vector<std::string> all_errors() const;
+  /// One for each device, with the usable files.
+  std::vector<RunReport> take_reports();
+  /// Each file's place when sorted by name, so that shards agree however a shell lists them.
+  std::vector<size_t> file_ranks() const;
+};
+
+/// One of several runs that share a sweep.
+struct Shard {
+  /// From 1.
+  uint64_t index = 1;
+  uint64_t count = 1;
+
+  /// Replays are dealt out in turn. `recorded` goes with the policy before it.
+  bool owns(const Sweep& sweep, size_t file_rank, size_t device, size_t policy) const;
+  bool reads(const Sweep& sweep, size_t file_rank) const;
+};
+
+inline constexpr uint64_t kMostShards = 100'000;
+
+/// "2/4". Throws an InputError.
+Shard parse_shard(std::string_view text);
+
+}  // namespace vkpool

@@ -1,0 +1,153 @@
+#include "tune/tuning.h"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+namespace vkpool {
+namespace {
+
+/// One setting on one trace.
+struct Sample {
+  TuneScore score;
+  double log_footprint = 0;
+  double log_overhead = 0;
+  double log_reuse = 0;
+};
+
+struct TraceSamples {
+  size_t trace = 0;
+  bool has_reuse = false;
+  std::vector<Sample> by_policy;
+};
+
+using Traces = std::vector<const TraceSamples*>;
+
+TraceSamples sample_trace(size_t number, const TraceRun& trace, const Goal& goal) {
+  TraceSamples samples{number, shows_reuse(trace)};
+  for (const Result& result : trace.results) {
+    const Figures& figures = result.figures;
+    const TuneScore score{
+        .finished = !result.failure && !result.untrustworthy(),
+        .reaches_reuse = goal.least_reuse().compare(figures.reuses(), figures.requests) >= 0,
+        .fits = figures.peak_reserved_bytes <= goal.max_footprint.value_or(UINT64_MAX),
+        .footprint_bytes = static_cast<double>(figures.peak_reserved_bytes),
+        .largest_footprint = figures.peak_reserved_bytes,
+        .overhead = figures.overhead().value_or(1),
+        .reuse_rate = figures.reuse_rate(),
+        .worst_reuse_rate = figures.reuse_rate()};
+    samples.by_policy.push_back({score, std::log(score.footprint_bytes), std::log(score.overhead),
+                                 std::log(score.reuse_rate)});
+  }
+  return samples;
+}
+
+TuneScore score_over(const Traces& traces, size_t policy) {
+  if (traces.size() == 1) return traces.front()->by_policy[policy].score;
+  const auto with_reuse = std::ranges::count_if(traces, &TraceSamples::has_reuse);
+  Sample sum{{.worst_reuse_rate = 1}};
+  TuneScore& score = sum.score;
+  for (const TraceSamples* trace : traces) {
+    const Sample& own = trace->by_policy[policy];
+    score.finished &= own.score.finished;
+    score.fits &= own.score.fits;
+    score.largest_footprint = std::max(score.largest_footprint, own.score.largest_footprint);
+    sum.log_footprint += own.log_footprint;
+    sum.log_overhead += own.log_overhead;
+    if (!trace->has_reuse && with_reuse > 0) continue;
+    score.reaches_reuse &= own.score.reaches_reuse;
+    score.worst_reuse_rate = std::min(score.worst_reuse_rate, own.score.reuse_rate);
+    sum.log_reuse += own.log_reuse;
+  }
+  score.footprint_bytes = std::exp(sum.log_footprint / static_cast<double>(traces.size()));
+  score.overhead = std::exp(sum.log_overhead / static_cast<double>(traces.size()));
+  score.reuse_rate = with_reuse > 0 ? std::exp(sum.log_reuse / static_cast<double>(with_reuse)) : 0;
+  return score;
+}
+
+/// Less is better. A setting that breaks a limit counts by how far it is from that.
+auto rank_of(const Tuning& tuning, size_t policy, const TuneScore& score) {
+  const double excess = score.fits ? 0 : static_cast<double>(score.largest_footprint);
+  const double shortfall = score.reaches_reuse ? 0 : 1 - score.worst_reuse_rate;
+  return std::tuple(excess, shortfall, tuning.goal.maximises_reuse() ? -score.reuse_rate : 0.0,
+                    score.footprint_bytes, -score.reuse_rate,
+                    tuning.space.settings[policy - 1].changes);
+}
+
+std::optional<size_t> choose(const Tuning& tuning, const Traces& traces) {
+  std::optional<size_t> best;
+  TuneScore best_score;
+  for (size_t policy = 1; policy < tuning.scores.size(); ++policy) {
+    const TuneScore score = score_over(traces, policy);
+    if (!score.finished) continue;
+    if (best && rank_of(tuning, *best, best_score) <= rank_of(tuning, policy, score)) continue;
+    best = policy;
+    best_score = score;
+  }
+  return best;
+}
+
+std::vector<size_t> curve_of(const Tuning& tuning) {
+  std::vector<size_t> order;
+  for (size_t policy = 1; policy < tuning.scores.size(); ++policy) {
+    if (tuning.scores[policy].finished) order.push_back(policy);
+  }
+  std::ranges::stable_sort(order, {}, [&](size_t policy) {
+    const auto [footprint, reuse] = tuning.position(policy);
+    return std::tuple(footprint, -reuse, rank_of(tuning, policy, tuning.scores[policy]));
+  });
+  std::vector<size_t> curve;
+  double most_reuse = -1;
+  for (const size_t policy : order) {
+    const double reuse = tuning.position(policy).second;
+    if (reuse > most_reuse || policy == tuning.winner) curve.push_back(policy);
+    most_reuse = std::max(most_reuse, reuse);
+  }
+  return curve;
+}
+
+void leave_each_out(const Traces& traces, Tuning& tuning) {
+  for (const TraceSamples* trace : traces) {
+    Traces others = traces;
+    std::erase(others, trace);
+    // The winner finished everywhere, so both choices exist.
+    const size_t chosen = choose(tuning, others).value();
+    const TuneScore& there = trace->by_policy[chosen].score;
+    tuning.left_out.push_back(
+        {trace->trace, chosen, choose(tuning, {trace}).value(),
+         there.finished && there.fits && (there.reaches_reuse || !trace->has_reuse)});
+  }
+}
+
+}  // namespace
+
+std::pair<double, double> Tuning::position(size_t policy) const {
+  const TuneScore& score = scores[policy];
+  if (goal.maximises_reuse())
+    return {static_cast<double>(score.largest_footprint), score.reuse_rate};
+  return {score.footprint_bytes, score.worst_reuse_rate};
+}
+
+Tuning tune(Space space, const Goal& goal, const std::vector<TraceRun>& traces) {
+  Tuning tuning{std::move(space), goal};
+  std::vector<TraceSamples> samples;
+  for (size_t number = 0; number < traces.size(); ++number) {
+    if (traces[number].requests == 0) continue;
+    if (!samples.emplace_back(sample_trace(number, traces[number], goal)).has_reuse)
+      tuning.without_reuse.push_back(traces[number].name);
+  }
+  tuning.traces = samples.size();
+  if (samples.empty()) return tuning;
+  if (tuning.without_reuse.size() == samples.size()) tuning.without_reuse.clear();
+
+  Traces all;
+  for (const TraceSamples& trace : samples) all.push_back(&trace);
+  for (size_t policy = 0; policy <= tuning.space.settings.size(); ++policy)
+    tuning.scores.push_back(score_over(all, policy));
+  tuning.winner = choose(tuning, all);
+  tuning.curve = curve_of(tuning);
+  if (tuning.winner && all.size() > 1) leave_each_out(all, tuning);
+  return tuning;
+}
+
+}  // namespace vkpool
