@@ -21,6 +21,7 @@ include(cmake/VkpoolGate.cmake)
 
 add_subdirectory(src)
 add_subdirectory(tools)
+include(cmake/Install.cmake)
 if(VKPOOL_TESTS)
   enable_testing()
   add_subdirectory(tests)

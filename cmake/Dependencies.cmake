@@ -36,6 +36,7 @@ find_program(VKPOOL_GLSLANG NAMES glslang glslangValidator HINTS ENV VULKAN_SDK
 add_library(external::volk INTERFACE IMPORTED)
 target_include_directories(external::volk INTERFACE
   "${VKPOOL_VULKAN_INCLUDE_DIR}" "${VKPOOL_VOLK_INCLUDE_DIR}")
+target_compile_definitions(external::volk INTERFACE VK_NO_PROTOTYPES)
 target_link_libraries(external::volk INTERFACE ${CMAKE_DL_LIBS})
 
 # Optional: without it, `-p vma` says how to get it.

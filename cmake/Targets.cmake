@@ -31,7 +31,11 @@ function(vkpool_folder name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/${name}/*.cpp")
   add_library(vkpool_${name} ${arg_TYPE} ${sources})
   list(TRANSFORM arg_USES PREPEND vkpool_)
-  target_link_libraries(vkpool_${name} PUBLIC vkpool_settings ${arg_USES} ${arg_LINKS})
+  set(scope PRIVATE)
+  if(arg_TYPE STREQUAL STATIC)
+    set(scope PUBLIC)
+  endif()
+  target_link_libraries(vkpool_${name} ${scope} vkpool_settings ${arg_USES} ${arg_LINKS})
 endfunction()
 
 # Makes NAME.inc, the files that follow as one C++ string literal.

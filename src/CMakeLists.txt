@@ -6,6 +6,8 @@ vkpool_folder(sim USES core)
 vkpool_folder(vulkan USES core LINKS external::volk Threads::Threads)
 vkpool_folder(engine USES core trace)
 vkpool_folder(plan USES core trace engine)
+vkpool_folder(target USES core trace policy sim vulkan engine plan)
+vkpool_folder(library USES core trace vulkan engine target TYPE SHARED)
 vkpool_folder(analysis USES core trace engine)
 vkpool_folder(check USES core trace sim engine)
 vkpool_folder(gate USES core trace engine analysis)
@@ -17,12 +19,24 @@ vkpool_folder(layer USES core trace TYPE MODULE LINKS external::volk external::d
 # A search that is limited in steps must do the same on every processor.
 target_compile_options(vkpool_plan PRIVATE -ffp-contract=off)
 
-# The layer is loaded into other people's programs: it exports one symbol, and stays loaded when an
-# instance is destroyed.
-set_target_properties(vkpool_core vkpool_trace PROPERTIES POSITION_INDEPENDENT_CODE ON)
-foreach(part core trace)
+foreach(part core trace policy sim vulkan engine plan target)
+  set_target_properties(vkpool_${part} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_compile_options(vkpool_${part} PRIVATE -ffunction-sections -fdata-sections -fno-semantic-interposition)
 endforeach()
+
+# The library exports only its public classes: volk's globals have the names of Vulkan's functions,
+# and the application may have its own copy of any dependency.
+add_library(vkpool::vkpool ALIAS vkpool_library)
+set_target_properties(vkpool_library PROPERTIES OUTPUT_NAME vkpool EXPORT_NAME vkpool
+                      VERSION "${PROJECT_VERSION}" SOVERSION "${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}")
+target_compile_features(vkpool_library PUBLIC cxx_std_20)
+target_include_directories(vkpool_library INTERFACE
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include;${VKPOOL_VULKAN_INCLUDE_DIR}>")
+target_link_options(vkpool_library PRIVATE LINKER:--gc-sections,--as-needed
+                    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/library/exports.map")
+
+# The layer is loaded into other people's programs: it exports one symbol, and stays loaded when an
+# instance is destroyed.
 set_target_properties(vkpool_layer PROPERTIES OUTPUT_NAME VkLayer_vkpool_record
                       LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/layer$<0:>")
 target_link_options(vkpool_layer PRIVATE LINKER:--gc-sections,--as-needed,-z,nodelete

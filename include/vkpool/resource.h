@@ -7,6 +7,9 @@
 
 namespace vkpool {
 
+/// What memory holds when it is handed out.
+enum class Fill : uint8_t { none, zeros, ones };
+
 struct ImageDesc {
   uint32_t dimensions = 2;
   std::array<uint32_t, 3> extent{1, 1, 1};
@@ -16,6 +19,8 @@ struct ImageDesc {
   uint32_t layers = 1;
   uint32_t samples = 1;
   bool linear_tiling = false;
+  /// VkImageCreateFlags. Traces have none.
+  uint32_t flags = 0;
 
   bool operator==(const ImageDesc&) const = default;
 };

@@ -17,6 +17,9 @@ enum class Status : uint8_t {
   no_memory_type,
   corrupt,
   device_lost,
+  // Only the library gives these two, where the command line would exit with 2 and 3.
+  bad_input,
+  no_device,
 };
 
 /// The spelling used in reports.
@@ -37,6 +40,8 @@ class [[nodiscard]] Outcome {
   Outcome(Failure failure) : state_(std::move(failure)) {}
 
   explicit operator bool() const { return state_.index() == 0; }
+  T& operator*() { return std::get<T>(state_); }
+  T* operator->() { return &std::get<T>(state_); }
   const T& operator*() const { return std::get<T>(state_); }
   const T* operator->() const { return &std::get<T>(state_); }
   const Failure& failure() const { return std::get<Failure>(state_); }

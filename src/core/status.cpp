@@ -11,6 +11,8 @@ std::string_view to_string(Status status) {
     case Status::no_memory_type: return "no_memory_type";
     case Status::corrupt: return "corrupt";
     case Status::device_lost: return "device_lost";
+    case Status::bad_input: return "bad_input";
+    case Status::no_device: return "no_device";
   }
   return "unknown";
 }

@@ -18,8 +18,7 @@ uint64_t ticket_for(uint32_t request, uint32_t event) { return uint64_t{event} <
 std::optional<Failure> Contents::fill(ResourceId handle, uint32_t request, uint32_t event) {
   const RequestSpec& spec = trace_.spec_of(request);
   if (spec.fill == Fill::none && !zero_all_) return std::nullopt;
-  const Pattern pattern =
-      spec.fill == Fill::ones ? Pattern{Pattern::Kind::ones, repeated_one(spec.dtype)} : Pattern{};
+  const Pattern pattern = pattern_for(spec);
   const Outcome<bool> written = device_.write(handle, pattern);
   if (!written) return written.failure();
   if (!*written) {

@@ -9,6 +9,12 @@
 
 namespace vkpool {
 
+/// Zeros, unless it asks for ones.
+inline Pattern pattern_for(const RequestSpec& spec) {
+  return spec.fill == Fill::ones ? Pattern{Pattern::Kind::ones, repeated_one(spec.dtype)}
+                                 : Pattern{};
+}
+
 /// Decides what each request's bytes must hold, and has the device write and check that.
 class Contents {
  public:

@@ -11,15 +11,15 @@
 namespace vkpool {
 
 ResourceDesc Demands::resource_of(uint32_t spec) const {
-  const RequestSpec& wanted = trace_.specs[spec];
+  const RequestSpec& wanted = specs_.specs[spec];
   ResourceDesc desc{wanted.size, wanted.usage};
-  if (wanted.image != kNone) desc.image = trace_.images[wanted.image];
+  if (wanted.image != kNone) desc.image = specs_.images[wanted.image];
   return desc;
 }
 
 std::vector<uint32_t> Demands::other_types(uint32_t spec, uint32_t required) const {
   const Demand& demand = by_spec_[spec];
-  const RequestSpec& wanted = trace_.specs[spec];
+  const RequestSpec& wanted = specs_.specs[spec];
   return fallback_types(device_, requirements_[demand.description].type_bits, required,
                         wanted.memory | wanted.prefer, demand.request.memory_type);
 }
@@ -28,13 +28,13 @@ uint32_t Demands::key_of(const RequestSpec& spec, uint64_t required) {
   if (spec.image != kNone) return keys_.intern({required, 0, kNone, spec.image, DType::u8});
   // A request with only a size has the key ([size], u8).
   const bool plain_bytes = spec.shape == kNone || (spec.dtype == DType::u8 &&
-                                                   trace_.shapes[spec.shape] == Shape{spec.bytes});
+                                                   specs_.shapes[spec.shape] == Shape{spec.bytes});
   if (plain_bytes) return keys_.intern({required, spec.bytes, kNone, kNone, DType::u8});
   return keys_.intern({required, 0, spec.shape, kNone, spec.dtype});
 }
 
 std::optional<Failure> Demands::resolve_new(uint32_t spec_index) {
-  const RequestSpec& spec = trace_.specs[spec_index];
+  const RequestSpec& spec = specs_.specs[spec_index];
   const DeviceLimits& limits = device_.limits;
   if (spec.image == kNone && spec.size > limits.max_buffer_size) {
     return Failure{
@@ -64,9 +64,9 @@ std::optional<Failure> Demands::resolve_new(uint32_t spec_index) {
     size = align_up(size, limits.atom_size);
     alignment = std::max(alignment, limits.atom_size);
   }
-  by_spec_[spec_index] = {
+  grow_to(by_spec_, spec_index) = {
       .request = {size, alignment, key_of(spec, size), spec.stream, *type,
-                  spec.image != kNone && !trace_.images[spec.image].linear_tiling, spec.separate},
+                  spec.image != kNone && !specs_.images[spec.image].linear_tiling, spec.separate},
       .live_bytes = std::min(spec.bytes, size),
       .description = description,
       .dedicated = needs.dedicated,

@@ -6,7 +6,7 @@
 
 #include "core/interner.h"
 #include "engine/handle_cache.h"
-#include "trace/trace.h"
+#include "trace/specs.h"
 #include "vkpool/policy.h"
 
 namespace vkpool {
@@ -25,12 +25,13 @@ struct Demand {
 /// Asks the device about each spec once.
 class Demands {
  public:
-  Demands(const Trace& trace, const DeviceInfo& device, HandleCache& handles)
-      : trace_(trace), device_(device), handles_(handles), by_spec_(trace.specs.size()) {}
+  Demands(const Specs& specs, const DeviceInfo& device, HandleCache& handles)
+      : specs_(specs), device_(device), handles_(handles), by_spec_(specs.specs.size()) {}
 
   /// After it succeeds, `operator[]` has the spec's demand.
   std::optional<Failure> resolve(uint32_t spec) {
-    return by_spec_[spec].description != kNone ? std::nullopt : resolve_new(spec);
+    return spec < by_spec_.size() && by_spec_[spec].description != kNone ? std::nullopt
+                                                                         : resolve_new(spec);
   }
   const Demand& operator[](uint32_t spec) const { return by_spec_[spec]; }
   const std::vector<Demand>& all() const { return by_spec_; }
@@ -42,7 +43,7 @@ class Demands {
   std::optional<Failure> resolve_new(uint32_t spec_index);
   uint32_t key_of(const RequestSpec& spec, uint64_t required);
 
-  const Trace& trace_;
+  const Specs& specs_;
   const DeviceInfo& device_;
   HandleCache& handles_;
   std::vector<Demand> by_spec_;

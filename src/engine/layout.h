@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/demands.h"
+#include "trace/trace.h"
 
 namespace vkpool {
 

@@ -8,14 +8,8 @@
 #include "core/error.h"
 #include "core/stopwatch.h"
 #include "engine/arenas.h"
-#include "engine/checker.h"
 #include "engine/contents.h"
-#include "engine/demands.h"
-#include "engine/handle_cache.h"
-#include "engine/ledger.h"
-#include "engine/pools.h"
-#include "engine/refusal.h"
-
+#include "engine/placer.h"
 namespace vkpool {
 namespace {
 
@@ -36,191 +30,108 @@ class Replay {
         options_(options),
         has_handles_(device.has_handles()),
         first_steady_request_(trace.first_steady_request(options.warmup)),
-        ledger_(device, options.budget.value_or(kUnlimited)),
-        checker_(ledger_, device.info().limits.granularity, options.check,
-                 [&trace](uint32_t request) { return trace.describe_request(request); }),
-        handles_(device),
-        demands_(trace, device.info(), handles_),
+        placer_(trace, policy, device, options.budget.value_or(kUnlimited), options.check,
+                [&trace](uint32_t request) { return trace.describe_request(request); }),
         contents_(device, trace, policy.zeroes_memory, options.verify),
-        pools_(policy, device.info(), ledger_, checker_, handles_),
         live_(trace.slot_count) {}
 
   Replay(const Replay&) = delete;
   Replay& operator=(const Replay&) = delete;
   ~Replay() {
-    for (const Live& live : live_) {
-      if (live.handle != kNone) device_.destroy(live.handle);
-    }
+    for (Live& live : live_) placer_.discard_handle(live.held);
   }
 
   Result run() {
     const size_t count = trace_.events.size();
     const size_t between_progress = has_handles_ ? 32 : 65'536;
     size_t position = 0;
-    if (options_.layout) arenas_.emplace(trace_, options_.layout, demands_, device_.info());
-    ledger_.log_to(options_.log);
+    if (options_.layout)
+      arenas_.emplace(trace_, options_.layout, placer_.demands(), device_.info());
+    placer_.ledger().log_to(options_.log);
     for (const Event& event : trace_.events) {
       if (options_.progress && position % between_progress == 0) {
         options_.progress(fraction(position, count));
       }
-      pools_.set_timing_weight(timing_weight(position++, count));
-      ledger_.begin_event(event.index);
+      placer_.pools().set_timing_weight(timing_weight(position++, count));
+      placer_.ledger().begin_event(event.index);
       if (!step(event)) break;
     }
-    pools_.set_timing_weight(0);
-    ledger_.log_to(nullptr);
-    if (options_.log != nullptr) options_.log->demands = demands_.all();
+    placer_.pools().set_timing_weight(0);
+    placer_.ledger().log_to(nullptr);
+    if (options_.log != nullptr) options_.log->demands = placer_.demands().all();
     if (has_handles_) finish_on_device();
 
-    result_.figures = ledger_.figures();
-    result_.policy_seconds = std::max(pools_.policy_seconds(), 0.0);
+    result_.figures = placer_.ledger().figures();
+    result_.policy_seconds = std::max(placer_.pools().policy_seconds(), 0.0);
+    result_.fallback_requests = placer_.fallback_requests();
     result_.contents = contents_.counts();
     if (arenas_) result_.plan = arenas_->figures();
-    if (has_handles_) result_.handles = handles_.counts();
+    if (has_handles_) result_.handles = placer_.handles().counts();
     return std::move(result_);
   }
 
  private:
   struct Live {
-    Placement placement;
+    Placer::Held held;
     uint32_t request = kNone;
-    uint32_t spec = 0;
-    ResourceId handle = kNone;
-    uint32_t pool = kNone;
   };
 
   bool step(const Event& event) {
     switch (event.op) {
       case Op::alloc: return serve(event);
       case Op::give_back: return take_back(event);
-      case Op::clear:
-        if (arenas_) return true;
-        pools_.clear();
-        handles_.clear();
-        return !pools_.fault() || stop(event.index, kNone, *pools_.fault());
+      case Op::clear: return arenas_ || clear(event);
       default: return true;
     }
   }
 
-  bool serve(const Event& event) {
-    const uint32_t spec = trace_.requests[event.subject].spec;
-    if (auto failure = demands_.resolve(spec)) return stop(event, *failure);
-    const Demand& demand = demands_[spec];
-    Live& live = live_[event.slot];
-    live.spec = spec;
+  bool clear(const Event& event) {
+    const auto fault = placer_.clear();
+    return !fault || stop(event.index, kNone, *fault);
+  }
 
-    Request request = demand.request;
-    if (const auto failure =
-            arenas_ ? place_as_planned(live, event.subject) : place_by_policy(live, request))
+  bool serve(const Event& event) {
+    Live& live = live_[event.slot];
+    Placer::Held& held = live.held;
+    held.spec = trace_.requests[event.subject].spec;
+    if (auto failure = placer_.demands().resolve(held.spec)) {
+      if (failure->limit == "image format") failure->message += " (-d sim takes any image)";
       return stop(event, *failure);
-    const uint32_t pool = live.pool = demand.dedicated ? kNone : pools_.pool_for(request);
-    if (auto fault = checker_.place(event.subject, request, pool, live.placement)) {
-      return stop(event, {Status::corrupt, "illegal placement: " + *fault});
     }
+    if (const auto failure =
+            arenas_ ? place_as_planned(held, event.subject) : placer_.place(held, event.subject))
+      return stop(event, *failure);
     if (has_handles_) {
-      auto failure = bind(live);
-      if (!failure) failure = contents_.hand_out(live.handle, event.subject, event.index);
+      auto failure = placer_.bind(held);
+      if (!failure) failure = contents_.hand_out(held.handle, event.subject, event.index);
       if (failure) return stop(event, *failure);
     }
     live.request = event.subject;
     if (options_.log != nullptr) {
-      options_.log->placements.push_back({live.placement.offset, live.placement.block, pool});
+      options_.log->placements.push_back({held.placement.offset, held.placement.block, held.pool});
     }
-    ledger_.occupy(live.placement.block, demand.live_bytes, demand.request.size,
-                   event.subject >= first_steady_request_);
+    placer_.occupy(held, event.subject >= first_steady_request_);
     return !has_handles_ || undamaged();
   }
 
-  std::optional<Failure> place_as_planned(Live& live, uint32_t request) {
-    if (auto failure = request == 0 ? arenas_->set_up(device_, ledger_, handles_) : std::nullopt)
+  std::optional<Failure> place_as_planned(Placer::Held& held, uint32_t request) {
+    if (auto failure = request == 0 ? arenas_->set_up(device_, placer_.ledger(), placer_.handles())
+                                    : std::nullopt)
       return failure;
-    if (demands_[live.spec].dedicated) return place_dedicated(live, demands_[live.spec].request);
-    live.placement = arenas_->placement_of(request);
-    return std::nullopt;
-  }
-
-  std::optional<Failure> place_by_policy(Live& live, Request& request) {
-    const auto refusal = place(live, request);
-    return refusal ? place_elsewhere(live, request, *refusal) : std::nullopt;
-  }
-
-  /// A request that only prefers its heap goes to the next best when that one is full.
-  std::optional<Failure> place_elsewhere(Live& live, Request& request, const Failure& failure) {
-    const RequestSpec& wanted = trace_.specs[live.spec];
-    if (failure.limit == "heap" && wanted.prefer != 0) {
-      for (const uint32_t type : demands_.other_types(live.spec, wanted.memory)) {
-        request.memory_type = type;
-        auto again = place(live, request);
-        result_.fallback_requests += again ? 0 : 1;
-        if (!again || again->status == Status::corrupt || again->status == Status::device_lost)
-          return again;
-      }
-    }
-    return Failure{failure.status,
-                   failure.message + explain_refusal(failure, wanted, live.spec, demands_, ledger_,
-                                                     device_.info()),
-                   failure.limit};
-  }
-
-  std::optional<Failure> place(Live& live, const Request& request) {
-    if (demands_[live.spec].dedicated) return place_dedicated(live, request);
-    const std::optional<Placement> placement = pools_.allocate(request);
-    if (pools_.fault()) return pools_.fault();
-    if (!placement) return pools_.refusal();
-    live.placement = *placement;
-    return std::nullopt;
-  }
-
-  /// Dedicated memory names its resource, so here the handle comes first.
-  std::optional<Failure> place_dedicated(Live& live, const Request& request) {
-    if (auto failure = has_handles_ && live.handle == kNone ? create_handle(live) : std::nullopt)
-      return failure;
-    const Outcome<BlockId> block =
-        ledger_.acquire(kNone, request.memory_type, request.size, live.handle);
-    if (!block) return block.failure();
-    live.placement = {*block};
-    return std::nullopt;
-  }
-
-  std::optional<Failure> create_handle(Live& live) {
-    const Outcome<ResourceId> handle =
-        handles_.create(demands_[live.spec].description, demands_.resource_of(live.spec));
-    if (!handle) return handle.failure();
-    live.handle = *handle;
-    return std::nullopt;
-  }
-
-  std::optional<Failure> bind(Live& live) {
-    if (live.handle == kNone) {
-      if (const auto cached = handles_.take(demands_[live.spec].description, live.placement)) {
-        live.handle = *cached;
-        return std::nullopt;
-      }
-      if (auto failure = create_handle(live)) return failure;
-    }
-    return device_.bind(live.handle, ledger_.find(live.placement.block)->memory,
-                        live.placement.offset);
+    const Placement planned =
+        placer_.demands()[held.spec].dedicated ? Placement{} : arenas_->placement_of(request);
+    return placer_.place(held, request, &planned);
   }
 
   bool take_back(const Event& event) {
     Live& live = live_[event.slot];
-    const Demand& demand = demands_[live.spec];
     if (has_handles_) {
-      if (auto failure = contents_.take_back(live.handle, live.request, event.index)) {
+      if (auto failure = contents_.take_back(live.held.handle, live.request, event.index))
         return stop(event, *failure);
-      }
-      handles_.keep(demand.description, live.placement, std::exchange(live.handle, kNone));
     }
     live.request = kNone;
-    checker_.remove(live.placement);
-    ledger_.vacate(live.placement.block, demand.live_bytes, demand.request.size);
-    if (demand.dedicated) {
-      handles_.evict(live.placement.block);
-      ledger_.release(live.placement.block);
-    } else if (!arenas_) {
-      pools_.deallocate(live.pool, live.placement);
-      if (pools_.fault()) return stop(event, *pools_.fault());
-    }
+    if (const auto fault = placer_.take_back(live.held, arenas_.has_value()))
+      return stop(event, *fault);
     return !has_handles_ || undamaged();
   }
 
@@ -230,7 +141,7 @@ class Replay {
     std::optional<Failure> failure;
     for (const Live& live : live_) {
       if (live.request == kNone || failure) continue;
-      failure = contents_.take_back(live.handle, live.request,
+      failure = contents_.take_back(live.held.handle, live.request,
                                     result_.failure ? result_.failed_event : last_event);
     }
     if (!failure) failure = device_.finish();
@@ -263,13 +174,8 @@ class Replay {
   const ReplayOptions& options_;
   const bool has_handles_;
   const uint32_t first_steady_request_;
-  // In this order, so that pools go before handles and handles before their memory.
-  Ledger ledger_;
-  Checker checker_;
-  HandleCache handles_;
-  Demands demands_;
+  Placer placer_;
   Contents contents_;
-  Pools pools_;
   std::optional<Arenas> arenas_;
   std::vector<Live> live_;
   Result result_;

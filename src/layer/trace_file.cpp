@@ -75,9 +75,7 @@ TraceFile::TraceFile(std::string path, std::string_view source) : path_(std::mov
   ::flock(file_, LOCK_SH);
   std::error_code ignored;
   path_ = std::filesystem::absolute(path_, ignored);
-  std::string header = R"({"format":"vkpool-trace","version":1,"recording":true,"meta":{"source":)";
-  append_json_text(source, header);
-  append(header + "},\"events\":[\n");
+  append(recording_header(source));
 }
 
 TraceFile::~TraceFile() {
@@ -187,11 +185,10 @@ void TraceFile::end_for_good() {
 }
 
 void TraceFile::end() {
-  constexpr std::string_view kEnding = "{\"op\":\"end\"}\n]}\n";
   if (std::exchange(ended_, true)) return;
   unmap();
-  if (write_at(length_, kEnding) &&
-      ::ftruncate(file_, static_cast<off_t>(length_ + kEnding.size())) != 0)
+  if (write_at(length_, kRecordingEnd) &&
+      ::ftruncate(file_, static_cast<off_t>(length_ + kRecordingEnd.size())) != 0)
     give_up();
 }
 

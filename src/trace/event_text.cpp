@@ -93,6 +93,12 @@ void append_json_text(std::string_view text, std::string& out) {
   }
 }
 
+std::string recording_header(std::string_view source) {
+  std::string header = R"({"format":"vkpool-trace","version":1,"recording":true,"meta":{"source":)";
+  append_json_text(source, header);
+  return header + "},\"events\":[\n";
+}
+
 void append_open_event(const RawEvent& event, std::string& out) {
   constexpr auto kOpNames = std::to_array<std::string_view>(
       {"alloc", "return", "mark", "clear", "end", "reserve", "release", "retag", "uncounted"});

@@ -9,6 +9,9 @@ namespace vkpool {
 
 /// The event as JSON, up to but without its closing brace, so that more can follow.
 void append_open_event(const RawEvent& event, std::string& out);
+/// What stands before and after the lines of a recording, each of which ends in a comma.
+std::string recording_header(std::string_view source);
+inline constexpr std::string_view kRecordingEnd = "{\"op\":\"end\"}\n]}\n";
 /// In quotes. Bytes that are not UTF-8 become U+FFFD.
 void append_json_text(std::string_view text, std::string& out);
 

@@ -15,12 +15,6 @@ std::string Trace::id_text(uint64_t id) const {
   return id < kTextId ? std::to_string(id) : text_ids[static_cast<uint32_t>(id - kTextId)];
 }
 
-std::string Trace::describe(const RequestSpec& spec) const {
-  if (spec.image != kNone) return vkpool::describe(images[spec.image]);
-  if (spec.shape == kNone) return format_counted(spec.bytes, "byte");
-  return fmt::format("[{}] {}", fmt::join(shapes[spec.shape], ", "), to_string(spec.dtype));
-}
-
 std::string Trace::describe_request(uint32_t request) const {
   const TraceRequest& record = requests[request];
   const std::string id = id_text(record.id);

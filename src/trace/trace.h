@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/types/span.h>
-
 #include <cstdint>
 #include <deque>
 #include <map>
@@ -11,15 +9,12 @@
 #include <vector>
 
 #include "core/arithmetic.h"
-#include "core/dtype.h"
 #include "core/interner.h"
-#include "vkpool/resource.h"
+#include "trace/specs.h"
 
 namespace vkpool {
 
 enum class Op : uint8_t { alloc, give_back, mark, clear, reserve, release };
-
-enum class Fill : uint8_t { none, zeros, ones };
 
 struct Event {
   /// Its place among the file's events, from 0. Events with no effect are not stored, and a
@@ -30,33 +25,6 @@ struct Event {
   /// Which of the trace's requests, phases or reservations the event is about.
   uint32_t subject = 0;
   Op op = Op::alloc;
-};
-
-/// What is asked for. Requests that ask for the same share one spec.
-struct RequestSpec {
-  uint64_t bytes = 0;
-  /// What a simulated device requires. It differs from `bytes` only for a recorded image.
-  uint64_t size = 0;
-  uint32_t shape = kNone;
-  uint32_t image = kNone;
-  uint32_t usage = 0;
-  uint32_t stream = 0;
-  uint16_t memory = 0;
-  uint16_t prefer = 0;
-  uint8_t alignment_log2 = 0;
-  DType dtype = DType::u8;
-  Fill fill = Fill::none;
-  bool separate = false;
-
-  bool operator==(const RequestSpec&) const = default;
-
-  template <typename State>
-  // NOLINTNEXTLINE(readability-identifier-naming): Abseil's name.
-  friend State AbslHashValue(State state, const RequestSpec& spec) {
-    return State::combine(std::move(state), spec.bytes, spec.size, spec.shape, spec.image,
-                          spec.usage, spec.stream, spec.memory, spec.prefer, spec.alignment_log2,
-                          spec.dtype, spec.fill, spec.separate);
-  }
 };
 
 /// One alloc event of a byte or more.
@@ -79,18 +47,10 @@ struct Phase {
   uint32_t first_request = 0;
 };
 
-struct ImageHash {
-  size_t operator()(const ImageDesc& image) const {
-    return absl::HashOf(image.dimensions, image.extent, image.format, image.mips, image.layers,
-                        image.samples, image.linear_tiling);
-  }
-};
-
-using Shape = std::vector<uint64_t>;
 using TextTable = Interner<std::string, std::string_view>;
 
 /// A trace in the form that replays fastest: ids are dense slots, and all else is interned.
-struct Trace {
+struct Trace : Specs {
   std::string name;
   /// The file as the user named it.
   std::string path;
@@ -98,14 +58,11 @@ struct Trace {
   // Deques grow without a second copy, which would double the memory a long trace needs.
   std::deque<Event> events;
   std::deque<TraceRequest> requests;
-  std::vector<RequestSpec> specs;
   /// One for each mark, and one before them if requests come before the first mark.
   std::vector<Phase> phases;
   /// The size of each `reserve`.
   std::vector<uint64_t> reservations;
 
-  Interner<Shape, absl::Span<const uint64_t>> shapes;
-  Interner<ImageDesc, ImageDesc, ImageHash> images;
   TextTable labels;
   TextTable text_ids;
 
@@ -124,8 +81,6 @@ struct Trace {
   const RequestSpec& spec_of(uint32_t request) const { return specs[requests[request].spec]; }
   bool has_shapes() const { return shapes.size() + images.size() > 0; }
   std::string id_text(uint64_t id) const;
-  /// "[2, 3] f32", "4,096 bytes" or an image's description.
-  std::string describe(const RequestSpec& spec) const;
   /// "id 7, [2, 3] f32, 'aten::add', line 12".
   std::string describe_request(uint32_t request) const;
   /// The first request after `warmup` phases; `requests.size()` if there is none.

@@ -56,7 +56,6 @@ class TraceBuilder {
   /// False if it was a stray, and skipped.
   bool close(HeldById& held, uint64_t id, Op ending);
   void emit_ending(const Held& held, Op ending);
-  RequestSpec make_spec(const RawEvent& event);
   uint64_t intern_id(const RawId& id);
   uint32_t intern_label(std::string_view text);
 
@@ -67,7 +66,6 @@ class TraceBuilder {
   bool ended_ = false;
   uint64_t requested_bytes_ = 0;
   uint64_t reserved_bytes_ = 0;
-  uint64_t undersized_images_ = 0;
   HeldById live_;
   HeldById reserved_;
   std::vector<uint32_t> vacant_slots_;

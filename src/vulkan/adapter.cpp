@@ -33,7 +33,7 @@ void read_limits(Adapter& adapter) {
     buffers.pNext = std::exchange(memory.pNext, &buffers);
   }
   VkPhysicalDeviceProperties2 properties{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &memory};
-  vkGetPhysicalDeviceProperties2(adapter.handle, &properties);
+  adapter.calls.properties2(adapter.handle, &properties);
 
   const VkPhysicalDeviceLimits& limits = properties.properties.limits;
   const bool name_is_known = adapter.info.name.starts_with(driver.driverName);
@@ -51,7 +51,7 @@ void read_limits(Adapter& adapter) {
 
 void read_memory(Adapter& adapter) {
   VkPhysicalDeviceMemoryProperties memory{};
-  vkGetPhysicalDeviceMemoryProperties(adapter.handle, &memory);
+  adapter.calls.memory(adapter.handle, &memory);
   for (uint32_t index = 0; index < memory.memoryHeapCount; ++index) {
     const VkMemoryHeap& heap = memory.memoryHeaps[index];
     adapter.info.heaps.push_back({heap.size, (heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0});
@@ -65,7 +65,7 @@ void read_memory(Adapter& adapter) {
 /// A queue with graphics too is preferred, because only that can clear a depth image.
 void choose_queue(Adapter& adapter) {
   const auto families =
-      enumerate<VkQueueFamilyProperties>(vkGetPhysicalDeviceQueueFamilyProperties, adapter.handle);
+      enumerate<VkQueueFamilyProperties>(adapter.calls.queue_families, adapter.handle);
   for (const bool graphics : {true, false}) {
     const VkQueueFlags wanted = VK_QUEUE_COMPUTE_BIT | (graphics ? VK_QUEUE_GRAPHICS_BIT : 0);
     for (uint32_t family = 0; family < families.size(); ++family) {
@@ -87,6 +87,19 @@ size_t rank_of(const Adapter& adapter) {
 
 }  // namespace
 
+InstanceCalls::InstanceCalls(PFN_vkGetInstanceProcAddr load, VkInstance instance) {
+  const auto get = [&]<typename Function>(Function& function, const char* name) {
+    function = reinterpret_cast<Function>(load(instance, name));
+  };
+  get(device_proc_addr, "vkGetDeviceProcAddr");
+  get(extensions, "vkEnumerateDeviceExtensionProperties");
+  get(properties, "vkGetPhysicalDeviceProperties");
+  get(properties2, "vkGetPhysicalDeviceProperties2");
+  get(memory, "vkGetPhysicalDeviceMemoryProperties");
+  get(queue_families, "vkGetPhysicalDeviceQueueFamilyProperties");
+  get(image_format, "vkGetPhysicalDeviceImageFormatProperties");
+}
+
 bool Adapter::offers(std::string_view extension) const {
   return std::ranges::count(extensions, extension) > 0;
 }
@@ -106,11 +119,11 @@ bool Adapter::matches(std::string_view selector, std::string_view kind) const {
   return name.find(part == "lavapipe" ? "llvmpipe" : part) != std::string::npos;
 }
 
-Adapter describe_adapter(VkPhysicalDevice handle, uint32_t index, uint32_t instance_version,
-                         const std::vector<std::string>& layers) {
+Adapter describe_adapter(const InstanceCalls& calls, VkPhysicalDevice handle, uint32_t index,
+                         uint32_t instance_version, const std::vector<std::string>& layers) {
   VkPhysicalDeviceProperties properties{};
-  vkGetPhysicalDeviceProperties(handle, &properties);
-  Adapter adapter{handle, index, std::min(properties.apiVersion, instance_version)};
+  calls.properties(handle, &properties);
+  Adapter adapter{calls, handle, index, std::min(properties.apiVersion, instance_version)};
   adapter.info.name = properties.deviceName;
   adapter.info.id = "vulkan:" + adapter.info.name;
   adapter.info.kind = kind_of(properties.deviceType);
@@ -119,7 +132,7 @@ Adapter describe_adapter(VkPhysicalDevice handle, uint32_t index, uint32_t insta
   providers.push_back(nullptr);
   for (const char* provider : providers) {
     for (const auto& extension :
-         enumerate<VkExtensionProperties>(vkEnumerateDeviceExtensionProperties, handle, provider)) {
+         enumerate<VkExtensionProperties>(calls.extensions, handle, provider)) {
       adapter.extensions.emplace_back(extension.extensionName);
     }
   }

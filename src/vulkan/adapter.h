@@ -9,8 +9,22 @@
 
 namespace vkpool {
 
+/// One instance's functions. Pools on several instances cannot share volk's globals.
+struct InstanceCalls {
+  InstanceCalls(PFN_vkGetInstanceProcAddr load, VkInstance instance);
+
+  PFN_vkGetDeviceProcAddr device_proc_addr;
+  PFN_vkEnumerateDeviceExtensionProperties extensions;
+  PFN_vkGetPhysicalDeviceProperties properties;
+  PFN_vkGetPhysicalDeviceProperties2 properties2;
+  PFN_vkGetPhysicalDeviceMemoryProperties memory;
+  PFN_vkGetPhysicalDeviceQueueFamilyProperties queue_families;
+  PFN_vkGetPhysicalDeviceImageFormatProperties image_format;
+};
+
 /// A physical device.
 struct Adapter {
+  InstanceCalls calls;
   VkPhysicalDevice handle = VK_NULL_HANDLE;
   uint32_t index = 0;
   /// What both it and the instance support.
@@ -28,8 +42,8 @@ struct Adapter {
   bool matches(std::string_view selector, std::string_view kind) const;
 };
 
-Adapter describe_adapter(VkPhysicalDevice handle, uint32_t index, uint32_t instance_version,
-                         const std::vector<std::string>& layers);
+Adapter describe_adapter(const InstanceCalls& calls, VkPhysicalDevice handle, uint32_t index,
+                         uint32_t instance_version, const std::vector<std::string>& layers);
 
 /// The best one that matches. Throws a DeviceError that lists what there is.
 const Adapter& select_adapter(const std::vector<Adapter>& adapters, std::string_view selector,

@@ -22,6 +22,8 @@ class CallFailed : public std::runtime_error {
   Failure failure_;
 };
 
+void load_device_table(VolkDeviceTable& table, VkDevice device, PFN_vkGetDeviceProcAddr load);
+
 std::string result_name(VkResult result);
 /// Throws CallFailed on an error.
 void require_success(VkResult result, std::string_view call);

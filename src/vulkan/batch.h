@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <functional>
 
 #include "vulkan/context.h"
@@ -15,21 +16,41 @@ class Batch {
 
   /// `on_done` runs each time submitted work has completed.
   Batch(Context& context, std::function<void()> on_done);
+  Batch(const Batch&) = delete;
+  Batch& operator=(const Batch&) = delete;
+  ~Batch();
 
   /// The command buffer for a step that touches `bytes`, after a barrier. It may submit the steps
-  /// before it. Throws CallFailed, as does `finish`.
+  /// before it. These throw CallFailed.
   VkCommandBuffer step(uint64_t bytes);
-  /// Submits what is recorded and waits for it.
+  /// Submits what is recorded. Whatever the queue is given later sees its writes.
+  void submit();
+  /// Submits, and waits for all.
   void finish();
+  /// Submissions are numbered from 1.
+  uint64_t submissions() const { return finished_ + in_flight_; }
+  bool has_run(uint64_t submission) const;
+  void wait_for(uint64_t submission) const;
   bool idle() const { return steps_ == 0; }
 
  private:
+  struct Submission {
+    explicit Submission(Context& context, VkCommandPool pool);
+
+    Owned<VkFence> fence;
+    VkCommandBuffer commands = VK_NULL_HANDLE;
+  };
+
   void barrier(VkPipelineStageFlags stages, VkAccessFlags access);
 
   Context& context_;
   std::function<void()> on_done_;
   Owned<VkCommandPool> pool_;
-  Owned<VkFence> fence_;
+  /// Those in flight come first, and the rest are spare.
+  std::deque<Submission> submissions_;
+  uint64_t finished_ = 0;
+  size_t in_flight_ = 0;
+  /// Null unless it is recording.
   VkCommandBuffer commands_ = VK_NULL_HANDLE;
   uint32_t steps_ = 0;
   uint64_t bytes_ = 0;

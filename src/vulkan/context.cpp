@@ -56,11 +56,29 @@ Context::Context(const Adapter& adapter, std::vector<std::string> extensions)
         "cannot open {}: vkCreateDevice failed with {}. Choose another with -d, or use -d sim",
         quote(adapter.info.name), result_name(result));
   }
-  volkLoadDeviceTable(&table_, device_);
+  load_device_table(table_, device_, adapter.calls.device_proc_addr);
   table_.vkGetDeviceQueue(device_, adapter.queue_family, 0, &queue_);
 }
 
-Context::~Context() { table_.vkDestroyDevice(device_, callbacks()); }
+Context::Context(const Adapter& adapter, const BorrowedDevice& borrowed)
+    : adapter_(adapter),
+      callbacks_(borrowed.callbacks),
+      borrowed_(true),
+      device_(borrowed.device),
+      queue_(borrowed.queue),
+      device_addresses_(borrowed.device_addresses) {
+  load_device_table(table_, device_, adapter.calls.device_proc_addr);
+}
+
+Context::~Context() {
+  if (!borrowed_) table_.vkDestroyDevice(device_, callbacks());
+}
+
+bool Context::is_signalled(VkFence fence) const {
+  const VkResult status = table_.vkGetFenceStatus(device_, fence);
+  if (status != VK_NOT_READY) require_success(status, "vkGetFenceStatus");
+  return status == VK_SUCCESS;
+}
 
 bool Context::enabled(std::string_view extension) const {
   return std::ranges::count(extensions_, extension) > 0;

@@ -31,11 +31,20 @@ inline constexpr size_t kCallCount = static_cast<size_t>(Call::queue_submit) + 1
 
 const char* name_of(Call call);
 
+/// An application's own.
+struct BorrowedDevice {
+  VkDevice device;
+  VkQueue queue;
+  const VkAllocationCallbacks* callbacks;
+  bool device_addresses;
+};
+
 /// A logical device with its queue and functions.
 class Context {
  public:
   /// Throws a DeviceError.
   Context(const Adapter& adapter, std::vector<std::string> extensions);
+  Context(const Adapter& adapter, const BorrowedDevice& borrowed);
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
   ~Context();
@@ -45,7 +54,10 @@ class Context {
   VkQueue queue() const { return queue_; }
   const VolkDeviceTable& vk() const { return table_; }
   const HostMemory& host_memory() const { return host_memory_; }
-  const VkAllocationCallbacks* callbacks() const { return host_memory_.callbacks(); }
+  const VkAllocationCallbacks* callbacks() const { return callbacks_; }
+  bool is_borrowed() const { return borrowed_; }
+  /// Throws CallFailed.
+  bool is_signalled(VkFence fence) const;
   bool enabled(std::string_view extension) const;
   bool has_device_addresses() const { return device_addresses_; }
 
@@ -70,6 +82,8 @@ class Context {
   const Adapter& adapter_;
   std::vector<std::string> extensions_;
   HostMemory host_memory_;
+  const VkAllocationCallbacks* callbacks_ = host_memory_.callbacks();
+  bool borrowed_ = false;
   VkDevice device_ = VK_NULL_HANDLE;
   VkQueue queue_ = VK_NULL_HANDLE;
   VolkDeviceTable table_{};

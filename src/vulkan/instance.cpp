@@ -82,8 +82,9 @@ Instance::Instance(VulkanOptions options) : options_(std::move(options)) {
 
   for (VkPhysicalDevice handle :
        enumerate<VkPhysicalDevice>(vkEnumeratePhysicalDevices, instance_)) {
-    adapters_.push_back(describe_adapter(handle, static_cast<uint32_t>(adapters_.size()),
-                                         api_version_, options_.layers));
+    adapters_.push_back(describe_adapter({vkGetInstanceProcAddr, instance_}, handle,
+                                         static_cast<uint32_t>(adapters_.size()), api_version_,
+                                         options_.layers));
   }
   if (adapters_.empty()) {
     destroy();

@@ -31,6 +31,7 @@ class Instance {
   Instance& operator=(const Instance&) = delete;
   ~Instance();
 
+  VkInstance handle() const { return instance_; }
   const std::vector<Adapter>& adapters() const { return adapters_; }
   /// The extensions asked for that belong to the device. Throws a DeviceError if one is missing.
   std::vector<std::string> device_extensions(const Adapter& adapter) const;

@@ -23,6 +23,7 @@ class Painter {
   bool write(Resource& resource, const Pattern& pattern);
   bool check(Resource& resource, const Pattern& pattern, uint64_t ticket);
   void finish() { batch_.finish(); }
+  Batch& batch() { return batch_; }
 
   bool idle() const { return batch_.idle(); }
   /// Rises each time all the work queued before has completed.

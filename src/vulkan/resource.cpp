@@ -19,6 +19,7 @@ constexpr uint32_t kTransferUsage =
 
 /// A usage that needs an extension or a feature that is not enabled is replayed as storage.
 VkBufferUsageFlags buffer_usage(const Context& context, uint32_t wanted) {
+  if (context.is_borrowed()) return wanted | kTransferUsage;
   uint32_t allowed = (VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT << 1) - 1;
   if (context.has_device_addresses()) allowed |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
   if (context.enabled(VK_EXT_CONDITIONAL_RENDERING_EXTENSION_NAME)) {
@@ -34,7 +35,6 @@ VkBufferUsageFlags buffer_usage(const Context& context, uint32_t wanted) {
 
 /// The usages to try, best first.
 std::vector<VkImageUsageFlags> image_usages(const ImageFormat& format, uint32_t wanted) {
-  wanted &= (VK_IMAGE_USAGE_INPUT_ATTACHMENT_BIT << 1) - 1;
   if ((wanted & VK_IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT) != 0) return {wanted};
   if (wanted != 0) return {wanted | kTransferUsage, wanted};
   const uint32_t attachment = format.depth || format.stencil
@@ -45,20 +45,18 @@ std::vector<VkImageUsageFlags> image_usages(const ImageFormat& format, uint32_t 
 }
 
 [[noreturn]] void refuse_image(Status status, const std::string& cause) {
-  throw CallFailed({status,
-                    "the device cannot make this image: " + cause + " (-d sim takes any image)",
-                    "image format"});
+  throw CallFailed({status, "the device cannot make this image: " + cause, "image format"});
 }
 
 /// Sets `info.usage` to the first usage that the device supports for this image.
 void choose_image_usage(const Context& context, const ImageFormat& format,
                         VkImageCreateInfo& info) {
-  const uint32_t wanted = info.usage;
+  constexpr uint32_t kCoreUsages = (VK_IMAGE_USAGE_INPUT_ATTACHMENT_BIT << 1) - 1;
+  const uint32_t wanted = context.is_borrowed() ? info.usage : info.usage & kCoreUsages;
   for (const VkImageUsageFlags usage : image_usages(format, wanted)) {
     VkImageFormatProperties most{};
-    if (vkGetPhysicalDeviceImageFormatProperties(context.adapter().handle, info.format,
-                                                 info.imageType, info.tiling, usage, 0,
-                                                 &most) != VK_SUCCESS ||
+    if (context.adapter().calls.image_format(context.adapter().handle, info.format, info.imageType,
+                                             info.tiling, usage, info.flags, &most) != VK_SUCCESS ||
         (most.sampleCounts & info.samples) == 0) {
       continue;
     }
@@ -96,6 +94,7 @@ void create_image(Context& context, Resource& resource) {
   constexpr std::array kTypes{VK_IMAGE_TYPE_1D, VK_IMAGE_TYPE_2D, VK_IMAGE_TYPE_3D};
   VkImageCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+      .flags = image.flags,
       .imageType = kTypes[image.dimensions - 1],
       .format = static_cast<VkFormat>(resource.format->value),
       .extent = {image.extent[0], image.extent[1], image.extent[2]},

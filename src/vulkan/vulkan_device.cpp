@@ -17,9 +17,10 @@ constexpr uint64_t kMostRetiredBytes = 128 * kMB;
 class OpenDevice final : public VulkanDevice {
  public:
   OpenDevice(Instance& instance, const Adapter& adapter, bool device_addresses)
-      : instance_(instance),
+      : instance_(&instance),
         adapter_(adapter),
-        context_(std::make_unique<Context>(adapter, instance.device_extensions(adapter))),
+        own_context_(std::make_unique<Context>(adapter, instance.device_extensions(adapter))),
+        context_(own_context_.get()),
         device_addresses_(device_addresses && context_->has_device_addresses()) {
     if (context_->enabled(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME)) {
       budgets_.resize(adapter.info.heaps.size());
@@ -27,8 +28,13 @@ class OpenDevice final : public VulkanDevice {
     }
   }
 
+  explicit OpenDevice(Context& context)
+      : adapter_(context.adapter()),
+        context_(&context),
+        device_addresses_(context.has_device_addresses()) {}
+
   ~OpenDevice() override {
-    if (context_) shut_down();
+    if (context_ != nullptr) shut_down();
   }
 
   const DeviceInfo& info() const override { return adapter_.info; }
@@ -94,6 +100,18 @@ class OpenDevice final : public VulkanDevice {
     return painter_ ? painter_->mismatch() : std::nullopt;
   }
 
+  const Resource& resource(ResourceId id) const override { return resources_[id]; }
+
+  std::byte* map(MemoryId id) override {
+    Memory& memory = memories_[id];
+    if (memory.mapped == nullptr) {
+      require_success(context_->vk().vkMapMemory(context_->device(), memory.handle, 0,
+                                                 VK_WHOLE_SIZE, 0, &memory.mapped),
+                      "vkMapMemory");
+    }
+    return static_cast<std::byte*>(memory.mapped);
+  }
+
   DriverReport close() override {
     shut_down();
     DriverReport report{.calls = {context_->calls().begin(), context_->calls().end()},
@@ -101,12 +119,13 @@ class OpenDevice final : public VulkanDevice {
                         .peak_host_bytes = context_->host_memory().peak_bytes(),
                         .host_allocations = context_->host_memory().allocations(),
                         .budgets = budgets_,
-                        .validated = instance_.validating()};
+                        .validated = instance_->validating()};
     for (const DriverCall& call : report.calls) {
       if (call.name != name_of(Call::queue_submit)) report.seconds += call.seconds;
     }
-    context_.reset();
-    ValidationLog log = instance_.take_validation_log();
+    context_ = nullptr;
+    own_context_.reset();
+    ValidationLog log = instance_->take_validation_log();
     report.validation_count = log.count;
     report.validation_messages = std::move(log.messages);
     return report;
@@ -117,6 +136,7 @@ class OpenDevice final : public VulkanDevice {
     VkDeviceMemory handle = VK_NULL_HANDLE;
     uint64_t size = 0;
     uint32_t type = 0;
+    void* mapped = nullptr;
   };
 
   template <typename T, typename Action>
@@ -217,14 +237,15 @@ class OpenDevice final : public VulkanDevice {
   }
 
   void shut_down() {
-    if (finish()) context_->vk().vkDeviceWaitIdle(context_->device());
+    if (finish() && own_context_) context_->vk().vkDeviceWaitIdle(context_->device());
     painter_.reset();
     destroy_retired();
   }
 
-  Instance& instance_;
+  Instance* instance_ = nullptr;
   const Adapter& adapter_;
-  std::unique_ptr<Context> context_;
+  std::unique_ptr<Context> own_context_;
+  Context* context_;
   bool device_addresses_;
   std::optional<Painter> painter_;
   Slots<Memory> memories_;
@@ -248,6 +269,10 @@ class OpenDevice final : public VulkanDevice {
 std::unique_ptr<VulkanDevice> VulkanDevice::open(Instance& instance, const Adapter& adapter,
                                                  bool device_addresses) {
   return std::make_unique<OpenDevice>(instance, adapter, device_addresses);
+}
+
+std::unique_ptr<VulkanDevice> VulkanDevice::borrow(Context& context) {
+  return std::make_unique<OpenDevice>(context);
 }
 
 }  // namespace vkpool

@@ -5,6 +5,7 @@
 #include "core/result.h"
 #include "vkpool/device.h"
 #include "vulkan/instance.h"
+#include "vulkan/resource.h"
 
 namespace vkpool {
 
@@ -15,6 +16,13 @@ class VulkanDevice : public Device {
   /// `device_addresses` makes all memory fit for buffers with that usage. Throws a DeviceError.
   static std::unique_ptr<VulkanDevice> open(Instance& instance, const Adapter& adapter,
                                             bool device_addresses = false);
+
+  /// On an application's device. It is not closed.
+  static std::unique_ptr<VulkanDevice> borrow(Context& context);
+
+  virtual const Resource& resource(ResourceId id) const = 0;
+  /// It stays mapped until it is freed. Throws CallFailed.
+  virtual std::byte* map(MemoryId memory) = 0;
 
   /// Destroys the logical device, which is when validation reports leaks. No call may follow.
   virtual DriverReport close() = 0;

@@ -1,6 +1,5 @@
 // A Vulkan program that knows nothing of vkpool. Each argument is a scene, played in order.
 
-#define VK_NO_PROTOTYPES
 #include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>

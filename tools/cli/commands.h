@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cli/output.h"
-#include "cli/target.h"
+#include "cli/targets.h"
 #include "engine/replay.h"
 #include "gate/limits.h"
 #include "sweep/sweep.h"

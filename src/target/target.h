@@ -1,14 +1,16 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "engine/replay.h"
-#include "report/listings.h"
 #include "sim/profile.h"
 #include "vulkan/instance.h"
+
+// From the names that users type to a policy and a device that can run.
 
 namespace vkpool {
 
@@ -20,7 +22,17 @@ struct TargetOptions {
   VulkanOptions vulkan;
 };
 
-std::string parse_device_kind(std::string_view text);
+/// The first option given that only a real device can honour; null if none is.
+const char* real_device_option(const TargetOptions& options);
+
+struct DeviceChoice {
+  bool real = false;
+  /// What follows the colon.
+  std::string selector;
+};
+
+/// Throws an InputError, as does `parse_named_policy`.
+DeviceChoice parse_device(std::string_view text);
 
 /// A policy as the user typed it.
 struct NamedPolicy {
@@ -33,12 +45,10 @@ struct NamedPolicy {
   bool is_recorded() const { return !factory.create && !layout; }
 };
 
-/// `names`, or `defaults` if there are none, each once. Throws an InputError.
-std::vector<NamedPolicy> parse_policies(const std::vector<std::string>& names,
-                                        const std::vector<std::string>& defaults);
+NamedPolicy parse_named_policy(const std::string& text);
 
-/// With `recorded` last if the trace has reservations, and otherwise without it.
-std::vector<NamedPolicy> with_recorded(std::vector<NamedPolicy> policies, const Trace& trace);
+/// Held while the code of a policy runs whose instances may share state.
+std::mutex& serial_policy_mutex();
 
 /// The device that a command runs on, real or simulated.
 class Target {
@@ -47,6 +57,7 @@ class Target {
   Target(const TargetOptions& options, std::string_view device, bool verify);
 
   const DeviceInfo& info() const { return info_; }
+  const std::vector<std::string>& warnings() const { return warnings_; }
   bool is_real() const { return adapter_ != nullptr; }
 
   /// For a real device, with what it requires of buffers and images.
@@ -63,19 +74,8 @@ class Target {
   const Adapter* adapter_ = nullptr;
   DeviceInfo info_;
   RequirementRules rules_;
+  std::vector<std::string> warnings_;
   mutable bool opened_once_ = false;
 };
-
-/// The device that the options name, or else `usual`. Throws an InputError if they name several.
-Target open_target(const TargetOptions& options, std::string_view usual, bool verify);
-/// Each that they name, or else those of `usual`, once.
-std::vector<Target> open_targets(const TargetOptions& options,
-                                 const std::vector<std::string>& usual, bool verify);
-/// How many runs may go at once, if the user wants `jobs`. A real device takes one at a time.
-size_t threads_for(const std::vector<Target>& targets, std::optional<uint64_t> jobs);
-
-/// Every device that the options allow. Without a driver there are only the simulated ones, and a
-/// warning, unless a real one was asked for.
-std::vector<DeviceListing> list_devices(const TargetOptions& options);
 
 }  // namespace vkpool

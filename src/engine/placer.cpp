@@ -1,0 +1,117 @@
+#include "engine/placer.h"
+
+#include "engine/refusal.h"
+
+namespace vkpool {
+
+Placer::Placer(const Specs& specs, const PolicyFactory& policy, Device& device, uint64_t budget,
+               bool check, Checker::DescribeRequest describe)
+    : specs_(specs),
+      device_(device),
+      ledger_(device, budget),
+      checker_(ledger_, device.info().limits.granularity, check, std::move(describe)),
+      handles_(device),
+      demands_(specs, device.info(), handles_),
+      pools_(policy, device.info(), ledger_, checker_, handles_) {}
+
+std::optional<Failure> Placer::place(Held& held, uint32_t number, const Placement* planned) {
+  const Demand& demand = demands_[held.spec];
+  Request request = demand.request;
+  if (planned != nullptr && !demand.dedicated) {
+    held.placement = *planned;
+  } else if (auto refusal = find_room(held, request)) {
+    if (planned != nullptr) return refusal;
+    if (auto failure = find_room_elsewhere(held, request, *refusal)) return failure;
+  }
+  held.pool = demand.dedicated ? kNone : pools_.pool_for(request);
+  if (auto fault = checker_.place(number, request, held.pool, held.placement))
+    return Failure{Status::corrupt, "illegal placement: " + *fault};
+  return std::nullopt;
+}
+
+/// A request that only prefers its heap goes to the next best when that one is full.
+std::optional<Failure> Placer::find_room_elsewhere(Held& held, Request& request,
+                                                   const Failure& failure) {
+  const RequestSpec& wanted = specs_.specs[held.spec];
+  if (failure.limit == "heap" && wanted.prefer != 0) {
+    for (const uint32_t type : demands_.other_types(held.spec, wanted.memory)) {
+      request.memory_type = type;
+      auto again = find_room(held, request);
+      fallback_requests_ += again ? 0 : 1;
+      if (!again || again->status == Status::corrupt || again->status == Status::device_lost)
+        return again;
+    }
+  }
+  return Failure{failure.status,
+                 failure.message +
+                     explain_refusal(failure, wanted, held.spec, demands_, ledger_, device_.info()),
+                 failure.limit};
+}
+
+std::optional<Failure> Placer::find_room(Held& held, const Request& request) {
+  if (demands_[held.spec].dedicated) return place_dedicated(held, request);
+  const std::optional<Placement> placement = pools_.allocate(request);
+  if (pools_.fault()) return pools_.fault();
+  if (!placement) return pools_.refusal();
+  held.placement = *placement;
+  return std::nullopt;
+}
+
+/// Dedicated memory names its resource, so here the handle comes first.
+std::optional<Failure> Placer::place_dedicated(Held& held, const Request& request) {
+  if (auto failure =
+          device_.has_handles() && held.handle == kNone ? create_handle(held) : std::nullopt)
+    return failure;
+  const Outcome<BlockId> block =
+      ledger_.acquire(kNone, request.memory_type, request.size, held.handle);
+  if (!block) return block.failure();
+  held.placement = {*block};
+  return std::nullopt;
+}
+
+std::optional<Failure> Placer::create_handle(Held& held) {
+  const Outcome<ResourceId> handle =
+      handles_.create(demands_[held.spec].description, demands_.resource_of(held.spec));
+  if (!handle) return handle.failure();
+  held.handle = *handle;
+  return std::nullopt;
+}
+
+std::optional<Failure> Placer::bind(Held& held) {
+  if (held.handle == kNone) {
+    if (const auto cached = handles_.take(demands_[held.spec].description, held.placement)) {
+      held.handle = *cached;
+      return std::nullopt;
+    }
+    if (auto failure = create_handle(held)) return failure;
+  }
+  return device_.bind(held.handle, ledger_.find(held.placement.block)->memory,
+                      held.placement.offset);
+}
+
+std::optional<Failure> Placer::take_back(Held& held, bool planned) {
+  const Demand& demand = demands_[held.spec];
+  if (held.handle != kNone)
+    handles_.keep(demand.description, held.placement, std::exchange(held.handle, kNone));
+  checker_.remove(held.placement);
+  ledger_.vacate(held.placement.block, demand.live_bytes, demand.request.size);
+  if (demand.dedicated) {
+    handles_.evict(held.placement.block);
+    ledger_.release(held.placement.block);
+  } else if (!planned) {
+    pools_.deallocate(held.pool, held.placement);
+  }
+  return pools_.fault();
+}
+
+std::optional<Failure> Placer::clear() {
+  pools_.clear();
+  handles_.clear();
+  return pools_.fault();
+}
+
+void Placer::discard_handle(Held& held) {
+  if (held.handle != kNone) device_.destroy(std::exchange(held.handle, kNone));
+}
+
+}  // namespace vkpool

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+
+#include "library/host.h"
+#include "vulkan/painter.h"
+
+namespace vkpool {
+
+/// Fills resources on the application's queue, without waiting for them. Its lock is taken after
+/// the queue's and after the pool's, and never before either.
+class Filler {
+ public:
+  /// Stands for a fill; 0 for none.
+  using Ticket = uint64_t;
+
+  explicit Filler(Host& host) : host_(host) {}
+
+  /// Nothing if this queue or resource allows no fill. These throw CallFailed.
+  std::optional<Ticket> submit(Resource resource, const Pattern& pattern);
+  void wait(Ticket ticket);
+  void finish();
+
+ private:
+  Host& host_;
+  std::mutex mutex_;
+  std::optional<Painter> painter_;
+  /// The submissions of painters that failed and were replaced.
+  Ticket earlier_ = 0;
+};
+
+/// The same pattern, written by the host.
+void fill_mapped(void* memory, uint64_t bytes, const Pattern& pattern);
+
+}  // namespace vkpool

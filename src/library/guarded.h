@@ -1,0 +1,32 @@
+#pragma once
+
+#include <new>
+
+#include "core/error.h"
+#include "vulkan/api.h"
+
+namespace vkpool {
+
+/// The edge of the library, where exceptions become values. `Result` can hold a Failure.
+template <typename Result, typename Action>
+Result guarded(Action action) {
+  try {
+    return action();
+  } catch (const CallFailed& error) {
+    return error.failure();
+  } catch (const DeviceError& error) {
+    return Failure{Status::no_device, error.what()};
+  } catch (const std::bad_alloc&) {
+    return Failure{Status::out_of_memory, "no host memory", "host"};
+  } catch (const std::exception& error) {
+    return Failure{Status::bad_input, error.what()};
+  } catch (...) {
+    return Failure{Status::bad_input, "a hook or a policy threw an exception"};
+  }
+}
+
+inline void raise_any(const std::optional<Failure>& failure) {
+  if (failure) throw CallFailed(*failure);
+}
+
+}  // namespace vkpool

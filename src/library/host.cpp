@@ -1,0 +1,75 @@
+#include "library/host.h"
+
+#include "core/error.h"
+#include "core/text.h"
+
+namespace vkpool {
+namespace {
+
+void require_whole(const VulkanContext& context) {
+  for (const auto& [name, present] :
+       {std::pair("get_instance_proc_addr", context.get_instance_proc_addr != nullptr),
+        {"instance", context.instance != VK_NULL_HANDLE},
+        {"physical_device", context.physical_device != VK_NULL_HANDLE},
+        {"device", context.device != VK_NULL_HANDLE},
+        {"queue", context.queue != VK_NULL_HANDLE}}) {
+    if (!present) fail("the acquire hook gave no `{}`; fill in the whole VulkanContext", name);
+  }
+}
+
+Adapter adapter_of(const VulkanContext& given) {
+  const InstanceCalls calls(given.get_instance_proc_addr, given.instance);
+  if (given.api_version < VK_API_VERSION_1_1 || calls.properties2 == nullptr)
+    fail<DeviceError>("the pool needs an instance of Vulkan 1.1 or later");
+  Adapter adapter = describe_adapter(calls, given.physical_device, 0, given.api_version, {});
+  if (adapter.api_version < VK_API_VERSION_1_1)
+    fail<DeviceError>("cannot use {}: {}", quote(adapter.info.name), adapter.unusable);
+  const auto families = enumerate<VkQueueFamilyProperties>(calls.queue_families, adapter.handle);
+  if (given.queue_family >= families.size())
+    fail("the device has no queue family {}", given.queue_family);
+  const VkQueueFlags flags = families[given.queue_family].queueFlags;
+  if ((flags & VK_QUEUE_COMPUTE_BIT) == 0)
+    fail("queue family {} cannot compute; give the pool a queue that can", given.queue_family);
+  adapter.queue_family = given.queue_family;
+  adapter.graphics_queue = (flags & VK_QUEUE_GRAPHICS_BIT) != 0;
+  return adapter;
+}
+
+}  // namespace
+
+Host::Lease::Lease(const Host& host) : host_(host) {
+  const VulkanContext now = host.acquire_();
+  const bool same_device = now.device == host.given_.device;
+  if (same_device && now.queue == host.given_.queue) return;
+  host.release();
+  fail("the acquire hook gave another {} than the pool was created on; create a pool for each",
+       same_device ? "queue" : "device");
+}
+
+Host::Host(const PoolOptions& options)
+    : acquire_(options.acquire),
+      release_(options.release),
+      given_(first_context()),
+      callbacks_(given_.callbacks != nullptr ? *given_.callbacks : VkAllocationCallbacks{}),
+      adapter_(adapter_of(given_)),
+      context_(adapter_, BorrowedDevice{given_.device, given_.queue,
+                                        given_.callbacks != nullptr ? &callbacks_ : nullptr,
+                                        given_.buffer_device_address}) {}
+
+VulkanContext Host::first_context() const {
+  if (!acquire_ || !release_) fail("a pool needs both hooks: set PoolOptions::acquire and release");
+  const VulkanContext context = acquire_();
+  release();
+  require_whole(context);
+  return context;
+}
+
+void Host::release() const noexcept {
+  try {
+    release_();
+  } catch (...) {
+    // It also runs while another error is on its way out, where a second would end the program.
+  }
+}
+
+}  // namespace vkpool

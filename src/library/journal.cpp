@@ -1,0 +1,41 @@
+#include "library/journal.h"
+
+#include "core/system.h"
+#include "core/text.h"
+#include "trace/event_text.h"
+
+namespace vkpool {
+
+Journal::Journal(std::string path, const std::string& policy) : path_(std::move(path)) {
+  if (path_.empty()) return;
+  if (!to_lower(path_).ends_with(".json"))
+    fail("the recording {} must be a .json file", quote(path_));
+  file_.open(path_, std::ios::binary);
+  write(recording_header("vkpool::Pool with " + policy), /*flush=*/true);
+  if (!error_.empty()) throw InputError(error_);
+}
+
+void Journal::write(std::string_view text, bool flush) {
+  file_ << text;
+  if (flush) file_.flush();
+  if (file_) return;
+  error_ = fmt::format("cannot write {}: {}", quote(path_), last_system_error());
+  file_.close();
+}
+
+void Journal::add(RawEvent event) {
+  if (!file_.is_open()) return;
+  event.time_ns = static_cast<uint64_t>(watch_.seconds() * 1e9);
+  line_.clear();
+  append_open_event(event, line_);
+  line_ += "},\n";
+  write(line_, event.op == RawOp::mark);
+}
+
+const std::string& Journal::end() {
+  if (file_.is_open()) write(kRecordingEnd, /*flush=*/true);
+  file_.close();
+  return error_;
+}
+
+}  // namespace vkpool

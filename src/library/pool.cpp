@@ -1,0 +1,119 @@
+#include "vkpool/pool.h"
+
+#include "core/image_format.h"
+#include "library/guarded.h"
+#include "library/pool_state.h"
+#include "trace/limits.h"
+
+namespace vkpool {
+namespace {
+
+template <typename Request>
+RawEvent event_for(const Request& request) {
+  const MemoryRequest& memory = request.memory;
+  if ((memory.required.value_or(0) | memory.preferred) > UINT16_MAX)
+    fail("the request has bits that are no VkMemoryPropertyFlags");
+  return {.alignment = memory.alignment,
+          .usage = request.usage,
+          .memory = memory.required,
+          .prefer = memory.preferred,
+          .separate = memory.separate,
+          .fill = request.fill,
+          .tag = request.tag,
+          .stream = {memory.stream}};
+}
+
+ImageDesc image_for(const ImageRequest& request) {
+  constexpr VkImageCreateFlags kViewFlags =
+      VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT |
+      VK_IMAGE_CREATE_2D_ARRAY_COMPATIBLE_BIT | VK_IMAGE_CREATE_BLOCK_TEXEL_VIEW_COMPATIBLE_BIT |
+      VK_IMAGE_CREATE_EXTENDED_USAGE_BIT;
+  if (request.format == VK_FORMAT_UNDEFINED) fail("the image needs a format");
+  if (request.type > VK_IMAGE_TYPE_3D || request.tiling > VK_IMAGE_TILING_LINEAR ||
+      (request.flags & ~kViewFlags) != 0)
+    fail("a pool makes no sparse, protected, disjoint or external image; create that one yourself");
+  return {static_cast<uint32_t>(request.type) + 1,
+          {request.extent.width, request.extent.height, request.extent.depth},
+          format_name(request.format),
+          request.mips,
+          request.layers,
+          static_cast<uint32_t>(request.samples),
+          request.tiling == VK_IMAGE_TILING_LINEAR,
+          request.flags};
+}
+
+template <typename Action>
+std::optional<Failure> failure_in(Action action) {
+  return guarded<std::optional<Failure>>([&] {
+    action();
+    return std::nullopt;
+  });
+}
+
+}  // namespace
+
+Pool::Pool(std::unique_ptr<PoolState> state) : state_(std::move(state)) {}
+Pool::Pool(Pool&& other) noexcept = default;
+Pool& Pool::operator=(Pool&& other) noexcept = default;
+Pool::~Pool() = default;
+
+Outcome<Pool> Pool::create(const PoolOptions& options) {
+  return guarded<Outcome<Pool>>([&] { return Pool(std::make_unique<PoolState>(options)); });
+}
+
+Outcome<Allocation> Pool::allocate(const BufferRequest& request) {
+  return guarded<Outcome<Allocation>>([&] {
+    RawEvent event = event_for(request);
+    if (request.shape.size() > TraceLimits{}.rank)
+      fail("a shape has at most {} sides", TraceLimits{}.rank);
+    if (request.size != 0 || request.shape.empty()) event.size = request.size;
+    if (!request.shape.empty()) event.shape = request.shape;
+    if (!request.dtype.empty()) event.dtype = parse_dtype(request.dtype);
+    return state_->allocate(event);
+  });
+}
+
+Outcome<Allocation> Pool::allocate_image(const ImageRequest& request) {
+  return guarded<Outcome<Allocation>>([&] {
+    const ImageDesc image = image_for(request);
+    RawEvent event = event_for(request);
+    event.image = &image;
+    return state_->allocate(event);
+  });
+}
+
+std::optional<Failure> Pool::give_back(const Allocation& allocation, After after) {
+  return failure_in([&] { state_->give_back(allocation, after); });
+}
+
+Outcome<uint64_t> Pool::collect() {
+  return guarded<Outcome<uint64_t>>([&] { return state_->collect(); });
+}
+
+std::optional<Failure> Pool::clear() {
+  return failure_in([&] { state_->clear(); });
+}
+
+std::optional<Failure> Pool::finish_fills() {
+  return failure_in([&] { state_->finish_fills(); });
+}
+
+std::optional<Failure> Pool::flush(const Allocation& allocation) {
+  return failure_in([&] { state_->synchronise(allocation, /*to_device=*/true); });
+}
+
+std::optional<Failure> Pool::invalidate(const Allocation& allocation) {
+  return failure_in([&] { state_->synchronise(allocation, /*to_device=*/false); });
+}
+
+void Pool::mark(std::string_view name) {
+  failure_in([&] { state_->mark(name); });
+}
+
+Figures Pool::statistics() const { return state_->statistics(); }
+
+std::optional<Failure> Pool::end_recording() {
+  return failure_in([&] { state_->end_recording(); });
+}
+
+}  // namespace vkpool

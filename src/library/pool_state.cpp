@@ -1,0 +1,264 @@
+#include "library/pool_state.h"
+
+#include <atomic>
+
+#include "core/flags.h"
+#include "core/memory_type.h"
+#include "core/text.h"
+#include "engine/contents.h"
+#include "engine/replay.h"
+#include "library/guarded.h"
+#include "target/target.h"
+
+namespace vkpool {
+namespace {
+
+uint64_t next_pool_number() {
+  static std::atomic<uint64_t> pools = 0;
+  return ++pools;
+}
+
+PolicyFactory online_policy(const std::string& text) {
+  NamedPolicy policy = parse_named_policy(text);
+  if (!policy.factory.create)
+    fail("{} needs a whole trace; a pool takes an online policy", quote(text));
+  return std::move(policy.factory);
+}
+
+bool is_fatal(const Failure& failure) {
+  return failure.status == Status::corrupt || failure.status == Status::device_lost;
+}
+
+}  // namespace
+
+PoolState::PoolState(const PoolOptions& options)
+    : number_(next_pool_number()),
+      policy_(online_policy(options.policy)),
+      mutex_(policy_.serial ? serial_policy_mutex() : own_mutex_),
+      host_(options),
+      device_(VulkanDevice::borrow(host_.context())),
+      waiting_(host_.context()),
+      journal_(options.record, options.policy) {
+  streams_.intern(0);
+  placer_.emplace(specs_, policy_, *device_, options.budget.value_or(kUnlimited), options.check,
+                  [](uint32_t request) { return fmt::format("id {}", request); });
+  filler_.emplace(host_);
+}
+
+PoolState::~PoolState() {
+  filler_.reset();
+  const std::lock_guard lock(mutex_);
+  for (auto& [id, live] : live_) placer_->discard_handle(live.held);
+  placer_.reset();
+}
+
+std::unique_lock<std::mutex> PoolState::lock_usable() {
+  std::unique_lock lock(mutex_);
+  raise_any(ended_by_);
+  return lock;
+}
+
+void PoolState::stop_on(const std::optional<Failure>& fault) {
+  if (fault) ended_by_ = fault;
+  raise_any(fault);
+}
+
+void PoolState::begin_event(const RawEvent& event) {
+  placer_->ledger().begin_event(events_++);
+  journal_.add(event);
+}
+
+uint32_t PoolState::intern(const RawEvent& event) {
+  RequestSpec spec = specs_.make(event);
+  if (spec.bytes == 0) fail("the request is empty; Vulkan has no resource of 0 bytes");
+  if (event.image == nullptr && (spec.usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0 &&
+      !host_.context().has_device_addresses())
+    fail("a buffer with a device address needs VulkanContext::buffer_device_address");
+  spec.stream = streams_.intern(event.stream.number);
+  const auto [entry, is_new] =
+      spec_numbers_.try_emplace(spec, static_cast<uint32_t>(specs_.specs.size()));
+  if (is_new) specs_.specs.push_back(spec);
+  return entry->second;
+}
+
+Allocation PoolState::allocate(RawEvent event) {
+  host_.require_same_device();
+  std::unique_lock lock = lock_usable();
+  Allocation allocation = place(event);
+  if (event.fill == Fill::none && !policy_.zeroes_memory) return allocation;
+
+  const Placer::Held& held = live_[allocation.id].held;
+  const Pattern pattern = pattern_for(specs_.specs[held.spec]);
+  const Resource resource = device_->resource(held.handle);
+  lock.unlock();
+  try {
+    fill(allocation, resource, pattern, event.fill != Fill::none);
+  } catch (...) {
+    give_back(allocation, {});
+    throw;
+  }
+  return allocation;
+}
+
+Allocation PoolState::place(RawEvent& event) {
+  Live live{{.spec = intern(event)}};
+  take_back_ready();
+  // What the device cannot make at all is no demand on a pool, and stays out of the trace.
+  raise_any(placer_->demands().resolve(live.held.spec));
+  if (event.image != nullptr) event.size = placer_->demands()[live.held.spec].request.size;
+  const uint64_t id = event.id.number = ++requests_;
+  phases_ = std::max<uint64_t>(phases_, 1);
+  begin_event(event);
+  if (auto failure = placer_->place(live.held, static_cast<uint32_t>(id)))
+    refuse(event, live, std::move(*failure));
+
+  const std::optional<Failure> unbound = placer_->bind(live.held);
+  if (unbound) placer_->discard_handle(live.held);
+  placer_->occupy(live.held, phases_ > kDefaultWarmup);
+  live_.emplace(id, live);
+  try {
+    raise_any(unbound);
+    return describe(live, id);
+  } catch (const CallFailed&) {
+    take_back(id);
+    throw;
+  }
+}
+
+void PoolState::refuse(const RawEvent& event, Live& live, Failure failure) {
+  placer_->discard_handle(live.held);
+  begin_event({RawOp::give_back, event.id});
+  failure.message =
+      fmt::format("{}: {}", specs_.describe(specs_.specs[live.held.spec]), failure.message);
+  if (is_fatal(failure)) ended_by_ = failure;
+  if (waiting_.size() > 0) {
+    failure.message += fmt::format(". {} still waiting for the device; wait, and ask again",
+                                   format_counted(waiting_.size(), "return"));
+  }
+  throw CallFailed(std::move(failure));
+}
+
+Allocation PoolState::describe(const Live& live, uint64_t id) {
+  const RequestSpec& spec = specs_.specs[live.held.spec];
+  const Resource& resource = device_->resource(live.held.handle);
+  Allocation allocation{.buffer = resource.buffer,
+                        .image = resource.image,
+                        .memory = resource.memory,
+                        .offset = resource.offset,
+                        .size = spec.bytes,
+                        .memory_type = resource.memory_type,
+                        .pool = number_,
+                        .id = id};
+  const uint32_t flags = device_->info().types[resource.memory_type].flags;
+  if (((spec.memory | spec.prefer) & flags & memory_flag::kHostVisible) != 0)
+    allocation.mapped =
+        device_->map(placer_->ledger().find(live.held.placement.block)->memory) + resource.offset;
+  return allocation;
+}
+
+void PoolState::fill(Allocation& allocation, const Resource& resource, const Pattern& pattern,
+                     bool asked) {
+  if (allocation.mapped != nullptr && allocation.buffer != VK_NULL_HANDLE) {
+    fill_mapped(allocation.mapped, allocation.size, pattern);
+    synchronise(allocation, /*to_device=*/true);
+    return;
+  }
+  const auto ticket = filler_->submit(resource, pattern);
+  if (!ticket && asked)
+    fail(
+        "this image cannot be filled: it allows no transfers, or has depth and needs a graphics "
+        "queue");
+  if (!ticket) return;
+  if (allocation.image != VK_NULL_HANDLE) allocation.layout = VK_IMAGE_LAYOUT_GENERAL;
+  if (allocation.mapped != nullptr) filler_->wait(*ticket);
+  const std::lock_guard lock(mutex_);
+  live_[allocation.id].fill = *ticket;
+}
+
+PoolState::Live& PoolState::find(const Allocation& allocation) {
+  if (allocation.pool == 0) fail("this Allocation did not come from a pool");
+  if (allocation.pool != number_)
+    fail("this Allocation belongs to another pool, perhaps on another device; give it to that one");
+  const auto found = live_.find(allocation.id);
+  if (found == live_.end() || found->second.leaving)
+    fail("allocation {} has already been given back", allocation.id);
+  return found->second;
+}
+
+void PoolState::give_back(const Allocation& allocation, const After& after) {
+  std::unique_lock lock = lock_usable();
+  Live& live = find(allocation);
+  const bool waits = after.fence != VK_NULL_HANDLE || after.timeline != VK_NULL_HANDLE;
+  if (!waits && after.value != 0) fail("the return has a timeline value, but no semaphore");
+  if (waits) waiting_.add(after, allocation.id);
+  live.leaving = true;
+  if (waits) return;
+  if (const Filler::Ticket ticket = std::exchange(live.fill, 0); ticket != 0) {
+    lock.unlock();
+    filler_->wait(ticket);
+    lock = lock_usable();
+  }
+  take_back(allocation.id);
+}
+
+void PoolState::take_back(uint64_t id) {
+  filler_->wait(live_[id].fill);
+  Live live = live_.extract(id).mapped();
+  begin_event({RawOp::give_back, {id}});
+  stop_on(placer_->take_back(live.held));
+}
+
+void PoolState::take_back_ready() {
+  for (const uint64_t id : waiting_.take_ready()) take_back(id);
+}
+
+uint64_t PoolState::collect() {
+  const std::unique_lock lock = lock_usable();
+  take_back_ready();
+  return waiting_.size();
+}
+
+void PoolState::clear() {
+  const std::unique_lock lock = lock_usable();
+  take_back_ready();
+  begin_event({RawOp::clear});
+  stop_on(placer_->clear());
+}
+
+void PoolState::synchronise(const Allocation& allocation, bool to_device) {
+  const std::unique_lock lock = lock_usable();
+  const Placer::Held& held = find(allocation).held;
+  if (allocation.mapped == nullptr)
+    fail("this Allocation is not mapped; ask for host-visible memory");
+  const Resource& resource = device_->resource(held.handle);
+  if (!is_non_coherent(device_->info().types[resource.memory_type])) return;
+  const uint64_t atom = device_->info().limits.atom_size;
+  const uint64_t bytes = align_up(resource.requirements.size, atom);
+  const bool to_the_end =
+      resource.offset + bytes > placer_->ledger().find(held.placement.block)->size;
+  const VkMappedMemoryRange range{VK_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE, nullptr, resource.memory,
+                                  resource.offset, to_the_end ? VK_WHOLE_SIZE : bytes};
+  const Context& context = host_.context();
+  const auto call = to_device ? context.vk().vkFlushMappedMemoryRanges
+                              : context.vk().vkInvalidateMappedMemoryRanges;
+  require_success(call(context.device(), 1, &range),
+                  to_device ? "vkFlushMappedMemoryRanges" : "vkInvalidateMappedMemoryRanges");
+}
+
+void PoolState::mark(std::string_view name) {
+  const std::lock_guard lock(mutex_);
+  ++phases_;
+  begin_event({.op = RawOp::mark, .name = name});
+}
+
+Figures PoolState::statistics() {
+  const std::lock_guard lock(mutex_);
+  return placer_->ledger().figures();
+}
+
+void PoolState::end_recording() {
+  const std::lock_guard lock(mutex_);
+  if (const std::string& error = journal_.end(); !error.empty()) throw InputError(error);
+}
+
+}  // namespace vkpool

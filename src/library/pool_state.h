@@ -1,0 +1,78 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <mutex>
+
+#include "engine/placer.h"
+#include "library/filler.h"
+#include "library/journal.h"
+#include "library/waiting.h"
+#include "vulkan/vulkan_device.h"
+
+namespace vkpool {
+
+/// All of a Pool. It runs the replay's own placer, which is why a replay of its trace has its
+/// figures. Its methods throw.
+class PoolState {
+ public:
+  explicit PoolState(const PoolOptions& options);
+  PoolState(const PoolState&) = delete;
+  PoolState& operator=(const PoolState&) = delete;
+  ~PoolState();
+
+  Allocation allocate(RawEvent event);
+  void give_back(const Allocation& allocation, const After& after);
+  uint64_t collect();
+  void clear();
+  void finish_fills() { filler_->finish(); }
+  void synchronise(const Allocation& allocation, bool to_device);
+  void mark(std::string_view name);
+  Figures statistics();
+  void end_recording();
+
+ private:
+  struct Live {
+    Placer::Held held;
+    Filler::Ticket fill = 0;
+    /// It has been given back, and waits.
+    bool leaving = false;
+  };
+
+  /// Also throws what has ended the pool's use, if anything has.
+  std::unique_lock<std::mutex> lock_usable();
+  uint32_t intern(const RawEvent& event);
+  Allocation place(RawEvent& event);
+  [[noreturn]] void refuse(const RawEvent& event, Live& live, Failure failure);
+  Allocation describe(const Live& live, uint64_t id);
+  void fill(Allocation& allocation, const Resource& resource, const Pattern& pattern, bool asked);
+  Live& find(const Allocation& allocation);
+  void take_back(uint64_t id);
+  void take_back_ready();
+  void begin_event(const RawEvent& event);
+  void stop_on(const std::optional<Failure>& fault);
+
+  const uint64_t number_;
+  const PolicyFactory policy_;
+  // The hooks are never called under this lock, because the application may hold its queue's lock
+  // while it gives memory back.
+  std::mutex own_mutex_;
+  std::mutex& mutex_;
+  Host host_;
+  std::unique_ptr<VulkanDevice> device_;
+  Specs specs_;
+  absl::flat_hash_map<RequestSpec, uint32_t> spec_numbers_;
+  Interner<uint64_t> streams_;
+  std::optional<Placer> placer_;
+  std::optional<Filler> filler_;
+  Waiting waiting_;
+  absl::flat_hash_map<uint64_t, Live> live_;
+  uint64_t requests_ = 0;
+  uint64_t phases_ = 0;
+  uint32_t events_ = 0;
+  /// A policy's fault or a lost device.
+  std::optional<Failure> ended_by_;
+  Journal journal_;
+};
+
+}  // namespace vkpool

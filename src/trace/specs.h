@@ -1,0 +1,71 @@
+#pragma once
+
+#include <absl/types/span.h>
+
+#include <string>
+#include <vector>
+
+#include "core/arithmetic.h"
+#include "core/dtype.h"
+#include "core/interner.h"
+#include "vkpool/resource.h"
+
+namespace vkpool {
+
+struct RawEvent;
+
+/// What is asked for. Requests that ask for the same share one spec.
+struct RequestSpec {
+  uint64_t bytes = 0;
+  /// What a simulated device requires. It differs from `bytes` only for a recorded image.
+  uint64_t size = 0;
+  uint32_t shape = kNone;
+  uint32_t image = kNone;
+  uint32_t usage = 0;
+  uint32_t stream = 0;
+  uint16_t memory = 0;
+  uint16_t prefer = 0;
+  uint8_t alignment_log2 = 0;
+  DType dtype = DType::u8;
+  Fill fill = Fill::none;
+  bool separate = false;
+
+  bool operator==(const RequestSpec&) const = default;
+
+  template <typename State>
+  // NOLINTNEXTLINE(readability-identifier-naming): Abseil's name.
+  friend State AbslHashValue(State state, const RequestSpec& spec) {
+    return State::combine(std::move(state), spec.bytes, spec.size, spec.shape, spec.image,
+                          spec.usage, spec.stream, spec.memory, spec.prefer, spec.alignment_log2,
+                          spec.dtype, spec.fill, spec.separate);
+  }
+};
+
+struct ImageHash {
+  size_t operator()(const ImageDesc& image) const {
+    return absl::HashOf(image.dimensions, image.extent, image.format, image.mips, image.layers,
+                        image.samples, image.linear_tiling);
+  }
+};
+
+using Shape = std::vector<uint64_t>;
+
+/// The distinct things that a trace, or an application, asks for.
+struct Specs {
+  std::vector<RequestSpec> specs;
+  Interner<Shape, absl::Span<const uint64_t>> shapes;
+  Interner<ImageDesc, ImageDesc, ImageHash> images;
+  /// Requests whose `size` was below their texels' bytes.
+  uint64_t undersized_images = 0;
+
+  /// For an alloc, on the default stream. It interns the shape or image, but does not add the spec.
+  /// Throws an InputError.
+  RequestSpec make(const RawEvent& event);
+  /// "[2, 3] f32", "4,096 bytes" or an image's description.
+  std::string describe(const RequestSpec& spec) const;
+};
+
+/// Throws an InputError if there is none, or it is past the limit.
+uint64_t require_size(std::optional<uint64_t> bytes);
+
+}  // namespace vkpool
