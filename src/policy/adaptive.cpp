@@ -188,10 +188,13 @@ class Adaptive final : public Policy {
   bool churned() const { return released_ / 5 * 3 > peak_; }
 
   uint64_t block_size_for_growth(const Want& want) const {
-    const uint64_t usual = growth_.of(peak_) / 3 * (want.group == kSmall ? 3 : 2);
-    const uint64_t room = want.forecast.creeping ? headroom_.of(want.size) : 0;
-    return block_size_for(
-        backing_, std::max({min_block_, usual, want.size + room * (churned() ? 3 : 1)}), want.size);
+    const uint64_t usual =
+        std::max(min_block_, growth_.of(peak_) / 3 * (want.group == kSmall ? 3 : 2));
+    // More of the same size tend to follow, and then leave no tail.
+    const uint64_t whole = (usual + want.size / 2) / want.size * want.size;
+    const uint64_t roomy = want.size + headroom_.of(want.size) * (churned() ? 3 : 1);
+    return block_size_for(backing_, want.forecast.creeping ? std::max(usual, roomy) : whole,
+                          want.size);
   }
 
   RangeId make_room(const Want& want) {
@@ -228,7 +231,7 @@ class Adaptive final : public Policy {
     ++blocks_made_;
     reserved_ += size;
     peak_ = std::max(peak_, reserved_);
-    small_below_ = std::max(peak_ / 128, min_block_ / 6);
+    small_below_ = std::max(peak_ / 100, min_block_ / 6);
     return hole;
   }
 
@@ -275,10 +278,10 @@ PolicyInfo adaptive_policy() {
   return {
       .name = "adaptive",
       .summary = "vkpool's own: blocks sized to the workload, and traded in before the peak rises.",
-      .options = {{"min_block", OptionType::size, "2MB", "the least size of a block", 64,
+      .options = {{"min_block", OptionType::size, "2.5MB", "about the least size of a block", 64,
                    "512KB..8MB"},
-                  {"growth", OptionType::ratio, "2%",
-                   "a new block's least share of the peak so far", 0, "1%..4%"},
+                  {"growth", OptionType::ratio, "3%",
+                   "a new block's least share of the peak so far", 0, "1%..8%"},
                   {"headroom", OptionType::ratio, "6%", "spare room for a size that keeps growing",
                    0, "3%|6%|12%"},
                   {"misses", OptionType::ratio, "1.6%",

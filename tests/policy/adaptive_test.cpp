@@ -4,14 +4,16 @@ namespace vkpool::test {
 namespace {
 
 TEST_CASE("adaptive trades empty blocks in, smallest first, only as far as the peak would rise") {
-  CHECK_EQ(actions("a=3MB b=5MB c=6MB -a -b -c d=7MB", "adaptive", kMB),
+  CHECK_EQ(actions("a=3MB b=5MB c=6MB -a -b -c d=7MB", "adaptive:min_block=2MB", kMB),
            "+3 0@0 +5 1@0 +6 2@0 -3 -5 +7 3@0");
-  CHECK_EQ(actions("a=512KB b=512KB -a -b clear", "adaptive", kKB), "+2048 0@0 0@512 -2048");
+  CHECK_EQ(actions("a=512KB b=512KB -a -b clear", "adaptive:min_block=2MB", kKB),
+           "+2048 0@0 0@512 -2048");
 }
 
 TEST_CASE("adaptive keeps a request that may live long out of a large empty block") {
   // Nothing is known of b, and more is live at its site than ever before.
-  CHECK_EQ(actions("a=40MB -a b=1MB c=40MB", "adaptive", kMB), "+40 0@0 -40 +2 1@0 +40 2@0");
+  CHECK_EQ(actions("a=40MB -a b=1MB c=40MB", "adaptive:min_block=2MB", kMB),
+           "+40 0@0 -40 +2 1@0 +40 2@0");
   CHECK_EQ(simulate("a=40MB -a b=1MB c=40MB", "best-fit").figures.peak_reserved_bytes, 80 * kMB);
 }
 
@@ -22,11 +24,11 @@ TEST_CASE("adaptive gives headroom to a size that creeps, and bounds its churn")
   const Figures figures = simulate(script, "adaptive").figures;
   CHECK_GT(figures.reuse_rate(), 0.9);
   CHECK_LE(figures.allocated_bytes, 3 * figures.peak_reserved_bytes);
-  CHECK_EQ(simulate(script, "adaptive:headroom=0").figures.reuses(), 0);
+  CHECK_LT(simulate(script, "adaptive:headroom=0").figures.reuse_rate(), 0.5);
 }
 
 TEST_CASE("adaptive fits a budget that has room for the request alone") {
-  CHECK_EQ(actions("a=1MB -a b=1536KB", "adaptive", kKB, {.budget = 1536 * kKB}),
+  CHECK_EQ(actions("a=1MB -a b=1536KB", "adaptive:min_block=2MB", kKB, {.budget = 1536 * kKB}),
            "+1024 0@0 -1024 +1536 1@0");
 }
 

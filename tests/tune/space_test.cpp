@@ -32,7 +32,7 @@ TEST_CASE("options that the user set stay, unless they are varied") {
 TEST_CASE("too many combinations are sampled, with the defaults among them") {
   const Space space = make_space("adaptive", {}, 7);
   CHECK_EQ(space.settings.size(), 7);
-  CHECK_EQ(space.combinations(), 5 * 3 * 3 * 3);
+  CHECK_EQ(space.combinations(), 6 * 5 * 3 * 3);
   CHECK_EQ(std::ranges::count(space.settings, 0, &Space::Setting::changes), 1);
 }
 
