@@ -15,8 +15,8 @@ Checker::Checker(const Ledger& ledger, uint64_t granularity, bool neighbours,
       neighbours_(neighbours),
       describe_(std::move(describe)) {}
 
-Checker::Fault Checker::check_alone(const Request& request, uint32_t pool,
-                                    const Placement& placement) const {
+std::string Checker::explain_misplacement(const Request& request, uint32_t pool,
+                                          const Placement& placement) const {
   const Ledger::Block* block = ledger_.find(placement.block);
   if (block == nullptr) return fmt::format("block {} is not held", placement.block);
   if (block->type != request.memory_type) {
@@ -29,11 +29,8 @@ Checker::Fault Checker::check_alone(const Request& request, uint32_t pool,
                        format_counted(request.size, "byte"), placement.offset, placement.block,
                        format_counted(block->size, "byte"));
   }
-  if ((placement.offset & (request.alignment - 1)) != 0) {
-    return fmt::format("offset {} in block {} is not aligned to {}", placement.offset,
-                       placement.block, request.alignment);
-  }
-  return std::nullopt;
+  return fmt::format("offset {} in block {} is not aligned to {}", placement.offset,
+                     placement.block, request.alignment);
 }
 
 Checker::Fault Checker::check_pair(uint64_t offset, const Range& range,
@@ -55,11 +52,8 @@ Checker::Fault Checker::check_pair(uint64_t offset, const Range& range,
   return std::nullopt;
 }
 
-Checker::Fault Checker::place(uint32_t number, const Request& request, uint32_t pool,
-                              const Placement& placement) {
-  if (Fault fault = check_alone(request, pool, placement)) return fault;
-  if (!neighbours_) return std::nullopt;
-
+Checker::Fault Checker::place_among_neighbours(uint32_t number, const Request& request,
+                                               const Placement& placement) {
   // Live ranges are disjoint and each page holds one kind, so the nearest on each side decides.
   Ranges& live = grow_to(live_by_block_, placement.block);
   const Range range{placement.offset + request.size, number, request.optimal_image};
@@ -74,8 +68,8 @@ Checker::Fault Checker::place(uint32_t number, const Request& request, uint32_t 
   return std::nullopt;
 }
 
-void Checker::remove(const Placement& placement) {
-  if (neighbours_) live_by_block_[placement.block].erase(placement.offset);
+void Checker::forget(const Placement& placement) {
+  live_by_block_[placement.block].erase(placement.offset);
 }
 
 Checker::Fault Checker::check_release(BlockId id, uint32_t pool) const {

@@ -24,8 +24,17 @@ class Checker {
   Checker(const Ledger& ledger, uint64_t granularity, bool neighbours, DescribeRequest describe);
 
   /// Records the placement as request `number` if it is legal.
-  Fault place(uint32_t number, const Request& request, uint32_t pool, const Placement& placement);
-  void remove(const Placement& placement);
+  Fault place(uint32_t number, const Request& request, uint32_t pool, const Placement& placement) {
+    const Ledger::Block* block = ledger_.find(placement.block);
+    if (block == nullptr || block->type != request.memory_type || block->pool != pool ||
+        placement.offset > block->size || request.size > block->size - placement.offset ||
+        (placement.offset & (request.alignment - 1)) != 0) [[unlikely]]
+      return explain_misplacement(request, pool, placement);
+    return neighbours_ ? place_among_neighbours(number, request, placement) : std::nullopt;
+  }
+  void remove(const Placement& placement) {
+    if (neighbours_) forget(placement);
+  }
   Fault check_release(BlockId id, uint32_t pool) const;
 
  private:
@@ -36,7 +45,10 @@ class Checker {
   };
   using Ranges = absl::btree_map<uint64_t, Range>;
 
-  Fault check_alone(const Request& request, uint32_t pool, const Placement& placement) const;
+  std::string explain_misplacement(const Request& request, uint32_t pool,
+                                   const Placement& placement) const;
+  Fault place_among_neighbours(uint32_t number, const Request& request, const Placement& placement);
+  void forget(const Placement& placement);
   Fault check_pair(uint64_t offset, const Range& range, const Ranges::value_type& neighbour) const;
 
   const Ledger& ledger_;

@@ -20,17 +20,35 @@ ResourceDesc Demands::resource_of(uint32_t spec) const {
 std::vector<uint32_t> Demands::other_types(uint32_t spec, uint32_t required) const {
   const Demand& demand = by_spec_[spec];
   const RequestSpec& wanted = specs_.specs[spec];
-  return fallback_types(device_, requirements_[demand.description].type_bits, required,
-                        wanted.memory | wanted.prefer, demand.request.memory_type);
+  return fallback_types(device_, demand.type_bits, required, wanted.memory | wanted.prefer,
+                        demand.request.memory_type);
 }
 
 uint32_t Demands::key_of(const RequestSpec& spec, uint64_t required) {
-  if (spec.image != kNone) return keys_.intern({required, 0, kNone, spec.image, DType::u8});
-  // A request with only a size has the key ([size], u8).
-  const bool plain_bytes = spec.shape == kNone || (spec.dtype == DType::u8 &&
-                                                   specs_.shapes[spec.shape] == Shape{spec.bytes});
-  if (plain_bytes) return keys_.intern({required, spec.bytes, kNone, kNone, DType::u8});
-  return keys_.intern({required, 0, spec.shape, kNone, spec.dtype});
+  // No byte count has either bit.
+  constexpr uint64_t kImage = uint64_t{1} << 63;
+  constexpr uint64_t kShape = uint64_t{1} << 62;
+  uint64_t what = spec.bytes;
+  if (spec.image != kNone) {
+    what = kImage | spec.image;
+  } else if (spec.shape != kNone &&
+             (spec.dtype != DType::u8 || specs_.shapes[spec.shape] != Shape{spec.bytes})) {
+    // A request with only a size has the key ([size], u8).
+    what = kShape | uint64_t{spec.shape} << 8 | static_cast<uint8_t>(spec.dtype);
+  }
+  return keys_.try_emplace({required, what}, static_cast<uint32_t>(keys_.size())).first->second;
+}
+
+Outcome<Requirements> Demands::require(uint32_t spec, uint32_t& description) {
+  // Without handles there is nothing to share, and asking again is cheaper than remembering.
+  if (!handles_.device_has_handles()) return handles_.query(description = spec, resource_of(spec));
+  const RequestSpec& wanted = specs_.specs[spec];
+  description = descriptions_.intern({wanted.size, wanted.usage, wanted.image});
+  Requirements& needs = grow_to(requirements_, description);
+  if (needs.size != 0) return needs;
+  Outcome<Requirements> queried = handles_.query(description, resource_of(spec));
+  if (queried) needs = *queried;
+  return queried;
 }
 
 std::optional<Failure> Demands::resolve_new(uint32_t spec_index) {
@@ -44,13 +62,10 @@ std::optional<Failure> Demands::resolve_new(uint32_t spec_index) {
         "maxBufferSize"};
   }
 
-  const uint32_t description = descriptions_.intern({spec.size, spec.usage, spec.image});
-  Requirements& needs = grow_to(requirements_, description);
-  if (needs.size == 0) {
-    const Outcome<Requirements> queried = handles_.query(description, resource_of(spec_index));
-    if (!queried) return queried.failure();
-    needs = *queried;
-  }
+  uint32_t description = kNone;
+  const Outcome<Requirements> required = require(spec_index, description);
+  if (!required) return required.failure();
+  const Requirements& needs = *required;
   const Outcome<uint32_t> type =
       choose_memory_type(device_, needs.type_bits, spec.memory, spec.prefer);
   if (!type) return type.failure();
@@ -69,6 +84,7 @@ std::optional<Failure> Demands::resolve_new(uint32_t spec_index) {
                   spec.image != kNone && !specs_.images[spec.image].linear_tiling, spec.separate},
       .live_bytes = std::min(spec.bytes, size),
       .description = description,
+      .type_bits = needs.type_bits,
       .dedicated = needs.dedicated,
   };
   return std::nullopt;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <cstdint>
 #include <tuple>
 #include <vector>
@@ -18,6 +20,7 @@ struct Demand {
   uint64_t live_bytes = 0;
   /// Equal for specs whose handles are interchangeable.
   uint32_t description = kNone;
+  uint32_t type_bits = 0;
   /// The driver requires memory of its own, so no policy sees it.
   bool dedicated = false;
 };
@@ -26,7 +29,11 @@ struct Demand {
 class Demands {
  public:
   Demands(const Specs& specs, const DeviceInfo& device, HandleCache& handles)
-      : specs_(specs), device_(device), handles_(handles), by_spec_(specs.specs.size()) {}
+      : specs_(specs),
+        device_(device),
+        handles_(handles),
+        by_spec_(specs.specs.size()),
+        keys_(specs.specs.size()) {}
 
   /// After it succeeds, `operator[]` has the spec's demand.
   std::optional<Failure> resolve(uint32_t spec) {
@@ -34,6 +41,11 @@ class Demands {
                                                                          : resolve_new(spec);
   }
   const Demand& operator[](uint32_t spec) const { return by_spec_[spec]; }
+  /// The spec is one of those that there were at the start.
+  void prefetch(uint32_t spec) const {
+    __builtin_prefetch(&by_spec_[spec].request);
+    __builtin_prefetch(&by_spec_[spec].dedicated);
+  }
   const std::vector<Demand>& all() const { return by_spec_; }
   ResourceDesc resource_of(uint32_t spec) const;
   /// Where else a resolved spec could go, if it required only these memory properties.
@@ -41,6 +53,7 @@ class Demands {
 
  private:
   std::optional<Failure> resolve_new(uint32_t spec_index);
+  Outcome<Requirements> require(uint32_t spec, uint32_t& description);
   uint32_t key_of(const RequestSpec& spec, uint64_t required);
 
   const Specs& specs_;
@@ -50,8 +63,8 @@ class Demands {
   /// Size, usage and image.
   Interner<std::tuple<uint64_t, uint32_t, uint32_t>> descriptions_;
   std::vector<Requirements> requirements_;
-  /// Required size, plain byte count, shape, image and dtype.
-  Interner<std::tuple<uint64_t, uint64_t, uint32_t, uint32_t, DType>> keys_;
+  /// By required size, and the byte count, the shape with its dtype, or the image.
+  absl::flat_hash_map<std::pair<uint64_t, uint64_t>, uint32_t> keys_;
 };
 
 }  // namespace vkpool

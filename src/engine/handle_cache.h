@@ -20,6 +20,7 @@ class HandleCache {
   HandleCache& operator=(const HandleCache&) = delete;
   ~HandleCache() { clear(); }
 
+  bool device_has_handles() const { return device_.has_handles(); }
   /// The handle made to ask is kept for the next `create` of that description.
   Outcome<Requirements> query(uint32_t description, const ResourceDesc& desc);
   /// An unbound handle, which the caller owns.

@@ -102,36 +102,6 @@ void Ledger::log_change(BlockId id, bool acquired) {
                            static_cast<uint8_t>(info_.types[block.type].heap)});
 }
 
-void Ledger::occupy(BlockId id, uint64_t live, uint64_t required, bool steady) {
-  Block& block = blocks_[id];
-  if (block.live_requests++ == 0) {
-    idle_bytes_ -= block.size;
-    --figures_.available;
-  }
-  required_bytes_ += required;
-  ++figures_.requests;
-  figures_.allocations += acquired_in_event_ ? 1 : 0;
-  figures_.steady_requests += steady ? 1 : 0;
-  figures_.steady_allocations += steady && acquired_in_event_ ? 1 : 0;
-  figures_.requested_bytes += live;
-  ++figures_.final_live_requests;
-  figures_.final_live_bytes += live;
-  figures_.peak_live_bytes = std::max(figures_.peak_live_bytes, figures_.final_live_bytes);
-  settle_peak();
-}
-
-void Ledger::vacate(BlockId id, uint64_t live, uint64_t required) {
-  settle_peak();
-  Block& block = blocks_[id];
-  if (--block.live_requests == 0) {
-    idle_bytes_ += block.size;
-    ++figures_.available;
-  }
-  required_bytes_ -= required;
-  --figures_.final_live_requests;
-  figures_.final_live_bytes -= live;
-}
-
 MemoryUse Ledger::memory_use(uint32_t type) const {
   const uint32_t heap = info_.types[type].heap;
   return {info_.heaps[heap].size, heap_bytes_[heap], budget_, figures_.final_reserved_bytes};

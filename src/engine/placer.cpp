@@ -14,32 +14,33 @@ Placer::Placer(const Specs& specs, const PolicyFactory& policy, Device& device, 
       demands_(specs, device.info(), handles_),
       pools_(policy, device.info(), ledger_, checker_, handles_) {}
 
-std::optional<Failure> Placer::place(Held& held, uint32_t number, const Placement* planned) {
+std::optional<Failure> Placer::place_otherwise(Held& held, uint32_t number,
+                                               const Placement* planned) {
   const Demand& demand = demands_[held.spec];
-  Request request = demand.request;
-  if (planned != nullptr && !demand.dedicated) {
+  if (!demand.dedicated) {
     held.placement = *planned;
-  } else if (auto refusal = find_room(held, request)) {
-    if (planned != nullptr) return refusal;
-    if (auto failure = find_room_elsewhere(held, request, *refusal)) return failure;
+    return check(held, number, demand.request, pools_.pool_for(demand.request));
   }
-  held.pool = demand.dedicated ? kNone : pools_.pool_for(request);
-  if (auto fault = checker_.place(number, request, held.pool, held.placement))
-    return Failure{Status::corrupt, "illegal placement: " + *fault};
-  return std::nullopt;
+  if (auto refusal = place_dedicated(held, demand.request))
+    return planned != nullptr ? refusal : place_elsewhere(held, number, *refusal);
+  return check(held, number, demand.request, kNone);
 }
 
 /// A request that only prefers its heap goes to the next best when that one is full.
-std::optional<Failure> Placer::find_room_elsewhere(Held& held, Request& request,
-                                                   const Failure& failure) {
+std::optional<Failure> Placer::place_elsewhere(Held& held, uint32_t number,
+                                               const Failure& failure) {
   const RequestSpec& wanted = specs_.specs[held.spec];
   if (failure.limit == "heap" && wanted.prefer != 0) {
+    const Demand& demand = demands_[held.spec];
+    Request request = demand.request;
     for (const uint32_t type : demands_.other_types(held.spec, wanted.memory)) {
       request.memory_type = type;
       auto again = find_room(held, request);
-      fallback_requests_ += again ? 0 : 1;
-      if (!again || again->status == Status::corrupt || again->status == Status::device_lost)
-        return again;
+      if (!again) {
+        ++fallback_requests_;
+        return check(held, number, request, demand.dedicated ? kNone : pools_.pool_for(request));
+      }
+      if (again->status == Status::corrupt || again->status == Status::device_lost) return again;
     }
   }
   return Failure{failure.status,
@@ -87,21 +88,6 @@ std::optional<Failure> Placer::bind(Held& held) {
   }
   return device_.bind(held.handle, ledger_.find(held.placement.block)->memory,
                       held.placement.offset);
-}
-
-std::optional<Failure> Placer::take_back(Held& held, bool planned) {
-  const Demand& demand = demands_[held.spec];
-  if (held.handle != kNone)
-    handles_.keep(demand.description, held.placement, std::exchange(held.handle, kNone));
-  checker_.remove(held.placement);
-  ledger_.vacate(held.placement.block, demand.live_bytes, demand.request.size);
-  if (demand.dedicated) {
-    handles_.evict(held.placement.block);
-    ledger_.release(held.placement.block);
-  } else if (!planned) {
-    pools_.deallocate(held.pool, held.placement);
-  }
-  return pools_.fault();
 }
 
 std::optional<Failure> Placer::clear() {

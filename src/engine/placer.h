@@ -17,9 +17,13 @@ class Placer {
   /// A request on its way: `place`, `bind` on a device with handles, `occupy`, `take_back`.
   struct Held {
     Placement placement;
+    /// Copied from its demand, which would be another cache miss at its return.
+    uint64_t live_bytes = 0;
+    uint64_t required_bytes = 0;
     /// The demands must have resolved it.
     uint32_t spec = 0;
     ResourceId handle = kNone;
+    /// `kNone` for dedicated memory.
     uint32_t pool = kNone;
   };
 
@@ -30,8 +34,7 @@ class Placer {
   std::optional<Failure> place(Held& held, uint32_t number, const Placement* planned = nullptr);
   std::optional<Failure> bind(Held& held);
   void occupy(const Held& held, bool steady) {
-    const Demand& demand = demands_[held.spec];
-    ledger_.occupy(held.placement.block, demand.live_bytes, demand.request.size, steady);
+    ledger_.occupy(held.placement.block, held.live_bytes, held.required_bytes, steady);
   }
   /// This and `clear` give a policy's fault.
   std::optional<Failure> take_back(Held& held, bool planned = false);
@@ -46,8 +49,16 @@ class Placer {
   uint64_t fallback_requests() const { return fallback_requests_; }
 
  private:
+  std::optional<Failure> place_otherwise(Held& held, uint32_t number, const Placement* planned);
+  std::optional<Failure> check(Held& held, uint32_t number, const Request& request, uint32_t pool) {
+    held.pool = pool;
+    const Checker::Fault fault = checker_.place(number, request, pool, held.placement);
+    if (fault) [[unlikely]]
+      return Failure{Status::corrupt, "illegal placement: " + *fault};
+    return std::nullopt;
+  }
   std::optional<Failure> find_room(Held& held, const Request& request);
-  std::optional<Failure> find_room_elsewhere(Held& held, Request& request, const Failure& failure);
+  std::optional<Failure> place_elsewhere(Held& held, uint32_t number, const Failure& failure);
   std::optional<Failure> place_dedicated(Held& held, const Request& request);
   std::optional<Failure> create_handle(Held& held);
 
@@ -61,5 +72,37 @@ class Placer {
   Demands demands_;
   Pools pools_;
 };
+
+inline std::optional<Failure> Placer::place(Held& held, uint32_t number, const Placement* planned) {
+  const Demand& demand = demands_[held.spec];
+  held.live_bytes = demand.live_bytes;
+  held.required_bytes = demand.request.size;
+  if (planned != nullptr || demand.dedicated) [[unlikely]]
+    return place_otherwise(held, number, planned);
+  const std::optional<Placement> placement = pools_.allocate(demand.request);
+  if (pools_.fault()) [[unlikely]]
+    return pools_.fault();
+  if (!placement) [[unlikely]]
+    return place_elsewhere(held, number, pools_.refusal());
+  held.placement = *placement;
+  return check(held, number, demand.request, pools_.pool_for(demand.request));
+}
+
+inline std::optional<Failure> Placer::take_back(Held& held, bool planned) {
+  if (held.handle != kNone)
+    handles_.keep(demands_[held.spec].description, held.placement,
+                  std::exchange(held.handle, kNone));
+  checker_.remove(held.placement);
+  ledger_.vacate(held.placement.block, held.live_bytes, held.required_bytes);
+  if (held.pool == kNone) [[unlikely]] {
+    handles_.evict(held.placement.block);
+    ledger_.release(held.placement.block);
+  } else if (!planned) {
+    pools_.deallocate(held.pool, held.placement);
+  }
+  if (pools_.fault()) [[unlikely]]
+    return pools_.fault();
+  return std::nullopt;
+}
 
 }  // namespace vkpool

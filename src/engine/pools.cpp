@@ -86,19 +86,21 @@ Pools::Pools(const PolicyFactory& factory, const DeviceInfo& device, Ledger& led
       checker_(checker),
       handles_(handles),
       images_apart_(device.limits.granularity > 1 && !factory.handles_granularity),
-      pools_(device.types.size() * 2) {}
+      ready_(device.types.size() * 2),
+      pools_(ready_.size()) {}
 
 Pools::~Pools() = default;
 
-std::optional<Placement> Pools::allocate(const Request& request) {
+std::optional<Placement> Pools::allocate_in_full(const Request& request) {
   const uint32_t index = pool_for(request);
   refusal_.reset();
   if (!pools_[index]) pools_[index] = std::make_unique<Pool>(*this, index, request.memory_type);
+  ready_[index] = &pools_[index]->policy();
   const Timed timed(*this, 1);
-  return pools_[index]->policy().allocate(request);
+  return ready_[index]->allocate(request);
 }
 
-void Pools::deallocate(uint32_t pool, const Placement& placement) {
+void Pools::deallocate_timed(uint32_t pool, const Placement& placement) {
   const Timed timed(*this, 1);
   pools_[pool]->policy().deallocate(placement);
 }

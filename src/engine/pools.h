@@ -26,8 +26,17 @@ class Pools {
   }
 
   /// If it gives nothing, `refusal` says why.
-  std::optional<Placement> allocate(const Request& request);
-  void deallocate(uint32_t pool, const Placement& placement);
+  std::optional<Placement> allocate(const Request& request) {
+    Policy* policy = ready_[pool_for(request)];
+    if (policy == nullptr || timing_weight_ != 0 || refusal_) [[unlikely]]
+      return allocate_in_full(request);
+    return policy->allocate(request);
+  }
+  void deallocate(uint32_t pool, const Placement& placement) {
+    if (timing_weight_ != 0) [[unlikely]]
+      return deallocate_timed(pool, placement);
+    ready_[pool]->deallocate(placement);
+  }
   void clear();
 
   Failure refusal() const;
@@ -42,6 +51,9 @@ class Pools {
   class Pool;
   class Timed;
 
+  std::optional<Placement> allocate_in_full(const Request& request);
+  void deallocate_timed(uint32_t pool, const Placement& placement);
+
   const PolicyFactory& factory_;
   const DeviceInfo& device_;
   Ledger& ledger_;
@@ -52,6 +64,8 @@ class Pools {
   std::optional<Failure> fault_;
   uint32_t timing_weight_ = 0;
   double policy_seconds_ = 0;
+  /// The policy of each pool that exists.
+  std::vector<Policy*> ready_;
   // Last, because a policy may release blocks as it is destroyed.
   std::vector<std::unique_ptr<Pool>> pools_;
 };

@@ -10,6 +10,7 @@
 #include "engine/arenas.h"
 #include "engine/contents.h"
 #include "engine/placer.h"
+
 namespace vkpool {
 namespace {
 
@@ -20,6 +21,26 @@ uint32_t timing_weight(size_t position, size_t events) {
   if (events <= kMostTimedInFull) return 1;
   return (position * 0x9E37'79B9'7F4A'7C15) >> 58 == 0 ? 64 : 0;
 }
+
+/// Runs some events ahead of the replay, so that what they need can be fetched into the cache.
+class Lookahead {
+ public:
+  explicit Lookahead(const Trace& trace)
+      : event_(trace.events.begin()), end_(trace.events.end()), request_(trace.requests.begin()) {
+    constexpr int kEvents = 12;
+    for (int skipped = 0; skipped < kEvents && event_ != end_; ++skipped) {
+      if (next()->op == Op::alloc) next_spec();
+    }
+  }
+
+  const Event* next() { return event_ == end_ ? nullptr : &*event_++; }
+  uint32_t next_spec() { return request_++->spec; }
+
+ private:
+  std::deque<Event>::const_iterator event_;
+  std::deque<Event>::const_iterator end_;
+  std::deque<TraceRequest>::const_iterator request_;
+};
 
 class Replay {
  public:
@@ -48,8 +69,13 @@ class Replay {
     if (options_.layout)
       arenas_.emplace(trace_, options_.layout, placer_.demands(), device_.info());
     placer_.ledger().log_to(options_.log);
+    Lookahead ahead(trace_);
     for (const Event& event : trace_.events) {
-      if (options_.progress && position % between_progress == 0) {
+      if (const Event* soon = ahead.next()) {
+        __builtin_prefetch(live_.data() + soon->slot);
+        if (soon->op == Op::alloc) placer_.demands().prefetch(ahead.next_spec());
+      }
+      if ((position & (between_progress - 1)) == 0 && options_.progress) {
         options_.progress(fraction(position, count));
       }
       placer_.pools().set_timing_weight(timing_weight(position++, count));
@@ -71,7 +97,7 @@ class Replay {
   }
 
  private:
-  struct Live {
+  struct alignas(64) Live {
     Placer::Held held;
     uint32_t request = kNone;
   };
@@ -155,12 +181,12 @@ class Replay {
     return !damage || stop(damage->event, damage->request, damage->failure);
   }
 
-  bool stop(const Event& event, const Failure& failure) {
+  [[gnu::cold]] bool stop(const Event& event, const Failure& failure) {
     return stop(event.index, event.subject, failure);
   }
 
   /// Always false, which ends the replay.
-  bool stop(uint32_t event, uint32_t request, Failure failure) {
+  [[gnu::cold]] bool stop(uint32_t event, uint32_t request, Failure failure) {
     if (request != kNone) {
       failure.message = fmt::format("{}: {}", trace_.describe_request(request), failure.message);
     }

@@ -82,8 +82,8 @@ TEST_CASE("shards merge to the report of one run, however each lists the traces"
         "tune -p halide-block --trials 12 --max-footprint 20MB", "compare -p bump"}) {
     CAPTURE(command);
     const std::string one = "vkpool " + command + " b.json c.json a.json";
-    shell(folder, one + " --shard 1/4 >1.out; for i in 2 3 4; do vkpool " + command +
-                      " a.json b.json c.json --shard $i/4 >$i.out; done");
+    shell(folder, one + " --shard 1/4 >1.out");
+    shell(folder, "for i in 2 3 4; do vkpool " + command + " ?.json --shard $i/4 >$i.out; done");
     const Ran merged = shell(folder, "vkpool merge 3.out 1.out 4.out 2.out --format json");
     CHECK_EQ(merged.exit_code, 2);
     CHECK_EQ(steady_part(merged), steady_part(shell(folder, one + " --format json")));
@@ -106,8 +106,8 @@ TEST_CASE("merge refuses missing, doubled, mismatched and damaged shards") {
         {"vkpool tune t.json --shard 2/2 -p bump >x.json", "command"},
         {"vkpool compare other --shard 2/2 >x.json", "different contents"},
         {"vkpool compare t.json -o x.json", "not a shard"},
-        {"sed 's/\"index\": 1,/\"index\": 2,/' 1.json >x.json", "missing or out of place"},
-        {"sed 's/\"checked\": true/\"checked\": []/' 2.json >x.json", "damaged"},
+        {R"(sed 's/"index": 1,/"index": 2,/' 1.json >x.json)", "missing or out of place"},
+        {R"(sed 's/"checked": true/"checked": []/' 2.json >x.json)", "damaged"},
         {"head -c 900 2.json >x.json", "not JSON"}}) {
     const Ran ran = shell(folder, std::string(make) + "; vkpool merge 1.json x.json");
     CHECK_EQ(ran.exit_code, 2);
