@@ -10,6 +10,14 @@
 
 namespace vkpool {
 
+void Demands::forget() {
+  first_key_ += static_cast<uint32_t>(keys_.size());
+  keys_.clear();
+  by_spec_.clear();
+  descriptions_ = {};
+  requirements_.clear();
+}
+
 ResourceDesc Demands::resource_of(uint32_t spec) const {
   const RequestSpec& wanted = specs_.specs[spec];
   ResourceDesc desc{wanted.size, wanted.usage};
@@ -36,7 +44,8 @@ uint32_t Demands::key_of(const RequestSpec& spec, uint64_t required) {
     // A request with only a size has the key ([size], u8).
     what = kShape | uint64_t{spec.shape} << 8 | static_cast<uint8_t>(spec.dtype);
   }
-  return keys_.try_emplace({required, what}, static_cast<uint32_t>(keys_.size())).first->second;
+  return keys_.try_emplace({required, what}, first_key_ + static_cast<uint32_t>(keys_.size()))
+      .first->second;
 }
 
 Outcome<Requirements> Demands::require(uint32_t spec, uint32_t& description) {

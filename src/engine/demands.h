@@ -47,6 +47,8 @@ class Demands {
     __builtin_prefetch(&by_spec_[spec].dedicated);
   }
   const std::vector<Demand>& all() const { return by_spec_; }
+  /// Keys are not given out again.
+  void forget();
   ResourceDesc resource_of(uint32_t spec) const;
   /// Where else a resolved spec could go, if it required only these memory properties.
   std::vector<uint32_t> other_types(uint32_t spec, uint32_t required) const;
@@ -65,6 +67,7 @@ class Demands {
   std::vector<Requirements> requirements_;
   /// By required size, and the byte count, the shape with its dtype, or the image.
   absl::flat_hash_map<std::pair<uint64_t, uint64_t>, uint32_t> keys_;
+  uint32_t first_key_ = 0;
 };
 
 }  // namespace vkpool

@@ -50,6 +50,7 @@ class Ledger {
   void occupy(BlockId id, uint64_t live, uint64_t required, bool steady);
   void vacate(BlockId id, uint64_t live, uint64_t required);
 
+  uint64_t reserved_bytes() const { return figures_.final_reserved_bytes; }
   MemoryUse memory_use(uint32_t type) const;
   Breakdown breakdown() const;
   Figures figures();

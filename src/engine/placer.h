@@ -39,6 +39,11 @@ class Placer {
   /// This and `clear` give a policy's fault.
   std::optional<Failure> take_back(Held& held, bool planned = false);
   std::optional<Failure> clear();
+  /// Spec numbers start anew. The caller sets the spec of all that is held to `kNone`.
+  void forget_specs() {
+    handles_.clear();
+    demands_.forget();
+  }
   /// For one that failed on its way, or is still live at the end.
   void discard_handle(Held& held);
 
@@ -89,6 +94,8 @@ inline std::optional<Failure> Placer::place(Held& held, uint32_t number, const P
 }
 
 inline std::optional<Failure> Placer::take_back(Held& held, bool planned) {
+  if (held.spec == kNone) [[unlikely]]
+    discard_handle(held);
   if (held.handle != kNone)
     handles_.keep(demands_[held.spec].description, held.placement,
                   std::exchange(held.handle, kNone));

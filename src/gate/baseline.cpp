@@ -130,6 +130,7 @@ Baseline read_baseline(const std::string& path) {
     if (const uint64_t version = count_at(json, "version"); version != 1) {
       fail("its version is {}, and this vkpool reads 1; upgrade vkpool", version);
     }
+    if (json.contains("shard")) fail("this is one shard of a report; join them with vkpool merge");
     Baseline baseline;
     std::set<decltype(key_of(json))> keys;
     for (const Json& entry : list_at(json, "results")) {

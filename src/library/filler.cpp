@@ -2,18 +2,30 @@
 
 #include <algorithm>
 #include <cstring>
+#include <thread>
 
 namespace vkpool {
 
 std::optional<Filler::Ticket> Filler::submit(Resource resource, const Pattern& pattern) {
   constexpr uint32_t kTransfers = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
   if ((resource.desc.usage & kTransfers) != kTransfers) return std::nullopt;
-  const Host::Lease lease(host_);
-  const std::lock_guard lock(mutex_);
+  for (;; finish()) {
+    const Host::Lease lease(host_);
+    const std::lock_guard lock(mutex_);
+    if (has_room()) return record(resource, pattern);
+  }
+}
+
+bool Filler::has_room() {
   if (!painter_) painter_.emplace(host_.context(), [] {});
   Batch& batch = painter_->batch();
+  if (batch.has_run(batch.submissions())) batch.finish();
+  return batch.steps() < Batch::kMostSteps / 2;
+}
+
+std::optional<Filler::Ticket> Filler::record(Resource& resource, const Pattern& pattern) {
+  Batch& batch = painter_->batch();
   try {
-    if (batch.has_run(batch.submissions())) batch.finish();
     if (!painter_->write(resource, pattern)) return std::nullopt;
     batch.submit();
     return earlier_ + batch.submissions();
@@ -25,15 +37,24 @@ std::optional<Filler::Ticket> Filler::submit(Resource resource, const Pattern& p
   }
 }
 
-void Filler::wait(Ticket ticket) {
-  if (ticket == 0) return;
+bool Filler::has_run(Ticket ticket) {
+  if (ticket == 0) return true;
   const std::lock_guard lock(mutex_);
-  if (ticket > earlier_) painter_->batch().wait_for(ticket - earlier_);
+  return ticket <= earlier_ || painter_->batch().has_run(ticket - earlier_);
+}
+
+/// It polls, because another thread may reset the fence as soon as the lock is free.
+void Filler::wait(Ticket ticket) {
+  using std::chrono::microseconds;
+  for (microseconds pause(20); !has_run(ticket); pause = std::min(pause * 2, microseconds(1000)))
+    std::this_thread::sleep_for(pause);
 }
 
 void Filler::finish() {
-  const std::lock_guard lock(mutex_);
-  if (painter_) painter_->batch().wait_for(painter_->batch().submissions());
+  std::unique_lock lock(mutex_);
+  const Ticket last = painter_ ? earlier_ + painter_->batch().submissions() : 0;
+  lock.unlock();
+  wait(last);
 }
 
 void fill_mapped(void* memory, uint64_t bytes, const Pattern& pattern) {

@@ -8,8 +8,8 @@
 
 namespace vkpool {
 
-/// Fills resources on the application's queue, without waiting for them. Its lock is taken after
-/// the queue's and after the pool's, and never before either.
+/// Fills resources on the application's queue. That queue may be held up by a signal that needs the
+/// application's lock or the pool's, so nothing waits for the device while it holds a lock.
 class Filler {
  public:
   /// Stands for a fill; 0 for none.
@@ -19,10 +19,15 @@ class Filler {
 
   /// Nothing if this queue or resource allows no fill. These throw CallFailed.
   std::optional<Ticket> submit(Resource resource, const Pattern& pattern);
+  bool has_run(Ticket ticket);
   void wait(Ticket ticket);
   void finish();
 
  private:
+  /// Makes the batch ready for more, unless too much of it is still under way.
+  bool has_room();
+  std::optional<Ticket> record(Resource& resource, const Pattern& pattern);
+
   Host& host_;
   std::mutex mutex_;
   std::optional<Painter> painter_;

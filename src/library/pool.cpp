@@ -32,6 +32,13 @@ ImageDesc image_for(const ImageRequest& request) {
   if (request.type > VK_IMAGE_TYPE_3D || request.tiling > VK_IMAGE_TILING_LINEAR ||
       (request.flags & ~kViewFlags) != 0)
     fail("a pool makes no sparse, protected, disjoint or external image; create that one yourself");
+  if ((request.flags & VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT) != 0 &&
+      (request.type != VK_IMAGE_TYPE_2D || request.extent.width != request.extent.height ||
+       request.layers < 6))
+    fail("a cube must be a square 2d image of 6 layers or more");
+  if ((request.flags & VK_IMAGE_CREATE_2D_ARRAY_COMPATIBLE_BIT) != 0 &&
+      request.type != VK_IMAGE_TYPE_3D)
+    fail("only a 3d image can be viewed as a 2d array");
   return {static_cast<uint32_t>(request.type) + 1,
           {request.extent.width, request.extent.height, request.extent.depth},
           format_name(request.format),
@@ -40,6 +47,11 @@ ImageDesc image_for(const ImageRequest& request) {
           static_cast<uint32_t>(request.samples),
           request.tiling == VK_IMAGE_TILING_LINEAR,
           request.flags};
+}
+
+PoolState& usable(const std::unique_ptr<PoolState>& state) {
+  if (!state) fail("this Pool has been moved from");
+  return *state;
 }
 
 template <typename Action>
@@ -69,7 +81,7 @@ Outcome<Allocation> Pool::allocate(const BufferRequest& request) {
     if (request.size != 0 || request.shape.empty()) event.size = request.size;
     if (!request.shape.empty()) event.shape = request.shape;
     if (!request.dtype.empty()) event.dtype = parse_dtype(request.dtype);
-    return state_->allocate(event);
+    return usable(state_).allocate(event);
   });
 }
 
@@ -78,42 +90,42 @@ Outcome<Allocation> Pool::allocate_image(const ImageRequest& request) {
     const ImageDesc image = image_for(request);
     RawEvent event = event_for(request);
     event.image = &image;
-    return state_->allocate(event);
+    return usable(state_).allocate(event);
   });
 }
 
 std::optional<Failure> Pool::give_back(const Allocation& allocation, After after) {
-  return failure_in([&] { state_->give_back(allocation, after); });
+  return failure_in([&] { usable(state_).give_back(allocation, after); });
 }
 
 Outcome<uint64_t> Pool::collect() {
-  return guarded<Outcome<uint64_t>>([&] { return state_->collect(); });
+  return guarded<Outcome<uint64_t>>([&] { return usable(state_).collect(); });
 }
 
 std::optional<Failure> Pool::clear() {
-  return failure_in([&] { state_->clear(); });
+  return failure_in([&] { usable(state_).clear(); });
 }
 
 std::optional<Failure> Pool::finish_fills() {
-  return failure_in([&] { state_->finish_fills(); });
+  return failure_in([&] { usable(state_).finish_fills(); });
 }
 
 std::optional<Failure> Pool::flush(const Allocation& allocation) {
-  return failure_in([&] { state_->synchronise(allocation, /*to_device=*/true); });
+  return failure_in([&] { usable(state_).synchronise(allocation, /*to_device=*/true); });
 }
 
 std::optional<Failure> Pool::invalidate(const Allocation& allocation) {
-  return failure_in([&] { state_->synchronise(allocation, /*to_device=*/false); });
+  return failure_in([&] { usable(state_).synchronise(allocation, /*to_device=*/false); });
 }
 
 void Pool::mark(std::string_view name) {
-  failure_in([&] { state_->mark(name); });
+  failure_in([&] { usable(state_).mark(name); });
 }
 
-Figures Pool::statistics() const { return state_->statistics(); }
+Figures Pool::statistics() const { return state_ ? state_->statistics() : Figures{}; }
 
 std::optional<Failure> Pool::end_recording() {
-  return failure_in([&] { state_->end_recording(); });
+  return failure_in([&] { usable(state_).end_recording(); });
 }
 
 }  // namespace vkpool

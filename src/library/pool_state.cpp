@@ -68,7 +68,17 @@ void PoolState::begin_event(const RawEvent& event) {
   journal_.add(event);
 }
 
+void PoolState::forget_specs() {
+  for (auto& [id, live] : live_) live.held.spec = kNone;
+  placer_->forget_specs();
+  specs_ = {};
+  spec_numbers_ = {};
+}
+
 uint32_t PoolState::intern(const RawEvent& event) {
+  // A server whose shapes never repeat must not grow without end.
+  constexpr size_t kMostSpecs = 65'536;
+  if (specs_.specs.size() >= std::max(kMostSpecs, 2 * live_.size())) forget_specs();
   RequestSpec spec = specs_.make(event);
   if (spec.bytes == 0) fail("the request is empty; Vulkan has no resource of 0 bytes");
   if (event.image == nullptr && (spec.usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0 &&
@@ -107,10 +117,13 @@ Allocation PoolState::place(RawEvent& event) {
   raise_any(placer_->demands().resolve(live.held.spec));
   if (event.image != nullptr) event.size = placer_->demands()[live.held.spec].request.size;
   const uint64_t id = event.id.number = ++requests_;
-  phases_ = std::max<uint64_t>(phases_, 1);
-  begin_event(event);
+  const uint64_t reserved = placer_->ledger().reserved_bytes();
+  placer_->ledger().begin_event(events_);
   if (auto failure = placer_->place(live.held, static_cast<uint32_t>(id)))
-    refuse(event, live, std::move(*failure));
+    refuse(live, std::move(*failure), placer_->ledger().reserved_bytes() < reserved);
+  ++events_;
+  journal_.add(event);
+  phases_ = std::max<uint64_t>(phases_, 1);
 
   const std::optional<Failure> unbound = placer_->bind(live.held);
   if (unbound) placer_->discard_handle(live.held);
@@ -120,20 +133,23 @@ Allocation PoolState::place(RawEvent& event) {
     raise_any(unbound);
     return describe(live, id);
   } catch (const CallFailed&) {
-    take_back(id);
+    take_back_once_filled(id);
     throw;
   }
 }
 
-void PoolState::refuse(const RawEvent& event, Live& live, Failure failure) {
+void PoolState::refuse(Live& live, Failure failure, bool cleared) {
   placer_->discard_handle(live.held);
-  begin_event({RawOp::give_back, event.id});
+  begin_event(
+      {.op = RawOp::uncounted, .size = specs_.specs[live.held.spec].bytes, .name = "refused"});
+  // The nearest that a trace can say to what the policy gave up as it tried.
+  if (cleared) begin_event({RawOp::clear});
   failure.message =
       fmt::format("{}: {}", specs_.describe(specs_.specs[live.held.spec]), failure.message);
   if (is_fatal(failure)) ended_by_ = failure;
-  if (waiting_.size() > 0) {
+  if (waiting() > 0) {
     failure.message += fmt::format(". {} still waiting for the device; wait, and ask again",
-                                   format_counted(waiting_.size(), "return"));
+                                   format_counted(waiting(), "return"));
   }
   throw CallFailed(std::move(failure));
 }
@@ -186,36 +202,35 @@ PoolState::Live& PoolState::find(const Allocation& allocation) {
 }
 
 void PoolState::give_back(const Allocation& allocation, const After& after) {
-  std::unique_lock lock = lock_usable();
+  const std::unique_lock lock = lock_usable();
   Live& live = find(allocation);
   const bool waits = after.fence != VK_NULL_HANDLE || after.timeline != VK_NULL_HANDLE;
   if (!waits && after.value != 0) fail("the return has a timeline value, but no semaphore");
   if (waits) waiting_.add(after, allocation.id);
   live.leaving = true;
-  if (waits) return;
-  if (const Filler::Ticket ticket = std::exchange(live.fill, 0); ticket != 0) {
-    lock.unlock();
-    filler_->wait(ticket);
-    lock = lock_usable();
-  }
-  take_back(allocation.id);
+  if (!waits) take_back_once_filled(allocation.id);
 }
 
-void PoolState::take_back(uint64_t id) {
-  filler_->wait(live_[id].fill);
+void PoolState::take_back_once_filled(uint64_t id) {
+  if (const Filler::Ticket fill = live_[id].fill; !filler_->has_run(fill)) {
+    being_filled_.emplace(fill, id);
+    return;
+  }
   Live live = live_.extract(id).mapped();
   begin_event({RawOp::give_back, {id}});
   stop_on(placer_->take_back(live.held));
 }
 
 void PoolState::take_back_ready() {
-  for (const uint64_t id : waiting_.take_ready()) take_back(id);
+  while (!being_filled_.empty() && filler_->has_run(being_filled_.begin()->first))
+    take_back_once_filled(being_filled_.extract(being_filled_.begin()).mapped());
+  for (const uint64_t id : waiting_.take_ready()) take_back_once_filled(id);
 }
 
 uint64_t PoolState::collect() {
   const std::unique_lock lock = lock_usable();
   take_back_ready();
-  return waiting_.size();
+  return waiting();
 }
 
 void PoolState::clear() {

@@ -41,13 +41,15 @@ class PoolState {
 
   /// Also throws what has ended the pool's use, if anything has.
   std::unique_lock<std::mutex> lock_usable();
+  void forget_specs();
   uint32_t intern(const RawEvent& event);
   Allocation place(RawEvent& event);
-  [[noreturn]] void refuse(const RawEvent& event, Live& live, Failure failure);
+  [[noreturn]] void refuse(Live& live, Failure failure, bool cleared);
   Allocation describe(const Live& live, uint64_t id);
   void fill(Allocation& allocation, const Resource& resource, const Pattern& pattern, bool asked);
   Live& find(const Allocation& allocation);
-  void take_back(uint64_t id);
+  void take_back_once_filled(uint64_t id);
+  uint64_t waiting() const { return waiting_.size() + being_filled_.size(); }
   void take_back_ready();
   void begin_event(const RawEvent& event);
   void stop_on(const std::optional<Failure>& fault);
@@ -66,6 +68,8 @@ class PoolState {
   std::optional<Placer> placer_;
   std::optional<Filler> filler_;
   Waiting waiting_;
+  /// Returns that wait only for their own fill.
+  absl::btree_multimap<Filler::Ticket, uint64_t> being_filled_;
   absl::flat_hash_map<uint64_t, Live> live_;
   uint64_t requests_ = 0;
   uint64_t phases_ = 0;

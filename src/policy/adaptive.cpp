@@ -7,6 +7,7 @@
 #include "policy/ranges/by_class.h"
 #include "policy/ranges/holes.h"
 #include "policy/registry.h"
+#include "policy/trim.h"
 
 namespace vkpool {
 namespace {
@@ -47,8 +48,10 @@ class Rhythm {
   struct Forecast {
     /// It will outlive the next few requests, or nothing is known.
     bool long_lived = false;
-    /// A little larger than ever before here, as a cache is that grows with each token.
-    bool creeping = false;
+    /// Larger than ever before here, by a little or for the fourth time in a row, as a cache is
+    /// that
+    /// grows with each token.
+    bool growing = false;
     /// About as much is live as ever was at this point of the loop, so a new peak may follow.
     bool near_record = false;
     /// To be given to `end`.
@@ -68,9 +71,10 @@ class Rhythm {
     if (site.most_live - live_bytes_ <= (site.most_live - site.least_live) / 16)
       record_until_ = requests_ + kRecordSpan;
     const uint64_t largest = std::exchange(site.largest, std::max(site.largest, size));
+    if (size != largest && largest != 0) site.records = size > largest ? site.records + 1 : 0;
     return {!std::exchange(site.short_lived, false),
-            size > largest && size - largest < largest / 64, requests_ <= record_until_,
-            static_cast<uint32_t>(requests_ << kSiteBits | number)};
+            size > largest && (size - largest < largest / 64 || site.records >= 4),
+            requests_ <= record_until_, static_cast<uint32_t>(requests_ << kSiteBits | number)};
   }
 
   void end(uint32_t ticket, uint64_t size) {
@@ -96,6 +100,7 @@ class Rhythm {
     uint64_t least_live = UINT64_MAX;
     uint64_t most_live = 0;
     uint64_t largest = 0;
+    uint32_t records = 0;
     bool short_lived = false;
   };
 
@@ -138,7 +143,10 @@ class Adaptive final : public Policy {
   }
 
   void deallocate(const Placement& placement) override {
-    if (release_own_block(backing_, placement)) return;
+    if (release_own_block(backing_, placement)) {
+      reserved_ -= used_[placement.block];
+      return;
+    }
     const auto id = static_cast<RangeId>(placement.token >> 32);
     rhythm_.end(static_cast<uint32_t>(placement.token), holes_[id].size);
     used_[placement.block] -= holes_[id].size;
@@ -191,21 +199,29 @@ class Adaptive final : public Policy {
     const uint64_t usual =
         std::max(min_block_, growth_.of(peak_) / 3 * (want.group == kSmall ? 3 : 2));
     // More of the same size tend to follow, and then leave no tail.
-    const uint64_t whole = (usual + want.size / 2) / want.size * want.size;
-    const uint64_t roomy = want.size + headroom_.of(want.size) * (churned() ? 3 : 1);
-    return block_size_for(backing_, want.forecast.creeping ? std::max(usual, roomy) : whole,
-                          want.size);
+    uint64_t size = (usual + want.size / 2) / want.size * want.size;
+    if (want.forecast.growing) {
+      // Only geometric growth lasts, so the steps widen as the allowance for releases runs down.
+      const uint64_t spent_percent = released_ / (peak_ / 50 + 1);
+      size = std::max(usual + released_ / 10,
+                      want.size + headroom_.of(want.size) + want.size / 144 * spent_percent);
+    }
+    return block_size_for(backing_, size, want.size);
   }
 
-  RangeId make_room(const Want& want) {
-    const uint64_t size = block_size_for_growth(want);
-    // Stopping at twice the peak keeps all that is ever allocated within three times the peak.
+  /// Stopping at twice the peak keeps all that is ever allocated within three times the peak.
+  void trade_in_for(uint64_t size) {
     for (RangeId hole = smallest_empty();
          hole != kNone && reserved_ + size > peak_ && (released_ + holes_[hole].size) / 2 <= peak_;
          hole = smallest_empty()) {
       released_ += holes_[hole].size;
       release(hole);
     }
+  }
+
+  RangeId make_room(const Want& want) {
+    const uint64_t size = block_size_for_growth(want);
+    trade_in_for(size);
     RangeId hole = grow(size, want.group);
     if (hole == kNone) hole = find(want, /*wary=*/false);
     if (hole != kNone) return hole;
@@ -218,21 +234,28 @@ class Adaptive final : public Policy {
   }
 
   std::optional<Placement> place_apart(const Request& request) {
-    if (const auto placement = place_in_own_block(backing_, request)) return placement;
-    clear();
-    backing_.clear_other_pools();
-    return place_in_own_block(backing_, request);
+    trade_in_for(request.size);
+    const auto placement = retry_after_trim(backing_, *this, /*trim=*/true,
+                                            [&] { return place_in_own_block(backing_, request); });
+    if (!placement) return std::nullopt;
+    grow_to(used_, placement->block) = request.size;
+    count_reserved(request.size);
+    return placement;
   }
 
   RangeId grow(uint64_t size, uint32_t group) {
     const RangeId hole = holes_.grow(size, group);
     if (hole == kNone) return kNone;
-    grow_to(used_, holes_[hole].block);
+    grow_to(used_, holes_[hole].block) = 0;
     ++blocks_made_;
+    count_reserved(size);
+    return hole;
+  }
+
+  void count_reserved(uint64_t size) {
     reserved_ += size;
     peak_ = std::max(peak_, reserved_);
     small_below_ = std::max(peak_ / 100, min_block_ / 6);
-    return hole;
   }
 
   void release(RangeId hole) {
@@ -282,8 +305,8 @@ PolicyInfo adaptive_policy() {
                    "512KB..8MB"},
                   {"growth", OptionType::ratio, "3%",
                    "a new block's least share of the peak so far", 0, "1%..8%"},
-                  {"headroom", OptionType::ratio, "6%", "spare room for a size that keeps growing",
-                   0, "3%|6%|12%"},
+                  {"headroom", OptionType::ratio, "6%",
+                   "the least spare room for a size that keeps growing", 0, "3%|6%|12%"},
                   {"misses", OptionType::ratio, "1.6%",
                    "the share of requests that may miss to keep large blocks free", 0,
                    "0%|1.6%|5%"}},

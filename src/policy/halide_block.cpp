@@ -47,11 +47,8 @@ HalideSettings read_halide_settings(const Options& options) {
                                                      : std::vector<uint64_t>();
   std::array<uint64_t, kNames.size()> values{};
   for (size_t place = 0; place < values.size(); ++place) {
-    values[place] = options.size(kNames[place]);
-    if (place >= given.size()) continue;
-    if (options.given(kNames[place]))
-      fail("options config and {} both set the same; drop one", kNames[place]);
-    values[place] = given[place];
+    const bool from_config = place < given.size() && !options.given(kNames[place]);
+    values[place] = from_config ? given[place] : options.size(kNames[place]);
   }
   return {values[0], values[1], values[2], values[3], values[4]};
 }

@@ -126,6 +126,13 @@ void read_results(const Json& results, ShardFile& read) {
           fail("the result of {} on {} is missing or out of place; run this shard again",
                quote(recorded ? "recorded" : sweep.policies[policy]), quote(run.name));
         }
+        const Figures& figures = result.figures;
+        if (!result.failure && result.placed &&
+            (figures.requests != run.requests ||
+             (result.checked && figures.peak_reserved_bytes < figures.peak_live_bytes))) {
+          fail("the figures of {} on {} are impossible; run this shard again", quote(result.policy),
+               quote(run.name));
+        }
       });
   if (next < results.size()) fail("it has results that are not this shard's; run it again");
 }

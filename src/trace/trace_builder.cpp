@@ -184,6 +184,9 @@ Trace TraceBuilder::finish() && {
     warn(0, format_counted(unknown->second, "resource") +
                 " left out: their memory was allocated before the capture began");
   }
+  if (const auto refused = trace_.uncounted.find("refused"); refused != trace_.uncounted.end())
+    warn(0,
+         format_counted(refused->second, "request") + " left out: the recorded pool had no room");
   const bool has_rows = options_.lifetimes != nullptr && !options_.lifetimes->rows.empty();
   if (trace_.requests.empty() && !has_rows) warn(0, "the trace has no requests");
   trace_.specs = std::move(specs_).release();

@@ -58,14 +58,19 @@ std::set<uint64_t> numbers_in(const OptionSpec& spec, std::string_view text, int
     return *value;
   };
   const size_t dots = text.find("..");
+  if (text.find("...") != std::string_view::npos) fail("write two dots, as in 1MB..8MB");
   const size_t colon = std::min(text.find(':', dots), text.size());
   const uint64_t low = number(spec, text.substr(0, dots));
   const uint64_t high = number(spec, text.substr(dots + 2, colon - dots - 2));
   if (low > high) fail("the range {} runs backwards", quote(text));
+  if (spec.type == OptionType::size && low > 0 && high >= kMB &&
+      trim(text.substr(0, dots)) == std::to_string(low) && low < kKB)
+    fail("give {0} a unit too: {0}MB, or {0}B if you mean bytes", low);
   if (colon == text.size()) return round_values(spec.type, low, high, level);
 
   const uint64_t step = number(any_step, text.substr(colon + 1));
-  if (step == 0 || (high - low) / step >= kMostValues)
+  if (step == 0) fail("the step is 0; take a larger step");
+  if ((high - low) / step >= kMostValues)
     fail("{} has over {} values; take a larger step", quote(text), format_count(kMostValues));
   std::set<uint64_t> values;
   for (uint64_t steps = 0; steps <= (high - low) / step; ++steps) values.insert(low + steps * step);

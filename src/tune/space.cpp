@@ -56,9 +56,10 @@ class SpaceMaker {
       fail("--vary: {} is given twice; list its values once, with commas", name);
     const size_t equals = text.find_first_of("=:");
     const bool declared = equals == std::string::npos;
-    if (declared && spec->range.empty())
+    const std::string_view own_range = spec->type == OptionType::flag ? "false|true" : spec->range;
+    if (declared && own_range.empty())
       fail("--vary: {0} declares no range; write {0}=low..high, or list values", name);
-    Variable variable{*spec, declared ? std::string(spec->range) : text.substr(equals + 1),
+    Variable variable{*spec, declared ? std::string(own_range) : text.substr(equals + 1),
                       std::string(spec->default_value), declared};
     if (const auto own = std::ranges::find(given_, name, option_name_in); own != given_.end()) {
       variable.start = Options({&*spec, 1}, *own).text(spec->name);

@@ -65,24 +65,30 @@ TuneScore score_over(const Traces& traces, size_t policy) {
   return score;
 }
 
-/// Less is better. A setting that breaks a limit counts by how far it is from that.
-auto rank_of(const Tuning& tuning, size_t policy, const TuneScore& score) {
+/// Less is better. `near_enough` is the worst reuse that counts as reaching the limit when none
+/// does.
+auto rank_of(const Tuning& tuning, size_t policy, const TuneScore& score, double near_enough = 0) {
   const double excess = score.fits ? 0 : static_cast<double>(score.largest_footprint);
-  const double shortfall = score.reaches_reuse ? 0 : 1 - score.worst_reuse_rate;
-  return std::tuple(excess, shortfall, tuning.goal.maximises_reuse() ? -score.reuse_rate : 0.0,
-                    score.footprint_bytes, -score.reuse_rate,
-                    tuning.space.settings[policy - 1].changes);
+  return std::tuple(excess, !score.reaches_reuse,
+                    !score.reaches_reuse && score.worst_reuse_rate < near_enough,
+                    tuning.goal.maximises_reuse() ? -score.reuse_rate : 0.0, score.footprint_bytes,
+                    -score.reuse_rate, tuning.space.settings[policy - 1].changes);
 }
 
 std::optional<size_t> choose(const Tuning& tuning, const Traces& traces) {
-  std::optional<size_t> best;
-  TuneScore best_score;
+  std::vector<TuneScore> scores(1);
+  double most_reuse = 0;
   for (size_t policy = 1; policy < tuning.scores.size(); ++policy) {
-    const TuneScore score = score_over(traces, policy);
-    if (!score.finished) continue;
-    if (best && rank_of(tuning, *best, best_score) <= rank_of(tuning, policy, score)) continue;
-    best = policy;
-    best_score = score;
+    const TuneScore& score = scores.emplace_back(score_over(traces, policy));
+    if (score.finished && score.fits) most_reuse = std::max(most_reuse, score.worst_reuse_rate);
+  }
+  // A last fraction of a point is not worth any amount of memory.
+  const auto rank = [&](size_t policy) {
+    return rank_of(tuning, policy, scores[policy], most_reuse - 0.01);
+  };
+  std::optional<size_t> best;
+  for (size_t policy = 1; policy < scores.size(); ++policy) {
+    if (scores[policy].finished && (!best || rank(policy) < rank(*best))) best = policy;
   }
   return best;
 }
@@ -107,6 +113,8 @@ std::vector<size_t> curve_of(const Tuning& tuning) {
 }
 
 void leave_each_out(const Traces& traces, Tuning& tuning) {
+  double log_ratios = 0;
+  bool finished = tuning.scores[0].finished;
   for (const TraceSamples* trace : traces) {
     Traces others = traces;
     std::erase(others, trace);
@@ -116,7 +124,11 @@ void leave_each_out(const Traces& traces, Tuning& tuning) {
     tuning.left_out.push_back(
         {trace->trace, chosen, choose(tuning, {trace}).value(),
          there.finished && there.fits && (there.reaches_reuse || !trace->has_reuse)});
+    finished &= there.finished;
+    log_ratios += trace->by_policy[chosen].log_footprint - trace->by_policy[0].log_footprint;
   }
+  if (finished)
+    tuning.left_out_saving = 1 - std::exp(log_ratios / static_cast<double>(traces.size()));
 }
 
 }  // namespace

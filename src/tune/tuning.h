@@ -58,6 +58,8 @@ struct Tuning {
   /// The winner and the settings that no other beats on `position`, smallest footprint first.
   std::vector<size_t> curve;
   std::vector<LeftOut> left_out;
+  /// The share of the start's footprint that those choices save, if all finished.
+  std::optional<double> left_out_saving;
 
   bool goal_is_met() const { return winner && scores[*winner].meets_goal(); }
   /// Footprint and reuse: the worst trace's for the one that is limited, the mean for the other.

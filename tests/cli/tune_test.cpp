@@ -52,6 +52,8 @@ TEST_CASE("tune shows how the choice of the other traces does on one left out") 
   CHECK_EQ(left_out[0]["meets_limits"], true);
   CHECK_EQ(left_out[1]["chosen"]["policy"], "bump:chunk=6MB");
   CHECK_EQ(left_out[1]["meets_limits"], false);
+  // 8 and 12 MB, against 8 and 8 with the default chunk.
+  CHECK_EQ(tune["left_out_saving"].get<double>(), doctest::Approx(1 - std::sqrt(1.5)));
 }
 
 TEST_CASE("tune gives the variable that Halide and PyTorch read") {
@@ -60,6 +62,7 @@ TEST_CASE("tune gives the variable that Halide and PyTorch read") {
   };
   CHECK_HAS(last_line("halide-block --vary min_block=32MB"), "export HL_VK_ALLOC_CONFIG=0:32\n");
   CHECK_HAS(last_line("halide-block:max_blocks=9 --vary min_block=1MB"), "=0:1:0:9\n");
+  CHECK_HAS(last_line("halide-block:config=512:32 --vary min_block=2MB"), "=512:2\n");
   CHECK_HAS(last_line("halide-block --vary min_block=1536KB"), "whole MB");
   CHECK_HAS(last_line("torch-caching:roundup_power2_divisions=4 --vary max_split_size_mb=64"),
             "export PYTORCH_CUDA_ALLOC_CONF=max_split_size_mb:64,roundup_power2_divisions:4\n");
@@ -108,11 +111,13 @@ TEST_CASE("merge refuses missing, doubled, mismatched and damaged shards") {
         {"vkpool compare t.json -o x.json", "not a shard"},
         {R"(sed 's/"index": 1,/"index": 2,/' 1.json >x.json)", "missing or out of place"},
         {R"(sed 's/"checked": true/"checked": []/' 2.json >x.json)", "damaged"},
+        {R"(sed -E 's/("peak_reserved_bytes": )[0-9]+/\164/' 2.json >x.json)", "impossible"},
         {"head -c 900 2.json >x.json", "not JSON"}}) {
     const Ran ran = shell(folder, std::string(make) + "; vkpool merge 1.json x.json");
     CHECK_EQ(ran.exit_code, 2);
     CHECK_HAS(ran.err, cause);
   }
+  CHECK_HAS(shell(folder, "vkpool gate t.json --baseline 1.json").err, "one shard");
   CHECK_HAS(shell(folder, "vkpool merge 2.json").err, "missing: '1/2'");
   CHECK_HAS(shell(folder, "vkpool compare t.json --shard 0/2").err, "from 1 to N");
   CHECK_HAS(shell(folder, "vkpool compare t.json --shard 1/2 -o x.html").err, "written as JSON");

@@ -54,6 +54,7 @@ TEST_CASE("driver: a pool hands out zeros and ones, in memory that held somethin
 
   Pool zeroing = app.pool("shape-pool");
   const Allocation dirty = *zeroing.allocate({.size = 64, .fill = Fill::ones});
+  CHECK_EQ(said(zeroing.finish_fills()), "ok");
   CHECK_EQ(said(zeroing.give_back(dirty)), "ok");
   const Allocation clean = *zeroing.allocate({.size = 64});
   CHECK_EQ(clean.buffer, dirty.buffer);
@@ -103,6 +104,9 @@ TEST_CASE("driver: a pool's errors are values, and it works on after them") {
   CHECK_HAS(said(pool->allocate({})), "bad_input: the request is empty");
   CHECK_HAS(said(pool->allocate({.size = 4, .dtype = "f33"})), "bad_input");
   CHECK_HAS(said(pool->allocate_image({})), "needs a format");
+  CHECK_HAS(said(pool->allocate_image(
+                {.format = VK_FORMAT_R8_UNORM, .flags = VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT})),
+            "6 layers");
   CHECK_HAS(said(pool->flush(held)), "not mapped");
   CHECK_HAS(said(app.pool().give_back(held)), "belongs to another pool");
   CHECK_HAS(said(pool->give_back({})), "did not come from a pool");
@@ -119,6 +123,56 @@ TEST_CASE("driver: a pool's errors are values, and it works on after them") {
   CHECK_HAS(said(pool->allocate({.size = kMB})), "bad_input: the acquire hook gave another device");
   std::swap(app.context, other.context);
   CHECK_EQ(said(pool->allocate({.size = kMB})), "ok");
+  const Pool moved = std::move(*pool);
+  CHECK_HAS(said(pool->clear()), "moved from");
+}
+
+TEST_CASE("driver: a pool never waits for a fill that the application's own work holds up") {
+  TestDriver driver;
+  REQUIRE_DRIVER(driver);
+  Application app(driver);
+  Pool pool = app.pool();
+  VkSemaphore gate = app.timeline();
+  VkFence signalled = app.fence();
+  app.signal(signalled);
+  const uint64_t open = 1;
+  const VkPipelineStageFlags stage = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+  const VkTimelineSemaphoreSubmitInfo value{VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+                                            nullptr, 1, &open};
+  const VkSubmitInfo submit{VK_STRUCTURE_TYPE_SUBMIT_INFO, &value, 1, &gate, &stage};
+  app.vk.vkQueueSubmit(app.context.queue, 1, &submit, VK_NULL_HANDLE);
+
+  for (const After& after : {After{}, After{signalled}})
+    CHECK_EQ(said(pool.give_back(*pool.allocate({.size = kKB, .fill = Fill::zeros}), after)), "ok");
+  CHECK_EQ(*pool.collect(), 2);
+  const VkSemaphoreSignalInfo signal{VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, nullptr, gate, open};
+  app.vk.vkSignalSemaphore(app.context.device, &signal);
+  CHECK_EQ(said(pool.finish_fills()), "ok");
+  CHECK_EQ(*pool.collect(), 0);
+  for (int fills = 0; fills < 300; ++fills)
+    CHECK(bool(pool.allocate({.size = 64, .fill = Fill::zeros})));
+}
+
+TEST_CASE("driver: a recording replays past a request that was refused") {
+  TestDriver driver;
+  REQUIRE_DRIVER(driver);
+  const TempDir folder;
+  Figures statistics;
+  {
+    Application app(driver);
+    PoolOptions options = app.options();
+    options.budget = 8 * kMB;
+    options.record = folder.path("trace.json");
+    Outcome<Pool> pool = Pool::create(options);
+    CHECK_EQ(said(pool->give_back(*pool->allocate({.size = 4 * kMB}))), "ok");
+    CHECK_HAS(said(pool->allocate({.size = 9 * kMB})), "out_of_memory");
+    CHECK_EQ(said(pool->allocate({.size = 4 * kMB})), "ok");
+    statistics = pool->statistics();
+  }
+  const auto trace = LoadedTrace::load(folder.path("trace.json"));
+  CHECK_HAS(trace->warnings().at(0), "1 request left out");
+  CHECK_EQ(statistics.allocations, 2);
+  CHECK(trace->replay("adaptive", {"vulkan", 8 * kMB})->figures == statistics);
 }
 
 TEST_CASE("driver: a pool flushes whole atoms of memory that is not coherent") {
@@ -153,6 +207,8 @@ TEST_CASE("driver: whichever call the driver refuses, a pool says so and leaks n
       if (const auto failure = outcome ? pool.give_back(*outcome) : outcome.failure())
         failures.push_back(said(failure));
     }
+    CHECK_EQ(said(pool.finish_fills()), "ok");
+    CHECK_EQ(*pool.collect(), 0);
     CHECK_EQ(pool.statistics().final_reserved_bytes, 0);
     if (Application::meddling.calls < call) {
       CHECK_GT(call, 15);

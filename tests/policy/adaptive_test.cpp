@@ -17,14 +17,20 @@ TEST_CASE("adaptive keeps a request that may live long out of a large empty bloc
   CHECK_EQ(simulate("a=40MB -a b=1MB c=40MB", "best-fit").figures.peak_reserved_bytes, 80 * kMB);
 }
 
-TEST_CASE("adaptive gives headroom to a size that creeps, and bounds its churn") {
-  std::string script;
-  for (uint64_t step = 0; step < 400; ++step)
-    script += fmt::format("{0}={1} -{0} ", step, 10 * kMB + step * 64 * kKB);
-  const Figures figures = simulate(script, "adaptive").figures;
-  CHECK_GT(figures.reuse_rate(), 0.9);
-  CHECK_LE(figures.allocated_bytes, 3 * figures.peak_reserved_bytes);
-  CHECK_LT(simulate(script, "adaptive:headroom=0").figures.reuse_rate(), 0.5);
+TEST_CASE("adaptive follows a size that keeps growing, within its bound on churn") {
+  for (const uint64_t step_bytes : {64 * kKB, kMB}) {
+    std::string script;
+    for (uint64_t step = 0; step < 400; ++step)
+      script += fmt::format("{0}={1} -{0} ", step, 10 * kMB + step * step_bytes);
+    const Figures figures = simulate(script, "adaptive").figures;
+    CHECK_GT(figures.reuse_rate(), 0.9);
+    CHECK_LT(figures.overhead(), 2);
+    CHECK_LE(figures.allocated_bytes, 3 * figures.peak_reserved_bytes);
+  }
+}
+
+TEST_CASE("adaptive trades empty blocks in for a separate request too") {
+  CHECK_EQ(actions("a=9MB -a b=9MB! -b c=9MB", "adaptive", kMB), "+9 0@0 -9 +9 1@0 -9 +9 2@0");
 }
 
 TEST_CASE("adaptive fits a budget that has room for the request alone") {

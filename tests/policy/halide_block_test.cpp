@@ -20,7 +20,7 @@ TEST_CASE("halide-block has the five settings of HL_VK_ALLOC_CONFIG") {
   CHECK_EQ(actions("a=1 b=1", "halide-block:multiple=1000"), "+4096 0@0 0@1024");
   CHECK_HAS(simulate("a=1MB b=1MB", "halide-block:max_blocks=1").failure.value().message,
             "max_blocks, 1");
-  CHECK_HAS(error_of([] { parse_policy("halide-block:config=1:2,min_block=1MB"); }), "drop one");
+  CHECK_EQ(actions("a=1MB", "halide-block:config=0:2,min_block=4MB", kMB), "+4 0@0");
   CHECK_HAS(error_of([] { parse_policy("halide-block:config=0::8"); }), "none left empty");
 }
 

@@ -218,7 +218,7 @@ class Command {
   }
 
   Command& shard_reports() {
-    app_.add_option("REPORT", arguments_.reports, "The report of every shard")
+    app_.add_option("REPORT", arguments_.reports, "The report of every shard, or a folder of them")
         ->required()
         ->type_name("");
     return *this;

@@ -35,8 +35,9 @@ ExitCode tune_command(const Arguments& arguments) {
 }
 
 ExitCode merge_command(const Arguments& arguments) {
-  Sweep sweep = merge_shards(arguments.reports);
-  return SweepOutput(arguments.output, arguments.reports, sweep, std::nullopt).write();
+  const std::vector<std::string> files = expand_folders(arguments.reports);
+  Sweep sweep = merge_shards(files);
+  return SweepOutput(arguments.output, files, sweep, std::nullopt).write();
 }
 
 }  // namespace vkpool

@@ -62,7 +62,8 @@ std::string tune_json(const RunReport& report, const Tuning& tuning) {
       {"start", tuning.scores.empty() ? Json() : score_json(policies[0], tuning.scores[0])},
       {"winner", tuning.winner ? winner_json(tuning, policies[*tuning.winner]) : Json()},
       {"curve", Json::array()},
-      {"left_out", Json::array()}};
+      {"left_out", Json::array()},
+      {"left_out_saving", or_null(tuning.left_out_saving)}};
   for (const size_t policy : tuning.curve)
     tune["curve"].push_back(score_json(policies[policy], tuning.scores[policy]));
   for (const Tuning::LeftOut& each : tuning.left_out)

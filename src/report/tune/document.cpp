@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "core/text.h"
 #include "policy/registry.h"
@@ -96,22 +97,44 @@ class TuneWriter {
     } else {
       const TuneScore& score = tuning_.scores[*tuning_.winner];
       const char* aim = tuning_.goal.maximises_reuse() ? "most reuse" : "smallest footprint";
-      list.items.push_back(score.meets_goal()
-                               ? Paragraph{fmt::format("The {} with {} is {}.", aim,
-                                                       describe_limits(), describe_score(score)),
-                                           Tone::strong}
-                               : Paragraph{fmt::format("No setting has {}. The nearest takes {}.",
-                                                       describe_limits(), describe_score(score)),
-                                           Tone::bad});
+      list.items.push_back(
+          score.meets_goal() ? Paragraph{fmt::format("For the {} with {}, the winner takes {}.",
+                                                     aim, describe_limits(), describe_score(score)),
+                                         Tone::strong}
+                             : Paragraph{fmt::format("No setting has {}. The nearest takes {}.",
+                                                     describe_limits(), describe_score(score)),
+                                         Tone::bad});
       list.items.push_back({describe_saving_over_start(score)});
+      add_outlook(score, list);
     }
     add_cautions(list);
     return list;
   }
 
+  /// Whether the change is worth making.
+  void add_outlook(const TuneScore& winner, List& list) const {
+    const TuneScore& start = tuning_.scores[0];
+    const bool for_reuse = tuning_.goal.maximises_reuse();
+    bool worse = for_reuse ? winner.reuse_rate < start.reuse_rate
+                           : winner.footprint_bytes > start.footprint_bytes;
+    if (const auto saving = tuning_.left_out_saving; saving && *saving != 0) {
+      list.items.push_back({fmt::format(
+          "On a trace left out of the search, its choice takes {} {} than {}.",
+          format_percent(std::abs(*saving)), *saving > 0 ? "less" : "more", start_name())});
+      worse |= !for_reuse && *saving < 0;
+    }
+    if (start.meets_goal() && (worse || !winner.meets_goal()))
+      list.items.push_back(
+          {fmt::format("So keep {}: they meet the limit, and expect no better from this.",
+                       start_name()),
+           Tone::warning});
+  }
+
   void add_cautions(List& list) const {
     const auto& scores = tuning_.scores;
-    if (const auto failed = std::ranges::count(scores, false, &TuneScore::finished); failed > 0) {
+    if (const auto failed = std::count_if(scores.begin() + (scores.empty() ? 0 : 1), scores.end(),
+                                          std::not_fn(&TuneScore::finished));
+        failed > 0) {
       for (const TraceRun& trace : report_.traces) {
         const auto first = std::ranges::find_if(
             trace.results, [](const Result& each) { return each.failure.has_value(); });
