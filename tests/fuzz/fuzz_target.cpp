@@ -6,8 +6,11 @@
 #include "core/system.h"
 #include "engine/replay.h"
 #include "policy/registry.h"
+#include "report/run_report.h"
+#include "report/tune_report.h"
 #include "sim/profile.h"
 #include "sim/sim_device.h"
+#include "sweep/shard_file.h"
 #include "trace/load.h"
 #include "trace/trace_writer.h"
 
@@ -38,14 +41,33 @@ void replay_sample(const PolicyFactory& policy, const DeviceProfile& profile) {
   if (replay(trace, policy, device).status() == Status::corrupt) std::abort();
 }
 
-void fuzz_setting(const std::string& parser, std::string_view text) try {
-  if (parser == "profile") {
-    const Json json = Json::parse(text, nullptr, /*allow_exceptions=*/false);
-    if (std::ranges::count(text, '[') + std::ranges::count(text, '{') < 200)
-      replay_sample(parse_policy("tlsf"), read_profile(json));
-  } else if (to_lower(text).find("plugin") == std::string::npos) {
-    replay_sample(parse_policy(text), {ideal_device_info()});
+/// Whatever is accepted as the only shard must also give a report.
+void report_on_shard(const Json& json) {
+  ShardFile read = read_shard(json);
+  if (read.shard.count > 1) return;
+  for (const RunReport& report : read.sweep.take_reports()) {
+    if (read.sweep.space) {
+      tune_page(report, tune(*read.sweep.space, read.sweep.goal, report.traces));
+    } else {
+      compare_document(std::vector{report}, {compare_runs(report.traces, {})}, Medium::page);
+    }
   }
+}
+
+void fuzz_setting(const std::string& parser, std::string_view text) try {
+  if (to_lower(text).find("plugin") != std::string::npos) return;
+  if (parser == "options") return replay_sample(parse_policy(text), {ideal_device_info()});
+  if (parser == "vary") {
+    const size_t space = std::min(text.find(' '), text.size());
+    const std::string policy(text.substr(0, space));
+    parse_policy(policy);
+    parse_policy(make_space(policy, {std::string(text.substr(space))}, 8).settings.back().policy);
+    return;
+  }
+  if (std::ranges::count(text, '[') + std::ranges::count(text, '{') >= 200) return;
+  const Json json = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  if (parser == "profile") replay_sample(parse_policy("tlsf"), read_profile(json));
+  if (parser == "shard") report_on_shard(json);
 } catch (const InputError&) {
   return;
 }
@@ -58,7 +80,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   static const std::string parser = vkpool::environment("VKPOOL_FUZZ").value_or("json");
   const bool native = parser == "json" || parser == "csv";
   const std::string_view text(reinterpret_cast<const char*>(data), size);
-  if (parser == "profile" || parser == "options") {
+  if (parser == "profile" || parser == "options" || parser == "vary" || parser == "shard") {
     vkpool::fuzz_setting(parser, text);
   } else {
     vkpool::fuzz_trace(native ? "" : parser, text);
