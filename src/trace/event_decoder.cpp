@@ -50,6 +50,11 @@ Meaning read_keyword(const FieldValue& value, const std::array<Keyword<Meaning>,
   return found->meaning;
 }
 
+RawOp read_op(const FieldValue& value) {
+  if (value.is("alloc")) return RawOp::alloc;
+  return value.is("return") ? RawOp::give_back : read_keyword(value, kOps);
+}
+
 constexpr uint32_t bit_of(Field field) { return 1U << static_cast<uint32_t>(field); }
 constexpr uint32_t kImageParts = ~(bit_of(Field::image_type) - 1);
 
@@ -86,6 +91,13 @@ std::optional<std::string> likely_field(std::string_view name) {
 }  // namespace
 
 std::optional<Field> find_field(std::string_view name) {
+  // Against a constant, a comparison is a few instructions and no call.
+  if (name == "op") return Field::op;
+  if (name == "id") return Field::id;
+  if (name == "size") return Field::size;
+  if (name == "shape") return Field::shape;
+  if (name == "dtype") return Field::dtype;
+  if (name == "tag") return Field::tag;
   const auto* found = std::ranges::find(kFieldNames, name);
   if (found == kFieldNames.end())
     found = std::ranges::find(kFieldNames, fold_name(name), fold_name);
@@ -158,7 +170,7 @@ void EventDecoder::note_unknown(std::string_view name, uint64_t line) {
 }
 
 RawEvent EventDecoder::interpret() {
-  RawEvent event{.op = read_keyword(require(Field::op, "it"), kOps)};
+  RawEvent event{.op = read_op(require(Field::op, "it"))};
   if (const auto* time = builder_.is_copied() ? get(Field::time_ns) : nullptr)
     event.time_ns = time->whole();
   if (event.op == RawOp::retag) event.tag = require(Field::tag, "it").text(texts_);

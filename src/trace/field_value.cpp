@@ -22,7 +22,8 @@ std::optional<Number> parse_entire(std::string_view text) {
 }
 
 bool has_leading_zero(std::string_view digits) {
-  return digits.size() > 1 && digits[0] == '0' && digits[1] != '.';
+  return digits.size() > 1 && digits[0] == '0' && digits[1] != '.' && digits[1] != 'e' &&
+         digits[1] != 'E';
 }
 
 /// "1.000" is one to some spreadsheets and a thousand to others.
@@ -33,10 +34,6 @@ bool looks_like_thousands(std::string_view text) {
 }
 
 }  // namespace
-
-FieldValue::FieldValue(std::string_view name, simdjson::dom::element json) : name_(name) {
-  if (json.get(text_) != simdjson::SUCCESS) json_ = json;
-}
 
 void FieldValue::refuse(std::string_view expected) const {
   fail("'{}' must be {}, not {}", name_, expected,

@@ -22,12 +22,15 @@ class FieldValue {
  public:
   FieldValue() = default;
   FieldValue(std::string_view name, std::string_view text) : name_(name), text_(text) {}
-  FieldValue(std::string_view name, simdjson::dom::element json);
+  FieldValue(std::string_view name, simdjson::dom::element json) : name_(name) {
+    if (json.get(text_) != simdjson::SUCCESS) json_ = json;
+  }
 
   std::string_view name() const { return name_; }
   /// Set unless the value is text.
   const std::optional<simdjson::dom::element>& json() const { return json_; }
 
+  bool is(std::string_view exact_text) const { return text_ == exact_text; }
   uint64_t whole() const;
   uint32_t whole32() const;
   bool boolean() const;

@@ -43,7 +43,12 @@ bool is_header(simdjson::dom::element object) {
 class JsonReader {
  public:
   JsonReader(Input& input, TraceBuilder& builder)
-      : splitter_(input, builder.limits()), builder_(builder), decoder_(builder) {}
+      : splitter_(input, builder.limits()), builder_(builder), decoder_(builder) {
+    lines_.reserve(kBatchBytes + simdjson::SIMDJSON_PADDING + 2);
+    // Whatever nests too deep for this one goes to the splitter, which names the limit.
+    if (line_parser_.allocate(kBatchBytes + 2, builder.limits().nesting) != simdjson::SUCCESS)
+      throw std::bad_alloc();
+  }
 
   void read() {
     try {
@@ -72,6 +77,7 @@ class JsonReader {
   void read_array() {
     if (!splitter_.accept('[')) splitter_.refuse("a list of events");
     while (!splitter_.accept(']')) {
+      if (take_whole_lines(/*in_array=*/true)) continue;
       queue_event();
       if (!splitter_.accept(',') && splitter_.peek() != ']') splitter_.refuse("',' or ']'");
     }
@@ -130,9 +136,57 @@ class JsonReader {
       throw LineError(line, "this is not a vkpool trace: it has neither 'events' nor an 'op'");
     }
     while (splitter_.peek() != JsonSplitter::kEnd) {
-      queue_event();
+      if (!take_whole_lines(/*in_array=*/false)) queue_event();
       splitter_.accept(',');
     }
+  }
+
+  /// Most files have an event on each line, and then need no splitter. This guesses so for a batch,
+  /// and the parser confirms it. False if it took nothing.
+  bool take_whole_lines(bool in_array) {
+    // After a wrong guess, so that no layout is parsed twice throughout.
+    constexpr uint64_t kEventsBeforeNextGuess = 256;
+    if (records_ + queued_.size() < next_guess_) return false;
+    const std::string_view text =
+        splitter_.ahead().substr(0, std::min(kBatchBytes, builder_.limits().event_bytes));
+    const auto [bytes, count] = gather_lines(text, in_array);
+    simdjson::dom::array records;
+    if (count == 0 || line_parser_.parse(lines_).get(records) != simdjson::SUCCESS ||
+        records.size() != count) {
+      next_guess_ = records_ + queued_.size() + (count == 0 ? 4 : kEventsBeforeNextGuess);
+      return false;
+    }
+    for (const simdjson::dom::element record : records) {
+      if (record.is_object()) continue;
+      next_guess_ = UINT64_MAX;
+      return false;
+    }
+    flush();
+    uint64_t line = splitter_.line();
+    for (const simdjson::dom::element record : records) take_record(record, line++);
+    splitter_.skip_lines(bytes, count);
+    return true;
+  }
+
+  /// Makes a list in `lines_` of the first lines that look like one event each. Gives their bytes
+  /// and their number.
+  std::pair<size_t, size_t> gather_lines(std::string_view text, bool in_array) {
+    lines_.clear();
+    size_t count = 0;
+    size_t start = 0;
+    for (size_t end = 0; (end = text.find('\n', start)) != std::string_view::npos;
+         start = end + 1, ++count) {
+      std::string_view line = text.substr(start, end - start);
+      if (line.ends_with('\r')) line.remove_suffix(1);
+      const bool has_comma = line.ends_with(',');
+      line.remove_suffix(has_comma ? 1 : 0);
+      line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
+      if ((in_array && !has_comma) || !line.starts_with('{') || !line.ends_with('}')) break;
+      lines_ += count == 0 ? '[' : ',';
+      lines_ += line;
+    }
+    lines_ += ']';
+    return {start, count};
   }
 
   void queue_event() {
@@ -211,6 +265,9 @@ class JsonReader {
   TraceBuilder& builder_;
   EventDecoder decoder_;
   simdjson::dom::parser parser_;
+  simdjson::dom::parser line_parser_;
+  std::string lines_;
+  uint64_t next_guess_ = 0;
   std::string batch_;
   std::vector<Queued> queued_;
   uint64_t records_ = 0;

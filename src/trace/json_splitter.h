@@ -36,6 +36,13 @@ class JsonSplitter {
   /// Takes the next value. The text lasts until the next call of any method.
   std::string_view take_value();
 
+  /// What follows, as far as it has been read. `skip_lines` takes some of it.
+  std::string_view ahead() const { return input_.window(); }
+  void skip_lines(size_t bytes, uint64_t lines) {
+    input_.consume(bytes);
+    line_ += lines;
+  }
+
   uint64_t line() const { return line_; }
   /// Whether all that is left lies on one line.
   bool on_last_line();

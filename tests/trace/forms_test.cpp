@@ -38,6 +38,31 @@ const std::string kCsv =
 
 }  // namespace
 
+TEST_CASE("a long trace keeps its events and lines wherever its layout changes") {
+  for (const std::string comma : {"", ","}) {
+    std::string text = comma.empty() ? "" : "[";
+    std::vector<uint32_t> lines;
+    uint32_t line = 1;
+    for (int id = 0; id < 6000; ++id) {
+      const bool on_two_lines = id % 1000 == 499;
+      const bool shares_its_line = id % 1500 == 700;
+      text += fmt::format(R"({{"op":"alloc","id":{},"size":1,"x":{{}}{}}}{}{})", id,
+                          on_two_lines ? "\n" : "", comma, shares_its_line ? "" : "\r\n");
+      lines.push_back(line);
+      line += (on_two_lines ? 1 : 0) + (shares_its_line ? 0 : 1);
+    }
+    const std::string ending = comma.empty() ? "" : "]";
+    std::vector<uint32_t> read;
+    const Trace trace = load_text(text + ending);
+    for (const TraceRequest& request : trace.requests) read.push_back(request.line);
+    CHECK(read == lines);
+    text += fmt::format(R"({{"op":"clear","x":{}{}}}{})", std::string(70, '['),
+                        std::string(70, ']'), comma);
+    CHECK_HAS(error_of([&] { load_text(text.append("\n").append(ending)); }),
+              fmt::format(":{}: the value that starts here nests", line));
+  }
+}
+
 TEST_CASE("every JSON form gives the same events") {
   const std::string header =
       R"("format":"vkpool-trace","version":1,"meta":{"name":"n","x":["]}\"{"]})";

@@ -7,7 +7,7 @@ function addShape(parent, tag, attributes, text = '') {
   return shape;
 }
 
-function scatterChart(figure, {floor, points}, wantedReuse) {
+function scatterChart(figure, {floor, points, closeUp}, wantedReuse) {
   if (points.length === 0) {
     add(figure, 'p', 'faint', 'No policy finished.');
     return () => {};
@@ -22,15 +22,21 @@ function scatterChart(figure, {floor, points}, wantedReuse) {
   const fewest = Math.min(
       misses(Math.min(wantedReuse ?? 0, 0.999)), ...points.map((point) => misses(point.reuse)));
   const decades = Math.max(1, Math.ceil(-Math.log10(fewest) + 0.05));
-  const toX = (reuse) => left + 12 - Math.log10(misses(reuse)) / decades * (right - left - 12);
-  const highest = Math.max(...points.map((point) => point.bytes), floor) * 1.12;
-  const toY = (bytes) => bottom - bytes / highest * (bottom - top);
+  const worst = Math.min(wantedReuse || 1, ...points.map((point) => point.reuse));
+  const firstDecade = closeUp ? Math.min(decades - 1, Math.floor(-Math.log10(misses(worst)))) : 0;
+  const toX = (reuse) => left + 12 +
+      (-Math.log10(misses(reuse)) - firstDecade) / (decades - firstDecade) * (right - left - 12);
+  const most = points.reduce((bytes, point) => Math.max(bytes, point.bytes), floor);
+  const lowest = closeUp ? Math.max(0, floor - (most - floor) * 0.1 - floor * 0.01) : 0;
+  const highest = most + (most - lowest) * 0.12;
+  const toY = (bytes) => bottom - (bytes - lowest) / (highest - lowest) * (bottom - top);
 
-  for (const {v, label} of sizeTicks(0, highest, 6)) {
+  for (const {v, label} of sizeTicks(lowest, highest, 6)) {
+    if (v < lowest) continue;
     addShape(svg, 'line', {class: 'grid', x1: left, x2: right, y1: toY(v), y2: toY(v)});
     addShape(svg, 'text', {x: left - 6, y: toY(v) + 4, 'text-anchor': 'end'}, label);
   }
-  for (let decade = 0; decade <= decades; decade++) {
+  for (let decade = firstDecade; decade <= decades; decade++) {
     const reuse = 1 - 10 ** -decade;
     addShape(svg, 'line', {class: 'grid', x1: toX(reuse), x2: toX(reuse), y1: top, y2: bottom});
     addShape(

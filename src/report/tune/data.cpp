@@ -102,7 +102,7 @@ std::string tune_page(const RunReport& report, const Tuning& tuning) {
   return render_page("tune", tuning.space.start, tune_document(report, tuning, Medium::page),
                      {{"traces", Json::array()},
                       {"wantedReuse", tuning.goal.least_reuse().value()},
-                      {"scatter", {{"floor", floor}, {"points", points}}}});
+                      {"scatter", {{"floor", floor}, {"points", points}, {"closeUp", true}}}});
 }
 
 }  // namespace vkpool

@@ -17,8 +17,9 @@ class TuneWriter {
       : report_(report), tuning_(tuning), policies_(tuning.space.policies()) {}
 
   Document write(Medium medium) const {
-    Document document{Paragraph{describe_setting(report_)}, Paragraph{describe_search()}};
+    Document document;
     if (medium != Medium::terminal) add_advice(medium, document);
+    append(document, {Paragraph{describe_setting(report_)}, Paragraph{describe_search()}});
     if (tuning_.winner) add_curve(medium, document);
     if (!tuning_.left_out.empty()) add_left_out(document);
     if (medium == Medium::terminal) add_advice(medium, document);
@@ -125,7 +126,7 @@ class TuneWriter {
     }
     if (start.meets_goal() && (worse || !winner.meets_goal()))
       list.items.push_back(
-          {fmt::format("So keep {}: they meet the limit, and expect no better from this.",
+          {fmt::format("So keep {}: they meet the limit, and the winner is no real gain.",
                        start_name()),
            Tone::warning});
   }

@@ -203,6 +203,8 @@ void read_minimalloc(CsvRows& rows, TraceBuilder& builder) {
       // This undoes what keeps a spreadsheet from running an id of ours as a formula.
       if (fields[kId].starts_with('\'') && fields[kId].find_first_of("=+-@") == 1)
         fields[kId].remove_prefix(1);
+      if (to_lower(fields[kId]) == "total")
+        builder.warn(rows.line(), "the row 'total' counts as a buffer; if it is a sum, delete it");
       reader.add(fields, inclusive, rows.line());
     });
   }
