@@ -111,7 +111,7 @@ DeviceProfile read_own_profile(const Json& json) {
   DeviceInfo& info = profile.info;
   const std::vector<std::string> parts{"limits", "heaps", "memory_types", "buffers", "images"};
   for (const auto& [key, value] : json.items()) {
-    if (std::ranges::count(parts, key) == 0 && closest(key, parts))
+    if (key != "type" && std::ranges::count(parts, key) == 0 && closest(key, parts))
       profile.warnings.push_back(unknown_name("key", key, parts));
   }
   for (const auto& [key, text] : {std::pair("id", &info.id),

@@ -206,6 +206,7 @@ TEST_CASE("driver: an exported profile predicts the real figures of every policy
                    "$TRACES/real/regnet-train-adam.json >t.json")
                  .exit_code,
              0);
+  CHECK_EQ(shell(folder, "vkpool devices -d sim:d.json").err, "");
   const auto figures = [&](const std::string& device) {
     auto results =
         shell(folder, "vkpool compare t.json $TRACES/staging.csv --format json -d " + device)
