@@ -23,3 +23,35 @@ configure_package_config_file(cmake/vkpoolConfig.cmake.in vkpoolConfig.cmake
 write_basic_package_version_file(vkpoolConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES "${PROJECT_BINARY_DIR}/vkpoolConfig.cmake" "${PROJECT_BINARY_DIR}/vkpoolConfigVersion.cmake"
         DESTINATION "${package_folder}")
+
+# The program writes these itself, so they follow its options.
+if(NOT CMAKE_CROSSCOMPILING AND NOT VKPOOL_SANITIZERS)
+  set(kinds man bash zsh fish)
+  set(places "${CMAKE_INSTALL_MANDIR}/man1/vkpool.1" "${CMAKE_INSTALL_DATADIR}/bash-completion/completions/vkpool"
+      "${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions/_vkpool" "${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d/vkpool.fish")
+  foreach(kind place IN ZIP_LISTS kinds places)
+    set(manual "${VKPOOL_GENERATED_DIR}/manual.${kind}")
+    add_custom_command(OUTPUT "${manual}" COMMAND vkpool manual ${kind} > "${manual}" DEPENDS vkpool VERBATIM)
+    list(APPEND manuals "${manual}")
+    cmake_path(GET place PARENT_PATH folder)
+    cmake_path(GET place FILENAME name)
+    install(FILES "${manual}" DESTINATION "${folder}" RENAME "${name}")
+  endforeach()
+  add_custom_target(vkpool_manuals ALL DEPENDS ${manuals})
+endif()
+
+set(doc_folder "${CMAKE_INSTALL_DATADIR}/doc/vkpool")
+install(FILES README.md NOTICE.md DESTINATION "${doc_folder}")
+install(DIRECTORY docs DESTINATION "${doc_folder}")
+# The licences of what NOTICE.md lists, as the build machine's packages give them.
+foreach(package libabsl-dev libcli11-dev libfmt-dev libjs-dygraphs libsimdjson-dev libvulkan-dev
+                libvulkan-volk-dev nlohmann-json3-dev)
+  file(REAL_PATH "/usr/share/doc/${package}/copyright" licence)
+  install(FILES "${licence}" DESTINATION "${doc_folder}/licenses" RENAME "${package}" OPTIONAL)
+endforeach()
+if(VKPOOL_VMA_INCLUDE_DIR)
+  file(READ "${VKPOOL_VMA_INCLUDE_DIR}/vk_mem_alloc.h" licence LIMIT 2000)
+  string(REGEX REPLACE "#ifndef.*" "" licence "${licence}")
+  file(WRITE "${VKPOOL_GENERATED_DIR}/vulkan-memory-allocator" "${licence}")
+  install(FILES "${VKPOOL_GENERATED_DIR}/vulkan-memory-allocator" DESTINATION "${doc_folder}/licenses")
+endif()

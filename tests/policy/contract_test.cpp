@@ -142,6 +142,22 @@ TEST_CASE("every policy keeps the contract when allocations are refused") {
     check_property(150, [&] { run_contract(policy, true); });
 }
 
+TEST_CASE("every policy survives or reports the refusal of any one allocation, and leaks nothing") {
+  const Trace trace = load_text(events("a=100 b=5MB -a c=100! -b clear d=30MB e=70MB -c f=9"));
+  for (const PolicyInfo& policy : available_policies()) {
+    AuditDevice healthy;
+    REQUIRE_FALSE(replay(trace, parse_policy(policy.name), healthy).failure);
+    for (uint64_t call = 0; call < healthy.allocate_calls; ++call) {
+      AuditDevice device;
+      device.refused_allocations = {call};
+      const Result result = replay(trace, parse_policy(policy.name), device, {.verify = true});
+      CHECK_EQ(result.status(), result.figures.requests == 6 ? Status::ok : Status::out_of_memory);
+      CHECK(device.holds_nothing());
+      CHECK(device.violations.empty());
+    }
+  }
+}
+
 TEST_CASE("every policy reports a device lost at any call and leaks nothing") {
   const Trace trace = load_text(events("a=100 b=5000 -a c=100! -b clear d=9000 -c"));
   for (const PolicyInfo& policy : available_policies()) {

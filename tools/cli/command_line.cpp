@@ -2,6 +2,8 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/input_limits.h"
+#include "cli/manual.h"
 #include "core/error.h"
 #include "core/suggest.h"
 #include "core/text.h"
@@ -38,6 +40,11 @@ class Command {
     parsed("--from", "FORMAT", arguments_.load.format, parse_trace_format,
            "vkpool, torch-snapshot, torch-profiler, gfxreconstruct, vma, rmm, minimalloc or plan "
            "(default: by content)");
+    option("--limit", "NAME=VALUE,...",
+           "Refuse input past this: events, line, nesting, rank, size, document, pickle_values",
+           [&limits = arguments_.load.limits](const std::string& text) {
+             set_input_limits(text, limits);
+           });
     app_.add_option("--trace-device", arguments_.load.device,
                     "Which device of a foreign file to read (default: the busiest)")
         ->type_name("DEVICE")
@@ -90,6 +97,11 @@ class Command {
     parsed("--seed", "N", arguments_.seed, parse_count, "That of the first trial (default 0)");
     file("-o,--output", arguments_.output.file,
          "Where a failing trace goes (default: check-policy.json)");
+    return *this;
+  }
+
+  Command& manual(std::string& kind) {
+    app_.add_option("KIND", kind, "man, bash, zsh or fish")->required()->type_name("");
     return *this;
   }
 
@@ -331,6 +343,29 @@ class Command {
   std::string group_;
 };
 
+std::vector<CommandHelp> help_of(const CLI::App& app) {
+  std::vector<CommandHelp> commands;
+  for (const CLI::App* command : app.get_subcommands({})) {
+    CommandHelp& help =
+        commands.emplace_back(CommandHelp{command->get_name(), command->get_description()});
+    const std::string footer = command->get_footer();
+    for (const std::string_view line : split(footer, "\n")) {
+      if (line.starts_with(' ')) help.examples.emplace_back(trim(line));
+    }
+    for (const CLI::Option* option : command->get_options()) {
+      if (option == command->get_help_ptr()) continue;
+      auto& added = help.options.emplace_back(CommandHelp::Option{
+          {},
+          option->get_positional() ? option->get_name() : option->get_type_name(),
+          option->get_description()});
+      for (const std::string& name : option->get_snames()) added.names.push_back("-" + name);
+      for (const std::string& name : option->get_lnames()) added.names.push_back("--" + name);
+      if (option->get_expected_max() == 0) added.placeholder.clear();
+    }
+  }
+  return commands;
+}
+
 [[noreturn]] void refuse_extras(const CLI::App& app) {
   const std::string extra = app.remaining(true).front();
   const auto chosen = app.get_subcommands();
@@ -362,7 +397,12 @@ ExitCode run_command_line(int argc, char** argv) {
       "Exit codes: 0 done, 1 a limit or a check failed, 2 bad usage or input, 3 no device");
 
   Arguments arguments{argc > 0 ? argv[0] : "vkpool"};
-  const std::vector<std::pair<Command, ExitCode (*)(const Arguments&)>> commands{
+  std::string manual_kind;
+  const auto manual_command = [&](const Arguments& /*arguments*/) {
+    print(write_manual(manual_kind, help_of(app)));
+    return kExitOk;
+  };
+  const std::vector<std::pair<Command, std::function<ExitCode(const Arguments&)>>> commands{
       {Command(app, arguments, "replay", "Run policies on a trace, and show reuse and footprint",
                "  vkpool replay trace.json\n"
                "  vkpool replay trace.json -d sim -p bump:chunk=16MB --budget 512MB\n"
@@ -484,6 +524,10 @@ ExitCode run_command_line(int argc, char** argv) {
            .plugins()
            .output("text, json, csv or markdown"),
        policies_command},
+      {Command(app, arguments, "manual", "Print the man page, or a shell's completion script",
+               "  vkpool manual man > vkpool.1\n  source <(vkpool manual bash)")
+           .manual(manual_kind),
+       manual_command},
   };
 
   // What follows -- is another program's, and may look like any of our options and commands.

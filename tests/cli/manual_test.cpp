@@ -1,0 +1,77 @@
+#include <fmt/core.h>
+
+#include "core/text.h"
+#include "support/drivers.h"
+#include "support/program.h"
+
+namespace vkpool::test {
+namespace {
+
+/// Runs each line that starts with vkpool, on small stand-ins for the files that it names.
+void run_examples(const std::string& lines) {
+  const TempDir folder;
+  std::string trace = R"({"op":"mark","name":"step 3"})" + events("a=1MB -a b=1MB -b");
+  for (int more = 0; more < 1200; ++more) trace += events("clear");
+  for (const char* name : {"trace", "a", "b", "old", "new", "traces/tiny",
+                           "traces/real/gpt2-decode", "traces/real/unet-varsize"})
+    folder.write(std::string(name) + ".json", trace);
+  folder.write("lifetimes.csv", "id,lower,upper,size\na,0,2,64\nb,1,3,64\n");
+  shell(folder,
+        fmt::format("cp '{}' snapshot.pickle; cp $PROGRAMS/libsize_classes.so .; cp "
+                    "libsize_classes.so libmine.so; "
+                    "for i in 1 2; do vkpool compare a.json --shard $i/2 -o shard$i.json; done",
+                    source_path("tests/fuzz/seeds/torch-snapshot/protocol-4")));
+  size_t count = 0;
+  for (std::string_view line : split(lines, "\n")) {
+    line = trim(line);
+    remove_prefix(line, "build/");
+    const auto has = [&](const char* part) { return line.find(part) != std::string_view::npos; };
+    // These need a program or an installation, or take long; they have tests of their own.
+    if (!line.starts_with("vkpool ") || has(" record ") || has("PREFIX") || has("check-policy"))
+      continue;
+    const Ran ran = shell(folder, std::string(line));
+    INFO(std::string(line), ": ", ran.err);
+    // A stand-in may well break a limit.
+    CHECK_LE(ran.exit_code, 1);
+    folder.write("trace.json", trace);
+    ++count;
+  }
+  CHECK_GT(count, 20);
+}
+
+TEST_CASE("the commands in the README and the docs run") {
+  const TestDriver driver;
+  REQUIRE_DRIVER(driver);
+  run_examples(
+      shell("cd '" + source_path("") + "' && sed -sn '/^```sh/,/^```$/p' README.md docs/*.md").out);
+}
+
+TEST_CASE("every command's help has an example, and they run") {
+  const TestDriver driver;
+  REQUIRE_DRIVER(driver);
+  const Ran ran = shell(R"(set -eo pipefail
+    for name in $(vkpool --help | sed -n '/^Subcommands/,/^$/s/^  \([a-z-]\+\) .*/\1/p'); do
+      vkpool $name --help | sed -n '/^Examples/,$p' | grep "vkpool $name"
+    done)");
+  CHECK_EQ(ran.exit_code, 0);
+  run_examples(ran.out);
+}
+
+TEST_CASE("bash completes commands, options and their values") {
+  const auto completed = [](const std::string& line) {
+    return shell(
+               fmt::format(
+                   R"(source <(vkpool manual bash); COMP_LINE='{}' COMP_POINT={}; _vkpool; echo "${{COMPREPLY[*]}}")",
+                   line, line.size()))
+        .out;
+  };
+  CHECK_EQ(completed("vkpool co"), "compare convert\n");
+  CHECK_EQ(completed("vkpool tune t.json --va"), "--vary\n");
+  CHECK_EQ(completed("vkpool replay -p ad"), "adaptive\n");
+  CHECK_EQ(completed("vkpool replay -d sim:adr"), "adreno-730\n");
+  CHECK_EQ(completed("vkpool plan --format h"), "header html\n");
+  CHECK_EQ(completed("vkpool replay tra"), "\n");
+}
+
+}  // namespace
+}  // namespace vkpool::test
