@@ -2,9 +2,9 @@
 # The Debian and Ubuntu packages that vkpool needs, and the function that installs them.
 
 BUILD_PACKAGES=(
-  g++ cmake make glslang-tools libvulkan-dev libvulkan-volk-dev libabsl-dev libcli11-dev libcsv-dev
-  libdw-dev libfmt-dev libjs-dygraphs libsimdjson-dev libutf8proc-dev libzstd-dev nlohmann-json3-dev
-  zlib1g-dev
+  g++ cmake make ninja-build glslang-tools libvulkan-dev libvulkan-volk-dev libabsl-dev libcli11-dev
+  libcsv-dev libdw-dev libfmt-dev libjs-dygraphs libsimdjson-dev libutf8proc-dev libzstd-dev
+  nlohmann-json3-dev zlib1g-dev
 )
 RUN_PACKAGES=(libvulkan1 mesa-vulkan-drivers)
 TEST_PACKAGES=(doctest-dev librapidcheck-dev python3 vulkan-validationlayers zstd)
@@ -14,6 +14,9 @@ OPTIONAL_TEST_PACKAGES=(
   chromium chromium-common chromium-driver fonts-dejavu-core python3-selenium python3-torch
 )
 LINT_PACKAGES=(clang-format clang-tidy flake8 mypy shellcheck)
+
+# Make leaves a core idle while each folder waits for the one below it.
+export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}
 
 as_root() {
   if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi

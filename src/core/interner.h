@@ -17,11 +17,12 @@ class Interner {
  public:
   template <typename Make>
   uint32_t intern(const View& view, Make&& make) {
+    const Wanted wanted{view, static_cast<uint32_t>(Hash()(view))};
     return index_
-        .lazy_emplace(view,
+        .lazy_emplace(wanted,
                       [&](const auto& construct) {
                         values_->push_back(make());
-                        construct(Entry{size() - 1});
+                        construct(Entry{size() - 1, wanted.hash});
                       })
         ->index;
   }
@@ -36,6 +37,12 @@ class Interner {
  private:
   struct Entry {
     uint32_t index;
+    /// Kept, so that growing the index visits no value.
+    uint32_t hash;
+  };
+  struct Wanted {
+    const View& view;
+    uint32_t hash;
   };
 
   /// Both the hash and the equality of the index.
@@ -43,9 +50,10 @@ class Interner {
     using is_transparent = void;  // NOLINT(readability-identifier-naming): Abseil's name.
     const std::vector<T>* values;
 
-    size_t operator()(const View& view) const { return Hash()(view); }
-    size_t operator()(Entry entry) const { return Hash()((*values)[entry.index]); }
-    bool operator()(Entry entry, const View& view) const { return view == (*values)[entry.index]; }
+    size_t operator()(const auto& key) const { return key.hash * 0x9E37'79B9'7F4A'7C15; }
+    bool operator()(Entry entry, const Wanted& wanted) const {
+      return entry.hash == wanted.hash && wanted.view == (*values)[entry.index];
+    }
     bool operator()(Entry a, Entry b) const { return a.index == b.index; }
   };
 

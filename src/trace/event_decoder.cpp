@@ -105,28 +105,67 @@ std::optional<Field> find_field(std::string_view name) {
   return static_cast<Field>(found - kFieldNames.begin());
 }
 
-template <typename Collect>
-void EventDecoder::decode_with(uint64_t line, Collect collect) {
+template <typename Read>
+void EventDecoder::decode_with(uint64_t line, Read read) {
   line_ = line;
   present_ = 0;
   if (!texts_.empty()) texts_.clear();
   try {
-    collect();
-    builder_.add(interpret(), line);
+    read();
   } catch (const InputError& error) {
     throw LineError(line, fmt::format("event {}: {}", builder_.event_count(), error.what()));
   }
 }
 
 void EventDecoder::decode(simdjson::dom::element object, uint64_t line) {
-  decode_with(line, [&] { collect_object(object, ""); });
+  decode_with(line, [&] {
+    if (read_plain(object)) return builder_.add(plain_, line);
+    collect_object(object, "");
+    builder_.add(interpret(), line);
+  });
 }
 
 void EventDecoder::decode(const std::vector<std::pair<Field, std::string_view>>& cells,
                           uint64_t line) {
   decode_with(line, [&] {
     for (const auto& [field, text] : cells) set(field, text);
+    builder_.add(interpret(), line);
   });
+}
+
+bool EventDecoder::read_plain(simdjson::dom::object object) {
+  // A copy reads more fields.
+  if (builder_.is_copied()) return false;
+  auto member = object.begin();
+  const auto end = object.end();
+  const auto take = [&](std::string_view key, auto& value) {
+    if (member == end || member.key() != key || member.value().get(value) != simdjson::SUCCESS)
+      return false;
+    ++member;
+    return true;
+  };
+  std::string_view op;
+  if (!take("op", op) || !take("id", plain_.id.number)) return false;
+  plain_.op = op == "return" ? RawOp::give_back : RawOp::alloc;
+  if (plain_.op == RawOp::give_back) return member == end;
+  if (op != "alloc") return false;
+
+  plain_.size.reset();
+  plain_.shape.reset();
+  plain_.dtype.reset();
+  plain_.tag = {};
+  if (uint64_t size = 0; take("size", size)) plain_.size = size;
+  if (simdjson::dom::array shape; take("shape", shape)) {
+    dimensions_.clear();
+    for (const simdjson::dom::element side : shape) {
+      if (side.get(dimensions_.emplace_back()) != simdjson::SUCCESS) return false;
+    }
+    if (dimensions_.size() > builder_.limits().rank) return false;
+    plain_.shape = dimensions_;
+  }
+  if (std::string_view dtype; take("dtype", dtype)) plain_.dtype = read_dtype(trim(dtype));
+  take("tag", plain_.tag);
+  return member == end;
 }
 
 void EventDecoder::collect_object(simdjson::dom::element object, std::string_view prefix) {

@@ -59,8 +59,11 @@ class EventDecoder {
   void note_unknown(std::string_view name, uint64_t line);
 
  private:
-  template <typename Collect>
-  void decode_with(uint64_t line, Collect collect);
+  template <typename Read>
+  void decode_with(uint64_t line, Read read);
+  /// A short cut for the commonest fields in their usual order and types. It fills `plain_`,
+  /// and is false for all else.
+  bool read_plain(simdjson::dom::object object);
   void collect_object(simdjson::dom::element object, std::string_view prefix);
   template <typename Value>
   void set(Field field, Value value);
@@ -81,6 +84,7 @@ class EventDecoder {
   absl::flat_hash_set<std::string> unknown_names_;
 
   // Reused from event to event.
+  RawEvent plain_;
   TextStore texts_;
   std::vector<FieldValue> items_;
   std::vector<uint64_t> dimensions_;

@@ -35,9 +35,13 @@ struct RequestSpec {
   template <typename State>
   // NOLINTNEXTLINE(readability-identifier-naming): Abseil's name.
   friend State AbslHashValue(State state, const RequestSpec& spec) {
-    return State::combine(std::move(state), spec.bytes, spec.size, spec.shape, spec.image,
-                          spec.usage, spec.stream, spec.memory, spec.prefer, spec.alignment_log2,
-                          spec.dtype, spec.fill, spec.separate);
+    // Each value costs a multiplication, so the small ones share words.
+    const auto pair = [](uint64_t high, uint64_t low) { return high << 32 | low; };
+    const uint32_t kind = spec.alignment_log2 | static_cast<uint32_t>(spec.dtype) << 8 |
+                          static_cast<uint32_t>(spec.fill) << 16 | (spec.separate ? 1U << 24 : 0);
+    return State::combine(std::move(state), spec.size, pair(spec.shape, spec.image),
+                          pair(spec.usage, spec.stream),
+                          pair(kind, static_cast<uint32_t>(spec.memory) << 16 | spec.prefer));
   }
 };
 

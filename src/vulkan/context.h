@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -65,20 +66,29 @@ class Context {
   template <typename Function, typename... Args>
   void counted(Call call, Function function, Args... args) {
     DriverCall& tally = calls_[static_cast<size_t>(call)];
-    ++tally.count;
-    const Stopwatch watch;
+    const uint32_t weight = count_call(tally);
+    std::optional<Stopwatch> watch;
+    if (weight != 0) watch.emplace();
+    VkResult result = VK_SUCCESS;
     if constexpr (std::is_void_v<std::invoke_result_t<Function, Args...>>) {
       function(args...);
-      tally.seconds += watch.seconds();
     } else {
-      const VkResult result = function(args...);
-      tally.seconds += watch.seconds();
-      require_success(result, name_of(call));
+      result = function(args...);
     }
+    if (watch) tally.seconds += watch->seconds() * weight;
+    if (result != VK_SUCCESS) require_success(result, name_of(call));
   }
   const std::array<DriverCall, kCallCount>& calls() const { return calls_; }
 
  private:
+  /// Gives the number of calls that this one's time stands for. Reading the clock would double the
+  /// cost of a call that takes under a microsecond, so those are sampled, by a hash of their
+  /// number.
+  static uint32_t count_call(DriverCall& tally) {
+    if (++tally.count <= 1000 || tally.seconds > 1e-6 * static_cast<double>(tally.count)) return 1;
+    return (tally.count * 0x9E37'79B9'7F4A'7C15) >> 60 == 0 ? 16 : 0;
+  }
+
   const Adapter& adapter_;
   std::vector<std::string> extensions_;
   HostMemory host_memory_;

@@ -85,7 +85,7 @@ else()
 endif()
 add_test(NAME pool_example COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/check-pool-example"
          $<TARGET_FILE:pool_example> $<TARGET_FILE:vkpool>)
-set_tests_properties(pool_example PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:")
+set_tests_properties(pool_example PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" COST 100)
 if(VKPOOL_SANITIZERS)
   target_sources(pool_example PRIVATE ../support/sanitizer_hooks.cpp)
 else()

@@ -156,8 +156,8 @@ void run_bare_loop(Instance& instance, const Adapter& adapter, const std::vector
   const VolkDeviceTable& vk = context.vk();
   std::vector<std::pair<VkBuffer, VkDeviceMemory>> held(slots);
   const auto destroy = [&](auto& each) {
-    vk.vkDestroyBuffer(context.device(), std::exchange(each.first, {}), nullptr);
-    vk.vkFreeMemory(context.device(), std::exchange(each.second, {}), nullptr);
+    vk.vkDestroyBuffer(context.device(), std::exchange(each.first, {}), context.callbacks());
+    vk.vkFreeMemory(context.device(), std::exchange(each.second, {}), context.callbacks());
   };
   for (const Step& step : steps) {
     auto& [buffer, memory] = held[step.slot];
@@ -168,13 +168,14 @@ void run_bare_loop(Instance& instance, const Adapter& adapter, const std::vector
     const VkBufferCreateInfo info{.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
                                   .size = step.size,
                                   .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT};
-    require_success(vk.vkCreateBuffer(context.device(), &info, nullptr, &buffer), "vkCreateBuffer");
+    require_success(vk.vkCreateBuffer(context.device(), &info, context.callbacks(), &buffer),
+                    "vkCreateBuffer");
     VkMemoryRequirements needs{};
     vk.vkGetBufferMemoryRequirements(context.device(), buffer, &needs);
     const VkMemoryAllocateInfo wanted{
         VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr, needs.size,
         static_cast<uint32_t>(std::countr_zero(needs.memoryTypeBits))};
-    require_success(vk.vkAllocateMemory(context.device(), &wanted, nullptr, &memory),
+    require_success(vk.vkAllocateMemory(context.device(), &wanted, context.callbacks(), &memory),
                     "vkAllocateMemory");
     require_success(vk.vkBindBufferMemory(context.device(), buffer, memory, 0),
                     "vkBindBufferMemory");

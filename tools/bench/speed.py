@@ -1,12 +1,13 @@
 """Prints the table of docs/speed.md. Usage: speed.py VKPOOL VKPOOL_SPEED TRACES"""
 
+import json
 import os
 import pathlib
 import subprocess
 import sys
 import tempfile
 import time
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 VKPOOL, SPEED, TRACES = sys.argv[1:]
 MB = 1 << 20
@@ -18,12 +19,13 @@ class Usage(NamedTuple):
     peak_bytes: int
 
 
-def run(*command: object, repeats: int = 3) -> Usage:
+def run(*command: object, repeats: int = 3, stdin: IO[bytes] | None = None) -> Usage:
     """The least of each over several runs."""
     runs = []
     for _ in range(repeats):
         start = time.monotonic()
-        child = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
+        child = subprocess.Popen([str(word) for word in command], stdin=stdin,
+                                 stdout=subprocess.DEVNULL)
         _, status, usage = os.wait4(child.pid, 0)
         if status != 0:
             sys.exit(f"failed: {command}")
@@ -55,15 +57,20 @@ def policy_rows() -> None:
                 [each[f"{kind} {policy}"] / each["vma"] for each in both], most)
 
 
+def write_trace(path: pathlib.Path, events: int, live: int = 1000,
+                doublings: int = 17) -> pathlib.Path:
+    with path.open("w") as file:
+        subprocess.run([SPEED, "write", f"--events={events}", f"--live={live}",
+                        f"--doublings={doublings}"], stdout=file, check=True)
+    return path
+
+
 def reading_rows(folder: pathlib.Path) -> None:
     events = 2_200_000
     seconds: dict[str, list[float]] = {"dom": [], "vkpool": [], "replay": []}
     memory = []
     for doublings in 9, 17:
-        trace = folder / "large.json"
-        with trace.open("w") as file:
-            subprocess.run([SPEED, "write", f"--events={events}", f"--doublings={doublings}"],
-                           stdout=file, check=True)
+        trace = write_trace(folder / "large.json", events, doublings=doublings)
         for reader in "dom", "vkpool":
             seconds[reader].append(
                 min(measure("read", trace, "--only", reader)[reader] for _ in range(3)))
@@ -76,6 +83,36 @@ def reading_rows(folder: pathlib.Path) -> None:
     row("that replay's memory", "64 MB and 32 bytes an event", memory, 1)
 
 
+def longest_trace_row() -> None:
+    events = 100_000_000
+    with subprocess.Popen([SPEED, "write", f"--events={events}"], stdout=subprocess.PIPE) as source:
+        replay = run(VKPOOL, "replay", "-", "-d", "sim", "-p", "tlsf", repeats=1,
+                     stdin=source.stdout)
+    row(f"memory for 100 million events ({replay.cpu:.0f} s)", "64 MB and 32 bytes an event",
+        [replay.peak_bytes / (64 * MB + 32 * events)], 1)
+
+
+def scaling_rows(folder: pathlib.Path) -> None:
+    traces = [write_trace(folder / f"{events}-{live}.json", events, live)
+              for events, live in ((50_000, 1000), (500_000, 1000), (500_000, 10_000))]
+    listed = json.loads(subprocess.check_output([VKPOOL, "policies", "--format", "json"]))
+    commands = [f"replay TRACE -d sim -p {policy['name']}" for policy in listed["policies"]
+                if policy["name"] not in ("recorded", "planned", "plugin")]
+    commands += ["compare TRACE -p tlsf -p shape-pool -p bump --format html",
+                 "profile TRACE -p shape-pool -p tlsf --format html",
+                 "gate TRACE --baseline OUT --update", "diff TRACE -p tlsf -p bump",
+                 "plan TRACE --steps 1000", "tune TRACE -p bump --trials 8", "convert TRACE -o OUT"]
+    print("\n| command | ten times the events | ten times the live requests |\n| --- | --: | --: |")
+    for command in commands:
+        seconds = []
+        for trace in traces:
+            words = {"TRACE": trace, "OUT": folder / "out.json"}
+            seconds.append(run(VKPOOL, *(words.get(word, word) for word in command.split())).cpu)
+            words["OUT"].unlink(missing_ok=True)
+        print(f"| `{command}` | {seconds[1] / seconds[0]:.1f} | {seconds[2] / seconds[1]:.1f} |",
+              flush=True)
+
+
 def main() -> None:
     print("| what | peer | ratio | target | met |\n| --- | --- | --: | --: | --- |")
     policy_rows()
@@ -85,6 +122,10 @@ def main() -> None:
     row("`direct` on the real device", "a bare loop", [device["direct"] / device["bare"]], 1.5)
     one, two = (run(VKPOOL, "compare", TRACES, "-j", jobs, repeats=9).wall for jobs in (1, 2))
     row("`compare` on two cores", "on one", [two / one], round(1 / 1.7, 2))
+    longest_trace_row()
+    with tempfile.TemporaryDirectory() as folder:
+        scaling_rows(pathlib.Path(folder))
 
 
-main()
+if __name__ == "__main__":
+    main()

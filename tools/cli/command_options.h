@@ -1,0 +1,344 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include "cli/commands.h"
+#include "cli/input_limits.h"
+#include "core/error.h"
+#include "core/text.h"
+
+// All inline, because each file that includes CLI11 takes long to compile.
+
+namespace vkpool {
+
+inline uint64_t parse_positive(std::string_view text) {
+  const uint64_t count = parse_count(text);
+  if (count == 0) fail("it must be 1 or more");
+  return count;
+}
+
+/// Declares one command's options, which all land in `Arguments`.
+class Command {
+ public:
+  Command(CLI::App& app, Arguments& arguments, const char* name, const char* summary,
+          const char* examples)
+      : app_(*app.add_subcommand(name, summary)), arguments_(arguments) {
+    app_.footer(std::string("Examples:\n") + examples);
+  }
+
+  bool chosen() const { return app_.parsed(); }
+
+  Command& traces(const char* help) { return sources(help).warmup(); }
+
+  Command& sources(const char* help) {
+    app_.add_option("TRACE", arguments_.traces, help)->required()->type_name("");
+    group_ = "Trace";
+    flag("--lenient", arguments_.load.lenient,
+         "Skip stray returns; a second alloc of an id returns the first");
+    parsed("--from", "FORMAT", arguments_.load.format, parse_trace_format,
+           "vkpool, torch-snapshot, torch-profiler, gfxreconstruct, vma, rmm, minimalloc or plan "
+           "(default: by content)");
+    option("--limit", "NAME=VALUE,...",
+           "Refuse input past this: events, line, nesting, rank, size, document, pickle_values",
+           [&limits = arguments_.load.limits](const std::string& text) {
+             set_input_limits(text, limits);
+           });
+    app_.add_option("--trace-device", arguments_.load.device,
+                    "Which device of a foreign file to read (default: the busiest)")
+        ->type_name("DEVICE")
+        ->group(group_);
+    return *this;
+  }
+
+  Command& warmup() {
+    option("--warmup", "N", "Phases left out of steady reuse (default 2)",
+           [&arguments = arguments_](const std::string& text) {
+             arguments.replay.warmup = parse_count(text);
+             arguments.warmup_given = true;
+           });
+    return *this;
+  }
+
+  Command& recording() {
+    const auto misplaced = [](const std::vector<std::string>& words) {
+      fail("put -- before the program, as in: vkpool record -o trace.json -- {}",
+           printable(words.front()));
+    };
+    app_.add_option_function<std::vector<std::string>>("PROGRAM", misplaced,
+                                                       "After --: the program and its arguments")
+        ->type_name("");
+    group_ = "Output";
+    file("-o,--output", arguments_.output.file,
+         "The trace (default: trace.json); .jsonl, .gz and .zst also work");
+    flag("--stacks", arguments_.stacks, "Add the call stack of each request");
+    return *this;
+  }
+
+  Command& conversion() {
+    group_ = "Output";
+    file("-o,--output", arguments_.output.file,
+         "A .json or .jsonl file, with .gz or .zst if you like (default: standard output)");
+    flag("--anonymize", arguments_.anonymize,
+         "Replace tags, stacks, names and addresses by numbers");
+    return *this;
+  }
+
+  Command& trials() {
+    app_.add_option("POLICY", arguments_.policies, "NAME[:key=value,...] or plugin:path=FILE")
+        ->required()
+        ->expected(1)
+        ->allow_extra_args(false)
+        ->type_name("");
+    group_ = "Trials";
+    parsed("--trials", "N", arguments_.trials, parse_positive,
+           "Made-up traces to try (default 500)");
+    parsed("--seed", "N", arguments_.seed, parse_count, "That of the first trial (default 0)");
+    file("-o,--output", arguments_.output.file,
+         "Where a failing trace goes (default: check-policy.json)");
+    return *this;
+  }
+
+  Command& manual(std::string& kind) {
+    app_.add_option("KIND", kind, "man, bash, zsh or fish")->required()->type_name("");
+    return *this;
+  }
+
+  Command& plugins() {
+    group_ = "Policies";
+    repeated("-p,--policy", "plugin:path=FILE", arguments_.policies, "Also list this plugin");
+    return *this;
+  }
+
+  Command& exporting() {
+    group_ = "Output";
+    file("--export", arguments_.export_file, "Save one device as a profile, for -d sim:FILE");
+    return *this;
+  }
+
+  Command& half_precision() {
+    group_ = "Trace";
+    flag("--fp16", arguments_.half_precision,
+         "Replay f32 tensors and RGBA32F images at half precision");
+    return *this;
+  }
+
+  Command& policies(const std::string& defaults) {
+    group_ = "Policies";
+    repeated("-p,--policy", "NAME[:key=value,...]", arguments_.policies,
+             defaults.empty()
+                 ? "Required; `vkpool policies` lists them"
+                 : "Repeatable; `vkpool policies` lists them (default: " + defaults + ")");
+    option("--budget", "SIZE", "Cap on reserved bytes, such as 512MB",
+           [&arguments = arguments_](const std::string& text) {
+             if (to_lower(text) != "off") arguments.replay.budget = parse_size(text);
+             arguments.budget_given = true;
+           });
+    app_.add_flag_callback(
+            "--no-check", [&replay = arguments_.replay] { replay.check = false; },
+            "Skip the overlap and granularity check")
+        ->group(group_);
+    return *this;
+  }
+
+  Command& device(const std::string& default_device) {
+    group_ = "Device";
+    TargetOptions& target = arguments_.target;
+    repeated("-d,--device", "DEVICE", target.devices,
+             "vulkan, vulkan:N, vulkan:NAME-PART, sim, sim:PROFILE or sim:FILE.json (default: " +
+                 default_device + ")");
+    parsed("--device-type", "TYPE", target.kind, parse_device_kind,
+           "cpu, gpu, integrated-gpu, discrete-gpu or virtual-gpu");
+    repeated("--layer", "NAME", target.vulkan.layers, "Enable a Vulkan layer; repeatable");
+    repeated("--extension", "NAME", target.vulkan.extensions,
+             "Enable a Vulkan extension; repeatable");
+    return *this;
+  }
+
+  Command& verification() {
+    group_ = "Device";
+    flag("--verify", arguments_.replay.verify,
+         "Write and read back every request's bytes on the device");
+    flag("--validate", arguments_.target.vulkan.validate,
+         "Run under the validation layer; a message fails the run");
+    return *this;
+  }
+
+  Command& absolute_limits(bool with_leak = false) {
+    group_ = "Limits (exit 1 when broken)";
+    for (const LimitSpec& spec : all_limits()) {
+      if (!spec.relative && (with_leak || spec.metric != Metric::leak)) limit(spec);
+    }
+    return *this;
+  }
+
+  Command& baseline() {
+    GateOptions& gate = arguments_.gate;
+    group_ = "Baseline";
+    app_.add_option("--baseline", gate.baseline, "The report to compare with")
+        ->required()
+        ->type_name("FILE")
+        ->group(group_);
+    flag("--update", gate.update, "Write this run as the baseline");
+    flag("--partial", gate.partial,
+         "Entries outside this run do not fail, and --update keeps them");
+    file("--config", gate.config, "Limits for each trace and policy, as JSON; flags win");
+    group_ = "Limits against the baseline (`off` lifts one)";
+    for (const LimitSpec& spec : all_limits()) {
+      if (spec.relative) limit(spec);
+    }
+    return *this;
+  }
+
+  Command& ci_files() {
+    GateOptions& gate = arguments_.gate;
+    group_ = "Output";
+    file("--junit", gate.junit, "Also write JUnit XML");
+    file("--benchmark-smaller", gate.benchmark_smaller,
+         "Also write github-action-benchmark's customSmallerIsBetter");
+    file("--benchmark-bigger", gate.benchmark_bigger, "Also write its customBiggerIsBetter");
+    file("--bencher", gate.bencher, "Also write Bencher Metric Format");
+    return *this;
+  }
+
+  Command& wanted_reuse() {
+    group_ = "Policies";
+    parsed("--min-reuse-rate", "RATE", arguments_.goal.min_reuse, parse_rate,
+           "The reuse that a recommended policy should reach (default 0.95)");
+    return *this;
+  }
+
+  Command& search() {
+    group_ = "Search";
+    repeated("--vary", "OPTION=VALUES", arguments_.varied,
+             "low..high, low..high:step or a,b,c; repeatable (default: the policy's own ranges)");
+    parsed("--trials", "N", arguments_.trials, parse_positive,
+           "The most settings to try (default 256)");
+    parsed("--min-reuse-rate", "RATE", arguments_.goal.min_reuse, parse_rate,
+           "Find the smallest footprint with this reuse on every trace (default 0.95)");
+    parsed("--max-footprint", "SIZE", arguments_.goal.max_footprint, parse_size,
+           "Find the most reuse within this footprint on every trace");
+    return *this;
+  }
+
+  Command& sharding() {
+    group_ = "Device";
+    parsed("--shard", "I/N", arguments_.shard, parse_shard,
+           "Run part I of N, counted from 1, for vkpool merge");
+    return *this;
+  }
+
+  Command& shard_reports() {
+    app_.add_option("REPORT", arguments_.reports, "The report of every shard, or a folder of them")
+        ->required()
+        ->type_name("");
+    return *this;
+  }
+
+  Command& yardstick() {
+    group_ = "Policies";
+    flag("--with-plan", arguments_.with_plan,
+         "Also show `planned`: what knowing every lifetime would save");
+    return *this;
+  }
+
+  Command& planning() {
+    PlanArguments& plan = arguments_.plan;
+    group_ = "Plan";
+    parsed(
+        "--phase", "NAME", plan.phase, [](const std::string& name) { return name; },
+        "Only the requests made in this phase; NAME#2 is the second of that name");
+    parsed("--capacity", "SIZE", plan.capacity, parse_size,
+           "Only ask whether it fits in this; exit 1 if not");
+    parsed("--time-limit", "SECONDS", plan.seconds, parse_seconds,
+           "Then give the best so far (default 10)");
+    parsed("--steps", "N", plan.steps, parse_count,
+           "Limit the work instead, for the same plan on every machine");
+    flag("--check", plan.check, "Check the file's own offsets; exit 1 if they are illegal");
+    flag("--with-greedy", plan.with_greedy, "Also show what largest-first, first-fit needs");
+    return *this;
+  }
+
+  Command& jobs() {
+    group_ = "Device";
+    parsed("-j,--jobs", "N", arguments_.jobs, parse_positive,
+           "Simulated runs at once (default: one for each core)");
+    return *this;
+  }
+
+  Command& moment() {
+    group_ = "Trace";
+    parsed("--at", "EVENT", arguments_.at, parse_count,
+           "Also show the moment after this event, counted from 0");
+    return *this;
+  }
+
+  Command& top() {
+    group_ = "Output";
+    parsed("--top", "N", arguments_.top, parse_positive, "Rows in each ranking (default 10)");
+    return *this;
+  }
+
+  Command& timeline() {
+    group_ = "Output";
+    file("--timeline", arguments_.timeline, "Also write a Chrome trace, for Perfetto");
+    return *this;
+  }
+
+  Command& output(const char* formats) {
+    group_ = "Output";
+    parsed("--format", "FORMAT", arguments_.output.format, parse_format, formats);
+    file("-o,--output", arguments_.output.file, "Write to a file; its extension picks the format");
+    return *this;
+  }
+
+ private:
+  void flag(const char* name, bool& value, const std::string& help) {
+    app_.add_flag(name, value, help)->group(group_);
+  }
+
+  void file(const char* name, std::optional<std::string>& value, const std::string& help) {
+    parsed(
+        name, "FILE", value, [](const std::string& path) { return path; }, help);
+  }
+
+  void repeated(const char* name, const char* placeholder, std::vector<std::string>& values,
+                const std::string& help) {
+    app_.add_option(name, values, help)
+        ->allow_extra_args(false)
+        ->type_name(placeholder)
+        ->group(group_);
+  }
+
+  void limit(const LimitSpec& spec) {
+    option(
+        std::string("--") + spec.name, spec.placeholder, spec.help,
+        [&spec, &limits = arguments_.limits](const std::string& text) { limits.set(spec, text); });
+  }
+
+  template <typename Value, typename Parse>
+  void parsed(const char* name, const char* placeholder, Value& value, Parse parse,
+              const std::string& help) {
+    option(name, placeholder, help,
+           [&value, parse](const std::string& text) { value = parse(text); });
+  }
+
+  void option(const std::string& name, const char* placeholder, const std::string& help,
+              const std::function<void(const std::string&)>& store) {
+    const auto store_or_explain = [name, store](const std::string& text) {
+      try {
+        store(text);
+      } catch (const InputError& error) {
+        fail("{}: {}", name, error.what());
+      }
+    };
+    app_.add_option_function<std::string>(name, store_or_explain, help)
+        ->type_name(placeholder)
+        ->group(group_);
+  }
+
+  CLI::App& app_;
+  Arguments& arguments_;
+  std::string group_;
+};
+
+}  // namespace vkpool
