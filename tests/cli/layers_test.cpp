@@ -15,6 +15,7 @@ TEST_CASE("check-layers catches an include that runs the wrong way") {
   CHECK_EQ(check("#include \"vkpool/c.h\"\n"), 0);
   CHECK_EQ(check("#include \"trace/a.h\"\n"), 1);
   CHECK_EQ(check("#include <volk.h>\n"), 1);
+  CHECK_EQ(check("#include <unistd.h>\n"), 1);
 }
 
 }  // namespace vkpool::test
