@@ -12,6 +12,9 @@ inline constexpr uint64_t kMaxAlignment = uint64_t{1} << 32;
 /// Marks an absent index.
 inline constexpr uint32_t kNone = ~0U;
 
+/// 2^64 over the golden ratio. Multiplying by it spreads close numbers over the high bits.
+inline constexpr uint64_t kGoldenRatio = 0x9E37'79B9'7F4A'7C15;
+
 constexpr std::optional<uint64_t> checked_add(uint64_t a, uint64_t b) {
   uint64_t sum = 0;
   if (__builtin_add_overflow(a, b, &sum)) return std::nullopt;
@@ -36,6 +39,12 @@ constexpr uint64_t divide_up(uint64_t value, uint64_t divisor) {
 /// 0 when there is no whole.
 constexpr double fraction(uint64_t part, uint64_t whole) {
   return whole == 0 ? 0.0 : static_cast<double>(part) / static_cast<double>(whole);
+}
+
+/// 2^`bits` for one number in that many, and 0 for the rest. A hash picks them, so that no rhythm
+/// lines up with the sample.
+constexpr uint32_t sample_weight(uint64_t number, int bits) {
+  return (number * kGoldenRatio) >> (64 - bits) == 0 ? 1U << bits : 0;
 }
 
 }  // namespace vkpool

@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "core/arithmetic.h"
+
 namespace vkpool {
 
 /// Numbers distinct values from 0 in order of first appearance, and stores each once. `View` is
@@ -50,7 +52,7 @@ class Interner {
     using is_transparent = void;  // NOLINT(readability-identifier-naming): Abseil's name.
     const std::vector<T>* values;
 
-    size_t operator()(const auto& key) const { return key.hash * 0x9E37'79B9'7F4A'7C15; }
+    size_t operator()(const auto& key) const { return key.hash * kGoldenRatio; }
     bool operator()(Entry entry, const Wanted& wanted) const {
       return entry.hash == wanted.hash && wanted.view == (*values)[entry.index];
     }

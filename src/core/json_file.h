@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "core/error.h"
@@ -36,6 +37,15 @@ const Json& object_at(const Json& object, const char* key);
 /// Whether it has the member, and that is not null.
 inline bool has_value(const Json& object, const char* key) {
   return object.contains(key) && !object[key].is_null();
+}
+
+inline std::optional<uint64_t> count_or_null(const Json& object, const char* key) {
+  return has_value(object, key) ? std::optional(count_at(object, key)) : std::nullopt;
+}
+
+inline void require_first_version(const Json& file) {
+  if (const uint64_t version = count_at(file, "version"); version != 1)
+    fail("its version is {}, and this vkpool reads 1; upgrade vkpool", version);
 }
 
 }  // namespace vkpool

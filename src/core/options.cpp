@@ -43,6 +43,12 @@ std::string_view placeholder(OptionType type) {
   }
 }
 
+NameAndSettings split_name(std::string_view text) {
+  const size_t colon = text.find(':');
+  return {trim(text.substr(0, colon)),
+          colon == std::string_view::npos ? "" : text.substr(colon + 1)};
+}
+
 std::vector<std::string_view> split_settings(std::string_view text) {
   std::vector<std::string_view> settings;
   bool bracketed = false;
@@ -59,22 +65,27 @@ std::string option_name_in(std::string_view setting) {
   return replace_all(to_lower(trim(setting.substr(0, setting.find_first_of("=:")))), "-", "_");
 }
 
+std::optional<std::string_view> option_value_in(std::string_view setting) {
+  // PyTorch's users write key:value.
+  const size_t equals = setting.find_first_of("=:");
+  if (equals == std::string_view::npos) return std::nullopt;
+  return setting.substr(equals + 1);
+}
+
 Options::Options(std::span<const OptionSpec> specs, std::string_view text) {
   for (const std::string_view setting : split_settings(text)) {
-    // PyTorch's users write key:value.
-    const size_t equals = setting.find_first_of("=:");
     const std::string name = option_name_in(setting);
     if (specs.empty()) fail("it takes no options, but got {}", quote(setting));
     const auto spec = std::ranges::find(specs, name, &OptionSpec::name);
     if (spec == specs.end()) throw InputError(unknown_name("option", name, names_of(specs)));
     if (!given_.insert(spec->name).second) fail("option {} is given twice", name);
 
-    const bool bare = equals == std::string_view::npos;
-    if (bare && spec->type != OptionType::flag) {
+    const auto value = option_value_in(setting);
+    if (!value && spec->type != OptionType::flag) {
       fail("option {0} needs a value: {0}={1}", name, placeholder(spec->type));
     }
     try {
-      texts_[spec->name] = bare ? "true" : trim(setting.substr(equals + 1));
+      texts_[spec->name] = trim(value.value_or("true"));
       values_[spec->name] = parse_option_value(*spec, texts_[spec->name]);
     } catch (const InputError& error) {
       fail("option {}: {}", name, error.what());

@@ -33,11 +33,20 @@ struct OptionSpec {
 /// What a value of this type is called in help: "SIZE".
 std::string_view placeholder(OptionType type);
 
+/// The halves of "name:settings", as `-p` and `-d` take it. The name is trimmed.
+struct NameAndSettings {
+  std::string_view name;
+  std::string_view settings;
+};
+NameAndSettings split_name(std::string_view text);
+
 /// The settings in "key=value,key=[a,b]": a comma between brackets separates nothing.
 std::vector<std::string_view> split_settings(std::string_view text);
 
 /// The key of one of them, as a policy declares it.
 std::string option_name_in(std::string_view setting);
+/// Its value; nothing for a bare key.
+std::optional<std::string_view> option_value_in(std::string_view setting);
 
 /// The values of "key=value,key=value", checked against what a policy declares.
 class Options {

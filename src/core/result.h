@@ -14,6 +14,11 @@
 
 namespace vkpool {
 
+/// Unlike a refusal, nothing may be tried after it.
+inline bool is_fatal(Status status) {
+  return status == Status::corrupt || status == Status::device_lost;
+}
+
 struct HandleCounts {
   uint64_t hits = 0;
   uint64_t misses = 0;
@@ -114,8 +119,7 @@ struct Result {
   }
   /// Something went wrong other than memory being short, which fails any command.
   bool untrustworthy() const {
-    return status() == Status::corrupt || status() == Status::device_lost ||
-           (driver && driver->validation_count > 0);
+    return is_fatal(status()) || (driver && driver->validation_count > 0);
   }
 };
 

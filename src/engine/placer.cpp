@@ -1,5 +1,6 @@
 #include "engine/placer.h"
 
+#include "core/result.h"
 #include "engine/refusal.h"
 
 namespace vkpool {
@@ -40,7 +41,7 @@ std::optional<Failure> Placer::place_elsewhere(Held& held, uint32_t number,
         ++fallback_requests_;
         return check(held, number, request, demand.dedicated ? kNone : pools_.pool_for(request));
       }
-      if (again->status == Status::corrupt || again->status == Status::device_lost) return again;
+      if (is_fatal(again->status)) return again;
     }
   }
   return Failure{failure.status,

@@ -14,12 +14,11 @@
 namespace vkpool {
 namespace {
 
-/// Reading the clock costs more than most policy calls, so a long trace times one event in 64,
-/// chosen by a hash so that no rhythm of the trace lines up with it.
+/// Reading the clock costs more than most policy calls, so a long trace times one event in 64.
 uint32_t timing_weight(size_t position, size_t events) {
   constexpr size_t kMostTimedInFull = 200'000;
   if (events <= kMostTimedInFull) return 1;
-  return (position * 0x9E37'79B9'7F4A'7C15) >> 58 == 0 ? 64 : 0;
+  return sample_weight(position, 6);
 }
 
 /// Runs some events ahead of the replay, so that what they need can be fetched into the cache.

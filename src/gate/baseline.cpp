@@ -75,7 +75,7 @@ Measurement read_measurement(const Json& json) {
   if (const std::string status = text_at(json, "status"); status != to_string(Status::ok))
     result.failure = {.message = status};
   result.figures = read_figures(json);
-  if (has_value(json, "budget_bytes")) result.budget_bytes = count_at(json, "budget_bytes");
+  result.budget_bytes = count_or_null(json, "budget_bytes");
   result.half_precision = json.value("fp16", Json()) == true;
   result.cut_short = json.value("cut_short", Json()) == true;
   if (has_value(json, "summary")) {
@@ -127,9 +127,7 @@ Baseline read_baseline(const std::string& path) {
     if (!json.is_object() || json.value("format", Json()) != "vkpool-report") {
       fail(R"(this is no baseline: it lacks "format":"vkpool-report")");
     }
-    if (const uint64_t version = count_at(json, "version"); version != 1) {
-      fail("its version is {}, and this vkpool reads 1; upgrade vkpool", version);
-    }
+    require_first_version(json);
     if (json.contains("shard")) fail("this is one shard of a report; join them with vkpool merge");
     Baseline baseline;
     std::set<decltype(key_of(json))> keys;

@@ -4,6 +4,7 @@
 
 #include "core/flags.h"
 #include "core/memory_type.h"
+#include "core/result.h"
 #include "core/text.h"
 #include "engine/contents.h"
 #include "engine/replay.h"
@@ -23,10 +24,6 @@ PolicyFactory online_policy(const std::string& text) {
   if (!policy.factory.create)
     fail("{} needs a whole trace; a pool takes an online policy", quote(text));
   return std::move(policy.factory);
-}
-
-bool is_fatal(const Failure& failure) {
-  return failure.status == Status::corrupt || failure.status == Status::device_lost;
 }
 
 }  // namespace
@@ -146,7 +143,7 @@ void PoolState::refuse(Live& live, Failure failure, bool cleared) {
   if (cleared) begin_event({RawOp::clear});
   failure.message =
       fmt::format("{}: {}", specs_.describe(specs_.specs[live.held.spec]), failure.message);
-  if (is_fatal(failure)) ended_by_ = failure;
+  if (is_fatal(failure.status)) ended_by_ = failure;
   if (waiting() > 0) {
     failure.message += fmt::format(". {} still waiting for the device; wait, and ask again",
                                    format_counted(waiting(), "return"));

@@ -49,8 +49,7 @@ class Rhythm {
     /// It will outlive the next few requests, or nothing is known.
     bool long_lived = false;
     /// Larger than ever before here, by a little or for the fourth time in a row, as a cache is
-    /// that
-    /// grows with each token.
+    /// that grows with each token.
     bool growing = false;
     /// About as much is live as ever was at this point of the loop, so a new peak may follow.
     bool near_record = false;
@@ -91,7 +90,6 @@ class Rhythm {
  private:
   static constexpr int kSiteBits = 13;
   static constexpr int kHistoryBits = 7;
-  static constexpr uint64_t kGoldenRatio = 0x9E37'79B9'7F4A'7C15;
   // Both in requests.
   static constexpr uint64_t kRecordSpan = 4;
   static constexpr uint32_t kShortLife = 16;

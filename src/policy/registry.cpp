@@ -10,14 +10,8 @@
 namespace vkpool {
 namespace {
 
-std::string_view settings_in(std::string_view text) {
-  const size_t colon = text.find(':');
-  return colon == std::string_view::npos ? "" : text.substr(colon + 1);
-}
-
 const PolicyInfo& policy_named_in(std::string_view text) {
-  const size_t colon = text.find(':');
-  const std::string_view typed = trim(text.substr(0, colon));
+  const std::string_view typed = split_name(text).name;
   std::string name = to_lower(typed);
   std::ranges::replace(name, '_', '-');
 
@@ -54,8 +48,9 @@ std::vector<PolicyInfo> available_policies() {
 }
 
 std::optional<std::string_view> plugin_settings(std::string_view text) {
-  if (to_lower(trim(text.substr(0, text.find(':')))) != "plugin") return std::nullopt;
-  return settings_in(text);
+  const auto [name, settings] = split_name(text);
+  if (to_lower(name) != "plugin") return std::nullopt;
+  return settings;
 }
 
 PolicyFactory parse_policy(std::string_view text) {
@@ -63,7 +58,7 @@ PolicyFactory parse_policy(std::string_view text) {
   const PolicyInfo& policy = policy_named_in(text);
   try {
     if (!policy.unavailable.empty()) throw InputError(std::string(policy.unavailable));
-    return policy.configure(Options(policy.options, settings_in(text)));
+    return policy.configure(Options(policy.options, split_name(text).settings));
   } catch (const InputError& error) {
     fail("policy {}: {}", policy.name, error.what());
   }
@@ -78,7 +73,7 @@ std::optional<Environment> environment_for(std::string_view text) {
   if (plugin_settings(text)) return std::nullopt;
   const PolicyInfo& policy = policy_named_in(text);
   if (policy.environment == nullptr) return std::nullopt;
-  return policy.environment(Options(policy.options, settings_in(text)));
+  return policy.environment(Options(policy.options, split_name(text).settings));
 }
 
 }  // namespace vkpool

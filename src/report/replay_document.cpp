@@ -55,7 +55,7 @@ void add_assurances(const std::vector<Result>& results, List& list) {
     if (!result.placed) continue;
     requests += result.contents.verified_requests;
     bytes += result.contents.verified_bytes;
-    intact = intact && result.status() != Status::corrupt && result.status() != Status::device_lost;
+    intact = intact && !is_fatal(result.status());
     silent =
         silent && result.driver && result.driver->validated && result.driver->validation_count == 0;
   }

@@ -26,7 +26,7 @@ constexpr size_t kMostMemoryTypes = 32;
 constexpr size_t kMostHeaps = 16;
 
 uint64_t limit_at(const Json& object, const char* key) {
-  const uint64_t limit = has_value(object, key) ? count_at(object, key) : kUnlimited;
+  const uint64_t limit = count_or_null(object, key).value_or(kUnlimited);
   if (limit == 0) fail("'{}' must be 1 or more, or null for no limit", key);
   return limit;
 }
@@ -105,8 +105,7 @@ Json rule_json(const RequirementRule& rule) {
 }
 
 DeviceProfile read_own_profile(const Json& json) {
-  if (has_value(json, "version") && count_at(json, "version") != 1)
-    fail("its version is {}, and this vkpool reads 1; upgrade vkpool", json["version"].dump());
+  if (has_value(json, "version")) require_first_version(json);
   DeviceProfile profile;
   DeviceInfo& info = profile.info;
   const std::vector<std::string> parts{"limits", "heaps", "memory_types", "buffers", "images"};

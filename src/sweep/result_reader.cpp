@@ -6,10 +6,6 @@
 namespace vkpool {
 namespace {
 
-std::optional<uint64_t> count_or_null(const Json& json, const char* key) {
-  return has_value(json, key) ? std::optional(count_at(json, key)) : std::nullopt;
-}
-
 uint64_t limit_at(const Json& json, const char* key) {
   return count_or_null(json, key).value_or(kUnlimited);
 }

@@ -164,8 +164,7 @@ std::string shard_json(const Sweep& sweep, const Shard& shard) {
 ShardFile read_shard(const Json& json) try {
   if (!json.is_object() || json.value("format", Json()) != "vkpool-report")
     fail(R"(this is no report: it lacks "format":"vkpool-report")");
-  if (const uint64_t version = count_at(json, "version"); version != 1)
-    fail("its version is {}, and this vkpool reads 1; upgrade vkpool", version);
+  require_first_version(json);
   if (!json.contains("shard")) fail("this report is not a shard; it was written without --shard");
   const Json& section = object_at(json, "shard");
   ShardFile read{

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/options.h"
 #include "core/suggest.h"
 #include "core/text.h"
 #include "engine/recorded.h"
@@ -23,15 +24,15 @@ bool uses_device_addresses(const Trace& trace) {
 }  // namespace
 
 DeviceChoice parse_device(std::string_view text) {
-  const size_t colon = text.find(':');
-  const std::string family = to_lower(trim(text.substr(0, colon)));
-  const std::string selector(colon == std::string_view::npos ? "" : trim(text.substr(colon + 1)));
+  const auto [name, settings] = split_name(text);
+  const std::string family = to_lower(name);
+  const std::string selector(trim(settings));
   if (family != "vulkan" && family != "sim") {
     throw InputError(unknown_name(
         "device", text,
         {"vulkan", "vulkan:N", "vulkan:NAME-PART", "sim", "sim:PROFILE", "sim:FILE.json"}));
   }
-  if (colon != std::string_view::npos && selector.empty())
+  if (selector.empty() && text.find(':') != std::string_view::npos)
     fail("the device {} has nothing after its colon; name one, or drop the colon", quote(text));
   return {family == "vulkan", selector};
 }
@@ -44,11 +45,11 @@ const char* real_device_option(const TargetOptions& options) {
 }
 
 NamedPolicy parse_named_policy(const std::string& text) {
-  const size_t colon = std::min(text.find(':'), text.size());
+  const auto [name, settings] = split_name(text);
   if (to_lower(trim(text)) == kRecordedPolicy) return {text};
-  if (to_lower(trim(text.substr(0, colon))) != kPlannedPolicy) return {text, parse_policy(text)};
+  if (to_lower(name) != kPlannedPolicy) return {text, parse_policy(text)};
   try {
-    const Options options(kPlannedOptions, text.substr(std::min(colon + 1, text.size())));
+    const Options options(kPlannedOptions, settings);
     return {text, {.handles_granularity = true}, planned_layout(options.size("steps"))};
   } catch (const InputError& error) {
     fail("policy {}: {}", kPlannedPolicy, error.what());

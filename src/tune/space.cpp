@@ -27,11 +27,9 @@ struct Variable {
 class SpaceMaker {
  public:
   explicit SpaceMaker(const std::string& policy)
-      : specs_(options_of(policy)), name_(trim(policy.substr(0, policy.find(':')))) {
+      : specs_(options_of(policy)), name_(split_name(policy).name) {
     space_.start = policy;
-    const size_t colon = std::min(policy.find(':'), policy.size() - 1);
-    for (const std::string_view setting :
-         split_settings(std::string_view(policy).substr(colon + 1)))
+    for (const std::string_view setting : split_settings(split_name(policy).settings))
       given_.emplace_back(setting);
   }
 
@@ -54,12 +52,12 @@ class SpaceMaker {
     if (std::ranges::count(variables_, name, [](const Variable& each) { return each.spec.name; }) >
         0)
       fail("--vary: {} is given twice; list its values once, with commas", name);
-    const size_t equals = text.find_first_of("=:");
-    const bool declared = equals == std::string::npos;
+    const auto typed_range = option_value_in(text);
+    const bool declared = !typed_range;
     const std::string_view own_range = spec->type == OptionType::flag ? "false|true" : spec->range;
     if (declared && own_range.empty())
       fail("--vary: {0} declares no range; write {0}=low..high, or list values", name);
-    Variable variable{*spec, declared ? std::string(own_range) : text.substr(equals + 1),
+    Variable variable{*spec, std::string(typed_range.value_or(own_range)),
                       std::string(spec->default_value), declared};
     if (const auto own = std::ranges::find(given_, name, option_name_in); own != given_.end()) {
       variable.start = Options({&*spec, 1}, *own).text(spec->name);

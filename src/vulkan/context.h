@@ -82,11 +82,10 @@ class Context {
 
  private:
   /// Gives the number of calls that this one's time stands for. Reading the clock would double the
-  /// cost of a call that takes under a microsecond, so those are sampled, by a hash of their
-  /// number.
+  /// cost of a call that takes under a microsecond, so one in 16 of those is timed.
   static uint32_t count_call(DriverCall& tally) {
     if (++tally.count <= 1000 || tally.seconds > 1e-6 * static_cast<double>(tally.count)) return 1;
-    return (tally.count * 0x9E37'79B9'7F4A'7C15) >> 60 == 0 ? 16 : 0;
+    return sample_weight(tally.count, 4);
   }
 
   const Adapter& adapter_;

@@ -31,9 +31,9 @@ void set_input_limits(std::string_view text, TraceLimits& limits) {
     const auto* limit = std::ranges::find(kSettable, name, &Settable::name);
     if (limit == kSettable.end())
       throw InputError(unknown_name("limit", name, names_of(kSettable)));
-    const size_t equals = setting.find_first_of("=:");
-    if (equals == std::string_view::npos) fail("write {}=VALUE", name);
-    const uint64_t value = limit->parse(setting.substr(equals + 1));
+    const auto typed = option_value_in(setting);
+    if (!typed) fail("write {}=VALUE", name);
+    const uint64_t value = limit->parse(*typed);
     if (value == 0 || value > limit->most)
       fail("{} must be from 1 to {}", name, format_count(limit->most));
     limits.*limit->member = value;

@@ -151,8 +151,8 @@ uint64_t StackingSearch::fingerprint(Group group) const {
   uint64_t sum = salt_;
   for (size_t place = group.begin; place < group.end; ++place) {
     const State& state = states_[pending_[place]];
-    sum += scramble((2 * state.floor + (state.ruled_out ? 1 : 0)) * 0x9E37'79B9'7F4A'7C15 +
-                    pending_[place] + 1);
+    sum += scramble((2 * state.floor + (state.ruled_out ? 1 : 0)) * kGoldenRatio + pending_[place] +
+                    1);
   }
   return sum;
 }
