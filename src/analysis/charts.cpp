@@ -67,7 +67,7 @@ void choose_requests(const TraceIndex& index, TextTable& texts, TraceCharts& cha
   size_t text_bytes = 0;
   const auto intern = [&](const std::string& raw) {
     const std::string text = chart_text(raw);
-    return texts.intern(text, [&] {
+    return texts.intern(text, [&](std::string_view) {
       text_bytes += text.size();
       return std::string(text);
     });

@@ -21,6 +21,17 @@ Outcome<uint32_t> choose_memory_type(const DeviceInfo& device, uint32_t type_bit
 
   uint32_t best = 0;
   int best_score = -1;
+  for (uint32_t index = 0; index < device.types.size(); ++index) {
+    const uint32_t flags = device.types[index].flags;
+    const bool suits =
+        (required & ~flags) == 0 && (type_bits >> index & 1) != 0 && (flags & unwanted) == 0;
+    if (const int score = std::popcount(flags & preferred); suits && score > best_score) {
+      best = index;
+      best_score = score;
+    }
+  }
+  if (best_score >= 0) return best;
+
   std::vector<std::string> reasons;
   for (uint32_t index = 0; index < device.types.size(); ++index) {
     const uint32_t flags = device.types[index].flags;
@@ -29,15 +40,11 @@ Outcome<uint32_t> choose_memory_type(const DeviceInfo& device, uint32_t type_bit
           fmt::format("type {} lacks {}", index, format_flags(FlagSet::memory, required & ~flags)));
     } else if ((type_bits >> index & 1) == 0) {
       reasons.push_back(fmt::format("type {} cannot hold this resource", index));
-    } else if ((flags & unwanted) != 0) {
+    } else {
       reasons.push_back(fmt::format("type {} is {}, which was not asked for", index,
                                     format_flags(FlagSet::memory, flags & unwanted)));
-    } else if (const int score = std::popcount(flags & preferred); score > best_score) {
-      best = index;
-      best_score = score;
     }
   }
-  if (best_score >= 0) return best;
   return Failure{Status::no_memory_type,
                  fmt::format("no memory type offers {}: {}",
                              format_flags(FlagSet::memory, required), join(reasons, "; "))};

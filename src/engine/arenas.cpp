@@ -9,8 +9,7 @@ Arenas::Arenas(const Trace& trace, const MakeLayout& make, Demands& demands,
                const DeviceInfo& device)
     : trace_(trace), demands_(demands) {
   const Stopwatch watch;
-  // A failure comes again at the event that it belongs to.
-  for (uint32_t spec = 0; spec < trace.specs.size(); ++spec) demands.resolve(spec);
+  demands.resolve_all();
   layout_ = make(trace, demands.all(), device);
   figures_ = {layout_.lower_bound, layout_.optimal, watch.seconds()};
 }

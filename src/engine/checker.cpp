@@ -54,9 +54,19 @@ Checker::Fault Checker::check_pair(uint64_t offset, const Range& range,
 
 Checker::Fault Checker::place_among_neighbours(uint32_t number, const Request& request,
                                                const Placement& placement) {
-  // Live ranges are disjoint and each page holds one kind, so the nearest on each side decides.
-  Ranges& live = grow_to(live_by_block_, placement.block);
+  Occupants& occupants = grow_to(live_by_block_, placement.block);
   const Range range{placement.offset + request.size, number, request.optimal_image};
+  if (!occupants.several && occupants.only.end == 0) {
+    occupants.only = range;
+    occupants.only_offset = placement.offset;
+    return std::nullopt;
+  }
+  if (!occupants.several) {
+    occupants.several = std::make_unique<Ranges>();
+    occupants.several->emplace(occupants.only_offset, std::exchange(occupants.only, {}));
+  }
+  // Live ranges are disjoint and each page holds one kind, so the nearest on each side decides.
+  Ranges& live = *occupants.several;
   const auto above = live.lower_bound(placement.offset);
   if (above != live.begin()) {
     if (Fault fault = check_pair(placement.offset, range, *std::prev(above))) return fault;
@@ -69,7 +79,9 @@ Checker::Fault Checker::place_among_neighbours(uint32_t number, const Request& r
 }
 
 void Checker::forget(const Placement& placement) {
-  live_by_block_[placement.block].erase(placement.offset);
+  Occupants& occupants = live_by_block_[placement.block];
+  occupants.only.end = 0;
+  if (occupants.several) occupants.several->erase(placement.offset);
 }
 
 Checker::Fault Checker::check_release(BlockId id, uint32_t pool) const {
@@ -78,8 +90,12 @@ Checker::Fault Checker::check_release(BlockId id, uint32_t pool) const {
     return fmt::format("the policy released block {}, which it does not hold", id);
   }
   if (block->live_requests == 0) return std::nullopt;
-  const std::string example =
-      neighbours_ ? fmt::format(" ({})", describe_(live_by_block_[id].begin()->second.number)) : "";
+  std::string example;
+  if (neighbours_) {
+    const Occupants& occupants = live_by_block_[id];
+    const Range& first = occupants.several ? occupants.several->begin()->second : occupants.only;
+    example = fmt::format(" ({})", describe_(first.number));
+  }
   return fmt::format("the policy released block {} with {} in it{}", id,
                      format_counted(block->live_requests, "live request"), example);
 }

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -44,6 +45,13 @@ class Checker {
     bool optimal_image = false;
   };
   using Ranges = absl::btree_map<uint64_t, Range>;
+  /// What is live in a block. Many policies put one request in each, and that needs no tree.
+  struct Occupants {
+    /// Until there has been a second. Its `end` is 0 if there is none.
+    Range only;
+    uint64_t only_offset = 0;
+    std::unique_ptr<Ranges> several;
+  };
 
   std::string explain_misplacement(const Request& request, uint32_t pool,
                                    const Placement& placement) const;
@@ -55,7 +63,7 @@ class Checker {
   uint64_t granularity_;
   bool neighbours_;
   DescribeRequest describe_;
-  std::vector<Ranges> live_by_block_;
+  std::vector<Occupants> live_by_block_;
 };
 
 }  // namespace vkpool

@@ -11,11 +11,15 @@
 namespace vkpool {
 
 void Demands::forget() {
-  first_key_ += static_cast<uint32_t>(keys_.size());
-  keys_.clear();
+  first_key_ += keys_.size();
+  keys_ = {};
   by_spec_.clear();
   descriptions_ = {};
   requirements_.clear();
+}
+
+void Demands::resolve_all() {
+  for (uint32_t spec = 0; spec < specs_.specs.size(); ++spec) resolve(spec);
 }
 
 ResourceDesc Demands::resource_of(uint32_t spec) const {
@@ -44,8 +48,7 @@ uint32_t Demands::key_of(const RequestSpec& spec, uint64_t required) {
     // A request with only a size has the key ([size], u8).
     what = kShape | uint64_t{spec.shape} << 8 | static_cast<uint8_t>(spec.dtype);
   }
-  return keys_.try_emplace({required, what}, first_key_ + static_cast<uint32_t>(keys_.size()))
-      .first->second;
+  return first_key_ + keys_.intern({required, what});
 }
 
 Outcome<Requirements> Demands::require(uint32_t spec, uint32_t& description) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <cstdint>
 #include <tuple>
 #include <vector>
@@ -13,8 +11,8 @@
 
 namespace vkpool {
 
-/// What one request spec comes to on one device.
-struct Demand {
+/// What one request spec comes to on one device. It fills one cache line.
+struct alignas(64) Demand {
   Request request;
   /// Never more than `request.size`.
   uint64_t live_bytes = 0;
@@ -29,23 +27,18 @@ struct Demand {
 class Demands {
  public:
   Demands(const Specs& specs, const DeviceInfo& device, HandleCache& handles)
-      : specs_(specs),
-        device_(device),
-        handles_(handles),
-        by_spec_(specs.specs.size()),
-        keys_(specs.specs.size()) {}
+      : specs_(specs), device_(device), handles_(handles), by_spec_(specs.specs.size()) {
+    keys_.reserve(specs.specs.size());
+  }
 
   /// After it succeeds, `operator[]` has the spec's demand.
   std::optional<Failure> resolve(uint32_t spec) {
     return spec < by_spec_.size() && by_spec_[spec].description != kNone ? std::nullopt
                                                                          : resolve_new(spec);
   }
+  /// Faster than one by one between events. A failure is left for `resolve` to give.
+  void resolve_all();
   const Demand& operator[](uint32_t spec) const { return by_spec_[spec]; }
-  /// The spec is one of those that there were at the start.
-  void prefetch(uint32_t spec) const {
-    __builtin_prefetch(&by_spec_[spec].request);
-    __builtin_prefetch(&by_spec_[spec].dedicated);
-  }
   const std::vector<Demand>& all() const { return by_spec_; }
   /// Keys are not given out again.
   void forget();
@@ -66,7 +59,7 @@ class Demands {
   Interner<std::tuple<uint64_t, uint32_t, uint32_t>> descriptions_;
   std::vector<Requirements> requirements_;
   /// By required size, and the byte count, the shape with its dtype, or the image.
-  absl::flat_hash_map<std::pair<uint64_t, uint64_t>, uint32_t> keys_;
+  Interner<std::pair<uint64_t, uint64_t>> keys_;
   uint32_t first_key_ = 0;
 };
 

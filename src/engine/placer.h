@@ -78,7 +78,8 @@ class Placer {
   Pools pools_;
 };
 
-inline std::optional<Failure> Placer::place(Held& held, uint32_t number, const Placement* planned) {
+[[gnu::always_inline]] inline std::optional<Failure> Placer::place(Held& held, uint32_t number,
+                                                                   const Placement* planned) {
   const Demand& demand = demands_[held.spec];
   held.live_bytes = demand.live_bytes;
   held.required_bytes = demand.request.size;
@@ -89,11 +90,12 @@ inline std::optional<Failure> Placer::place(Held& held, uint32_t number, const P
     return pools_.fault();
   if (!placement) [[unlikely]]
     return place_elsewhere(held, number, pools_.refusal());
-  held.placement = *placement;
+  // By field: one wide load would have to wait for the policy's narrow stores.
+  held.placement = {placement->block, placement->offset, placement->token};
   return check(held, number, demand.request, pools_.pool_for(demand.request));
 }
 
-inline std::optional<Failure> Placer::take_back(Held& held, bool planned) {
+[[gnu::always_inline]] inline std::optional<Failure> Placer::take_back(Held& held, bool planned) {
   if (held.spec == kNone) [[unlikely]]
     discard_handle(held);
   if (held.handle != kNone)

@@ -14,32 +14,11 @@
 namespace vkpool {
 namespace {
 
-/// Reading the clock costs more than most policy calls, so a long trace times one event in 64.
+/// Reading the clock costs more than most policy calls, so only a short trace is timed in full.
 uint32_t timing_weight(size_t position, size_t events) {
-  constexpr size_t kMostTimedInFull = 200'000;
-  if (events <= kMostTimedInFull) return 1;
-  return sample_weight(position, 6);
+  if (events <= 2'000) return 1;
+  return sample_weight(position, events <= 200'000 ? 4 : 6);
 }
-
-/// Runs some events ahead of the replay, so that what they need can be fetched into the cache.
-class Lookahead {
- public:
-  explicit Lookahead(const Trace& trace)
-      : event_(trace.events.begin()), end_(trace.events.end()), request_(trace.requests.begin()) {
-    constexpr int kEvents = 12;
-    for (int skipped = 0; skipped < kEvents && event_ != end_; ++skipped) {
-      if (next()->op == Op::alloc) next_spec();
-    }
-  }
-
-  const Event* next() { return event_ == end_ ? nullptr : &*event_++; }
-  uint32_t next_spec() { return request_++->spec; }
-
- private:
-  std::deque<Event>::const_iterator event_;
-  std::deque<Event>::const_iterator end_;
-  std::deque<TraceRequest>::const_iterator request_;
-};
 
 class Replay {
  public:
@@ -65,15 +44,13 @@ class Replay {
     const size_t count = trace_.events.size();
     const size_t between_progress = has_handles_ ? 32 : 65'536;
     size_t position = 0;
+    size_t requests = 0;
+    if (!has_handles_) placer_.demands().resolve_all();
     if (options_.layout)
       arenas_.emplace(trace_, options_.layout, placer_.demands(), device_.info());
     placer_.ledger().log_to(options_.log);
-    Lookahead ahead(trace_);
     for (const Event& event : trace_.events) {
-      if (const Event* soon = ahead.next()) {
-        __builtin_prefetch(live_.data() + soon->slot);
-        if (soon->op == Op::alloc) placer_.demands().prefetch(ahead.next_spec());
-      }
+      look_ahead(position, requests += event.op == Op::alloc ? 1 : 0);
       if ((position & (between_progress - 1)) == 0 && options_.progress) {
         options_.progress(fraction(position, count));
       }
@@ -101,7 +78,19 @@ class Replay {
     uint32_t request = kNone;
   };
 
-  bool step(const Event& event) {
+  /// Fetches what later events need. It has no branch on their kind, which would be guessed wrong
+  /// half the time.
+  [[gnu::always_inline]] void look_ahead(size_t position, size_t requests) {
+    constexpr size_t kEventsAhead = 12;
+    constexpr size_t kRequestsAhead = 6;
+    if (requests + kRequestsAhead >= trace_.requests.size() ||
+        position + kEventsAhead >= trace_.events.size())
+      return;
+    __builtin_prefetch(&live_[trace_.events[position + kEventsAhead].slot]);
+    __builtin_prefetch(&placer_.demands()[trace_.requests[requests + kRequestsAhead].spec]);
+  }
+
+  [[gnu::always_inline]] bool step(const Event& event) {
     switch (event.op) {
       case Op::alloc: return serve(event);
       case Op::give_back: return take_back(event);
@@ -115,7 +104,7 @@ class Replay {
     return !fault || stop(event.index, kNone, *fault);
   }
 
-  bool serve(const Event& event) {
+  [[gnu::always_inline]] bool serve(const Event& event) {
     Live& live = live_[event.slot];
     Placer::Held& held = live.held;
     held.spec = trace_.requests[event.subject].spec;
@@ -148,7 +137,7 @@ class Replay {
     return placer_.place(held, request, &planned);
   }
 
-  bool take_back(const Event& event) {
+  [[gnu::always_inline]] bool take_back(const Event& event) {
     Live& live = live_[event.slot];
     if (has_handles_) {
       if (auto failure = contents_.take_back(live.held.handle, live.request, event.index))

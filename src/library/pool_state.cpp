@@ -81,6 +81,7 @@ uint32_t PoolState::intern(const RawEvent& event) {
   if (event.image == nullptr && (spec.usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0 &&
       !host_.context().has_device_addresses())
     fail("a buffer with a device address needs VulkanContext::buffer_device_address");
+  if (const auto shape = shape_of(event)) spec.shape = specs_.shapes.intern(*shape, make_shape);
   spec.stream = streams_.intern(event.stream.number);
   const auto [entry, is_new] =
       spec_numbers_.try_emplace(spec, static_cast<uint32_t>(specs_.specs.size()));

@@ -10,13 +10,13 @@ CachingPool::CachingPool(Backing& backing, const Options& options)
       trim_(options.flag(kTrimOption.name)) {}
 
 std::optional<Placement> CachingPool::allocate(const Request& request) {
-  if (const auto cached = request.separate ? std::nullopt : take(request)) {
-    unlink(*cached);
-    return Placement{*cached};
+  if (const BlockId cached = request.separate ? kNone : take(request); cached != kNone) {
+    uncache(cached);
+    return Placement{cached};
   }
   const auto fresh = acquire_or_trim(backing_, *this, request.size, trim_);
   if (!fresh) return std::nullopt;
-  grow_to(blocks_, *fresh) = {request.size, request.key};
+  grow_to(blocks_, *fresh) = {.size = request.size, .key = request.key};
   return Placement{*fresh};
 }
 
@@ -28,31 +28,39 @@ void CachingPool::deallocate(const Placement& placement) {
     backing_.release(id);
     return;
   }
-  block.returned_at = ++returns_;
-  block.older = newest_;
-  block.newer = kNone;
-  (newest_ == kNone ? oldest_ : blocks_[newest_].newer) = id;
-  newest_ = id;
+  if (returns_.size() > 4 * blocks_.size()) [[unlikely]]
+    drop_outdated_returns();
+  block.returned_at = ++return_count_;
+  returns_.emplace_back(return_count_, id);
   cached_bytes_ += block.size;
   remember(id, block);
   while (cached_bytes_ > max_cached_) evict_oldest();
 }
 
 void CachingPool::clear() {
-  while (oldest_ != kNone) evict_oldest();
+  while (cached_bytes_ > 0) evict_oldest();
 }
 
-void CachingPool::unlink(BlockId id) {
-  const Block& block = blocks_[id];
-  (block.older == kNone ? oldest_ : blocks_[block.older].newer) = block.newer;
-  (block.newer == kNone ? newest_ : blocks_[block.newer].older) = block.older;
-  cached_bytes_ -= block.size;
+void CachingPool::uncache(BlockId id) {
+  blocks_[id].returned_at = 0;
+  cached_bytes_ -= blocks_[id].size;
+}
+
+void CachingPool::drop_outdated_returns() {
+  size_t kept = 0;
+  for (; oldest_ < returns_.size(); ++oldest_) {
+    returns_[kept] = returns_[oldest_];
+    kept += is_idle_since(returns_[oldest_]) ? 1 : 0;
+  }
+  returns_.resize(kept);
+  oldest_ = 0;
 }
 
 void CachingPool::evict_oldest() {
-  const BlockId id = oldest_;
-  forget(id, blocks_[id]);
-  unlink(id);
+  while (!is_idle_since(returns_[oldest_])) ++oldest_;
+  const BlockId id = returns_[oldest_].second;
+  forget(blocks_[id]);
+  uncache(id);
   backing_.release(id);
 }
 

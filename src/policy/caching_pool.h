@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "core/options.h"
@@ -31,32 +32,43 @@ class CachingPool : public Policy {
  protected:
   struct Block {
     uint64_t size = 0;
+    /// Rises with every return; 0 while it is in use.
+    uint64_t returned_at = 0;
     /// The key of the request that it was made for.
     uint32_t key = 0;
-    /// Rises with every return.
-    uint64_t returned_at = 0;
-    BlockId older = kNone;
-    BlockId newer = kNone;
+    /// For the subclass.
+    BlockId link = kNone;
   };
 
-  /// Removes and gives the idle block that suits the request, if one does.
-  virtual std::optional<BlockId> take(const Request& request) = 0;
-  virtual void remember(BlockId id, const Block& block) = 0;
-  /// `id` is the idle block that was returned longest ago.
-  virtual void forget(BlockId id, const Block& block) = 0;
+  /// Removes and gives the idle block that suits the request, or `kNone`.
+  virtual BlockId take(const Request& request) = 0;
+  virtual void remember(BlockId id, Block& block) = 0;
+  /// It is the idle block that was returned longest ago.
+  virtual void forget(const Block& block) = 0;
+
+  const Block& block_of(BlockId id) const { return blocks_[id]; }
 
  private:
-  void unlink(BlockId id);
+  /// When, and which block.
+  using Return = std::pair<uint64_t, BlockId>;
+
+  bool is_idle_since(const Return& each) const {
+    return blocks_[each.second].returned_at == each.first;
+  }
+  void uncache(BlockId id);
+  void drop_outdated_returns();
   void evict_oldest();
 
   Backing& backing_;
   uint64_t max_cached_;
   bool trim_;
   std::vector<Block> blocks_;
-  BlockId oldest_ = kNone;
-  BlockId newest_ = kNone;
+  /// In order. Those of blocks that have been reused stay until there are many: unlinking each from
+  /// a list would cost two cache misses.
+  std::vector<Return> returns_;
+  size_t oldest_ = 0;
+  uint64_t return_count_ = 0;
   uint64_t cached_bytes_ = 0;
-  uint64_t returns_ = 0;
 };
 
 }  // namespace vkpool

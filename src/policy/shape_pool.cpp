@@ -15,38 +15,28 @@ class ShapePool final : public CachingPool {
   using CachingPool::CachingPool;
 
  private:
-  struct Neighbours {
-    BlockId older = kNone;
-    BlockId newer = kNone;
+  /// The idle blocks of one key, linked from the newest down.
+  struct Stack {
+    BlockId newest = kNone;
+    uint32_t count = 0;
   };
 
-  std::optional<BlockId> take(const Request& request) override {
-    BlockId& newest = newest_of(request.key);
-    if (newest == kNone) return std::nullopt;
-    const BlockId id = std::exchange(newest, same_key_[newest].older);
-    if (newest != kNone) same_key_[newest].newer = kNone;
-    return id;
+  BlockId take(const Request& request) override {
+    Stack& stack = grow_to(idle_by_key_, request.key);
+    if (stack.count == 0) return kNone;
+    --stack.count;
+    return std::exchange(stack.newest, block_of(stack.newest).link);
   }
 
-  void remember(BlockId id, const Block& block) override {
-    BlockId& newest = newest_of(block.key);
-    grow_to(same_key_, id) = {.older = newest};
-    if (newest != kNone) same_key_[newest].newer = id;
-    newest = id;
+  void remember(BlockId id, Block& block) override {
+    Stack& stack = grow_to(idle_by_key_, block.key);
+    block.link = std::exchange(stack.newest, id);
+    ++stack.count;
   }
 
-  void forget(BlockId id, const Block& block) override {
-    const BlockId newer = same_key_[id].newer;
-    (newer == kNone ? newest_of(block.key) : same_key_[newer].older) = kNone;
-  }
+  void forget(const Block& block) override { --idle_by_key_[block.key].count; }
 
-  BlockId& newest_of(uint32_t key) {
-    if (key >= newest_by_key_.size()) newest_by_key_.resize(key + 1, kNone);
-    return newest_by_key_[key];
-  }
-
-  std::vector<BlockId> newest_by_key_;
-  std::vector<Neighbours> same_key_;
+  std::vector<Stack> idle_by_key_;
 };
 
 }  // namespace

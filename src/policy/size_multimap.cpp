@@ -2,8 +2,6 @@
 
 #include <absl/container/btree_map.h>
 
-#include <utility>
-
 #include "policy/caching_pool.h"
 #include "policy/registry.h"
 
@@ -16,27 +14,23 @@ class SizeMultimap final : public CachingPool {
       : CachingPool(backing, options), max_slack_(options.optional_ratio("max_slack")) {}
 
  private:
-  std::optional<BlockId> take(const Request& request) override {
-    const auto smallest = idle_.lower_bound({request.size, 0});
-    if (smallest == idle_.end()) return std::nullopt;
-    const uint64_t slack = smallest->first.first - request.size;
-    if (max_slack_ && max_slack_->compare(slack, request.size) > 0) return std::nullopt;
+  BlockId take(const Request& request) override {
+    const auto smallest = idle_.lower_bound(request.size);
+    if (smallest == idle_.end()) return kNone;
+    const uint64_t slack = smallest->first - request.size;
+    if (max_slack_ && max_slack_->compare(slack, request.size) > 0) return kNone;
     const BlockId id = smallest->second;
     idle_.erase(smallest);
     return id;
   }
 
-  void remember(BlockId id, const Block& block) override {
-    idle_.try_emplace({block.size, block.returned_at}, id);
-  }
+  void remember(BlockId id, Block& block) override { idle_.emplace(block.size, id); }
 
-  void forget(BlockId /*id*/, const Block& block) override {
-    idle_.erase({block.size, block.returned_at});
-  }
+  void forget(const Block& block) override { idle_.erase(idle_.lower_bound(block.size)); }
 
   std::optional<Ratio> max_slack_;
   /// By size, then by the order of return.
-  absl::btree_map<std::pair<uint64_t, uint64_t>, BlockId> idle_;
+  absl::btree_multimap<uint64_t, BlockId> idle_;
 };
 
 }  // namespace

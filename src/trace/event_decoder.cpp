@@ -106,7 +106,7 @@ std::optional<Field> find_field(std::string_view name) {
 }
 
 template <typename Read>
-void EventDecoder::decode_with(uint64_t line, Read read) {
+[[gnu::always_inline]] inline void EventDecoder::decode_with(uint64_t line, Read read) {
   line_ = line;
   present_ = 0;
   if (!texts_.empty()) texts_.clear();
@@ -117,23 +117,7 @@ void EventDecoder::decode_with(uint64_t line, Read read) {
   }
 }
 
-void EventDecoder::decode(simdjson::dom::element object, uint64_t line) {
-  decode_with(line, [&] {
-    if (read_plain(object)) return builder_.add(plain_, line);
-    collect_object(object, "");
-    builder_.add(interpret(), line);
-  });
-}
-
-void EventDecoder::decode(const std::vector<std::pair<Field, std::string_view>>& cells,
-                          uint64_t line) {
-  decode_with(line, [&] {
-    for (const auto& [field, text] : cells) set(field, text);
-    builder_.add(interpret(), line);
-  });
-}
-
-bool EventDecoder::read_plain(simdjson::dom::object object) {
+[[gnu::always_inline]] inline bool EventDecoder::read_plain(simdjson::dom::object object) {
   // A copy reads more fields.
   if (builder_.is_copied()) return false;
   auto member = object.begin();
@@ -166,6 +150,22 @@ bool EventDecoder::read_plain(simdjson::dom::object object) {
   if (std::string_view dtype; take("dtype", dtype)) plain_.dtype = read_dtype(trim(dtype));
   take("tag", plain_.tag);
   return member == end;
+}
+
+void EventDecoder::decode(const simdjson::dom::element& object, uint64_t line) {
+  decode_with(line, [&] {
+    if (read_plain(object)) return builder_.add(plain_, line);
+    collect_object(object, "");
+    builder_.add(interpret(), line);
+  });
+}
+
+void EventDecoder::decode(const std::vector<std::pair<Field, std::string_view>>& cells,
+                          uint64_t line) {
+  decode_with(line, [&] {
+    for (const auto& [field, text] : cells) set(field, text);
+    builder_.add(interpret(), line);
+  });
 }
 
 void EventDecoder::collect_object(simdjson::dom::element object, std::string_view prefix) {

@@ -52,7 +52,7 @@ class EventDecoder {
   explicit EventDecoder(TraceBuilder& builder) : builder_(builder) {}
 
   /// Both throw a LineError.
-  void decode(simdjson::dom::element object, uint64_t line);
+  void decode(const simdjson::dom::element& object, uint64_t line);
   void decode(const std::vector<std::pair<Field, std::string_view>>& cells, uint64_t line);
 
   /// Warns once if `name` looks like a slip for a known field.

@@ -142,10 +142,12 @@ void read_table(Input& input, const TraceFormat* wanted, TraceBuilder& builder) 
 
 }  // namespace
 
+std::vector<std::string> trace_format_names() { return names_of(trace_formats()); }
+
 std::string parse_trace_format(std::string_view name) {
   std::string plain = replace_all(to_lower(trim(name)), "_", "-");
   if (std::ranges::count(trace_formats(), plain, &TraceFormat::name) == 0)
-    throw InputError(unknown_name("format", name, names_of(trace_formats())));
+    throw InputError(unknown_name("format", name, trace_format_names()));
   return plain;
 }
 

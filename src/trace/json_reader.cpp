@@ -171,21 +171,25 @@ class JsonReader {
   /// Makes a list in `lines_` of the first lines that look like one event each. Gives their bytes
   /// and their number.
   std::pair<size_t, size_t> gather_lines(std::string_view text, bool in_array) {
-    lines_.clear();
     size_t count = 0;
     size_t start = 0;
+    // One copy, mended in place, is faster than a copy of each line.
+    lines_.assign("[").append(text);
+    char* const copy = lines_.data() + 1;
     for (size_t end = 0; (end = text.find('\n', start)) != std::string_view::npos;
          start = end + 1, ++count) {
       std::string_view line = text.substr(start, end - start);
       if (line.ends_with('\r')) line.remove_suffix(1);
       const bool has_comma = line.ends_with(',');
       line.remove_suffix(has_comma ? 1 : 0);
+      const size_t after_event = start + line.size();
       line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
       if ((in_array && !has_comma) || !line.starts_with('{') || !line.ends_with('}')) break;
-      lines_ += count == 0 ? '[' : ',';
-      lines_ += line;
+      copy[after_event] = ' ';
+      copy[end] = ',';
     }
-    lines_ += ']';
+    lines_.resize(start + 1);
+    lines_.back() = ']';
     return {start, count};
   }
 
@@ -217,7 +221,7 @@ class JsonReader {
     queued_.clear();
   }
 
-  void take_record(simdjson::dom::element record, uint64_t line) {
+  void take_record(const simdjson::dom::element& record, uint64_t line) {
     if (records_++ == 0 && is_header(record)) {
       read_header(record, line);
     } else {

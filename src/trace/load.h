@@ -33,6 +33,7 @@ Trace load_trace_text(std::string_view text, const LoadOptions& options = {});
 
 /// Throws an InputError that lists the formats.
 std::string parse_trace_format(std::string_view name);
+std::vector<std::string> trace_format_names();
 
 /// The message for two traces of one name.
 std::string name_clash(const std::string& name, const std::string& path,

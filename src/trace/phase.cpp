@@ -59,7 +59,7 @@ uint64_t keep_only_phase(Trace& trace, std::string_view name) {
           ? trace.phases[chosen + 1]
           : Phase{0, trace.event_count, static_cast<uint32_t>(trace.requests.size())};
   uint64_t earlier_bytes = 0;
-  std::deque<Event> kept;
+  LongList<Event> kept;
   for (const Event& event : trace.events) {
     if (event.index >= next.first_event) break;
     if (event.op != Op::alloc && event.op != Op::give_back) continue;
@@ -67,14 +67,16 @@ uint64_t keep_only_phase(Trace& trace, std::string_view name) {
       const uint64_t bytes = trace.spec_of(event.subject).bytes;
       earlier_bytes += event.op == Op::alloc ? bytes : 0 - bytes;
     } else if (event.subject >= phase.first_request) {
-      kept.push_back({event.index - phase.first_event, event.slot,
-                      event.subject - phase.first_request, event.op});
+      kept.append() = {event.index - phase.first_event, event.slot,
+                       event.subject - phase.first_request, event.op};
     }
   }
   trace.events = std::move(kept);
   trace.event_count = next.first_event - phase.first_event;
-  trace.requests.resize(next.first_request);
-  trace.requests.erase(trace.requests.begin(), trace.requests.begin() + phase.first_request);
+  LongList<TraceRequest> requests;
+  for (uint32_t request = phase.first_request; request < next.first_request; ++request)
+    requests.append() = trace.requests[request];
+  trace.requests = std::move(requests);
   trace.phases = {{phase.name}};
   trace.reservations.clear();
   return earlier_bytes;

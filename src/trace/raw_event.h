@@ -53,6 +53,12 @@ struct RawEvent {
   std::optional<uint64_t> time_ns;
 };
 
+/// Nothing for an image, or for a request that has only a size.
+inline std::optional<ShapeView> shape_of(const RawEvent& event) {
+  if (!event.shape || event.image != nullptr) return std::nullopt;
+  return ShapeView(event.shape->data(), event.shape->size());
+}
+
 /// Takes events one by one.
 class EventSink {
  public:

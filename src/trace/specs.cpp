@@ -107,11 +107,8 @@ RequestSpec Specs::make(const RawEvent& event) {
   }
 
   if (event.shape) {
-    const std::span<const uint64_t> shape = *event.shape;
     spec.dtype = event.dtype.value_or(DType::f32);
-    spec.bytes = event.size ? require_size(event.size) : tensor_bytes(shape, spec.dtype);
-    spec.shape = shapes.intern({shape.data(), shape.size()},
-                               [&] { return Shape(shape.begin(), shape.end()); });
+    spec.bytes = event.size ? require_size(event.size) : tensor_bytes(*event.shape, spec.dtype);
   } else if (event.size) {
     spec.dtype = event.dtype.value_or(DType::u8);
     spec.bytes = require_size(event.size);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/container/inlined_vector.h>
 #include <absl/types/span.h>
 
 #include <string>
@@ -52,17 +53,20 @@ struct ImageHash {
   }
 };
 
-using Shape = std::vector<uint64_t>;
+using Shape = absl::InlinedVector<uint64_t, 4>;
+using ShapeView = absl::Span<const uint64_t>;
+
+inline Shape make_shape(ShapeView sides) { return {sides.begin(), sides.end()}; }
 
 /// The distinct things that a trace, or an application, asks for.
 struct Specs {
   std::vector<RequestSpec> specs;
-  Interner<Shape, absl::Span<const uint64_t>> shapes;
+  Interner<Shape, ShapeView> shapes;
   Interner<ImageDesc, ImageDesc, ImageHash> images;
   /// Requests whose `size` was below their texels' bytes.
   uint64_t undersized_images = 0;
 
-  /// For an alloc, on the default stream. It interns the shape or image, but does not add the spec.
+  /// For an alloc, on the default stream. It interns an image, but neither the shape nor the spec.
   /// Throws an InputError.
   RequestSpec make(const RawEvent& event);
   /// "[2, 3] f32", "4,096 bytes" or an image's description.

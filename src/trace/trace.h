@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <map>
 #include <string>
 #include <string_view>
@@ -10,6 +9,7 @@
 
 #include "core/arithmetic.h"
 #include "core/interner.h"
+#include "core/long_list.h"
 #include "trace/specs.h"
 
 namespace vkpool {
@@ -55,9 +55,8 @@ struct Trace : Specs {
   /// The file as the user named it.
   std::string path;
 
-  // Deques grow without a second copy, which would double the memory a long trace needs.
-  std::deque<Event> events;
-  std::deque<TraceRequest> requests;
+  LongList<Event> events;
+  LongList<TraceRequest> requests;
   /// One for each mark, and one before them if requests come before the first mark.
   std::vector<Phase> phases;
   /// The size of each `reserve`.

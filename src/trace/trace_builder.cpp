@@ -39,11 +39,11 @@ void TraceBuilder::add(const RawEvent& event, uint64_t line) {
     case RawOp::give_back: effective = close(live_, intern_id(event.id), Op::give_back); break;
     case RawOp::reserve: add_reservation(event, short_line); break;
     case RawOp::release: effective = close(reserved_, intern_id(event.id), Op::release); break;
-    case RawOp::clear: trace_.events.push_back({trace_.event_count, 0, 0, Op::clear}); break;
+    case RawOp::clear: trace_.events.append() = {trace_.event_count, 0, 0, Op::clear}; break;
     case RawOp::end: ended_ = true; break;
     case RawOp::mark:
-      trace_.events.push_back(
-          {trace_.event_count, 0, static_cast<uint32_t>(trace_.phases.size()), Op::mark});
+      trace_.events.append() = {trace_.event_count, 0, static_cast<uint32_t>(trace_.phases.size()),
+                                Op::mark};
       add_phase(event.name);
       break;
   }
@@ -77,6 +77,7 @@ void TraceBuilder::add_request(const RawEvent& event, uint32_t line) {
   const uint64_t id = intern_id(event.id);
   Held& held = open(live_, event.id, Op::give_back, line);
   if (spec.bytes == 0) {
+    numberer_.add_empty(trace_, event);
     ++trace_.empty_requests;
     return;
   }
@@ -87,9 +88,9 @@ void TraceBuilder::add_request(const RawEvent& event, uint32_t line) {
   held.slot = vacant_slots_.back();
   vacant_slots_.pop_back();
   held.subject = static_cast<uint32_t>(trace_.requests.size());
-  trace_.requests.push_back(
-      {id, specs_.intern(spec), intern_label(event.tag), intern_label(event.stack), line});
-  trace_.events.push_back({trace_.event_count, held.slot, held.subject, Op::alloc});
+  trace_.requests.append() = {id, kNone, intern_label(event.tag), intern_label(event.stack), line};
+  numberer_.add(trace_, spec, event);
+  trace_.events.append() = {trace_.event_count, held.slot, held.subject, Op::alloc};
 }
 
 void TraceBuilder::add_reservation(const RawEvent& event, uint32_t line) {
@@ -99,7 +100,7 @@ void TraceBuilder::add_reservation(const RawEvent& event, uint32_t line) {
   held.slot = 0;
   held.subject = static_cast<uint32_t>(trace_.reservations.size());
   trace_.reservations.push_back(*event.size);
-  trace_.events.push_back({trace_.event_count, 0, held.subject, Op::reserve});
+  trace_.events.append() = {trace_.event_count, 0, held.subject, Op::reserve};
 }
 
 TraceBuilder::Held& TraceBuilder::open(HeldById& held, const RawId& raw_id, Op ending,
@@ -143,14 +144,17 @@ bool TraceBuilder::close(HeldById& held, uint64_t id, Op ending) {
 
 void TraceBuilder::emit_ending(const Held& held, Op ending) {
   if (held.slot == kNone) return;
-  trace_.events.push_back({trace_.event_count, held.slot, held.subject, ending});
+  trace_.events.append() = {trace_.event_count, held.slot, held.subject, ending};
   if (ending == Op::give_back) vacant_slots_.push_back(held.slot);
 }
 
 uint64_t TraceBuilder::intern_id(const RawId& id) {
-  if (!id.text.empty()) return kTextId + trace_.text_ids.intern(id.text);
-  if (id.number >= kTextId) return kTextId + trace_.text_ids.intern(std::to_string(id.number));
-  return id.number;
+  return id.text.empty() && id.number < kTextId ? id.number : intern_text_id(id);
+}
+
+[[gnu::noinline]] uint64_t TraceBuilder::intern_text_id(const RawId& id) {
+  return kTextId + (id.text.empty() ? trace_.text_ids.intern(std::to_string(id.number))
+                                    : trace_.text_ids.intern(id.text));
 }
 
 uint32_t TraceBuilder::intern_label(std::string_view text) {
@@ -189,7 +193,7 @@ Trace TraceBuilder::finish() && {
          format_counted(refused->second, "request") + " left out: the recorded pool had no room");
   const bool has_rows = options_.lifetimes != nullptr && !options_.lifetimes->rows.empty();
   if (trace_.requests.empty() && !has_rows) warn(0, "the trace has no requests");
-  trace_.specs = std::move(specs_).release();
+  numberer_.finish(trace_);
   return std::move(trace_);
 }
 

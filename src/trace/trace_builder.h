@@ -8,6 +8,7 @@
 
 #include "trace/load.h"
 #include "trace/raw_event.h"
+#include "trace/spec_numberer.h"
 #include "trace/trace.h"
 
 namespace vkpool {
@@ -57,6 +58,7 @@ class TraceBuilder {
   bool close(HeldById& held, uint64_t id, Op ending);
   void emit_ending(const Held& held, Op ending);
   uint64_t intern_id(const RawId& id);
+  uint64_t intern_text_id(const RawId& id);
   uint32_t intern_label(std::string_view text);
 
   Trace trace_;
@@ -69,7 +71,7 @@ class TraceBuilder {
   HeldById live_;
   HeldById reserved_;
   std::vector<uint32_t> vacant_slots_;
-  Interner<RequestSpec> specs_;
+  SpecNumberer numberer_;
   Interner<uint64_t> streams_;
 };
 

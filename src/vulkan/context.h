@@ -84,7 +84,7 @@ class Context {
   /// Gives the number of calls that this one's time stands for. Reading the clock would double the
   /// cost of a call that takes under a microsecond, so one in 16 of those is timed.
   static uint32_t count_call(DriverCall& tally) {
-    if (++tally.count <= 1000 || tally.seconds > 1e-6 * static_cast<double>(tally.count)) return 1;
+    if (++tally.count <= 200 || tally.seconds > 1e-6 * static_cast<double>(tally.count)) return 1;
     return sample_weight(tally.count, 4);
   }
 

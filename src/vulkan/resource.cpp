@@ -21,6 +21,7 @@ constexpr uint32_t kTransferUsage =
 VkBufferUsageFlags buffer_usage(const Context& context, uint32_t wanted) {
   if (context.is_borrowed()) return wanted | kTransferUsage;
   uint32_t allowed = (VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT << 1) - 1;
+  if ((wanted & ~allowed) == 0) return wanted | kTransferUsage;
   if (context.has_device_addresses()) allowed |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
   if (context.enabled(VK_EXT_CONDITIONAL_RENDERING_EXTENSION_NAME)) {
     allowed |= VK_BUFFER_USAGE_CONDITIONAL_RENDERING_BIT_EXT;

@@ -75,8 +75,7 @@ class OpenDevice final : public VulkanDevice {
   }
 
   void destroy(ResourceId id) override {
-    retired_resources_.push_back(std::move(resources_[id]));
-    resources_.remove(id);
+    retired_resources_.push_back(id);
     destroy_retired_if_unused();
   }
 
@@ -224,7 +223,10 @@ class OpenDevice final : public VulkanDevice {
   }
 
   void destroy_retired() {
-    for (const Resource& resource : retired_resources_) destroy_resource(*context_, resource);
+    for (const ResourceId id : retired_resources_) {
+      destroy_resource(*context_, resources_[id]);
+      resources_.remove(id);
+    }
     for (const Memory& memory : retired_memory_) {
       context_->counted(Call::free_memory, context_->vk().vkFreeMemory, context_->device(),
                         memory.handle, context_->callbacks());
@@ -252,7 +254,7 @@ class OpenDevice final : public VulkanDevice {
   Slots<Resource> resources_;
   // Given back, but perhaps still in use by queued work.
   std::vector<Memory> retired_memory_;
-  std::vector<Resource> retired_resources_;
+  std::vector<ResourceId> retired_resources_;
   uint64_t retired_bytes_ = 0;
   // What the driver holds for the replay, retired memory included.
   uint64_t memory_count_ = 0;

@@ -22,7 +22,7 @@ class ByClass {
     const uint32_t bin = range.bin = static_cast<uint16_t>(bin_of(range.size));
     range.previous = kNone;
     range.next = std::exchange(heads_[bin], id);
-    if (range.next != kNone) ranges[range.next].previous = id;
+    ranges[range.next].previous = id;
     words_[bin / 64] |= uint64_t{1} << bin % 64;
     filled_words_ |= 1U << bin / 64;
   }
@@ -30,14 +30,14 @@ class ByClass {
   template <typename Blocks>
   void erase(Ranges& ranges, RangeId id, const Blocks& /*blocks*/) {
     const Range& range = ranges[id];
-    if (range.next != kNone) ranges[range.next].previous = range.previous;
-    if (range.previous != kNone) {
-      ranges[range.previous].next = range.next;
-      return;
-    }
     const uint32_t bin = range.bin;
-    heads_[bin] = range.next;
-    words_[bin / 64] &= ~(static_cast<uint64_t>(range.next == kNone) << bin % 64);
+    const RangeId next = range.next;
+    const RangeId previous = range.previous;
+    ranges[next].previous = previous;
+    ranges[previous].next = next;
+    // With masks, because a branch here is guessed wrong too often.
+    heads_[bin] ^= (id ^ next) & (0U - static_cast<uint32_t>(previous == kNone));
+    words_[bin / 64] &= ~(static_cast<uint64_t>((previous & next) == kNone) << bin % 64);
     filled_words_ &= ~(static_cast<uint32_t>(words_[bin / 64] == 0) << bin / 64);
   }
 
@@ -68,7 +68,8 @@ class ByClass {
   static uint32_t bin_of(uint64_t size) {
     constexpr int kClassBits = 5;
     const uint64_t grains = size / kGrain;
-    const auto shift = static_cast<uint32_t>(std::bit_width(grains >> (kClassBits + 1)));
+    // Never the width of 0, which would need a branch.
+    const auto shift = static_cast<uint32_t>(std::bit_width(grains >> kClassBits | 1) - 1);
     return (shift << kClassBits) + static_cast<uint32_t>(grains >> shift);
   }
 

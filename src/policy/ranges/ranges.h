@@ -36,51 +36,53 @@ struct Range {
 /// Blocks cut into ranges that know their neighbours. Every step takes constant time.
 class Ranges {
  public:
-  Range& operator[](RangeId id) { return ranges_[id]; }
-  const Range& operator[](RangeId id) const { return ranges_[id]; }
-  bool is_hole(RangeId id) const { return id != kNone && ranges_[id].free; }
+  /// `kNone` gives a range that is never a hole and takes any link, which saves a branch on each
+  /// neighbour.
+  Range& operator[](RangeId id) { return ranges_[id + 1]; }
+  const Range& operator[](RangeId id) const { return ranges_[id + 1]; }
+  bool is_hole(RangeId id) const { return (*this)[id].free; }
 
   /// Gives the hole that covers it.
   RangeId add_block(BlockId block, uint64_t size) {
     const RangeId id = vacant();
-    ranges_[id] = {.size = size, .block = block};
+    (*this)[id] = {.size = size, .block = block};
     return id;
   }
 
-  void remove(RangeId id) { ranges_[id].next = std::exchange(first_vacant_, id); }
+  void remove(RangeId id) { (*this)[id].next = std::exchange(first_vacant_, id); }
 
   /// Keeps the first `size` bytes in `id`, and gives the hole made of the rest.
   RangeId split(RangeId id, uint64_t size) {
     const RangeId rest = vacant();
-    Range& range = ranges_[id];
-    ranges_[rest] = {.offset = range.offset + size,
+    Range& range = (*this)[id];
+    (*this)[rest] = {.offset = range.offset + size,
                      .size = range.size - size,
                      .below = id,
                      .above = range.above,
                      .block = range.block};
-    if (range.above != kNone) ranges_[range.above].below = rest;
+    (*this)[range.above].below = rest;
     range.above = rest;
     range.size = size;
     return rest;
   }
 
   void absorb_above(RangeId id) {
-    Range& range = ranges_[id];
+    Range& range = (*this)[id];
     const RangeId above = range.above;
-    range.size += ranges_[above].size;
-    range.above = ranges_[above].above;
-    if (range.above != kNone) ranges_[range.above].below = id;
+    range.size += (*this)[above].size;
+    range.above = (*this)[above].above;
+    (*this)[range.above].below = id;
     remove(above);
   }
 
  private:
   RangeId vacant() {
-    if (first_vacant_ != kNone) return std::exchange(first_vacant_, ranges_[first_vacant_].next);
+    if (first_vacant_ != kNone) return std::exchange(first_vacant_, (*this)[first_vacant_].next);
     ranges_.emplace_back();
-    return static_cast<RangeId>(ranges_.size() - 1);
+    return static_cast<RangeId>(ranges_.size() - 2);
   }
 
-  std::vector<Range> ranges_;
+  std::vector<Range> ranges_{{.free = false}};
   RangeId first_vacant_ = kNone;
 };
 
