@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <fstream>
 
+#include "cli/input_limits.h"
 #include "core/system.h"
 #include "engine/replay.h"
+#include "gate/baseline.h"
+#include "gate/config.h"
 #include "policy/registry.h"
 #include "report/run_report.h"
 #include "report/tune_report.h"
@@ -17,15 +21,21 @@
 namespace vkpool {
 namespace {
 
+std::optional<Trace> load(std::string_view text, const LoadOptions& options) try {
+  return load_trace_text(text, options);
+} catch (const InputError&) {
+  return std::nullopt;
+}
+
 /// Whatever loads must also convert to a trace that loads strictly, with the same demand.
 void fuzz_trace(const std::string& format, std::string_view text) {
   TraceWriter writer(/*anonymize=*/text.size() % 2 == 0);
-  Trace trace;
-  try {
-    trace = load_trace_text(text, {.format = format, .copy = &writer});
-  } catch (const InputError&) {
-    return;
-  }
+  // Without a copy, plain events take a short cut.
+  const std::optional<Trace> uncopied = load(text, {.format = format});
+  const std::optional<Trace> copied = load(text, {.format = format, .copy = &writer});
+  if (!copied) return;
+  const Trace& trace = *copied;
+  if (!uncopied || uncopied->fingerprint() != trace.fingerprint()) std::abort();
   const Trace again = load_trace_text(std::move(writer).finish(trace, "-"));
   if (again.requests.size() != trace.requests.size() ||
       again.peak_live_bytes() != trace.peak_live_bytes())
@@ -54,7 +64,48 @@ void report_on_shard(const Json& json) {
   }
 }
 
+/// A baseline that is accepted must be accepted again once it is rewritten.
+void fuzz_gate_file(const std::string& parser, std::string_view text) {
+  static const std::string path =
+      std::filesystem::temp_directory_path() / ("vkpool-fuzz-" + parser);
+  std::ofstream(path) << text;
+  if (parser == "limits") {
+    read_limits_file(path).limits_for("trace", "bump", {}).highest_heap();
+    return;
+  }
+  const Baseline baseline = read_baseline(path);
+  std::vector<Json> entries;
+  entries.reserve(baseline.entries.size());
+  for (const Baseline::Entry& entry : baseline.entries) entries.push_back(entry.json);
+  std::ofstream(path) << format_baseline(entries,
+                                         {baseline.devices.begin(), baseline.devices.end()});
+  try {
+    read_baseline(path);
+  } catch (const InputError&) {
+    std::abort();
+  }
+}
+
+/// The first byte picks one of the parsers of an option's value.
+void fuzz_value(std::string_view text) {
+  if (text.empty()) return;
+  const std::string_view value = text.substr(1);
+  TraceLimits limits;
+  switch (text[0]) {
+    case 's': format_exact_size(parse_size(value)); break;
+    case 'r': parse_ratio(value); break;
+    case 'p': format_percent(parse_rate(value).value()); break;
+    case 'f': parse_factor(value); break;
+    case 't': parse_seconds(value); break;
+    case 'c': format_count(parse_count(value)); break;
+    case 'l': set_input_limits(value, limits); break;
+    default: shorten(printable(value), 10);
+  }
+}
+
 void fuzz_setting(const std::string& parser, std::string_view text) try {
+  if (parser == "baseline" || parser == "limits") return fuzz_gate_file(parser, text);
+  if (parser == "values") return fuzz_value(text);
   if (to_lower(text).find("plugin") != std::string::npos) return;
   if (parser == "options") return replay_sample(parse_policy(text), {ideal_device_info()});
   if (parser == "vary") {
@@ -80,10 +131,11 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   static const std::string parser = vkpool::environment("VKPOOL_FUZZ").value_or("json");
   const bool native = parser == "json" || parser == "csv";
   const std::string_view text(reinterpret_cast<const char*>(data), size);
-  if (parser == "profile" || parser == "options" || parser == "vary" || parser == "shard") {
-    vkpool::fuzz_setting(parser, text);
-  } else {
+  static const bool foreign = std::ranges::count(vkpool::trace_format_names(), parser) > 0;
+  if (native || foreign) {
     vkpool::fuzz_trace(native ? "" : parser, text);
+  } else {
+    vkpool::fuzz_setting(parser, text);
   }
   return 0;
 }

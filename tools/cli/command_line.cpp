@@ -11,31 +11,6 @@
 namespace vkpool {
 namespace {
 
-constexpr const char* kEveryFormat = "text, json, csv, markdown or html";
-
-std::vector<CommandHelp> help_of(const CLI::App& app) {
-  std::vector<CommandHelp> commands;
-  for (const CLI::App* command : app.get_subcommands({})) {
-    CommandHelp& help =
-        commands.emplace_back(CommandHelp{command->get_name(), command->get_description()});
-    const std::string footer = command->get_footer();
-    for (const std::string_view line : split(footer, "\n")) {
-      if (line.starts_with(' ')) help.examples.emplace_back(trim(line));
-    }
-    for (const CLI::Option* option : command->get_options()) {
-      if (option == command->get_help_ptr()) continue;
-      auto& added = help.options.emplace_back(CommandHelp::Option{
-          {},
-          option->get_positional() ? option->get_name() : option->get_type_name(),
-          option->get_description()});
-      for (const std::string& name : option->get_snames()) added.names.push_back("-" + name);
-      for (const std::string& name : option->get_lnames()) added.names.push_back("--" + name);
-      if (option->get_expected_max() == 0) added.placeholder.clear();
-    }
-  }
-  return commands;
-}
-
 [[noreturn]] void refuse_extras(const CLI::App& app) {
   const std::string extra = app.remaining(true).front();
   const auto chosen = app.get_subcommands();
@@ -68,10 +43,12 @@ ExitCode run_command_line(int argc, char** argv) {
 
   Arguments arguments{argc > 0 ? argv[0] : "vkpool"};
   std::string manual_kind;
+  std::vector<CommandHelp> helps;
   const auto manual_command = [&](const Arguments& /*arguments*/) {
-    print(write_manual(manual_kind, help_of(app)));
+    print(write_manual(manual_kind, helps));
     return kExitOk;
   };
+  const Command::Words every_format{"text", "json", "csv", "markdown", "html"};
   const std::vector<std::pair<Command, std::function<ExitCode(const Arguments&)>>> commands{
       {Command(app, arguments, "replay", "Run policies on a trace, and show reuse and footprint",
                "  vkpool replay trace.json\n"
@@ -83,7 +60,7 @@ ExitCode run_command_line(int argc, char** argv) {
            .device("vulkan")
            .verification()
            .absolute_limits()
-           .output(kEveryFormat)
+           .output(every_format)
            .timeline(),
        replay_command},
       {Command(app, arguments, "compare", "Rank policies over traces, and recommend one",
@@ -98,7 +75,7 @@ ExitCode run_command_line(int argc, char** argv) {
            .verification()
            .jobs()
            .sharding()
-           .output(kEveryFormat)
+           .output(every_format)
            .timeline(),
        compare_command},
       {Command(app, arguments, "tune",
@@ -112,13 +89,13 @@ ExitCode run_command_line(int argc, char** argv) {
            .device("sim")
            .jobs()
            .sharding()
-           .output(kEveryFormat),
+           .output(every_format),
        tune_command},
       {Command(app, arguments, "merge", "Join the shards of a compare or a tune",
                "  parallel vkpool compare traces --shard {}/4 -o shard{}.json ::: 1 2 3 4\n"
                "  vkpool merge shard*.json -o report.html")
            .shard_reports()
-           .output(kEveryFormat),
+           .output(every_format),
        merge_command},
       {Command(app, arguments, "profile",
                "Show what a trace holds, and why a policy costs what it does",
@@ -130,7 +107,7 @@ ExitCode run_command_line(int argc, char** argv) {
            .policies("none")
            .device("sim")
            .verification()
-           .output(kEveryFormat)
+           .output(every_format)
            .top()
            .timeline(),
        profile_command},
@@ -146,7 +123,7 @@ ExitCode run_command_line(int argc, char** argv) {
            .device("the baseline's, or sim; repeatable")
            .verification()
            .jobs()
-           .output(kEveryFormat)
+           .output(every_format)
            .ci_files(),
        gate_command},
       {Command(app, arguments, "diff", "Explain how two traces, or two policies on one, differ",
@@ -155,7 +132,7 @@ ExitCode run_command_line(int argc, char** argv) {
            .traces("Two traces, or one with two policies")
            .policies("shape-pool, size-multimap, bump")
            .device("sim")
-           .output("text, json, markdown or html"),
+           .output({"text", "json", "markdown", "html"}),
        diff_command},
       {Command(app, arguments, "plan", "Give every request an offset in one arena, ahead of time",
                "  vkpool plan trace.json --phase 'step 3' -o plan.h\n"
@@ -164,7 +141,7 @@ ExitCode run_command_line(int argc, char** argv) {
            .sources("A trace, or minimalloc's CSV")
            .planning()
            .device("sim")
-           .output("text, json, csv, header, markdown or html"),
+           .output({"text", "json", "csv", "header", "markdown", "html"}),
        plan_command},
       {Command(app, arguments, "record", "Trace an unmodified Vulkan program",
                "  vkpool record -o trace.json -- vkcube --c 100\n"
@@ -186,19 +163,21 @@ ExitCode run_command_line(int argc, char** argv) {
       {Command(app, arguments, "devices", "List devices with their heaps, limits and alignments",
                "  vkpool devices\n  vkpool devices -d vulkan:0 --export my-gpu.json")
            .device("all")
-           .output("text, json or markdown")
+           .output({"text", "json", "markdown"})
            .exporting(),
        devices_command},
       {Command(app, arguments, "policies", "List policies with their options and defaults",
                "  vkpool policies\n  vkpool policies -p plugin:path=libmine.so")
            .plugins()
-           .output("text, json, csv or markdown"),
+           .output({"text", "json", "csv", "markdown"}),
        policies_command},
       {Command(app, arguments, "manual", "Print the man page, or a shell's completion script",
                "  vkpool manual man > vkpool.1\n  source <(vkpool manual bash)")
            .manual(manual_kind),
        manual_command},
   };
+  helps.reserve(commands.size());
+  for (const auto& [command, run] : commands) helps.push_back(command.help());
 
   // What follows -- is another program's, and may look like any of our options and commands.
   if (argc > 1 && argv[1] == std::string_view("record")) {

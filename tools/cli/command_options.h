@@ -2,8 +2,11 @@
 
 #include <CLI/CLI.hpp>
 
+#include <map>
+
 #include "cli/commands.h"
 #include "cli/input_limits.h"
+#include "cli/manual.h"
 #include "core/error.h"
 #include "core/text.h"
 
@@ -20,6 +23,8 @@ inline uint64_t parse_positive(std::string_view text) {
 /// Declares one command's options, which all land in `Arguments`.
 class Command {
  public:
+  using Words = std::vector<std::string>;
+
   Command(CLI::App& app, Arguments& arguments, const char* name, const char* summary,
           const char* examples)
       : app_(*app.add_subcommand(name, summary)), arguments_(arguments) {
@@ -28,6 +33,26 @@ class Command {
 
   bool chosen() const { return app_.parsed(); }
 
+  CommandHelp help() const {
+    CommandHelp help{app_.get_name(), app_.get_description()};
+    const std::string footer = app_.get_footer();
+    for (const std::string_view line : split(footer, "\n")) {
+      if (line.starts_with(' ')) help.examples.emplace_back(trim(line));
+    }
+    for (const CLI::Option* each : app_.get_options()) {
+      if (each == app_.get_help_ptr()) continue;
+      CommandHelp::Option& added = help.options.emplace_back(
+          CommandHelp::Option{{},
+                              each->get_positional() ? each->get_name() : each->get_type_name(),
+                              each->get_description()});
+      for (const std::string& name : each->get_snames()) added.names.push_back("-" + name);
+      for (const std::string& name : each->get_lnames()) added.names.push_back("--" + name);
+      if (each->get_expected_max() == 0) added.placeholder.clear();
+      if (choices_.contains(each->get_name())) added.choices = choices_.at(each->get_name());
+    }
+    return help;
+  }
+
   Command& traces(const char* help) { return sources(help).warmup(); }
 
   Command& sources(const char* help) {
@@ -35,9 +60,8 @@ class Command {
     group_ = "Trace";
     flag("--lenient", arguments_.load.lenient,
          "Skip stray returns; a second alloc of an id returns the first");
-    parsed("--from", "FORMAT", arguments_.load.format, parse_trace_format,
-           "vkpool, torch-snapshot, torch-profiler, gfxreconstruct, vma, rmm, minimalloc or plan "
-           "(default: by content)");
+    choice("--from", "FORMAT", arguments_.load.format, parse_trace_format, trace_format_names(),
+           " (default: by content)");
     option("--limit", "NAME=VALUE,...",
            "Refuse input past this: events, line, nesting, rank, size, document, pickle_values",
            [&limits = arguments_.load.limits](const std::string& text) {
@@ -146,8 +170,7 @@ class Command {
     repeated("-d,--device", "DEVICE", target.devices,
              "vulkan, vulkan:N, vulkan:NAME-PART, sim, sim:PROFILE or sim:FILE.json (default: " +
                  default_device + ")");
-    parsed("--device-type", "TYPE", target.kind, parse_device_kind,
-           "cpu, gpu, integrated-gpu, discrete-gpu or virtual-gpu");
+    choice("--device-type", "TYPE", target.kind, parse_device_kind, device_kinds());
     repeated("--layer", "NAME", target.vulkan.layers, "Enable a Vulkan layer; repeatable");
     repeated("--extension", "NAME", target.vulkan.extensions,
              "Enable a Vulkan extension; repeatable");
@@ -284,9 +307,9 @@ class Command {
     return *this;
   }
 
-  Command& output(const char* formats) {
+  Command& output(const Words& formats) {
     group_ = "Output";
-    parsed("--format", "FORMAT", arguments_.output.format, parse_format, formats);
+    choice("--format", "FORMAT", arguments_.output.format, parse_format, formats);
     file("-o,--output", arguments_.output.file, "Write to a file; its extension picks the format");
     return *this;
   }
@@ -322,6 +345,14 @@ class Command {
            [&value, parse](const std::string& text) { value = parse(text); });
   }
 
+  template <typename Value, typename Parse>
+  void choice(const char* name, const char* placeholder, Value& value, Parse parse,
+              const Words& words, const char* note = "") {
+    choices_[name] = words;
+    parsed(name, placeholder, value, parse,
+           join({words.begin(), words.end() - 1}) + " or " + words.back() + note);
+  }
+
   void option(const std::string& name, const char* placeholder, const std::string& help,
               const std::function<void(const std::string&)>& store) {
     const auto store_or_explain = [name, store](const std::string& text) {
@@ -339,6 +370,8 @@ class Command {
   CLI::App& app_;
   Arguments& arguments_;
   std::string group_;
+  /// What completion offers, by long name.
+  std::map<std::string, Words> choices_;
 };
 
 }  // namespace vkpool

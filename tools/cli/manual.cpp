@@ -17,10 +17,7 @@ using Commands = std::vector<CommandHelp>;
 std::string choices_for(const CommandHelp::Option& option) {
   const std::string name = option.names.empty() ? "" : option.names.back();
   if (name == "--policy") return join(names_of(available_policies()), " ") + " planned recorded";
-  if (name == "--format" || name == "--from" || name == "--device-type")
-    return replace_all(replace_all(trim(option.help.substr(0, option.help.find('('))), " or ", " "),
-                       ",", "");
-  if (name != "--device") return "";
+  if (name != "--device") return join(option.choices, " ");
   std::string devices = "vulkan sim";
   for (const DeviceProfile& profile : built_in_profiles()) devices += ' ' + profile.info.id;
   return devices;

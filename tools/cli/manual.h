@@ -14,6 +14,8 @@ struct CommandHelp {
     /// Empty for a flag.
     std::string placeholder;
     std::string help;
+    /// The values that it takes, if they are a fixed few.
+    std::vector<std::string> choices;
   };
 
   std::string name;

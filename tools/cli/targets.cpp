@@ -39,9 +39,12 @@ void list_real_devices(const TargetOptions& options, const std::string& selector
 
 }  // namespace
 
+std::vector<std::string> device_kinds() {
+  return {"cpu", "gpu", "integrated-gpu", "discrete-gpu", "virtual-gpu"};
+}
+
 std::string parse_device_kind(std::string_view text) {
-  const std::vector<std::string> kinds{"cpu", "gpu", "integrated-gpu", "discrete-gpu",
-                                       "virtual-gpu"};
+  const std::vector<std::string> kinds = device_kinds();
   std::string kind = replace_all(to_lower(text), "_", "-");
   if (std::ranges::count(kinds, kind) == 0)
     throw InputError(unknown_name("device type", text, kinds));

@@ -8,6 +8,7 @@
 #include "target/target.h"
 namespace vkpool {
 
+std::vector<std::string> device_kinds();
 std::string parse_device_kind(std::string_view text);
 
 /// `names`, or `defaults` if there are none, each once. Throws an InputError.
