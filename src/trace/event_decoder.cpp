@@ -117,7 +117,8 @@ template <typename Read>
   }
 }
 
-[[gnu::always_inline]] inline bool EventDecoder::read_plain(simdjson::dom::object object) {
+// Flattened, so that each comparison of a key is against a constant.
+[[gnu::flatten]] bool EventDecoder::read_plain(simdjson::dom::object object) {
   // A copy reads more fields.
   if (builder_.is_copied()) return false;
   auto member = object.begin();

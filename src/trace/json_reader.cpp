@@ -170,7 +170,7 @@ class JsonReader {
 
   /// Makes a list in `lines_` of the first lines that look like one event each. Gives their bytes
   /// and their number.
-  std::pair<size_t, size_t> gather_lines(std::string_view text, bool in_array) {
+  [[gnu::flatten]] std::pair<size_t, size_t> gather_lines(std::string_view text, bool in_array) {
     size_t count = 0;
     size_t start = 0;
     // One copy, mended in place, is faster than a copy of each line.
