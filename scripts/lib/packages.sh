@@ -7,7 +7,9 @@ BUILD_PACKAGES=(
   nlohmann-json3-dev zlib1g-dev
 )
 RUN_PACKAGES=(libvulkan1 mesa-vulkan-drivers)
-TEST_PACKAGES=(doctest-dev librapidcheck-dev python3 vulkan-validationlayers zstd)
+TEST_PACKAGES=(
+  doctest-dev fish groff-base librapidcheck-dev python3 vulkan-validationlayers zsh zstd
+)
 # Only Debian has these; the tests that need them are skipped elsewhere.
 # chromium-common holds SwiftShader, the second driver.
 OPTIONAL_TEST_PACKAGES=(

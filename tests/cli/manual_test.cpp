@@ -73,5 +73,38 @@ TEST_CASE("bash completes commands, options and their values") {
   CHECK_EQ(completed("vkpool replay tra"), "\n");
 }
 
+TEST_CASE("fish completes commands, options and their values") {
+  SKIP_UNLESS(shell("command -v fish").exit_code == 0, "no fish");
+  const Ran ran = shell(R"(HOME=$PWD fish --no-config -c 'vkpool manual fish | source
+    for line in conv "tune t.json --va" "replay -p ad" "replay -d sim:adr"
+      complete -C "vkpool $line" | cut -f1 | head -1
+    end')");
+  CHECK_EQ(ran.out, "convert\n--vary\nadaptive\nsim:adreno-730\n");
+}
+
+TEST_CASE("zsh completes commands, options and their values") {
+  SKIP_UNLESS(shell("command -v zsh").exit_code == 0, "no zsh");
+  const TempDir folder;
+  // Only a shell on a terminal completes. Its stand-in for vkpool notes each finished line.
+  folder.write("type.zsh", R"(zmodload zsh/zpty
+    zpty shell zsh -f -i
+    zpty -w shell 'fpath=($PWD $fpath); autoload compinit; compinit -u -D'
+    zpty -w shell 'vkpool() { print -r -- $* >>lines }'
+    for line; do zpty -w shell "vkpool $line"$'\t'; done
+    zpty -w shell exit
+    zpty -r shell >/dev/null)");
+  const Ran ran = shell(folder, R"(vkpool manual zsh >_vkpool
+    TERM=vt100 timeout 60 zsh -f type.zsh conv 'tune t --va' 'replay --policy=ad' 'replay -d sim:adr'
+    cat lines)");
+  CHECK_EQ(ran.out, "convert\ntune t --vary\nreplay --policy=adaptive\nreplay -d sim:adreno-730\n");
+}
+
+TEST_CASE("the man page formats without a warning") {
+  SKIP_UNLESS(shell("command -v groff").exit_code == 0, "no groff");
+  const Ran ran = shell("vkpool manual man | groff -k -man -ww -Tutf8 -P-cbou");
+  CHECK_EQ(ran.err, "");
+  CHECK_NE(ran.out.find("-p, --policy NAME"), std::string::npos);
+}
+
 }  // namespace
 }  // namespace vkpool::test

@@ -87,8 +87,9 @@ std::string zsh_option(const CommandHelp::Option& option, const std::string& nam
   const std::string help = replace_all(replace_all(option.help, "[", "\\["), "]", "\\]");
   const std::string choices = replace_all(choices_for(option), ":", "\\:");
   const std::string values = choices.empty() ? "_files" : '(' + choices + ')';
+  if (option.placeholder.empty()) return shell_word(fmt::format("*{}[{}]", name, help));
   return shell_word(
-      fmt::format("*{}[{}]{}", name, help, option.placeholder.empty() ? "" : ":value:" + values));
+      fmt::format("*{}{}[{}]:value:{}", name, name.starts_with("--") ? "=" : "", help, values));
 }
 
 std::string zsh_completion(const Commands& commands) {
