@@ -12,7 +12,7 @@ target_compile_definitions(vkpool_tests PRIVATE
 # Optimising the tests themselves would take longer than it saves.
 target_compile_options(vkpool_tests PRIVATE -O0)
 target_link_libraries(vkpool_tests PRIVATE
-    vkpool_check vkpool_sweep vkpool_target vkpool_library doctest::doctest rapidcheck)
+    vkpool_trials vkpool_sweep vkpool_target vkpool_library doctest::doctest rapidcheck)
 add_subdirectory(programs)
 add_subdirectory(fuzz)
 target_compile_definitions(vkpool_tests PRIVATE VKPOOL_WORKLOAD="$<TARGET_FILE:workload>")

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "core/null_backing.h"
 #include "core/slots.h"
+#include "engine/null_backing.h"
 
 namespace vkpool {
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "core/memory_type.h"
 #include "core/slots.h"
 #include "core/units.h"
+#include "device/memory_type.h"
 
 namespace vkpool {
 

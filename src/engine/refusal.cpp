@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "core/flags.h"
 #include "core/text.h"
 #include "core/units.h"
+#include "core/vulkan_flags.h"
 
 namespace vkpool {
 namespace {

@@ -120,6 +120,20 @@ const Baseline::Entry* Baseline::find(const std::string& trace, const std::strin
   return found == entries.end() ? nullptr : &*found;
 }
 
+std::vector<const Measurement*> Baseline::precedents(const std::string& trace,
+                                                     const std::string& device) const {
+  std::vector<const Measurement*> nearest;
+  int best = 0;
+  for (const Entry& entry : entries) {
+    const Result& result = entry.run.result;
+    const int closeness = (result.trace == trace ? 2 : 0) + (result.device == device ? 1 : 0);
+    if (closeness > best) nearest.clear();
+    best = std::max(best, closeness);
+    if (closeness == best) nearest.push_back(&entry.run);
+  }
+  return nearest;
+}
+
 Baseline read_baseline(const std::string& path) {
   return read_json_file(path, [](const Json& json) {
     if (json.contains("events"))

@@ -22,6 +22,9 @@ struct Baseline {
 
   const Entry* find(const std::string& trace, const std::string& policy,
                     const std::string& device) const;
+  /// The entries for a trace on this device, or the nearest that there are.
+  std::vector<const Measurement*> precedents(const std::string& trace,
+                                             const std::string& device) const;
 };
 
 /// Throws an InputError.

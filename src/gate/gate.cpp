@@ -153,6 +153,26 @@ std::vector<const Baseline::Entry*> Gate::entries_without(
   return others;
 }
 
+std::vector<Problem> Gate::absent_entries(const std::vector<Judgement>& judgements) const {
+  std::vector<Problem> problems;
+  for (const Baseline::Entry* entry : entries_without(judgements)) {
+    const Result& old = entry->run.result;
+    const auto names_it = [&](const Judgement& judgement) {
+      const Result& result = judgement.run.result;
+      return judgement.problem && judgement.problem->kind == "different_device" &&
+             result.trace == old.trace && result.policy == old.policy;
+    };
+    if (std::ranges::any_of(judgements, names_it)) continue;
+    problems.push_back(
+        {"no_result",
+         fmt::format("the baseline has this entry, on {}, but the run has no result for it; add "
+                     "its trace, policy or device, or use --partial",
+                     old.device),
+         true, old.trace, old.policy, old.device});
+  }
+  return problems;
+}
+
 std::vector<Problem> Gate::unused_overrides(const std::vector<Judgement>& judgements,
                                             bool baseline_stays) const {
   std::vector<Problem> problems;

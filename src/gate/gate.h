@@ -76,6 +76,8 @@ struct Gate {
   /// The entries that none of these runs stands for.
   std::vector<const Baseline::Entry*> entries_without(
       const std::vector<Judgement>& judgements) const;
+  /// A problem for each of those, unless a run has already named it as another device's.
+  std::vector<Problem> absent_entries(const std::vector<Judgement>& judgements) const;
   /// A limit that applies to nothing is more likely a slip than a wish.
   std::vector<Problem> unused_overrides(const std::vector<Judgement>& judgements,
                                         bool baseline_stays) const;

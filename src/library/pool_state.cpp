@@ -2,10 +2,10 @@
 
 #include <atomic>
 
-#include "core/flags.h"
-#include "core/memory_type.h"
 #include "core/result.h"
 #include "core/text.h"
+#include "core/vulkan_flags.h"
+#include "device/memory_type.h"
 #include "engine/contents.h"
 #include "engine/replay.h"
 #include "library/guarded.h"

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "analysis/run.h"
-#include "core/device_json.h"
 #include "core/result.h"
+#include "device/device_json.h"
 #include "vkpool/device.h"
 
 namespace vkpool {

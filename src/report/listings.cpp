@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "core/flags.h"
 #include "core/text.h"
+#include "core/vulkan_flags.h"
 #include "report/json.h"
 #include "report/result_cells.h"
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/options.h"
-#include "core/probe.h"
+#include "device/probe.h"
 #include "report/document.h"
 #include "vkpool/device.h"
 

@@ -5,9 +5,9 @@
 #include <filesystem>
 
 #include "core/arithmetic.h"
-#include "core/device_json.h"
-#include "core/flags.h"
 #include "core/suggest.h"
+#include "core/vulkan_flags.h"
+#include "device/device_json.h"
 #include "sim/sim_device.h"
 
 namespace vkpool {

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "core/arithmetic.h"
-#include "core/flags.h"
 #include "core/image_format.h"
 #include "core/units.h"
+#include "core/vulkan_flags.h"
 
 namespace vkpool {
 namespace {

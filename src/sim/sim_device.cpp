@@ -1,6 +1,6 @@
 #include "sim/sim_device.h"
 
-#include "core/flags.h"
+#include "core/vulkan_flags.h"
 
 namespace vkpool {
 

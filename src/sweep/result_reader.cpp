@@ -1,6 +1,6 @@
 #include "sweep/result_reader.h"
 
-#include "core/flags.h"
+#include "core/vulkan_flags.h"
 #include "report/json.h"
 
 namespace vkpool {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/flags.h"
+#include "core/vulkan_flags.h"
 #include "trace/field_value.h"
 #include "trace/trace_builder.h"
 

@@ -6,7 +6,7 @@
 #include <array>
 #include <charconv>
 
-#include "core/flags.h"
+#include "core/vulkan_flags.h"
 
 // The recording layer runs this in other programs' hot paths, so it builds no temporary strings.
 

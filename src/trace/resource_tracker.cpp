@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/flags.h"
+#include "core/vulkan_flags.h"
 
 namespace vkpool {
 

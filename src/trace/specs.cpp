@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/flags.h"
 #include "core/image_format.h"
 #include "core/suggest.h"
 #include "core/text.h"
 #include "core/units.h"
+#include "core/vulkan_flags.h"
 #include "trace/raw_event.h"
 
 namespace vkpool {

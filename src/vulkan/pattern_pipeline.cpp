@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "core/flags.h"
-#include "core/memory_type.h"
+#include "core/vulkan_flags.h"
+#include "device/memory_type.h"
 #include "pattern_shader.h"
 
 namespace vkpool {

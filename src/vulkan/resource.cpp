@@ -6,8 +6,8 @@
 #include <array>
 #include <optional>
 
-#include "core/flags.h"
 #include "core/text.h"
+#include "core/vulkan_flags.h"
 
 namespace vkpool {
 namespace {

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "core/device_json.h"
+#include "device/device_json.h"
 #include "sim/profile.h"
 #include "support/drivers.h"
 #include "support/profiled.h"

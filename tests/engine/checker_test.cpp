@@ -1,6 +1,6 @@
 // Planted faults.
 
-#include "core/flags.h"
+#include "core/vulkan_flags.h"
 #include "support/helpers.h"
 #include "support/scripted_policy.h"
 

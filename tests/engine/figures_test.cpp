@@ -1,6 +1,6 @@
 // Figures worked out on paper.
 
-#include "core/flags.h"
+#include "core/vulkan_flags.h"
 #include "policy/registry.h"
 #include "support/audit_device.h"
 #include "support/helpers.h"

@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "core/flags.h"
 #include "core/text.h"
+#include "core/vulkan_flags.h"
 #include "policy/registry.h"
 #include "support/audit_device.h"
 #include "support/helpers.h"

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "core/flags.h"
+#include "core/vulkan_flags.h"
 #include "support/helpers.h"
 
 namespace vkpool::test {

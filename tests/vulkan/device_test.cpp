@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "core/flags.h"
 #include "core/image_format.h"
-#include "core/memory_type.h"
+#include "core/vulkan_flags.h"
+#include "device/memory_type.h"
 #include "policy/registry.h"
 #include "support/drivers.h"
 #include "support/helpers.h"

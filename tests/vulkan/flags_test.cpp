@@ -1,4 +1,4 @@
-#include "core/flags.h"
+#include "core/vulkan_flags.h"
 
 #include "core/image_format.h"
 #include "support/helpers.h"

@@ -9,7 +9,7 @@
 #include <fstream>
 #include <random>
 
-#include "core/null_backing.h"
+#include "engine/null_backing.h"
 #include "policy/registry.h"
 #include "sim/sim_device.h"
 #include "target/target.h"

@@ -1,7 +1,6 @@
 #include <filesystem>
 #include <sstream>
 
-#include "check/shrink.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "core/error.h"
@@ -9,6 +8,7 @@
 #include "core/stopwatch.h"
 #include "core/system.h"
 #include "sim/profile.h"
+#include "trials/shrink.h"
 
 namespace vkpool {
 namespace {

@@ -26,10 +26,13 @@ void GateRun::run(const std::vector<std::string>& files) {
   if (!report_.problems.empty()) return;
   report_.problems =
       gate_.unused_overrides(report_.judgements, arguments_.gate.partial || !gate_.updating);
-  if (!gate_.updating) {
-    note_absent_entries();
-  } else if (report_.passed()) {
-    update_baseline();
+  if (gate_.updating) {
+    if (report_.passed()) update_baseline();
+  } else if (arguments_.gate.partial) {
+    report_.skipped_entries = gate_.entries_without(report_.judgements).size();
+  } else {
+    std::ranges::move(gate_.absent_entries(report_.judgements),
+                      std::back_inserter(report_.problems));
   }
 }
 
@@ -71,20 +74,6 @@ std::vector<std::string> GateRun::usual_devices() const {
   return {devices.begin(), devices.end()};
 }
 
-std::vector<const Measurement*> GateRun::precedents(const std::string& trace,
-                                                    const std::string& device) const {
-  std::vector<const Measurement*> nearest;
-  int best = 0;
-  for (const Baseline::Entry& entry : gate_.baseline.entries) {
-    const Result& result = entry.run.result;
-    const int closeness = (result.trace == trace ? 2 : 0) + (result.device == device ? 1 : 0);
-    if (closeness > best) nearest.clear();
-    best = std::max(best, closeness);
-    if (closeness == best) nearest.push_back(&entry.run);
-  }
-  return nearest;
-}
-
 ReplayOptions GateRun::options_for(const std::string& policy,
                                    const std::vector<const Measurement*>& before) const {
   ReplayOptions options = arguments_.replay;
@@ -100,7 +89,7 @@ ReplayOptions GateRun::options_for(const std::string& policy,
 void GateRun::plan_jobs(const Trace& trace, const Target& target, std::deque<Judgement>& judgements,
                         std::vector<Job>& jobs) const {
   const std::string name = as_stored(trace.name);
-  const std::vector<const Measurement*> before = precedents(name, target.info().id);
+  const std::vector<const Measurement*> before = gate_.baseline.precedents(name, target.info().id);
   // Unless devices are named, a trace runs on those that the baseline has it on.
   if (arguments_.target.devices.empty() && !before.empty() &&
       before.front()->result.trace == name && before.front()->result.device != target.info().id &&
@@ -146,28 +135,6 @@ void GateRun::replay_all(const std::vector<std::string>& files,
     for (Judgement& judgement : judgements[file]) {
       run.results.push_back(judgement.run.result);
       report_.judgements.push_back(std::move(judgement));
-    }
-  }
-}
-
-void GateRun::note_absent_entries() {
-  for (const Baseline::Entry* entry : gate_.entries_without(report_.judgements)) {
-    const Result& old = entry->run.result;
-    const bool named_as_other_device =
-        std::ranges::any_of(report_.judgements, [&](const Judgement& judgement) {
-          const Result& result = judgement.run.result;
-          return judgement.problem && judgement.problem->kind == "different_device" &&
-                 result.trace == old.trace && result.policy == old.policy;
-        });
-    if (arguments_.gate.partial) {
-      ++report_.skipped_entries;
-    } else if (!named_as_other_device) {
-      report_.problems.push_back(
-          {"no_result",
-           fmt::format("the baseline has this entry, on {}, but the run has no result for it; add "
-                       "its trace, policy or device, or use --partial",
-                       old.device),
-           true, old.trace, old.policy, old.device});
     }
   }
 }

@@ -23,9 +23,6 @@ class GateRun {
  private:
   void read_inputs();
   std::vector<std::string> usual_devices() const;
-  /// The baseline's entries for a trace on this device, or the nearest that it has.
-  std::vector<const Measurement*> precedents(const std::string& trace,
-                                             const std::string& device) const;
   /// Like the policies, the settings are the baseline's unless they are given.
   ReplayOptions options_for(const std::string& policy,
                             const std::vector<const Measurement*>& before) const;
@@ -33,7 +30,6 @@ class GateRun {
   void plan_jobs(const Trace& trace, const Target& target, std::deque<Judgement>& judgements,
                  std::vector<Job>& jobs) const;
   void replay_all(const std::vector<std::string>& files, const std::vector<Target>& targets);
-  void note_absent_entries();
   void update_baseline();
 
   const Arguments& arguments_;

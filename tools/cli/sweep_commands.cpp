@@ -1,4 +1,5 @@
-#include "cli/sweeping.h"
+#include "cli/sweep_output.h"
+#include "cli/sweep_run.h"
 #include "core/error.h"
 #include "core/suggest.h"
 #include "plan/trace_plan.h"

@@ -1,5 +1,6 @@
+#include "cli/sweep_output.h"
+
 #include "cli/console.h"
-#include "cli/sweeping.h"
 #include "report/page.h"
 #include "report/run_report.h"
 #include "report/tune_report.h"

@@ -1,8 +1,10 @@
+#include "cli/sweep_run.h"
+
 #include <memory>
 
 #include "cli/batch.h"
 #include "cli/charting.h"
-#include "cli/sweeping.h"
+#include "cli/sweep_output.h"
 #include "core/error.h"
 #include "report/json.h"
 

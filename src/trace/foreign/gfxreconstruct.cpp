@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <deque>
 
-#include "core/flags.h"
 #include "core/image_format.h"
 #include "core/text.h"
+#include "core/vulkan_flags.h"
 #include "trace/foreign/common.h"
 #include "trace/json_splitter.h"
 #include "trace/readers.h"

@@ -1,5 +1,5 @@
-#include "core/flags.h"
 #include "core/text.h"
+#include "core/vulkan_flags.h"
 #include "trace/foreign/common.h"
 #include "trace/json_splitter.h"
 #include "trace/readers.h"

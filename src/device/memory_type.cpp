@@ -1,11 +1,11 @@
-#include "core/memory_type.h"
+#include "device/memory_type.h"
 
 #include <fmt/core.h>
 
 #include <bit>
 
-#include "core/flags.h"
 #include "core/text.h"
+#include "core/vulkan_flags.h"
 
 namespace vkpool {
 

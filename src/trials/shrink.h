@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "check/trial.h"
+#include "trials/trial.h"
 
 namespace vkpool {
 

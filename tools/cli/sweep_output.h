@@ -33,9 +33,4 @@ class SweepOutput {
   Output output_;
 };
 
-/// Runs the policies, or with `--shard` its part of that work, and writes the report. A `space`
-/// makes it a search of that.
-ExitCode run_sweep(const Arguments& arguments, const std::vector<NamedPolicy>& policies,
-                   std::optional<Space> space);
-
 }  // namespace vkpool

@@ -1,4 +1,4 @@
-#include "check/shrink.h"
+#include "trials/shrink.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,4 +1,4 @@
-#include "check/trial.h"
+#include "trials/trial.h"
 
 #include <fmt/core.h>
 
@@ -6,8 +6,8 @@
 #include <random>
 #include <set>
 
-#include "core/flags.h"
 #include "core/text.h"
+#include "core/vulkan_flags.h"
 #include "engine/replay.h"
 #include "sim/sim_device.h"
 #include "trace/load.h"

@@ -1,4 +1,4 @@
-#include "core/flags.h"
+#include "core/vulkan_flags.h"
 
 #include <algorithm>
 #include <array>

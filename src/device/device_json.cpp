@@ -1,6 +1,6 @@
-#include "core/device_json.h"
+#include "device/device_json.h"
 
-#include "core/flags.h"
+#include "core/vulkan_flags.h"
 
 namespace vkpool {
 

@@ -1,9 +1,9 @@
-#include "core/probe.h"
+#include "device/probe.h"
 
 #include <fmt/core.h>
 
-#include "core/flags.h"
 #include "core/image_format.h"
+#include "core/vulkan_flags.h"
 
 namespace vkpool {
 

@@ -1,6 +1,6 @@
-#include "core/memory_type.h"
+#include "device/memory_type.h"
 
-#include "core/flags.h"
+#include "core/vulkan_flags.h"
 #include "support/helpers.h"
 
 namespace vkpool::test {
