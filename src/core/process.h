@@ -38,6 +38,9 @@ void allow_exit();
 /// Where our own output goes.
 std::FILE* standard_output();
 
+/// A write past `ulimit -f` then fails like any other, and does not end the process.
+void report_file_size_limit_as_error();
+
 /// While it lives, a first Ctrl-C is only noted.
 class InterruptWatch {
  public:

@@ -32,14 +32,6 @@ bool is_stream(const fs::path& path) {
          fs::equivalent(path, "/dev/stderr", ignored);
 }
 
-/// The file that a symbolic link leads to, so that the link itself survives.
-fs::path final_target(const fs::path& path) {
-  std::error_code error;
-  fs::path target = fs::weakly_canonical(fs::absolute(path), error);
-  if (error) fail_to_write(path, error.message());
-  return target;
-}
-
 /// Returns the cause of a failure. Closes `file` either way.
 std::optional<std::string> write_and_close(int file, std::string_view contents, bool to_disk) {
   std::optional<std::string> cause;
@@ -90,6 +82,18 @@ std::optional<std::string> environment(const char* name) {
 }
 
 std::string last_system_error() { return std::generic_category().message(errno); }
+
+fs::path final_target(const fs::path& path) {
+  constexpr int kMostLinks = 40;
+  std::error_code error;
+  fs::path target = fs::absolute(path);
+  // By hand, because the standard library stops at a link whose file does not exist yet.
+  for (int links = 0; links < kMostLinks && fs::is_symlink(target, error); ++links)
+    target = target.parent_path() / fs::read_symlink(target, error);
+  target = fs::weakly_canonical(target, error);
+  if (error) fail_to_write(path, error.message());
+  return target;
+}
 
 void require_writable(const fs::path& path) {
   if (path.empty()) fail("an output file's name is empty");

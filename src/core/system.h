@@ -18,6 +18,9 @@ std::optional<std::string> environment(const char* name);
 /// The text for the current `errno`.
 std::string last_system_error();
 
+/// The file that a path leads to, which need not exist. Writing there keeps a symbolic link.
+std::filesystem::path final_target(const std::filesystem::path& path);
+
 /// Throws an InputError if `write_whole_file` would be refused, so that no long run is wasted.
 void require_writable(const std::filesystem::path& path);
 /// Replaces the file whole or leaves it as it was. Throws an InputError.

@@ -159,9 +159,14 @@ List recommendation_list(const RunReport& report, const Comparison& comparison) 
   for (const TraceRun& trace : report.traces) {
     const Result* recorded = trace.recorded();
     if (recorded == nullptr || recorded->failure || !comparison.recommended) continue;
-    list.items.push_back(
-        {fmt::format("On {}, {}", trace.name,
-                     describe_saving(*recorded, trace.results[*comparison.recommended]))});
+    const Result& advised = trace.results[*comparison.recommended];
+    std::string sentence =
+        fmt::format("On {}, {}", trace.name, describe_saving(*recorded, advised));
+    if (advised.figures.peak_reserved_bytes > recorded->figures.peak_reserved_bytes) {
+      sentence += fmt::format(" Yours is smaller: keep it, unless its {} cost too much.",
+                              format_counted(recorded->figures.allocations, "allocation"));
+    }
+    list.items.push_back({sentence});
   }
   for (const std::string& error : report.errors)
     list.items.push_back({"Left out: " + error, Tone::bad});

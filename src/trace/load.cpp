@@ -55,6 +55,9 @@ Trace load_from(const std::string& shown, const LoadOptions& options, Open open)
     fail("{}:{}: {}", printable(shown), error.line(), error.what());
   } catch (const InputError& error) {
     fail("{}: {}", printable(shown), error.what());
+  } catch (const std::bad_alloc&) {
+    fail("{}: this machine ran out of memory while reading it; split it or free some",
+         printable(shown));
   }
   Trace trace = std::move(builder).finish();
   if (trace.name.empty()) trace.name = compose(split_file_name(shown).stem);
@@ -78,6 +81,10 @@ std::string name_clash(const std::string& name, const std::string& path,
                      other_path, quote(name));
 }
 
+bool has_trace_extension(const std::string& path) {
+  return split_file_name(path).has_trace_extension;
+}
+
 std::vector<std::string> expand_folders(const std::vector<std::string>& paths) {
   std::vector<std::string> files;
   for (const std::string& path : paths) {
@@ -89,7 +96,7 @@ std::vector<std::string> expand_folders(const std::vector<std::string>& paths) {
     std::vector<std::string> found;
     for (const fs::directory_entry& entry : fs::directory_iterator(path, error)) {
       std::error_code ignored;
-      if (split_file_name(entry.path()).has_trace_extension && !entry.is_directory(ignored)) {
+      if (has_trace_extension(entry.path()) && !entry.is_directory(ignored)) {
         found.push_back(entry.path().string());
       }
     }

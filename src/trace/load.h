@@ -39,6 +39,8 @@ std::vector<std::string> trace_format_names();
 std::string name_clash(const std::string& name, const std::string& path,
                        const std::string& other_path);
 
+/// Whether `expand_folders` would take a file of this name.
+bool has_trace_extension(const std::string& path);
 /// Replaces each folder by the traces in it, in name order. Throws if a folder has none.
 std::vector<std::string> expand_folders(const std::vector<std::string>& paths);
 

@@ -55,6 +55,18 @@ TEST_CASE("the printed command accepts a change, but not one past an absolute li
   check_fails(gated.gate(), "clearly better than the baseline. Tighten it", 0);
 }
 
+TEST_CASE("the printed command reads the trace as the failed run did") {
+  const TempDir folder;
+  folder.write("p.json", R"({"traceEvents":[
+    {"name":"[memory]","ts":1,"args":{"Addr":16,"Bytes":64,"Device Type":1,"Device Id":0}},
+    {"name":"[memory]","ts":2,"args":{"Addr":16,"Bytes":9000000}}]})");
+  const std::string gate = "vkpool gate p.json --baseline b.json --trace-device cpu --limit rank=9";
+  const std::string accept =
+      shell(folder, gate + " --format json").json()["gate"]["accept_command"];
+  CHECK_HAS(accept, "rank=9");
+  CHECK_EQ(shell(folder, accept + " && " + gate).exit_code, 0);
+}
+
 TEST_CASE("the gate never passes by accident") {
   const Gated gated;
   const std::string baseline = gated.read("base.json");

@@ -55,6 +55,7 @@ TEST_CASE("every command's help has an example, and they run") {
     done)");
   CHECK_EQ(ran.exit_code, 0);
   run_examples(ran.out);
+  CHECK_EQ(shell("vkpool help plan").out, shell("vkpool plan --help").out);
 }
 
 TEST_CASE("bash completes commands, options and their values") {

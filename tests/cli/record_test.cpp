@@ -122,6 +122,7 @@ TEST_CASE("recorded shows the program's own allocator, and is never recommended"
   CHECK(result["at_peak"].is_null());
   CHECK_HAS(shell(folder, "vkpool compare . -p bump").out,
             "On t, yours today: 8.0 MB; with policy bump: 4.0 MB");
+  CHECK_HAS(shell(folder, "vkpool compare . -p bump:chunk=64MB").out, "Yours is smaller");
   CHECK_HAS(shell(folder, "vkpool profile t.csv -p direct").out,
             "yours today: 8.0 MB; with policy direct: 1.0 MB");
   CHECK_HAS(shell(folder, "vkpool replay plain.json -d sim -p recorded").err,

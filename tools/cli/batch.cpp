@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <system_error>
 #include <thread>
 
 #include "cli/console.h"
@@ -29,8 +30,13 @@ class Batch {
 
   std::vector<File> run(size_t threads) && {
     {
-      std::vector<std::jthread> helpers(threads - 1);
-      for (std::jthread& helper : helpers) helper = std::jthread([this] { work(); });
+      std::vector<std::jthread> helpers;
+      try {
+        while (helpers.size() + 1 < threads) helpers.emplace_back([this] { work(); });
+      } catch (const std::system_error&) {
+        print_warning(fmt::format("the system allows only {} of {} jobs at once",
+                                  helpers.size() + 1, threads));
+      }
       work();
     }
     if (crash_) std::rethrow_exception(crash_);

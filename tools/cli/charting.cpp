@@ -11,9 +11,7 @@ Charting::Charting(const Arguments& arguments, const std::vector<std::string>& i
     : page_(page),
       timeline_(arguments.timeline),
       page_detail_(Detail::for_page(std::min(inputs.size(), kMostChartedTraces), policies)),
-      timeline_detail_(Detail::for_timeline(inputs.size(), policies)) {
-  require_distinct_outputs({arguments.output.file, timeline_}, inputs);
-}
+      timeline_detail_(Detail::for_timeline(inputs.size(), policies)) {}
 
 bool Charting::has_page(size_t file) const { return page_ && file < kMostChartedTraces; }
 

@@ -1,8 +1,11 @@
 #include <CLI/CLI.hpp>
 
+#include <sstream>
+
 #include "cli/command_options.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/files.h"
 #include "cli/manual.h"
 #include "core/error.h"
 #include "core/suggest.h"
@@ -38,7 +41,7 @@ ExitCode run_command_line(int argc, char** argv) {
   app.get_formatter()->column_width(36);
   app.allow_extras()->require_subcommand(0, 1);
   app.footer(
-      "Example:\n  vkpool replay traces/real/gpt2-decode.json\n\n"
+      "Example:\n  vkpool record -o trace.json -- vkcube --c 100\n  vkpool compare trace.json\n\n"
       "Exit codes: 0 done, 1 a limit or a check failed, 2 bad usage or input, 3 no device");
 
   Arguments arguments{argc > 0 ? argv[0] : "vkpool"};
@@ -64,8 +67,8 @@ ExitCode run_command_line(int argc, char** argv) {
            .timeline(),
        replay_command},
       {Command(app, arguments, "compare", "Rank policies over traces, and recommend one",
-               "  vkpool compare traces/real\n"
-               "  vkpool compare traces/real -o report.html\n"
+               "  vkpool compare traces\n"
+               "  vkpool compare traces -o report.html\n"
                "  vkpool compare a.json b.json -p bump -p bump:chunk=16MB --min-reuse-rate 99%")
            .traces("Traces, or folders of them")
            .policies("all of them")
@@ -80,7 +83,7 @@ ExitCode run_command_line(int argc, char** argv) {
        compare_command},
       {Command(app, arguments, "tune",
                "Search a policy's options for the best trade of footprint and reuse",
-               "  vkpool tune traces/real -p halide-block --min-reuse-rate 99%\n"
+               "  vkpool tune traces -p halide-block --min-reuse-rate 99%\n"
                "  vkpool tune trace.json -p bump --vary chunk=1MB..256MB -o curve.html\n"
                "  vkpool tune trace.json -p torch-caching --max-footprint 2GB")
            .traces("Traces, or folders of them")
@@ -185,10 +188,18 @@ ExitCode run_command_line(int argc, char** argv) {
     arguments.command.assign(std::min(dashes + 1, argv + argc), argv + argc);
     argc = static_cast<int>(dashes - argv);
   }
+  // "help replay" is "replay --help".
+  std::string help_flag = "--help";
+  if (argc > 1 && argv[1] == std::string_view("help")) {
+    std::rotate(argv + 1, argv + 2, argv + argc);
+    argv[argc - 1] = help_flag.data();
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
-    app.exit(request);
+    std::ostringstream answer;
+    app.exit(request, answer);
+    print(answer.str());
     return kExitOk;
   } catch (const CLI::ParseError& error) {
     const auto chosen = app.get_subcommands();
@@ -197,7 +208,9 @@ ExitCode run_command_line(int argc, char** argv) {
   }
   if (app.remaining_size(true) > 0) refuse_extras(app);
   for (const auto& [command, run] : commands) {
-    if (command.chosen()) return run(arguments);
+    if (!command.chosen()) continue;
+    require_separate_files(arguments);
+    return run(arguments);
   }
   std::fputs(app.help().c_str(), stderr);
   return kExitBadInput;

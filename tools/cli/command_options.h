@@ -64,9 +64,11 @@ class Command {
            " (default: by content)");
     option("--limit", "NAME=VALUE,...",
            "Refuse input past this: events, line, nesting, rank, size, document, pickle_values",
-           [&limits = arguments_.load.limits](const std::string& text) {
-             set_input_limits(text, limits);
-           });
+           [&arguments = arguments_](const std::string& text) {
+             set_input_limits(text, arguments.load.limits);
+             arguments.input_limits.push_back(text);
+           })
+        ->trigger_on_parse();
     app_.add_option("--trace-device", arguments_.load.device,
                     "Which device of a foreign file to read (default: the busiest)")
         ->type_name("DEVICE")
@@ -353,8 +355,8 @@ class Command {
            join({words.begin(), words.end() - 1}) + " or " + words.back() + note);
   }
 
-  void option(const std::string& name, const char* placeholder, const std::string& help,
-              const std::function<void(const std::string&)>& store) {
+  CLI::Option* option(const std::string& name, const char* placeholder, const std::string& help,
+                      const std::function<void(const std::string&)>& store) {
     const auto store_or_explain = [name, store](const std::string& text) {
       try {
         store(text);
@@ -362,7 +364,7 @@ class Command {
         fail("{}: {}", name, error.what());
       }
     };
-    app_.add_option_function<std::string>(name, store_or_explain, help)
+    return app_.add_option_function<std::string>(name, store_or_explain, help)
         ->type_name(placeholder)
         ->group(group_);
   }

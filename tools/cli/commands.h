@@ -44,6 +44,8 @@ struct Arguments {
   std::string program;
   std::vector<std::string> traces;
   LoadOptions load;
+  /// Each --limit, as it was typed.
+  std::vector<std::string> input_limits;
   bool half_precision = false;
   bool anonymize = false;
   /// The program to record, with its arguments.

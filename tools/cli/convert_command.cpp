@@ -11,7 +11,6 @@ ExitCode convert_command(const Arguments& arguments) {
   if (files.size() > 1) fail("convert takes one file, and these are {}", files.size());
   const std::string output = arguments.output.file.value_or("-");
   require_trace_file_name(output);
-  require_distinct_outputs({output}, files);
 
   TraceWriter writer(arguments.anonymize);
   LoadOptions options = arguments.load;

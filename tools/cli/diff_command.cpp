@@ -63,8 +63,7 @@ ExitCode diff_command(const Arguments& arguments) {
                       {.document = document,
                        .json = [&] { return diff_json(differences); },
                        .html = [&] { return render_page("diff", document(Medium::page), run); },
-                       .most_markdown_bytes = kMostCommentBytes},
-                      files);
+                       .most_markdown_bytes = kMostCommentBytes});
   const Target target = open_target(arguments.target, "sim", /*verify=*/false);
   run.device = target.info();
 

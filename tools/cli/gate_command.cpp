@@ -24,10 +24,15 @@ std::string accept_command(const Arguments& arguments) {
   for (const std::string& policy : arguments.policies) add("-p", policy);
   for (const std::string& device : arguments.target.devices) add("-d", device);
   if (!arguments.target.kind.empty()) add("--device-type", arguments.target.kind);
+  for (const std::string& layer : arguments.target.vulkan.layers) add("--layer", layer);
+  for (const std::string& name : arguments.target.vulkan.extensions) add("--extension", name);
   if (arguments.budget_given)
     add("--budget", arguments.replay.budget ? std::to_string(*arguments.replay.budget) : "off");
   if (arguments.warmup_given) add("--warmup", std::to_string(arguments.replay.warmup));
   if (arguments.load.lenient) words.emplace_back("--lenient");
+  if (!arguments.load.format.empty()) add("--from", arguments.load.format);
+  if (!arguments.load.device.empty()) add("--trace-device", arguments.load.device);
+  for (const std::string& limits : arguments.input_limits) add("--limit", limits);
   if (arguments.gate.partial) words.emplace_back("--partial");
   return join(words, " ") + " --update";
 }
@@ -42,6 +47,15 @@ std::vector<std::string> trace_files(const Arguments& arguments) {
   });
   if (files.empty()) fail("there is no trace but the baseline or the file of limits; name one");
   return files;
+}
+
+void write_ci_files(const GateOptions& options, const GateReport& report) {
+  if (options.junit) write_output(*options.junit, gate_junit(report));
+  if (options.benchmark_smaller)
+    write_output(*options.benchmark_smaller, gate_benchmark(report, false));
+  if (options.benchmark_bigger)
+    write_output(*options.benchmark_bigger, gate_benchmark(report, true));
+  if (options.bencher) write_output(*options.bencher, gate_bencher(report));
 }
 
 void tell_github(const GateReport& report, const Output& output) {
@@ -89,13 +103,6 @@ ExitCode gate_command(const Arguments& arguments) {
   std::vector<std::string> files;
   attempt([&] { files = trace_files(arguments); });
 
-  std::vector<std::string> inputs = files;
-  if (options.config) inputs.push_back(*options.config);
-  std::vector outputs{arguments.output.file, options.junit, options.benchmark_smaller,
-                      options.benchmark_bigger, options.bencher};
-  if (options.update) outputs.emplace_back(options.baseline);
-  require_distinct_outputs(outputs, inputs);
-  if (!options.update) require_distinct_outputs(outputs, {options.baseline});
   const auto document = [&](Medium medium) { return gate_document(report, medium); };
   const Output output(arguments.output,
                       {.document = document,
@@ -111,13 +118,13 @@ ExitCode gate_command(const Arguments& arguments) {
     trouble = problem.kind == "no_device" ? kExitNoDevice : kExitBadInput;
   }
 
-  if (options.junit) write_output(*options.junit, gate_junit(report));
-  if (options.benchmark_smaller)
-    write_output(*options.benchmark_smaller, gate_benchmark(report, false));
-  if (options.benchmark_bigger)
-    write_output(*options.benchmark_bigger, gate_benchmark(report, true));
-  if (options.bencher) write_output(*options.bencher, gate_bencher(report));
-  output.write();
+  try {
+    write_ci_files(options, report);
+    output.write();
+  } catch (const InputError&) {
+    if (!report.update.empty()) print_note(report.update);
+    throw;
+  }
   const bool verdict_unseen =
       output.fills_standard_output() || (arguments.output.file && !is_terminal(standard_output()));
   if (!report.passed() && trouble == kExitOk && verdict_unseen)

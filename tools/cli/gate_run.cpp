@@ -50,7 +50,6 @@ void GateRun::read_inputs() {
   std::error_code error;
   const bool exists = std::filesystem::exists(options.baseline, error);
   if (options.update) {
-    require_writable(options.baseline);
     if (!exists || std::filesystem::file_size(options.baseline, error) == 0) return;
   } else if (!exists) {
     report_.problems.push_back(

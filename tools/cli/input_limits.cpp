@@ -23,7 +23,7 @@ void set_input_limits(std::string_view text, TraceLimits& limits) {
       {"nesting", &TraceLimits::nesting, parse_count, 1000},
       {"rank", &TraceLimits::rank, parse_count, 4096},
       {"size", &TraceLimits::total_bytes, parse_size, kMaxSize},
-      {"document", &TraceLimits::document_bytes, parse_size, TraceLimits{}.document_bytes},
+      {"document", &TraceLimits::document_bytes, parse_size, 4 * kGB},
       {"pickle_values", &TraceLimits::pickle_values, parse_count, 2'000'000'000},
   });
   for (const std::string_view setting : split_settings(text)) {
@@ -38,6 +38,7 @@ void set_input_limits(std::string_view text, TraceLimits& limits) {
       fail("{} must be from 1 to {}", name, format_count(limit->most));
     limits.*limit->member = value;
   }
+  limits.document_bytes = std::min(limits.document_bytes, TraceLimits{}.document_bytes);
 }
 
 }  // namespace vkpool

@@ -14,7 +14,7 @@ namespace vkpool {
 
 ExitCode devices_command(const Arguments& arguments) {
   if (const auto& file = arguments.export_file) {
-    require_distinct_outputs({file}, {});
+    if (arguments.output.file) fail("--export writes only the profile; drop -o");
     const DeviceProfile profile =
         open_target(arguments.target, "vulkan", /*verify=*/false).profile();
     write_output(*file, profile_text(profile));

@@ -8,6 +8,7 @@
 
 int main(int argc, char** argv) {
   vkpool::ExitCode code = vkpool::kExitBadInput;
+  vkpool::report_file_size_limit_as_error();
   try {
     code = vkpool::run_command_line(argc, argv);
   } catch (const vkpool::DeviceError& error) {

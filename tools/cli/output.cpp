@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
-#include <set>
 
 #include "cli/console.h"
 #include "core/error.h"
@@ -37,20 +36,6 @@ std::optional<Format> format_named(std::string_view text) {
   return static_cast<Format>(found - kFormatNames.begin());
 }
 
-bool is_standard_output(const std::string& file) { return file == "-" || file == "/dev/stdout"; }
-
-Format format_of_file(const std::string& file, Format usual) {
-  const std::string extension = std::filesystem::path(file).extension().string();
-  if (extension.empty()) return usual;
-  const auto format = format_named(extension.substr(1));
-  if (!format) {
-    fail(
-        "the extension of {} names no format: use .txt, .json, .csv, .md or .html, or add --format",
-        quote(file));
-  }
-  return *format;
-}
-
 }  // namespace
 
 Format parse_format(std::string_view name) {
@@ -59,27 +44,7 @@ Format parse_format(std::string_view name) {
   return *format;
 }
 
-void require_distinct_outputs(const std::vector<std::optional<std::string>>& files,
-                              const std::vector<std::string>& inputs) {
-  std::set<std::filesystem::path> taken;
-  for (const std::optional<std::string>& file : files) {
-    if (!file || is_standard_output(*file)) continue;
-    require_writable(*file);
-    std::error_code missing;
-    if (std::filesystem::exists(*file, missing) &&
-        !std::filesystem::is_regular_file(*file, missing))
-      continue;
-    if (!taken.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(*file), missing))
-             .second) {
-      fail("two outputs are both {}; choose another name for one", quote(*file));
-    }
-    for (const std::string& input : inputs) {
-      if (std::filesystem::equivalent(*file, input == "-" ? "/dev/stdin" : input, missing)) {
-        fail("the output {} is also an input; choose another name", quote(*file));
-      }
-    }
-  }
-}
+bool is_standard_output(const std::string& file) { return file == "-" || file == "/dev/stdout"; }
 
 void write_output(const std::string& file, std::string_view contents) {
   if (is_standard_output(file)) {
@@ -89,19 +54,39 @@ void write_output(const std::string& file, std::string_view contents) {
   }
 }
 
-Output::Output(const OutputOptions& options, Renderers renderers,
-               const std::vector<std::string>& inputs)
-    : renderers_(std::move(renderers)), format_(options.usual) {
+Output::Output(const OutputOptions& options, Renderers renderers)
+    : renderers_(std::move(renderers)), format_(options.format.value_or(options.usual)) {
   if (options.file && !is_standard_output(*options.file)) file_ = options.file;
-  require_distinct_outputs({file_}, inputs);
-  if (options.format || file_)
-    format_ = options.format ? *options.format : format_of_file(*file_, options.usual);
-  if ((format_ == Format::csv && !renderers_.csv) ||
-      (format_ == Format::html && !renderers_.html) ||
-      (format_ == Format::header && !renderers_.header)) {
-    fail("this command has no {1} output; use text, json{0} or markdown",
-         renderers_.csv ? ", csv" : "", kFormatNames[static_cast<size_t>(format_)].name);
+  const std::string extension = std::filesystem::path(file_.value_or("")).extension().string();
+  if (!options.format && !extension.empty()) {
+    const auto named = format_named(extension.substr(1));
+    if (!named) {
+      fail("the extension of {} names no format: use {}, or add --format", quote(*options.file),
+           list_formats(/*as_extension=*/true));
+    }
+    format_ = *named;
   }
+  if (!can_write(format_)) {
+    fail("this command has no {} output; use {}", kFormatNames[static_cast<size_t>(format_)].name,
+         list_formats(/*as_extension=*/false));
+  }
+}
+
+bool Output::can_write(Format format) const {
+  return (format != Format::csv || renderers_.csv) && (format != Format::html || renderers_.html) &&
+         (format != Format::header || renderers_.header);
+}
+
+std::string Output::list_formats(bool as_extension) const {
+  std::vector<std::string> words;
+  for (size_t each = 0; each < kFormatNames.size(); ++each) {
+    const auto format = static_cast<Format>(each);
+    if (!can_write(format)) continue;
+    const auto [name, short_name] = kFormatNames[each];
+    words.push_back(as_extension ? fmt::format(".{}", format == Format::html ? name : short_name)
+                                 : std::string(name));
+  }
+  return join({words.begin(), words.end() - 1}) + " or " + words.back();
 }
 
 void Output::write() const {

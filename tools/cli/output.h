@@ -5,7 +5,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "report/document.h"
 
@@ -33,9 +32,7 @@ struct Renderers {
   size_t most_markdown_bytes = SIZE_MAX;
 };
 
-/// Throws an InputError if a file cannot be written, is one of the `inputs`, or is named twice.
-void require_distinct_outputs(const std::vector<std::optional<std::string>>& files,
-                              const std::vector<std::string>& inputs);
+bool is_standard_output(const std::string& file);
 
 /// Whole or not at all. "-" is standard output.
 void write_output(const std::string& file, std::string_view contents);
@@ -44,8 +41,7 @@ void write_output(const std::string& file, std::string_view contents);
 class Output {
  public:
   /// Throws an InputError.
-  Output(const OutputOptions& options, Renderers renderers,
-         const std::vector<std::string>& inputs = {});
+  Output(const OutputOptions& options, Renderers renderers);
 
   Format format() const { return format_; }
 
@@ -56,6 +52,10 @@ class Output {
   void write() const;
 
  private:
+  bool can_write(Format format) const;
+  /// With `as_extension`, ".txt" for "text".
+  std::string list_formats(bool as_extension) const;
+
   Renderers renderers_;
   std::optional<std::string> file_;
   Format format_;

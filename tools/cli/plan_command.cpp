@@ -125,8 +125,7 @@ ExitCode plan_command(const Arguments& arguments) {
              return plan_header(
                  report,
                  std::filesystem::path(arguments.output.file.value_or("plan")).stem().string());
-           }},
-      files);
+           }});
   const Target target = open_target(arguments.target, "sim", /*verify=*/false);
 
   Lifetimes lifetimes{.rows_only = output.format() != Format::html};

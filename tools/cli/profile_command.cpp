@@ -38,8 +38,7 @@ ExitCode profile_command(const Arguments& arguments) {
                        .json = [&] { return profile_json(report.value()); },
                        .csv = [&] { return profile_csv(report.value()); },
                        .html = [&] { return render_page("profile", document(Medium::page), run); },
-                       .most_markdown_bytes = kMostCommentBytes},
-                      files);
+                       .most_markdown_bytes = kMostCommentBytes});
   Charting charting(arguments, files, policies.size(), /*page=*/true);
   if (output.format() == Format::html) {
     charting.stack_tags();

@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/files.h"
 #include "core/error.h"
 #include "core/process.h"
 #include "core/system.h"
@@ -28,10 +29,9 @@ std::string find_layer_folder() {
 
 std::map<std::string, std::string> layer_variables(const std::string& output,
                                                    const ScratchFile& counter, bool stacks) {
-  std::map<std::string, std::string> variables{
-      {kTraceVariable, fs::weakly_canonical(fs::absolute(output))},
-      {kTraceCountVariable, counter.path()},
-      {kStacksVariable, stacks ? "1" : "0"}};
+  std::map<std::string, std::string> variables{{kTraceVariable, final_target(output)},
+                                               {kTraceCountVariable, counter.path()},
+                                               {kStacksVariable, stacks ? "1" : "0"}};
   const auto put_first = [&](const char* name, const std::string& value) {
     const auto others = environment(name);
     variables[name] = others ? value + ':' + *others : value;
@@ -81,7 +81,7 @@ void explain_emptiness(uint64_t files) {
 
 /// The busiest takes the name that was asked for, and the others are numbered.
 void finish_recordings(const std::string& output, const ScratchFile& counter) {
-  const std::string first = fs::weakly_canonical(fs::absolute(output));
+  const std::string first = final_target(output);
   std::vector<Recorded> recordings;
   for (uint64_t number = 1; number <= fs::file_size(counter.path()); ++number) {
     const std::string file = numbered_trace_path(first, number);
@@ -126,7 +126,8 @@ ExitCode record_command(const Arguments& arguments) {
     fail("name the program after --, as in: vkpool record -o trace.json -- ./game --level 1");
   const std::string output = arguments.output.file.value_or("trace.json");
   require_trace_file_name(output);
-  require_distinct_outputs({output}, arguments.command);
+  // Again, because the name may be the default.
+  require_separate_files({.command = arguments.command, .output = {.file = output}});
   if (output == "-" || (fs::exists(output) && !fs::is_regular_file(output)))
     fail("a recording needs a regular file, not {}", quote(output));
 

@@ -78,8 +78,7 @@ ExitCode replay_command(const Arguments& arguments) {
        .json = [&] { return run_json(report); },
        .csv = [&] { return run_csv(report); },
        .html =
-           [&] { return render_page("replay", replay_document(report, Medium::page), report); }},
-      files);
+           [&] { return render_page("replay", replay_document(report, Medium::page), report); }});
   const Charting charting(arguments, files, policies.size(), output.format() == Format::html);
   const Target target = open_target(arguments.target, "vulkan", arguments.replay.verify);
   report.device = target.info();

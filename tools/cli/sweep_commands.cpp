@@ -36,9 +36,8 @@ ExitCode tune_command(const Arguments& arguments) {
 }
 
 ExitCode merge_command(const Arguments& arguments) {
-  const std::vector<std::string> files = expand_folders(arguments.reports);
-  Sweep sweep = merge_shards(files);
-  return SweepOutput(arguments.output, files, sweep, std::nullopt).write();
+  Sweep sweep = merge_shards(expand_folders(arguments.reports));
+  return SweepOutput(arguments.output, sweep, std::nullopt).write();
 }
 
 }  // namespace vkpool

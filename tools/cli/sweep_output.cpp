@@ -31,11 +31,8 @@ bool has_untrustworthy_result(const Sweep& sweep) {
 
 }  // namespace
 
-SweepOutput::SweepOutput(const OutputOptions& options, const std::vector<std::string>& inputs,
-                         Sweep& sweep, std::optional<Shard> shard)
-    : sweep_(sweep),
-      shard_(shard),
-      output_(shard ? as_json(options) : options, renderers(), inputs) {
+SweepOutput::SweepOutput(const OutputOptions& options, Sweep& sweep, std::optional<Shard> shard)
+    : sweep_(sweep), shard_(shard), output_(shard ? as_json(options) : options, renderers()) {
   if (shard && format() != Format::json)
     fail("a shard is written as JSON; choose another format in vkpool merge");
 }

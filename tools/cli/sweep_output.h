@@ -11,8 +11,7 @@ namespace vkpool {
 class SweepOutput {
  public:
   /// Throws an InputError. With a `shard`, only that part's results are written.
-  SweepOutput(const OutputOptions& options, const std::vector<std::string>& inputs, Sweep& sweep,
-              std::optional<Shard> shard);
+  SweepOutput(const OutputOptions& options, Sweep& sweep, std::optional<Shard> shard);
   SweepOutput(const SweepOutput&) = delete;
   SweepOutput& operator=(const SweepOutput&) = delete;
 

@@ -100,7 +100,7 @@ ExitCode run_sweep(const Arguments& arguments, const std::vector<NamedPolicy>& p
     if (!policy.is_recorded()) sweep.policies.push_back(policy.name);
   }
   const std::vector<std::string> files = add_files(arguments.traces, sweep);
-  SweepOutput output(arguments.output, files, sweep, arguments.shard);
+  SweepOutput output(arguments.output, sweep, arguments.shard);
   const Charting charting(arguments, files, policies.size(),
                           output.format() == Format::html && !sweep.space);
   const std::vector<Target> targets =

@@ -195,7 +195,10 @@ Document gate_verdict(const GateReport& report) {
 Document gate_document(const GateReport& report, Medium medium) {
   Document document;
   if (medium != Medium::terminal) document = gate_verdict(report);
-  Document overview{Heading{"Against " + report.baseline_path}, overview_table(report)};
+  const bool has_precedent =
+      !report.updating || std::ranges::any_of(report.judgements, &Judgement::baseline);
+  Document overview{Heading{(has_precedent ? "Against " : "For ") + report.baseline_path},
+                    overview_table(report)};
   std::vector<Result> results;
   for (const Judgement& judgement : report.judgements) results.push_back(judgement.run.result);
   append(overview, fit_document(results));

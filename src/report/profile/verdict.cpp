@@ -152,14 +152,15 @@ class Verdict {
     if (recorded == nullptr || recorded->failure) return;
     if (report_.policies.empty()) {
       add("recorded", Tone::plain,
-          "For the footprint, yours today: {}, {} the live peak. `vkpool compare` shows what other "
+          "Your own allocator's footprint is {}, {} the live peak. `vkpool compare` shows what "
+          "other "
           "policies would need.",
           format_size(recorded->figures.peak_reserved_bytes),
           format_overhead(recorded->figures.overhead()));
     }
     for (const PolicyProfile& policy : report_.policies) {
       if (!policy.result.failure)
-        add("recorded", Tone::plain, "For the footprint, {}",
+        add("recorded", Tone::plain, "On this trace, {}",
             describe_saving(*recorded, policy.result));
     }
   }

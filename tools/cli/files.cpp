@@ -1,0 +1,130 @@
+#include "cli/files.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "cli/console.h"
+#include "core/error.h"
+#include "core/options.h"
+#include "core/system.h"
+#include "core/text.h"
+#include "gate/baseline.h"
+#include "policy/registry.h"
+
+namespace vkpool {
+namespace {
+
+namespace fs = std::filesystem;
+using Files = std::vector<std::string>;
+
+bool is_same_file(const fs::path& output, const std::string& input) {
+  std::error_code missing;
+  return fs::equivalent(output, input == "-" ? "/dev/stdin" : input, missing);
+}
+
+void add_files_of(const std::string& policy, const std::string& device, Files& files) {
+  for (const std::string_view setting : split_settings(plugin_settings(policy).value_or(""))) {
+    if (option_name_in(setting) == "path")
+      files.emplace_back(trim(option_value_in(setting).value_or("")));
+  }
+  if (const auto [family, profile] = split_name(device); to_lower(family) == "sim")
+    files.emplace_back(trim(profile));
+}
+
+/// What cannot be read adds nothing here: the command itself reports it.
+template <typename Read>
+void if_readable(Read read) try {
+  read();
+} catch (const InputError&) {
+  return;
+}
+
+/// All that is read, except traces and the baseline itself.
+Files settings_files(const Arguments& arguments) {
+  Files files = arguments.command;
+  if (arguments.gate.config) files.push_back(*arguments.gate.config);
+  for (const std::string& policy : arguments.policies) add_files_of(policy, "", files);
+  for (const std::string& device : arguments.target.devices) add_files_of("", device, files);
+  // A pipe can be read only once.
+  if (std::error_code missing; fs::is_regular_file(arguments.gate.baseline, missing)) {
+    if_readable([&] {
+      for (const Baseline::Entry& entry : read_baseline(arguments.gate.baseline).entries)
+        add_files_of(entry.run.result.policy, entry.run.result.device, files);
+    });
+  }
+  return files;
+}
+
+Files report_files(const Arguments& arguments) {
+  const GateOptions& gate = arguments.gate;
+  Files files;
+  for (const auto* file :
+       {&arguments.output.file, &arguments.timeline, &arguments.export_file, &gate.junit,
+        &gate.benchmark_smaller, &gate.benchmark_bigger, &gate.bencher}) {
+    if (*file) files.push_back(**file);
+  }
+  return files;
+}
+
+void require_one_on_standard_output(const Arguments& arguments, const Files& reports) {
+  const OutputOptions& main = arguments.output;
+  const bool parsed_there =
+      !main.file && !arguments.export_file && main.format.value_or(Format::text) != Format::text;
+  if (std::ranges::count_if(reports, is_standard_output) + (parsed_there ? 1 : 0) > 1)
+    fail("two outputs would share standard output; name a file for one");
+}
+
+class Outputs {
+ public:
+  /// False if it is a stream, which any number may share.
+  bool add(const std::string& file, const Files& inputs) {
+    if (is_standard_output(file)) return false;
+    require_writable(file);
+    std::error_code missing;
+    if (fs::is_other(file, missing)) return false;
+    if (!taken_.insert(final_target(file)).second)
+      fail("two outputs are both {}; choose another name for one", quote(file));
+    if (std::ranges::any_of(inputs, [&](const auto& input) { return is_same_file(file, input); }))
+      fail("the output {} is also an input; choose another name", quote(file));
+    return true;
+  }
+
+ private:
+  std::set<fs::path> taken_;
+};
+
+}  // namespace
+
+void require_separate_files(const Arguments& arguments) {
+  const GateOptions& gate = arguments.gate;
+  const Files reports = report_files(arguments);
+  require_one_on_standard_output(arguments, reports);
+  if (reports.empty() && !gate.update) return;
+
+  Outputs outputs;
+  Files inputs = settings_files(arguments);
+  if (gate.update) {
+    if (is_standard_output(gate.baseline)) fail("a baseline needs a file; name one for --baseline");
+    // Before the traces are added, because it may lie in their folder.
+    outputs.add(gate.baseline, inputs);
+  }
+  inputs.push_back(gate.baseline);
+  const Files& sources = arguments.reports.empty() ? arguments.traces : arguments.reports;
+  for (const std::string& source : sources)
+    if_readable([&] { std::ranges::move(expand_folders({source}), std::back_inserter(inputs)); });
+
+  for (const std::string& file : reports) {
+    if (!outputs.add(file, inputs) || !has_trace_extension(file)) continue;
+    const fs::path folder = fs::absolute(file).parent_path();
+    if (std::ranges::any_of(sources,
+                            [&](const auto& each) { return is_same_file(folder, each); })) {
+      print_warning(
+          fmt::format("{} is in a folder of inputs, and the next run would take it for "
+                      "one; write it elsewhere",
+                      quote(file)));
+    }
+  }
+}
+
+}  // namespace vkpool

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cli/commands.h"
+
+namespace vkpool {
+
+/// Throws an InputError if an output cannot be written, is named twice, or is a file that the
+/// command reads: a trace, a shard, a device profile, a plugin, a baseline or its limits.
+void require_separate_files(const Arguments& arguments);
+
+}  // namespace vkpool
