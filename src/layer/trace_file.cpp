@@ -75,7 +75,9 @@ TraceFile::TraceFile(std::string path, std::string_view source) : path_(std::mov
   ::flock(file_, LOCK_SH);
   std::error_code ignored;
   path_ = std::filesystem::absolute(path_, ignored);
-  append(recording_header(source));
+  // Ahead of the first window, so that the file is a trace even if there is no room for that.
+  const std::string header = recording_header(source);
+  if (write_at(0, header)) length_ = header.size();
 }
 
 TraceFile::~TraceFile() {

@@ -101,7 +101,12 @@ bool CsvRows::next() {
       row_bytes = 0;
     }
     row_bytes += line->size() + 1;
-    if (row_bytes > max_row_bytes_) break;
+    if (row_bytes > max_row_bytes_ + 1) {
+      throw LineError(row_line_,
+                      fmt::format("the row is longer than the limit of {}; look for a double quote "
+                                  "that is never closed, or raise --limit line",
+                                  format_size(max_row_bytes_)));
+    }
     feed(*line);
     if (row_complete_ && !std::ranges::all_of(cells_, &std::string::empty)) return true;
   }

@@ -143,9 +143,10 @@ template <typename Read>
   if (simdjson::dom::array shape; take("shape", shape)) {
     dimensions_.clear();
     for (const simdjson::dom::element side : shape) {
-      if (side.get(dimensions_.emplace_back()) != simdjson::SUCCESS) return false;
+      if (dimensions_.size() == builder_.limits().rank ||
+          side.get(dimensions_.emplace_back()) != simdjson::SUCCESS)
+        return false;
     }
-    if (dimensions_.size() > builder_.limits().rank) return false;
     plain_.shape = dimensions_;
   }
   if (std::string_view dtype; take("dtype", dtype)) plain_.dtype = read_dtype(trim(dtype));
@@ -289,7 +290,8 @@ void EventDecoder::interpret_image() {
 }
 
 void EventDecoder::read_dimensions(const FieldValue& value, std::vector<uint64_t>& out) {
-  value.items(",; xX*", items_);
+  if (const uint64_t rank = builder_.limits().rank; !value.items(",; xX*", rank, items_))
+    fail("'{}' has more than the limit of {} dimensions; raise --limit rank", value.name(), rank);
   if (!value.json()) {
     // Each separator must stand between two numbers: "2,,3" and "0x10" are no shapes.
     const std::string_view text = value.word();
@@ -302,15 +304,14 @@ void EventDecoder::read_dimensions(const FieldValue& value, std::vector<uint64_t
       value.refuse("a list of whole numbers such as [2,3] or 2x3");
     }
   }
-  if (items_.size() > builder_.limits().rank) {
-    fail("'{}' has more than the limit of {} dimensions", value.name(), builder_.limits().rank);
-  }
   out.clear();
   for (const FieldValue& item : items_) out.push_back(item.whole());
 }
 
 uint32_t EventDecoder::read_flags(const FieldValue& value, FlagSet set) {
-  value.items(",;|+ \"'", items_);
+  constexpr size_t kMostFlags = 4096;
+  if (!value.items(",;|+ \"'", kMostFlags, items_))
+    fail("'{}' lists more than the limit of {} flags", value.name(), kMostFlags);
   uint32_t flags = 0;
   for (const FieldValue& item : items_) {
     flags |= item.is_number() ? item.whole32() : parse_flag(set, item.word());

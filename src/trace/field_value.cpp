@@ -123,17 +123,19 @@ RawId FieldValue::id(TextStore& store) const {
   return {.text = is_ascii(text_) ? text_ : store.emplace_back(compose(text_))};
 }
 
-void FieldValue::items(std::string_view separators, std::vector<FieldValue>& out) const {
+bool FieldValue::items(std::string_view separators, size_t most,
+                       std::vector<FieldValue>& out) const {
   out.clear();
   if (json_) {
     if (!json_->is_array()) {
       out.push_back(*this);
-      return;
+      return true;
     }
     for (const simdjson::dom::element item : simdjson::dom::array(*json_)) {
+      if (out.size() == most) return false;
       out.emplace_back(name_, item);
     }
-    return;
+    return true;
   }
   std::string_view list = trim(text_);
   remove_prefix(list, "torch.Size");
@@ -142,7 +144,11 @@ void FieldValue::items(std::string_view separators, std::vector<FieldValue>& out
       refuse("a whole list (in CSV, put a list that holds commas in double quotes)");
     }
   }
-  for (const std::string_view item : split(list, separators)) out.emplace_back(name_, item);
+  for (const std::string_view item : split(list, separators)) {
+    if (out.size() == most) return false;
+    out.emplace_back(name_, item);
+  }
+  return true;
 }
 
 }  // namespace vkpool

@@ -78,7 +78,8 @@ std::set<std::string, std::less<>> first_keys(std::string_view start) {
 
 const TraceFormat& json_format(std::string_view start) {
   const auto keys = first_keys(start);
-  if (keys.contains("arena_bytes") || keys.contains("arenas")) return format_named("plan");
+  if (!keys.contains("op") && (keys.contains("arena_bytes") || keys.contains("arenas")))
+    return format_named("plan");
   const auto found = std::ranges::find_if(trace_formats(), [&](const TraceFormat& format) {
     return std::ranges::any_of(format.keys,
                                [&](std::string_view key) { return keys.contains(key); });

@@ -177,7 +177,7 @@ bool Input::extend() {
   end_ += bytes;
   total_ += bytes;
   if (total_ > max_total_) {
-    fail("it is larger than the limit of {} after decompression; split the trace",
+    fail("it is larger than the limit of {} after decompression; split it, or raise --limit size",
          format_size(max_total_));
   }
   return bytes > 0;
@@ -197,8 +197,9 @@ std::optional<std::string_view> Input::take_line(uint64_t most_bytes) {
                        [](char c) { return c == '\n' || c == '\r'; }) -
           window.begin();
     if (end > most_bytes) {
-      throw LineError(lines_taken_ + 1, fmt::format("the line is longer than the limit of {}",
-                                                    format_size(most_bytes)));
+      throw LineError(lines_taken_ + 1,
+                      fmt::format("the line is longer than the limit of {}; raise --limit line",
+                                  format_size(most_bytes)));
     }
     if (end < window.size() || !extend()) break;
   }

@@ -119,8 +119,9 @@ class JsonReader {
     object += key + ':';
     object += splitter_.take_value();
     if (object.size() > builder_.limits().event_bytes) {
-      throw LineError(splitter_.line(), fmt::format("the header is longer than the limit of {}",
-                                                    format_size(builder_.limits().event_bytes)));
+      throw LineError(splitter_.line(),
+                      fmt::format("the header is longer than the limit of {}; raise --limit line",
+                                  format_size(builder_.limits().event_bytes)));
     }
   }
 
@@ -152,7 +153,7 @@ class JsonReader {
     const auto [bytes, count] = gather_lines(text, in_array);
     simdjson::dom::array records;
     if (count == 0 || line_parser_.parse(lines_).get(records) != simdjson::SUCCESS ||
-        records.size() != count) {
+        records.size() != count || !only_lines_start_events(count)) {
       next_guess_ = records_ + queued_.size() + (count == 0 ? 4 : kEventsBeforeNextGuess);
       return false;
     }
@@ -191,6 +192,15 @@ class JsonReader {
     lines_.resize(start + 1);
     lines_.back() = ']';
     return {start, count};
+  }
+
+  /// Two events on one line and one event on two lines would add up to the right count.
+  bool only_lines_start_events(size_t count) const {
+    if (static_cast<size_t>(std::ranges::count(lines_, '{')) == count) return true;
+    size_t after_commas = 0;
+    for (size_t brace = 0; (brace = lines_.find('{', brace + 1)) != std::string::npos;)
+      after_commas += lines_[lines_.find_last_not_of(" \t\r", brace - 1)] == ',' ? 1 : 0;
+    return after_commas == count - 1;
   }
 
   void queue_event() {

@@ -18,8 +18,8 @@ int JsonSplitter::read_to(size_t offset) {
 void JsonSplitter::require_within_limit(size_t bytes) const {
   if (bytes <= limits_.event_bytes) return;
   throw LineError(line_, fmt::format("the value that starts here is longer than the limit of {}; "
-                                     "look for a missing bracket or quote",
-                                     format_size(limits_.event_bytes)));
+                                     "look for a missing bracket or quote, or raise --limit {}",
+                                     format_size(limits_.event_bytes), limits_.event_bytes_name));
 }
 
 bool JsonSplitter::ends_line(int byte, size_t offset) {
@@ -62,9 +62,10 @@ size_t JsonSplitter::end_of_brackets(uint64_t& line) {
     }
     if (byte == '{' || byte == '[') {
       if (++depth > limits_.nesting) {
-        throw LineError(line_, fmt::format("the value that starts here nests deeper than the limit "
-                                           "of {}; look for a missing bracket",
-                                           limits_.nesting));
+        throw LineError(line_,
+                        fmt::format("the value that starts here nests deeper than the limit "
+                                    "of {}; look for a missing bracket, or raise --limit nesting",
+                                    limits_.nesting));
       }
     } else if (byte == '}' || byte == ']') {
       if (--depth == 0) return offset + 1;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "core/error.h"
 #include "core/units.h"
 
 namespace vkpool {
@@ -10,6 +11,8 @@ namespace vkpool {
 struct TraceLimits {
   /// One event, one CSV row or one value of the header.
   uint64_t event_bytes = 16 * kMB;
+  /// What --limit calls it; a reader that gives it another limit's value also changes this.
+  const char* event_bytes_name = "line";
   uint64_t nesting = 64;
   uint64_t rank = 64;
   /// Event indices are 32 bits wide.
@@ -19,6 +22,12 @@ struct TraceLimits {
   uint64_t pickle_values = 100'000'000;
   /// After decompression.
   uint64_t total_bytes = 128 * kGB;
+
+  void require_events_within(uint64_t count) const {
+    if (count <= events) return;
+    fail("it has more than the limit of {} events; split it, or raise --limit events",
+         format_count(events));
+  }
 };
 
 }  // namespace vkpool

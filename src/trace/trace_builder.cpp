@@ -27,9 +27,7 @@ void TraceBuilder::set_name(std::string_view name) { trace_.name = compose(name)
 
 void TraceBuilder::add(const RawEvent& event, uint64_t line) {
   if (ended_) fail("an event follows 'end'; keep each recording in a file of its own");
-  if (trace_.event_count >= limits().events) {
-    fail("the trace has more than the limit of {} events; split it", format_count(limits().events));
-  }
+  limits().require_events_within(uint64_t{trace_.event_count} + 1);
   const auto short_line = static_cast<uint32_t>(std::min<uint64_t>(line, kNone));
   bool effective = true;
   switch (event.op) {

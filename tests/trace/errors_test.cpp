@@ -52,6 +52,20 @@ TEST_CASE("a bad event is refused with file and line and cause") {
   }
 }
 
+TEST_CASE("two events on one line do not hide a missing comma between two others") {
+  std::string text;
+  for (int line = 1; line <= 20; ++line) text += "{\"op\":\"mark\"}\n";
+  text += R"({"op":"mark"},{"op":"mark"}
+{"op":"alloc","id":1,"size":4,"x":[{}
+{}]}
+)";
+  CHECK_HAS(error_of([&] { load_text(text); }), "t.json:22: invalid JSON");
+}
+
+TEST_CASE("a field of a plan on the first event does not make a trace a plan") {
+  CHECK_EQ(load_text(R"({"op":"alloc","id":0,"size":4,"arenas":1})").requests.size(), 1);
+}
+
 TEST_CASE("a file that is no whole trace is refused") {
   const std::vector<std::pair<const char*, const char*>> cases{
       {"", "empty"},

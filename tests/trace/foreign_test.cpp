@@ -196,7 +196,18 @@ TEST_CASE("a GFXReconstruct 1.0 capture is read as lines or as one document") {
            "take4096 2=100#mesh |submit 1 ");
   CHECK_HAS(load_error(join(records, "\n").substr(0, 150)),
             "text:3: GFXReconstruct capture: the line is not a whole record");
+  CHECK_HAS(load_error("[" + join(records, ",\n") + "] x"), "expected the end of the file");
   CHECK_HAS(load_error("GFXR\1\2"), "gfxrecon-convert --output");
+
+  const std::string opened =
+      R"({"function":{"name":"vkCreateDevice","args":{"pDevice":0,"physicalDevice":0}}})"
+      "\n" +
+      join(records, "\n");
+  CHECK_HAS(join(load_trace_text(opened).warnings), "ends before vkDestroyDevice");
+  const std::string closed = opened +
+                             "\n"
+                             R"({"function":{"name":"vkDestroyDevice","args":{}}})";
+  CHECK_EQ(join(load_trace_text(closed).warnings), "");
 }
 
 TEST_CASE("an RMM log is read by column name, without its failures") {

@@ -37,7 +37,8 @@ std::string choose_trace_device(const std::map<std::string, uint64_t>& requests,
 std::string_view read_document(Input& input, const TraceLimits& limits) {
   const std::string_view text = input.peek(limits.document_bytes + 1);
   if (text.size() > limits.document_bytes)
-    fail("it is larger than the limit of {}", format_size(limits.document_bytes));
+    fail("it is larger than the limit of {}, which --limit document sets",
+         format_size(limits.document_bytes));
   return text;
 }
 

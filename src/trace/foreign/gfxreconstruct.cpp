@@ -34,6 +34,9 @@ class CapturedDevice final : public EventSink {
                           : fmt::format("submit {}", ++submits_)});
   }
 
+  /// Those that are sure to be in the trace.
+  uint64_t kept_events() const { return events_.size() - submits_; }
+
   void give_to(TraceBuilder& builder) const {
     for (const Kept& kept : events_) {
       if (frames_ > 0 && kept.event.op == RawOp::mark && kept.event.name.starts_with("submit"))
@@ -45,6 +48,7 @@ class CapturedDevice final : public EventSink {
   uint64_t line = 0;
   uint64_t requests = 0;
   bool uses_memory = false;
+  int64_t open_devices = 0;
   uint64_t next_id = 0;
   std::vector<uint32_t> type_flags;
 
@@ -104,7 +108,9 @@ ImageDesc read_image(const JsonNode& info) {
 
 class CaptureReader {
  public:
-  explicit CaptureReader(TraceBuilder& builder) : builder_(builder) {}
+  CaptureReader(TraceBuilder& builder, uint64_t nesting) : builder_(builder) {
+    if (parser_.allocate(kKB, nesting + 1) != simdjson::SUCCESS) throw std::bad_alloc();
+  }
 
   /// Other calls are not even parsed: their lines can be invalid JSON.
   void read_record(std::string_view text, uint64_t line) {
@@ -122,6 +128,8 @@ class CaptureReader {
       const std::string_view result = function["return"].text();
       if (function && !result.starts_with("VK_ERROR"))
         (this->*call->read)(function["args"], call->kind);
+      for (const auto& [handle, physical] : physical_)
+        builder_.limits().require_events_within(physical.kept_events());
     });
   }
 
@@ -132,7 +140,14 @@ class CaptureReader {
       if (physical.uses_memory) requests[std::to_string(handle)] = physical.requests;
     }
     const std::string chosen = choose_trace_device(requests, builder_);
-    if (!chosen.empty()) physical_[parse_count(chosen)].give_to(builder_);
+    if (chosen.empty()) return;
+    const CapturedDevice& physical = physical_[parse_count(chosen)];
+    if (physical.open_devices > 0) {
+      builder_.warn(0,
+                    "the capture ends before vkDestroyDevice: it was trimmed or cut, or its "
+                    "program did not end cleanly. The figures cover only what it holds");
+    }
+    physical.give_to(builder_);
   }
 
  private:
@@ -179,11 +194,12 @@ class CaptureReader {
     Logical& device = device_of(args);
     if (last_destroyed_ != nullptr) last_destroyed_->tracker.free_all();
     last_destroyed_ = &device;
+    --device.physical.open_devices;
   }
 
   void create_device(const JsonNode& args, ResourceKind /*kind*/) {
     if (last_destroyed_ != nullptr) std::exchange(last_destroyed_, nullptr)->tracker.free_all();
-    open(handle_of(args["pDevice"]), handle_of(args["physicalDevice"]));
+    open(handle_of(args["pDevice"]), handle_of(args["physicalDevice"])).physical.open_devices += 1;
   }
   void get_queue(const JsonNode& args, ResourceKind /*kind*/) {
     queues_[handle_of(args["pQueue"])] = &device_of(args).physical;
@@ -301,10 +317,11 @@ const std::array<CaptureReader::Call, 17> CaptureReader::kCalls{{
 }  // namespace
 
 void read_gfxreconstruct(Input& input, TraceBuilder& builder) {
-  CaptureReader reader(builder);
-  // Shaders and uploads make long lines, which are skipped.
+  // Shaders and uploads make long lines, and pNext chains deep ones.
   TraceLimits limits = builder.limits();
   limits.event_bytes *= 16;
+  limits.nesting *= 16;
+  CaptureReader reader(builder, limits.nesting);
   if (trim(input.peek(kKB)).starts_with('[')) {
     JsonSplitter splitter(input, limits);
     splitter.accept('[');
@@ -313,6 +330,7 @@ void read_gfxreconstruct(Input& input, TraceBuilder& builder) {
       reader.read_record(splitter.take_value(), line);
       if (!splitter.accept(',') && splitter.peek() != ']') splitter.refuse("',' or ']'");
     }
+    if (splitter.peek() != JsonSplitter::kEnd) splitter.refuse("the end of the file");
   } else {
     while (const auto line = input.take_line(limits.event_bytes)) {
       const std::string_view text = trim(*line);

@@ -103,8 +103,7 @@ class LifetimeReader {
 
 void LifetimeReader::add(const LifetimeCells& fields, bool inclusive, uint64_t line) {
   constexpr uint64_t kMostArenas = 65'536;
-  if (2 * read_.rows.size() >= builder_.limits().events)
-    fail("it has more than the limit of {} buffers", format_count(builder_.limits().events / 2));
+  builder_.limits().require_events_within(2 * (read_.rows.size() + 1));
   LifetimeRow row{std::string(fields[kId]), read_signed("lower", fields[kLower]),
                   read_signed(inclusive ? "end" : "upper", fields[kUpper]) + (inclusive ? 1 : 0),
                   read_bytes("size", fields[kSize]), read_alignment(fields[kAlignment])};

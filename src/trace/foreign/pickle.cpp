@@ -130,7 +130,8 @@ class Pickle::Machine {
 
   void count_value() {
     if (++pickle_.value_count_ > most_values_)
-      fail("it has more than the limit of {} values", format_count(most_values_));
+      fail("it has more than the limit of {} values; raise --limit pickle_values",
+           format_count(most_values_));
   }
 
   void push(Value value) {

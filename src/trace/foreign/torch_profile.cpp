@@ -109,6 +109,7 @@ class ProfileReader {
                                                       : address.whole(),
                       line, thread, names_.intern(device),
                       args["Total Allocated"] ? args["Total Allocated"].integer() : 0});
+      builder_.limits().require_events_within(memory_.size());
       requests_[device] += added.bytes > 0 ? 1 : 0;
     } else if (event["ph"].text() == "X" && !event["cat"].text().starts_with("gpu_")) {
       const double start = event["ts"].real();

@@ -102,6 +102,7 @@ class DumpReader {
 void read_vma_dump(Input& input, TraceBuilder& builder) {
   TraceLimits limits = builder.limits();
   limits.event_bytes = limits.document_bytes;
+  limits.event_bytes_name = "document";
   JsonSplitter splitter(input, limits);
   simdjson::dom::parser parser;
   const std::string_view text = splitter.take_value();
