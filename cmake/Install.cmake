@@ -11,7 +11,7 @@ install(FILES "${PROJECT_BINARY_DIR}/layer/VkLayer_vkpool_record.json" DESTINATI
 install(DIRECTORY "include/vkpool" TYPE INCLUDE)
 install(FILES tools/python/vkpool_torch.py "cmake/VkpoolGate.cmake"
         DESTINATION "${CMAKE_INSTALL_DATADIR}/vkpool")
-install(DIRECTORY tools/examples DESTINATION "${CMAKE_INSTALL_DATADIR}/vkpool")
+install(DIRECTORY tools/examples tools/ci DESTINATION "${CMAKE_INSTALL_DATADIR}/vkpool" USE_SOURCE_PERMISSIONS)
 install(FILES "traces/tiny.json" "traces/staging.csv"
         DESTINATION "${CMAKE_INSTALL_DATADIR}/vkpool/examples/traces")
 
@@ -42,7 +42,19 @@ endif()
 
 set(doc_folder "${CMAKE_INSTALL_DATADIR}/doc/vkpool")
 install(FILES README.md NOTICE.md DESTINATION "${doc_folder}")
-install(DIRECTORY docs DESTINATION "${doc_folder}")
+install(FILES traces/README.md DESTINATION "${doc_folder}/traces")
+install(DIRECTORY docs DESTINATION "${doc_folder}" PATTERN "*.md" EXCLUDE)
+# The pages link to sources, which are installed elsewhere.
+file(RELATIVE_PATH headers_from_docs "${CMAKE_INSTALL_FULL_DATADIR}/doc/vkpool/docs" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+file(GLOB pages CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" docs/*.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
+foreach(page IN LISTS pages)
+  file(READ "${page}" text)
+  string(REGEX REPLACE "]\\(\\.\\./tools/(python/)?" "](../../../vkpool/" text "${text}")
+  string(REPLACE "](../include/" "](${headers_from_docs}/" text "${text}")
+  file(WRITE "${VKPOOL_GENERATED_DIR}/${page}" "${text}")
+  install(FILES "${VKPOOL_GENERATED_DIR}/${page}" DESTINATION "${doc_folder}/docs")
+endforeach()
 # The licences of what NOTICE.md lists, as the build machine's packages give them.
 foreach(package libabsl-dev libcli11-dev libfmt-dev libjs-dygraphs libsimdjson-dev libvulkan-dev
                 libvulkan-volk-dev nlohmann-json3-dev)
