@@ -37,6 +37,23 @@ std::string function_name(const char* symbol) {
   return name.substr(0, name.find('('));
 }
 
+/// "file.cpp:12", or empty without debug information.
+std::string source_line(Dwfl_Module* module, Dwarf_Addr address) {
+  Dwarf_Addr bias = 0;
+  Dwarf_Die* unit = dwfl_module_addrdie(module, address, &bias);
+  // Clang writes no index of addresses, so then each unit is asked.
+  if (unit == nullptr || dwarf_haspc(unit, address - bias) != 1) {
+    unit = dwfl_module_nextcu(module, nullptr, &bias);
+    while (unit != nullptr && dwarf_haspc(unit, address - bias) != 1)
+      unit = dwfl_module_nextcu(module, unit, &bias);
+  }
+  Dwarf_Line* source = unit != nullptr ? dwarf_getsrc_die(unit, address - bias) : nullptr;
+  const char* file = source != nullptr ? dwarf_linesrc(source, nullptr, nullptr) : nullptr;
+  int line = 0;
+  if (file == nullptr || dwarf_lineno(source, &line) != 0) return "";
+  return without_folder(file) + ':' + std::to_string(line);
+}
+
 }  // namespace
 
 const Stacks::Stack& Stacks::current() {
@@ -68,12 +85,10 @@ void Stacks::add_frame(void* address, Stack& stack) {
       place.starts_with("libasan"))
     return;
 
-  int line = 0;
-  Dwfl_Line* source = dwfl_module_getsrc(module, call);
-  if (const char* file = source != nullptr
-                             ? dwfl_lineinfo(source, nullptr, &line, nullptr, nullptr, nullptr)
-                             : nullptr) {
-    place = without_folder(file) + ':' + std::to_string(line);
+  const auto [line, is_new] = lines_.try_emplace(address);
+  if (is_new) line->second = source_line(module, call);
+  if (!line->second.empty()) {
+    place = line->second;
   } else {
     std::array<char, 16> digits{};
     place += "+0x" + std::string(digits.begin(),

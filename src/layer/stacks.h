@@ -29,6 +29,7 @@ class Stacks {
   std::mutex mutex_;
   Dwfl* session_ = nullptr;
   std::map<std::vector<void*>, Stack> known_;
+  std::map<void*, std::string> lines_;
 };
 
 }  // namespace vkpool
