@@ -1,5 +1,6 @@
 /* Many threads on one recorder. See check-threads. */
 #include <pthread.h>
+#include <sched.h>
 
 #include "vkpool/record.h"
 
@@ -7,7 +8,15 @@ enum { THREADS = 8, ROUNDS = 2000 };
 
 static vkpool_recorder* recorder;
 static int planted_race;
-static volatile int racing;
+
+/* No lock orders these writes by chance, and every thread lives until all have written. */
+static void race(void) {
+  static volatile int64_t racing;
+  static int arrived;
+  ++racing;
+  __atomic_add_fetch(&arrived, 1, __ATOMIC_RELAXED);
+  while (__atomic_load_n(&arrived, __ATOMIC_RELAXED) < THREADS) sched_yield();
+}
 
 static void* work(void* thread) {
   const int64_t shape[] = {4, 4};
@@ -16,8 +25,8 @@ static void* work(void* thread) {
   request.shape = shape;
   request.rank = 2;
   request.tag = "a \"tensor\"\n";
+  if (planted_race) race();
   for (int round = 0; round < ROUNDS; ++round) {
-    if (planted_race) ++racing;
     if (round % 500 == 0) vkpool_record_mark(recorder, "step");
     vkpool_record_alloc_request(recorder, &request);
     vkpool_record_return(recorder, request.id);

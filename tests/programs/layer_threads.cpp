@@ -77,7 +77,7 @@ PFN_vkVoidFunction mock_command(const std::string& name) {
 }
 
 VkNegotiateLayerInterface layer{LAYER_NEGOTIATE_INTERFACE_STRUCT, nullptr, 2};
-volatile int racing = 0;
+volatile int64_t racing = 0;
 
 #define LAYER_CALL(name, device, ...) \
   reinterpret_cast<PFN_##name>(layer.pfnGetDeviceProcAddr(device, #name))(device, __VA_ARGS__)
@@ -129,6 +129,8 @@ int main(int argc, char** /*argv*/) {
     std::vector<std::jthread> threads;
     for (size_t thread = 0; thread < kThreads; ++thread)
       threads.emplace_back(work, devices.at(thread % 2), argc > 1);
+    // The layer's locks may order the others' writes by chance, but never this one.
+    if (argc > 1) racing = racing + 1;
   }
   LAYER_CALL(vkDestroyDevice, devices[0], nullptr);
   // The other device is left to the end of the process.
