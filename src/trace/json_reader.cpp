@@ -196,7 +196,11 @@ class JsonReader {
 
   /// Two events on one line and one event on two lines would add up to the right count.
   bool only_lines_start_events(size_t count) const {
-    if (static_cast<size_t>(std::ranges::count(lines_, '{')) == count) return true;
+    // A narrow sum takes fewer vector instructions than std::count's.
+    static_assert(kBatchBytes < UINT16_MAX);
+    uint16_t braces = 0;
+    for (const char byte : lines_) braces = static_cast<uint16_t>(braces + (byte == '{' ? 1 : 0));
+    if (braces == count) return true;
     size_t after_commas = 0;
     for (size_t brace = 0; (brace = lines_.find('{', brace + 1)) != std::string::npos;)
       after_commas += lines_[lines_.find_last_not_of(" \t\r", brace - 1)] == ',' ? 1 : 0;
