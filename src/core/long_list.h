@@ -38,6 +38,7 @@ class LongList {
   bool empty() const { return size_ == 0; }
   T& operator[](size_t index) { return pieces_[index / kPiece][index % kPiece]; }
   const T& operator[](size_t index) const { return pieces_[index / kPiece][index % kPiece]; }
+  const T& at(size_t index) const { return pieces_.at(index / kPiece).at(index % kPiece); }
   const T& back() const { return (*this)[size_ - 1]; }
   Iterator begin() const { return {this, 0}; }
   Iterator end() const { return {this, size_}; }

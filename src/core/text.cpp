@@ -57,6 +57,10 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return absl::StrJoin(parts, to_absl(separator));
 }
 
+std::string join_alternatives(const std::vector<std::string>& words) {
+  return join({words.begin(), words.end() - 1}) + " or " + words.back();
+}
+
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> pieces;
   for (const absl::string_view piece :

@@ -10,6 +10,8 @@ namespace vkpool {
 std::string_view trim(std::string_view text);
 std::string to_lower(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
+/// "a, b or c", of two or more.
+std::string join_alternatives(const std::vector<std::string>& words);
 /// The non-empty pieces between any of the `separators`.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);

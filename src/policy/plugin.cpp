@@ -94,19 +94,25 @@ class PluginPool final : public Policy {
 
 }  // namespace
 
-Plugin::Plugin(std::string_view settings) {
-  std::vector<std::string> others;
+PluginSettings split_plugin_settings(std::string_view settings) {
+  PluginSettings parts;
   for (const std::string_view setting : split_settings(settings)) {
     const size_t equals = setting.find('=');
-    if (equals != std::string_view::npos && path_.empty() &&
+    if (equals != std::string_view::npos && parts.path.empty() &&
         to_lower(trim(setting.substr(0, equals))) == "path") {
-      path_ = trim(setting.substr(equals + 1));
+      parts.path = trim(setting.substr(equals + 1));
     } else {
-      others.emplace_back(setting);
+      parts.others.emplace_back(setting);
     }
   }
-  if (path_.empty()) fail("a plugin needs its file: -p plugin:path=libmine.so");
-  settings_ = join(others, ",");
+  return parts;
+}
+
+Plugin::Plugin(std::string_view settings) {
+  const PluginSettings parts = split_plugin_settings(settings);
+  if (parts.path.empty()) fail("a plugin needs its file: -p plugin:path=libmine.so");
+  path_ = parts.path;
+  settings_ = join(parts.others, ",");
   try {
     load();
     read_options();

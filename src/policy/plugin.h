@@ -10,6 +10,14 @@
 
 namespace vkpool {
 
+struct PluginSettings {
+  /// Empty if none is given.
+  std::string path;
+  std::vector<std::string> others;
+};
+
+PluginSettings split_plugin_settings(std::string_view settings);
+
 /// A user's policy behind the C ABI. Its library stays loaded for the life of the process.
 class Plugin {
  public:

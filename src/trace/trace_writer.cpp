@@ -145,7 +145,7 @@ std::string TraceWriter::finish(const Trace& trace, const std::string& file) && 
     end = lines_.find('\n', start);
     out.append(lines_, start, end - start);
     if (request < request_ends_.size() && request_ends_[request] == end) {
-      const TraceRequest& record = trace.requests[request++];
+      const TraceRequest& record = trace.requests.at(request++);
       if (record.tag != 0)
         append_json_text(label("tag", trace.labels[record.tag], tags), out += R"(,"tag":)");
       const auto stack = split(trace.labels[record.stack], "\n");

@@ -38,6 +38,7 @@ TEST_CASE("endless input is refused at a lowered limit, within 1 GB of memory") 
     CHECK_HAS(ran.err, "--limit " + std::string(limit, std::strchr(limit, '=')));
   }
   CHECK_HAS(shell("vkpool profile $TRACES/tiny.json --limit evnts=9").err, "did you mean 'events'");
+  CHECK_EQ(shell("vkpool profile $TRACES/tiny.json --limit events=99,rank=9").exit_code, 0);
   CHECK_EQ(shell("vkpool profile $TRACES/tiny.json --limit events=99,document=4GB").exit_code, 0);
   CHECK_EQ(shell("vkpool profile $TRACES/tiny.json --limit events=2 --limit rank=9").exit_code, 2);
   CHECK_EQ(shell("vkpool profile $TRACES/tiny.json --limit events=99 --limit rank=9").exit_code, 0);

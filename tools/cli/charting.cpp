@@ -6,12 +6,11 @@
 
 namespace vkpool {
 
-Charting::Charting(const Arguments& arguments, const std::vector<std::string>& inputs,
-                   size_t policies, bool page)
+Charting::Charting(const Arguments& arguments, size_t traces, size_t policies, bool page)
     : page_(page),
       timeline_(arguments.timeline),
-      page_detail_(Detail::for_page(std::min(inputs.size(), kMostChartedTraces), policies)),
-      timeline_detail_(Detail::for_timeline(inputs.size(), policies)) {}
+      page_detail_(Detail::for_page(std::min(traces, kMostChartedTraces), policies)),
+      timeline_detail_(Detail::for_timeline(traces, policies)) {}
 
 bool Charting::has_page(size_t file) const { return page_ && file < kMostChartedTraces; }
 

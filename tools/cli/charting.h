@@ -12,9 +12,7 @@ namespace vkpool {
 /// Gathers what a command's page and its --timeline need, if it is to write them.
 class Charting {
  public:
-  /// Throws an InputError if the timeline cannot be written.
-  Charting(const Arguments& arguments, const std::vector<std::string>& inputs, size_t policies,
-           bool page);
+  Charting(const Arguments& arguments, size_t traces, size_t policies, bool page);
 
   /// Whether the trace of this file has charts, so that its replays need a log.
   bool wanted(size_t file) const { return timeline_ || has_page(file); }

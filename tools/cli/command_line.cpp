@@ -46,13 +46,16 @@ ExitCode run_command_line(int argc, char** argv) {
 
   Arguments arguments{argc > 0 ? argv[0] : "vkpool"};
   std::string manual_kind;
-  std::vector<CommandHelp> helps;
+  std::vector<std::pair<Command, std::function<ExitCode(const Arguments&)>>> commands;
   const auto manual_command = [&](const Arguments& /*arguments*/) {
+    std::vector<CommandHelp> helps;
+    helps.reserve(commands.size());
+    for (const auto& [command, run] : commands) helps.push_back(command.help());
     print(write_manual(manual_kind, helps));
     return kExitOk;
   };
   const Command::Words every_format{"text", "json", "csv", "markdown", "html"};
-  const std::vector<std::pair<Command, std::function<ExitCode(const Arguments&)>>> commands{
+  commands = decltype(commands){
       {Command(app, arguments, "replay", "Run policies on a trace, and show reuse and footprint",
                "  vkpool replay trace.json\n"
                "  vkpool replay trace.json -d sim -p bump:chunk=16MB --budget 512MB\n"
@@ -179,8 +182,6 @@ ExitCode run_command_line(int argc, char** argv) {
            .manual(manual_kind),
        manual_command},
   };
-  helps.reserve(commands.size());
-  for (const auto& [command, run] : commands) helps.push_back(command.help());
 
   // What follows -- is another program's, and may look like any of our options and commands.
   if (argc > 1 && argv[1] == std::string_view("record")) {

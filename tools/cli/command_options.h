@@ -351,8 +351,7 @@ class Command {
   void choice(const char* name, const char* placeholder, Value& value, Parse parse,
               const Words& words, const char* note = "") {
     choices_[name] = words;
-    parsed(name, placeholder, value, parse,
-           join({words.begin(), words.end() - 1}) + " or " + words.back() + note);
+    parsed(name, placeholder, value, parse, join_alternatives(words) + note);
   }
 
   CLI::Option* option(const std::string& name, const char* placeholder, const std::string& help,

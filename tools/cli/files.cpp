@@ -6,10 +6,10 @@
 
 #include "cli/console.h"
 #include "core/error.h"
-#include "core/options.h"
 #include "core/system.h"
 #include "core/text.h"
 #include "gate/baseline.h"
+#include "policy/plugin.h"
 #include "policy/registry.h"
 
 namespace vkpool {
@@ -23,15 +23,6 @@ bool is_same_file(const fs::path& output, const std::string& input) {
   return fs::equivalent(output, input == "-" ? "/dev/stdin" : input, missing);
 }
 
-void add_files_of(const std::string& policy, const std::string& device, Files& files) {
-  for (const std::string_view setting : split_settings(plugin_settings(policy).value_or(""))) {
-    if (option_name_in(setting) == "path")
-      files.emplace_back(trim(option_value_in(setting).value_or("")));
-  }
-  if (const auto [family, profile] = split_name(device); to_lower(family) == "sim")
-    files.emplace_back(trim(profile));
-}
-
 /// What cannot be read adds nothing here: the command itself reports it.
 template <typename Read>
 void if_readable(Read read) try {
@@ -40,17 +31,31 @@ void if_readable(Read read) try {
   return;
 }
 
+void add_plugin_file(const std::string& policy, Files& files) {
+  if (const auto settings = plugin_settings(policy))
+    files.push_back(split_plugin_settings(*settings).path);
+}
+
+void add_profile_file(const std::string& device, Files& files) {
+  if_readable([&] {
+    if (const DeviceChoice choice = parse_device(device); !choice.real)
+      files.push_back(choice.selector);
+  });
+}
+
 /// All that is read, except traces and the baseline itself.
 Files settings_files(const Arguments& arguments) {
   Files files = arguments.command;
   if (arguments.gate.config) files.push_back(*arguments.gate.config);
-  for (const std::string& policy : arguments.policies) add_files_of(policy, "", files);
-  for (const std::string& device : arguments.target.devices) add_files_of("", device, files);
+  for (const std::string& policy : arguments.policies) add_plugin_file(policy, files);
+  for (const std::string& device : arguments.target.devices) add_profile_file(device, files);
   // A pipe can be read only once.
   if (std::error_code missing; fs::is_regular_file(arguments.gate.baseline, missing)) {
     if_readable([&] {
-      for (const Baseline::Entry& entry : read_baseline(arguments.gate.baseline).entries)
-        add_files_of(entry.run.result.policy, entry.run.result.device, files);
+      for (const Baseline::Entry& entry : read_baseline(arguments.gate.baseline).entries) {
+        add_plugin_file(entry.run.result.policy, files);
+        add_profile_file(entry.run.result.device, files);
+      }
     });
   }
   return files;

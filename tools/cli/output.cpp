@@ -86,7 +86,7 @@ std::string Output::list_formats(bool as_extension) const {
     words.push_back(as_extension ? fmt::format(".{}", format == Format::html ? name : short_name)
                                  : std::string(name));
   }
-  return join({words.begin(), words.end() - 1}) + " or " + words.back();
+  return join_alternatives(words);
 }
 
 void Output::write() const {

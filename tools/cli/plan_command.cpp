@@ -91,9 +91,8 @@ void search_plan(const Arguments& arguments, const Stopwatch& started, Trace& tr
 
 std::string plan_page(const Arguments& arguments, const PlanReport& report, const Trace& trace) {
   const TraceIndex index(trace);
-  RunReport run{
-      .traces = {
-          Charting(arguments, arguments.traces, 1, /*page=*/true).begin(0, trace, &index, 1)}};
+  RunReport run{.traces = {Charting(arguments, arguments.traces.size(), 1, /*page=*/true)
+                               .begin(0, trace, &index, 1)}};
   run.traces[0].results[0].policy = kPlannedPolicy;
   Charting::add(run.traces[0], 0, index, log_of_plan(report.plan, trace, report.trace == nullptr));
   return render_page("plan", plan_document(report, Medium::page), run);

@@ -39,7 +39,7 @@ ExitCode profile_command(const Arguments& arguments) {
                        .csv = [&] { return profile_csv(report.value()); },
                        .html = [&] { return render_page("profile", document(Medium::page), run); },
                        .most_markdown_bytes = kMostCommentBytes});
-  Charting charting(arguments, files, policies.size(), /*page=*/true);
+  Charting charting(arguments, files.size(), policies.size(), /*page=*/true);
   if (output.format() == Format::html) {
     charting.stack_tags();
   } else {

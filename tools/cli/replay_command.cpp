@@ -79,7 +79,8 @@ ExitCode replay_command(const Arguments& arguments) {
        .csv = [&] { return run_csv(report); },
        .html =
            [&] { return render_page("replay", replay_document(report, Medium::page), report); }});
-  const Charting charting(arguments, files, policies.size(), output.format() == Format::html);
+  const Charting charting(arguments, files.size(), policies.size(),
+                          output.format() == Format::html);
   const Target target = open_target(arguments.target, "vulkan", arguments.replay.verify);
   report.device = target.info();
 

@@ -101,7 +101,7 @@ ExitCode run_sweep(const Arguments& arguments, const std::vector<NamedPolicy>& p
   }
   const std::vector<std::string> files = add_files(arguments.traces, sweep);
   SweepOutput output(arguments.output, sweep, arguments.shard);
-  const Charting charting(arguments, files, policies.size(),
+  const Charting charting(arguments, files.size(), policies.size(),
                           output.format() == Format::html && !sweep.space);
   const std::vector<Target> targets =
       open_targets(arguments.target, {"sim"}, arguments.replay.verify);

@@ -153,8 +153,7 @@ class Verdict {
     if (report_.policies.empty()) {
       add("recorded", Tone::plain,
           "Your own allocator's footprint is {}, {} the live peak. `vkpool compare` shows what "
-          "other "
-          "policies would need.",
+          "other policies would need.",
           format_size(recorded->figures.peak_reserved_bytes),
           format_overhead(recorded->figures.overhead()));
     }
