@@ -7,13 +7,15 @@
 
 namespace vkpool {
 
-bool BlockMap::Room::fits(const Request& request) const {
+bool BlockMap::Room::fits(const Request& request,
+                          const std::function<bool(BlockId)>& usable) const {
   // Only alignment can spoil a hole that is large enough, and it rarely spoils many.
   constexpr int kMostTried = 64;
   auto hole = holes.rbegin();
   for (int tried = 0; hole != holes.rend() && tried < kMostTried; ++hole, ++tried) {
     const auto [size, block, offset] = *hole;
     if (size < request.size) break;
+    if (usable && !usable(block)) continue;
     if (align_up(offset, request.alignment) + request.size <= offset + size) return true;
   }
   return false;
@@ -60,6 +62,18 @@ void BlockMap::remove(uint32_t request, const ReplayLog::Placed& placed) {
   block.used_bytes -= position->second - placed.offset;
   block.live.erase(position);
   count_free(block, true);
+}
+
+uint64_t BlockMap::stranded_bytes() const {
+  uint64_t bytes = 0;
+  for (const auto& [pool, room] : rooms_) bytes += room.stranded_bytes;
+  return bytes;
+}
+
+uint32_t BlockMap::request_before(BlockId id, uint64_t offset) const {
+  const auto& live = blocks_[id].live;
+  const auto next = live.lower_bound({offset, 0});
+  return next == live.begin() ? kNone : std::prev(next)->first.second;
 }
 
 uint64_t BlockMap::largest_hole(BlockId id) const {

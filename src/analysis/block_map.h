@@ -5,6 +5,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <cstdint>
+#include <functional>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -38,7 +39,8 @@ class BlockMap {
     absl::btree_set<std::tuple<uint64_t, BlockId, uint64_t>> holes;
 
     uint64_t largest_hole() const { return holes.empty() ? 0 : std::get<0>(*holes.rbegin()); }
-    bool fits(const Request& request) const;
+    /// Only blocks that `usable` accepts count.
+    bool fits(const Request& request, const std::function<bool(BlockId)>& usable = nullptr) const;
   };
 
   void acquire(const ReplayLog::Change& change, uint32_t event, uint32_t request);
@@ -50,7 +52,10 @@ class BlockMap {
   const std::vector<Block>& blocks() const { return blocks_; }
   const Room& room(uint32_t pool) { return rooms_[pool]; }
   uint64_t reserved_bytes() const { return reserved_bytes_; }
+  uint64_t stranded_bytes() const;
   uint64_t largest_hole(BlockId id) const;
+  /// The request that ends where a hole begins; `kNone` at the start of a block.
+  uint32_t request_before(BlockId id, uint64_t offset) const;
 
  private:
   using Position = decltype(Block::live)::const_iterator;

@@ -38,30 +38,30 @@ class Trend {
     if (larger && extends(index, previous_, largest)) {
       ++growth_.rises;
       last_rise_ = largest;
-      if (run_ == 0) current_.push_back(previous_);
+      if (run_.size() == 1) current_.push_back(previous_);
       for (const uint32_t request : current_) {
         growth_.shapes.push_back(index.shape(request));
         growth_.distinct_bytes += index.bytes(request);
       }
-      if (++run_ > longest_run_) {
-        longest_run_ = run_;
-        growth_.first_request = run_start_;
-        growth_.last_request = largest;
-      }
     } else {
       setbacks_ += previous_ == kNone || larger ? 0 : 1;
-      run_start_ = largest;
-      run_ = 0;
+      close_run();
     }
+    run_.push_back(largest);
     previous_ = largest;
     current_.clear();
+  }
+
+  void close_run() {
+    if (run_.size() > growth_.longest_run.size()) growth_.longest_run = run_;
+    run_.clear();
   }
 
   /// A cache that starts anew for each prompt falls back now and then. Random sizes fall back as
   /// often as they rise. A buffer that finds its size in the first few steps has stopped growing.
   bool grows(uint64_t least_run, uint32_t requests) const {
     constexpr uint64_t kManyRises = 16;
-    return longest_run_ >= least_run && growth_.rises >= 4 * setbacks_ &&
+    return growth_.longest_run.size() > least_run && growth_.rises >= 4 * setbacks_ &&
            (growth_.rises >= kManyRises || last_rise_ >= requests / 2);
   }
   const Growth& growth() const { return growth_; }
@@ -72,10 +72,8 @@ class Trend {
   /// This step's requests of a new shape.
   std::vector<uint32_t> current_;
   uint32_t previous_ = kNone;
-  uint32_t run_start_ = 0;
   uint32_t last_rise_ = 0;
-  uint64_t run_ = 0;
-  uint64_t longest_run_ = 0;
+  std::vector<uint32_t> run_;
   uint64_t setbacks_ = 0;
 };
 
@@ -103,6 +101,7 @@ std::vector<Growth> find_growth(const TraceIndex& index) {
   std::vector<Growth> growing;
   for (auto& [key, trend] : trends) {
     trend.close_step(index);
+    trend.close_run();
     const bool known = !growing.empty() && growing.back().tag == key.first;
     if (!known && trend.grows(least_run, index.request_count()))
       growing.emplace_back(trend.growth()).tag = key.first;

@@ -15,9 +15,8 @@ struct Growth {
   uint32_t tag = 0;
   /// How often its new size was larger than the one before.
   uint64_t rises = 0;
-  /// The two ends of its longest run of rises.
-  uint32_t first_request = 0;
-  uint32_t last_request = 0;
+  /// The largest request of each step in its longest run of rises.
+  std::vector<uint32_t> longest_run;
   /// One request of each of those shapes: what a pool keyed by shape would keep at the least.
   uint64_t distinct_bytes = 0;
   /// The shapes that it passed through while it rose.

@@ -3,29 +3,14 @@
 #include <array>
 
 #include "core/slots.h"
-#include "engine/null_backing.h"
 
 namespace vkpool {
 
 std::string_view to_string(Cause cause) {
   constexpr std::array<std::string_view, kCauseCount> kNames{
       "first_of_its_kind", "all_in_use", "larger_than_cached", "no_hole", "passed_over",
-      "separate",          "dropped"};
+      "separate",          "dropped",    "other_stream",       "rounding"};
   return kNames[static_cast<size_t>(cause)];
-}
-
-bool reuses_only_by_key(const PolicyFactory& policy) {
-  if (!policy.create) return false;
-  NullBacking backing;
-  const auto pool = policy.create(backing);
-  const auto misses = [&](uint32_t key) {
-    const uint32_t before = backing.acquired();
-    if (const auto placement = pool->allocate({.size = 64, .key = key}))
-      pool->deallocate(*placement);
-    return backing.acquired() > before;
-  };
-  misses(0);
-  return !misses(0) && misses(1);
 }
 
 Cause MissJudge::judge(const Demand& demand, uint32_t pool, const BlockMap::Room& room) {

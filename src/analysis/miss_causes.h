@@ -22,15 +22,13 @@ enum class Cause : uint8_t {
   passed_over,
   separate,
   dropped,
+  other_stream,
+  rounding,
 };
-inline constexpr size_t kCauseCount = 7;
+inline constexpr size_t kCauseCount = 9;
 
 /// The spelling in JSON.
 std::string_view to_string(Cause cause);
-
-/// Tries the policy on three requests, to see whether it keeps returned memory for one key only.
-/// To such a pool, idle blocks of other keys are no room at all.
-bool reuses_only_by_key(const PolicyFactory& policy);
 
 /// Follows a replay from outside the policy, and gives each miss one cause.
 class MissJudge {

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "core/slots.h"
+#include "core/units.h"
 
 namespace vkpool {
 namespace {
@@ -23,8 +24,8 @@ PinnedBlock describe_pinned(const BlockMap& map, BlockId id) {
 class PolicyProfiler {
  public:
   PolicyProfiler(const TraceIndex& index, const ReplayLog& log, PolicyProfile& profile,
-                 std::optional<uint32_t> at)
-      : index_(index), log_(log), profile_(profile), at_(at), judge_(profile.keyed) {
+                 PolicyProbe& probe, std::optional<uint32_t> at)
+      : index_(index), log_(log), profile_(profile), probe_(probe), at_(at), judge_(profile.keyed) {
     profile_.shapes.resize(index.shape_count());
   }
 
@@ -36,6 +37,7 @@ class PolicyProfiler {
     const uint32_t last_event =
         result.failure ? result.failed_event : std::max(index_.trace().event_count, 1U) - 1;
     if (at_ && *at_ <= last_event && !profile_.chosen) profile_.chosen = snapshot(*at_);
+    if (!result.failure) note_unload(last_event);
     profile_.end = snapshot(last_event);
     profile_.misses_by_tag = misses_by_tag_.ranked();
     profile_.misses_by_shape = misses_by_shape_.ranked();
@@ -49,7 +51,10 @@ class PolicyProfiler {
 
   void step(const Event& event, const ReplayLog::Changes& changes) {
     if (at_ && event.index > *at_ && !profile_.chosen) profile_.chosen = snapshot(*at_);
-    if (event.op == Op::mark) phase_ = event.subject;
+    if (event.op == Op::mark) {
+      if (event.index > 0) note_unload(event.index - 1);
+      phase_ = event.subject;
+    }
     if (event.op == Op::alloc) {
       serve(event, changes);
     } else {
@@ -67,6 +72,7 @@ class PolicyProfiler {
       profile_.failed_request = request;
       profile_.failed_request_size = std::max(demand.request.size, index_.bytes(request));
       apply(changes, {.event = event.index});
+      profile_.failed_request_had_hole = had_hole(demand);
       return;
     }
 
@@ -76,7 +82,7 @@ class PolicyProfiler {
     DeviceAllocation allocation{
         .event = event.index, .request = request, .required = demand.request.size};
     if (taken > 0) {
-      allocation.cause = judge_.judge(demand, placed.pool, map_.room(placed.pool));
+      allocation.cause = cause_of_miss(demand, placed.pool);
       count_miss(request, allocation.cause, taken);
     }
     count_use(request, taken == 0);
@@ -85,6 +91,61 @@ class PolicyProfiler {
     judge_.placed(demand, placed);
     live_bytes_ += demand.live_bytes;
     required_bytes_ += demand.request.size;
+  }
+
+  /// Whether the pool of the last request like it has a hole for it.
+  bool had_hole(const Demand& demand) {
+    const Request& wanted = demand.request;
+    if (demand.description == kNone || demand.dedicated || wanted.separate) return false;
+    for (size_t request = log_.placements.size(); request-- > 0;) {
+      const Request& other = demand_of(static_cast<uint32_t>(request)).request;
+      const uint32_t pool = log_.placements[request].pool;
+      if (pool != kNone && other.memory_type == wanted.memory_type &&
+          other.optimal_image == wanted.optimal_image)
+        return map_.room(pool).fits(wanted);
+    }
+    return false;
+  }
+
+  /// The judge sees holes. What keeps this policy from using them, only the probe knows.
+  Cause cause_of_miss(const Demand& demand, uint32_t pool) {
+    const BlockMap::Room& room = map_.room(pool);
+    const Cause cause = judge_.judge(demand, pool, room);
+    if ((cause != Cause::passed_over && cause != Cause::no_hole) || room.holes.empty())
+      return cause;
+    if (cause == Cause::passed_over && probe_.separates_streams() &&
+        !room.fits(demand.request, [&](BlockId id) {
+          const uint32_t user = map_.blocks()[id].last_request;
+          return user == kNone || demand_of(user).request.stream == demand.request.stream;
+        }))
+      return Cause::other_stream;
+    const auto [size, block, offset] = *room.holes.rbegin();
+    const uint32_t before = map_.request_before(block, offset);
+    const bool rounded = before != kNone && probe_.rounding_of(demand_of(before).request) >= size;
+    return rounded ? Cause::rounding : cause;
+  }
+
+  /// Call at the end of each phase.
+  void note_unload(uint32_t event) {
+    constexpr uint64_t kLeastStranded = 4 * kMB;
+    // Without marks there is no level between phases, and the peak stands in for it.
+    const uint64_t loaded =
+        index_.phase_count() > 1 ? most_live_between_phases_ : index_.peak_bytes();
+    most_live_between_phases_ = std::max(most_live_between_phases_, live_bytes_);
+    const uint64_t stranded = map_.stranded_bytes();
+    // A margin keeps a slow climb from taking a snapshot at every phase.
+    const uint64_t most = profile_.unloaded ? profile_.unloaded->split.stranded_bytes : 0;
+    if (live_bytes_ <= loaded / 2 && stranded >= std::max(kLeastStranded, most + most / 8) &&
+        stranded >= map_.reserved_bytes() / 2 && stranded >= loaded / 2)
+      profile_.unloaded = snapshot(event);
+  }
+
+  /// A phase after which a key has no fair chance to be asked for again.
+  bool is_final_or_main(uint32_t phase) const {
+    const auto& phases = index_.trace().phases;
+    const uint32_t count = index_.request_count();
+    const uint32_t end = phase + 1 < phases.size() ? phases[phase + 1].first_request : count;
+    return end == count || end - phases[phase].first_request > count / 2;
   }
 
   void take_back(uint32_t request) {
@@ -129,7 +190,7 @@ class PolicyProfiler {
       return;
     }
     ++use.hits;
-    use.hit_again = use.hit_again || phase_ > use.first_phase || index_.phase_count() == 1;
+    use.hit_again = use.hit_again || phase_ > use.first_phase || is_final_or_main(phase_);
   }
 
   PhaseCost& note_reserved() {
@@ -157,6 +218,19 @@ class PolicyProfiler {
     return gaps;
   }
 
+  void add_rounding(const BlockMap::Block& block, Rounding& rounding) const {
+    for (auto live = block.live.begin(); live != block.live.end(); ++live) {
+      const auto next = std::next(live);
+      const uint64_t limit = next == block.live.end() ? block.size : next->first.first;
+      if (limit <= live->second) continue;
+      const uint32_t request = live->first.second;
+      const uint64_t bytes =
+          std::min(limit - live->second, probe_.rounding_of(demand_of(request).request));
+      rounding.bytes += bytes;
+      if (bytes > rounding.example_bytes) rounding = {rounding.bytes, request, bytes};
+    }
+  }
+
   Snapshot snapshot(uint32_t event) const {
     Snapshot shot{.event = event,
                   .reserved_bytes = map_.reserved_bytes(),
@@ -178,6 +252,7 @@ class PolicyProfiler {
         const PinnedBlock& pinned = shot.pinned.emplace_back(describe_pinned(map_, id));
         shot.split.stranded_bytes += pinned.free_bytes;
         shot.alignment_bytes += alignment_gaps(block);
+        add_rounding(block, shot.rounding);
         shot.largest_hole = std::max(shot.largest_hole, pinned.largest_hole);
         stranded_by_tag.add(index_.tag(pinned.pins.front()), pinned.free_bytes);
       }
@@ -192,6 +267,7 @@ class PolicyProfiler {
   const TraceIndex& index_;
   const ReplayLog& log_;
   PolicyProfile& profile_;
+  PolicyProbe& probe_;
   std::optional<uint32_t> at_;
   BlockMap map_;
   MissJudge judge_;
@@ -200,6 +276,7 @@ class PolicyProfiler {
   std::vector<size_t> allocation_by_block_;
   uint32_t phase_ = 0;
   uint64_t live_bytes_ = 0;
+  uint64_t most_live_between_phases_ = 0;
   uint64_t required_bytes_ = 0;
 };
 
@@ -220,9 +297,9 @@ Amount PolicyProfile::never_hit_again() const {
 }
 
 PolicyProfile profile_policy(const TraceIndex& index, const ReplayLog& log, Result result,
-                             bool keyed, std::optional<uint32_t> at) {
-  PolicyProfile profile{.result = std::move(result), .keyed = keyed};
-  PolicyProfiler(index, log, profile, at).run();
+                             PolicyProbe probe, std::optional<uint32_t> at) {
+  PolicyProfile profile{.result = std::move(result), .keyed = probe.is_keyed()};
+  PolicyProfiler(index, log, profile, probe, at).run();
   return profile;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/miss_causes.h"
+#include "analysis/policy_probe.h"
 #include "analysis/tally.h"
 #include "analysis/trace_index.h"
 #include "core/result.h"
@@ -23,6 +24,14 @@ struct PinnedBlock {
   std::vector<uint32_t> pins;
 };
 
+/// Stranded bytes that the policy itself adds to the requests before them.
+struct Rounding {
+  uint64_t bytes = 0;
+  /// The request that gets the most, and how much that is.
+  uint32_t example = 0;
+  uint64_t example_bytes = 0;
+};
+
 /// A policy's memory at one moment.
 struct Snapshot {
   uint32_t event = 0;
@@ -32,6 +41,7 @@ struct Snapshot {
   uint64_t largest_hole = 0;
   /// The stranded bytes that lie in gaps left to align the next request.
   uint64_t alignment_bytes = 0;
+  Rounding rounding;
   /// Idle blocks, by the request that used them last.
   Ranking idle_by_shape;
   Ranking idle_by_tag;
@@ -66,7 +76,8 @@ struct ShapeUse {
   uint64_t requests = 0;
   uint64_t hits = 0;
   uint32_t first_phase = 0;
-  /// Hit after the phase that first asked for it, or at all in a trace of one phase.
+  /// Hit after the phase that first asked for it. In the last phase with requests, and in one that
+  /// has most of them, any hit counts.
   bool hit_again = false;
 };
 
@@ -84,11 +95,15 @@ struct PolicyProfile {
   std::optional<Snapshot> peak;
   /// At the moment that was asked for, if the policy got there.
   std::optional<Snapshot> chosen;
+  /// The end of the phase, after most live memory has gone, with the most stranded. Nothing unless
+  /// that is most of what is reserved.
+  std::optional<Snapshot> unloaded;
   /// After the last event, or at the failure.
   Snapshot end;
   /// The request that could not be served, and what the device required of it.
   std::optional<uint32_t> failed_request;
   uint64_t failed_request_size = 0;
+  bool failed_request_had_hole = false;
 
   std::array<Amount, kCauseCount> misses{};
   /// Those in the phase that first asks for their shape.
@@ -106,8 +121,7 @@ struct PolicyProfile {
   Amount never_hit_again() const;
 };
 
-/// `keyed` is what `reuses_only_by_key` says of the policy.
 PolicyProfile profile_policy(const TraceIndex& index, const ReplayLog& log, Result result,
-                             bool keyed, std::optional<uint32_t> at = std::nullopt);
+                             PolicyProbe probe, std::optional<uint32_t> at = std::nullopt);
 
 }  // namespace vkpool

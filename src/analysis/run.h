@@ -27,6 +27,7 @@ struct TraceRun {
   uint64_t peak_live_bytes = 0;
   bool has_shapes = false;
   std::vector<Result> results;
+  Runtime runtime = Runtime::other;
   /// Each is there only if it will be written.
   std::optional<RunCharts> page;
   std::optional<RunCharts> timeline;

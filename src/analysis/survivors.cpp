@@ -161,6 +161,8 @@ class Judge {
 
   Ranking find_hoarders(const absl::flat_hash_map<uint32_t, Group>& survivors_by_tag) const {
     Ranking hoarders;
+    // A program that goes on for long with no new request has only been setting itself up.
+    if (2 * last_phase_ < index_.phase_count()) return hoarders;
     for (const auto& [tag, level] : levels_) {
       const auto kept = survivors_by_tag.find(tag);
       const auto survivors = static_cast<uint64_t>(
@@ -242,6 +244,23 @@ class Judge {
   absl::flat_hash_map<uint32_t, Level> levels_;
 };
 
+Ranking find_kept_until_exit(const TraceIndex& index, uint64_t warmup) {
+  constexpr uint64_t kLeastPhases = 3;
+  const uint32_t last_request = index.born(index.request_count() - 1);
+  absl::flat_hash_map<uint32_t, absl::flat_hash_set<uint32_t>> phases_by_tag;
+  Tally kept;
+  for (uint32_t request = 0; request < index.request_count(); ++request) {
+    const uint32_t phase = index.phase_at(index.born(request));
+    if (index.survives(request) || index.ended(request) < last_request || phase < warmup) continue;
+    phases_by_tag[index.tag(request)].insert(phase);
+    kept.add(index.tag(request), index.bytes(request));
+  }
+  Ranking ranking = kept.ranked();
+  std::erase_if(ranking,
+                [&](const Share& tag) { return phases_by_tag[tag.key].size() < kLeastPhases; });
+  return ranking;
+}
+
 void summarise_fates(const TraceIndex& index, Survivors& survivors) {
   std::array<Tally<>, kFateCount> tags;
   std::array<uint32_t, kFateCount> previous_phase{};
@@ -287,6 +306,7 @@ Survivors judge_survivors(const TraceIndex& index, uint64_t warmup,
     }
   }
   summarise_fates(index, survivors);
+  survivors.kept_until_exit = find_kept_until_exit(index, warmup);
   std::ranges::stable_sort(survivors.requests, [&](const Survivor& a, const Survivor& b) {
     return std::tuple(a.fate, index.bytes(b.request)) < std::tuple(b.fate, index.bytes(a.request));
   });

@@ -42,6 +42,8 @@ struct Survivors {
   bool spread_like_a_leak = false;
   /// Tags whose requests pile up from phase to phase and are returned only at the end.
   Ranking hoarded;
+  /// Tags with requests from several phases that only the teardown returns. A leak would look so.
+  Ranking kept_until_exit;
 
   const FateSummary& operator[](Fate fate) const { return fates[static_cast<size_t>(fate)]; }
   /// Nothing if the trace cannot tell.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/arithmetic.h"
+#include "core/caveat.h"
 #include "vkpool/figures.h"
 #include "vkpool/status.h"
 
@@ -70,6 +71,19 @@ struct PlanFigures {
   double setup_seconds = 0;
 };
 
+/// A replay of the trace's start, and then of its growth carried on.
+struct LongerRun {
+  /// If not, the policy failed or grew past all reason, and the figures stop there.
+  bool finished = false;
+  uint64_t requests = 0;
+  uint64_t allocations = 0;
+  uint64_t allocated_bytes = 0;
+  uint64_t peak_live_bytes = 0;
+  uint64_t peak_reserved_bytes = 0;
+  /// How many times as long the sizes grow as in the trace.
+  uint64_t times = 0;
+};
+
 /// One policy on one trace and device. After a failure the figures cover the events before it.
 struct Result {
   std::string trace;
@@ -85,10 +99,16 @@ struct Result {
   uint64_t skipped_returns = 0;
   uint64_t implied_returns = 0;
   bool cut_short = false;
+  /// Of the whole trace, whereas the figures stop at a failure.
+  uint64_t trace_requests = 0;
+  /// The trace's own, and those that follow from the device.
+  std::vector<Caveat> caveats;
 
   std::optional<uint64_t> budget_bytes;
   /// Requests that went to another heap, because the one that they preferred was full.
   uint64_t fallback_requests = 0;
+  /// The most of their bytes that were live at once.
+  uint64_t spilled_bytes = 0;
   /// The simulated device had to guess what the driver requires.
   bool estimate = false;
   std::string policy_version;
@@ -98,6 +118,8 @@ struct Result {
   /// With half precision: the footprint at full precision, if that run finished.
   std::optional<uint64_t> full_precision_peak_bytes;
 
+  /// Only in a comparison, on a trace whose sizes grow.
+  std::optional<LongerRun> longer_run;
   std::optional<PlanFigures> plan;
   std::optional<HandleCounts> handles;
   ContentCounts contents;
@@ -114,9 +136,18 @@ struct Result {
     const HeapUse& use = figures.heaps[heap];
     if (use.size == UINT64_MAX && !budget_bytes) return std::nullopt;
     const uint64_t budget = budget_bytes.value_or(UINT64_MAX);
-    return std::min(use.size - use.peak_reserved_bytes,
+    return std::min(use.size - std::min(use.size, use.peak_reserved_bytes),
                     budget - std::min(budget, figures.peak_reserved_bytes));
   }
+  /// Only `recorded` can pass a heap's size, because it took its memory from another device.
+  std::optional<size_t> overfull_heap() const {
+    for (size_t heap = 0; heap < figures.heaps.size(); ++heap) {
+      if (figures.heaps[heap].peak_reserved_bytes > figures.heaps[heap].size) return heap;
+    }
+    return std::nullopt;
+  }
+  /// Every request got memory in the heap that it wanted.
+  bool fits() const { return !failure && fallback_requests == 0 && !overfull_heap(); }
   /// Something went wrong other than memory being short, which fails any command.
   bool untrustworthy() const {
     return is_fatal(status()) || (driver && driver->validation_count > 0);

@@ -39,6 +39,9 @@ std::optional<Failure> Placer::place_elsewhere(Held& held, uint32_t number,
       auto again = find_room(held, request);
       if (!again) {
         ++fallback_requests_;
+        held.spilled = true;
+        spilled_bytes_ += held.live_bytes;
+        peak_spilled_bytes_ = std::max(peak_spilled_bytes_, spilled_bytes_);
         return check(held, number, request, demand.dedicated ? kNone : pools_.pool_for(request));
       }
       if (is_fatal(again->status)) return again;

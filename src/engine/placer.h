@@ -25,6 +25,8 @@ class Placer {
     ResourceId handle = kNone;
     /// `kNone` for dedicated memory.
     uint32_t pool = kNone;
+    /// It is in another heap than it preferred.
+    bool spilled = false;
   };
 
   Placer(const Specs& specs, const PolicyFactory& policy, Device& device, uint64_t budget,
@@ -52,6 +54,7 @@ class Placer {
   Demands& demands() { return demands_; }
   Pools& pools() { return pools_; }
   uint64_t fallback_requests() const { return fallback_requests_; }
+  uint64_t peak_spilled_bytes() const { return peak_spilled_bytes_; }
 
  private:
   std::optional<Failure> place_otherwise(Held& held, uint32_t number, const Placement* planned);
@@ -70,6 +73,8 @@ class Placer {
   const Specs& specs_;
   Device& device_;
   uint64_t fallback_requests_ = 0;
+  uint64_t spilled_bytes_ = 0;
+  uint64_t peak_spilled_bytes_ = 0;
   // In this order, so that pools go before handles and handles before their memory.
   Ledger ledger_;
   Checker checker_;
@@ -101,6 +106,10 @@ class Placer {
   if (held.handle != kNone)
     handles_.keep(demands_[held.spec].description, held.placement,
                   std::exchange(held.handle, kNone));
+  if (held.spilled) [[unlikely]] {
+    spilled_bytes_ -= held.live_bytes;
+    held.spilled = false;
+  }
   checker_.remove(held.placement);
   ledger_.vacate(held.placement.block, held.live_bytes, held.required_bytes);
   if (held.pool == kNone) [[unlikely]] {

@@ -5,16 +5,83 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "core/units.h"
+#include "device/memory_type.h"
 
 namespace vkpool {
 namespace {
 
+/// Puts the program's own blocks into the heaps of a device that it may never have run on.
+class RecordedHeaps {
+ public:
+  /// A reserve names no memory type, so it goes with the request that it was taken for.
+  RecordedHeaps(const Trace& trace, const DeviceInfo& device, Result& result)
+      : device_(device), result_(result), held_(device.heaps.size()) {
+    size_t reservations = 0;
+    const RequestSpec* spec = nullptr;
+    for (const Event& event : trace.events) {
+      reservations += event.op == Op::reserve ? 1 : 0;
+      if (event.op == Op::alloc) spec = &trace.spec_of(event.subject);
+      if (event.op == Op::alloc) blocks_.resize(reservations, {spec});
+    }
+    blocks_.resize(reservations, {spec});
+    for (const MemoryHeap& heap : device.heaps) result.figures.heaps.push_back({heap.size});
+  }
+
+  void reserve(uint32_t reservation, uint64_t size) {
+    Block& block = blocks_[reservation];
+    if (block.spec != nullptr) choose_heap(block, *block.spec, size);
+    uint64_t& peak = result_.figures.heaps[block.heap].peak_reserved_bytes;
+    peak = std::max(peak, held_[block.heap] += size);
+    if (!block.spilled) return;
+    ++result_.fallback_requests;
+    result_.spilled_bytes = std::max(result_.spilled_bytes, spilled_ += size);
+  }
+
+  void release(uint32_t reservation, uint64_t size) {
+    held_[blocks_[reservation].heap] -= size;
+    spilled_ -= blocks_[reservation].spilled ? size : 0;
+  }
+
+ private:
+  struct Block {
+    const RequestSpec* spec = nullptr;
+    uint32_t heap = 0;
+    bool spilled = false;
+  };
+
+  /// As for a policy, but a block that fits nowhere stays in its first choice, and overfills it.
+  void choose_heap(Block& block, const RequestSpec& spec, uint64_t size) const {
+    const auto has_room = [&](uint32_t type) {
+      const uint32_t heap = device_.types[type].heap;
+      return held_[heap] + size <= device_.heaps[heap].size;
+    };
+    const Outcome<uint32_t> first = choose_memory_type(device_, ~0U, spec.memory, spec.prefer);
+    if (!first) return;
+    block.heap = device_.types[*first].heap;
+    if (has_room(*first) || spec.prefer == 0) return;
+    const std::vector<uint32_t> others =
+        fallback_types(device_, ~0U, spec.memory, spec.memory | spec.prefer, *first);
+    if (const auto other = std::ranges::find_if(others, has_room); other != others.end())
+      block = {&spec, device_.types[*other].heap, true};
+  }
+
+  const DeviceInfo& device_;
+  Result& result_;
+  /// By reservation.
+  std::vector<Block> blocks_;
+  /// By heap.
+  std::vector<uint64_t> held_;
+  uint64_t spilled_ = 0;
+};
+
 class RecordedRun {
  public:
-  RecordedRun(const Trace& trace, const ReplayOptions& options)
+  RecordedRun(const Trace& trace, const DeviceInfo& device, const ReplayOptions& options)
       : trace_(trace),
         options_(options),
-        first_steady_(trace.first_steady_request(options.warmup)) {}
+        first_steady_(trace.first_steady_request(options.warmup)) {
+    if (!device.ideal) heaps_.emplace(trace, device, result_);
+  }
 
   Result run() && {
     for (const Event& event : trace_.events) {
@@ -65,6 +132,8 @@ class RecordedRun {
           {size, options_.log->steps - 1, event.subject, kNone, acquired});
     reserved = acquired ? reserved + size : reserved - size;
     blocks_ = acquired ? blocks_ + 1 : blocks_ - 1;
+    if (heaps_ && acquired) heaps_->reserve(event.subject, size);
+    if (heaps_ && !acquired) heaps_->release(event.subject, size);
     if (!acquired) return true;
     just_reserved_ = true;
     figures_.allocated_bytes += size;
@@ -80,21 +149,22 @@ class RecordedRun {
   uint32_t first_steady_;
   Result result_;
   Figures& figures_ = result_.figures;
+  std::optional<RecordedHeaps> heaps_;
   uint64_t blocks_ = 0;
   bool just_reserved_ = false;
 };
 
 }  // namespace
 
-Result replay_recorded(const Trace& trace, const ReplayOptions& options) {
+Result replay_recorded(const Trace& trace, const DeviceInfo& device, const ReplayOptions& options) {
   if (trace.reservations.empty()) {
     fail(
         "{} has no reserve or release events, which -p recorded reads; `vkpool record`, PyTorch "
         "snapshots, GFXReconstruct captures and VMA dumps have them",
         printable(trace.path));
   }
-  Result result = RecordedRun(trace, options).run();
-  describe_run_in(result, trace, options);
+  Result result = RecordedRun(trace, device, options).run();
+  describe_run_in(result, trace, device, options);
   return result;
 }
 

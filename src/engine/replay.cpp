@@ -9,6 +9,7 @@
 #include "core/stopwatch.h"
 #include "engine/arenas.h"
 #include "engine/contents.h"
+#include "engine/device_caveats.h"
 #include "engine/placer.h"
 
 namespace vkpool {
@@ -66,6 +67,7 @@ class Replay {
     result_.figures = placer_.ledger().figures();
     result_.policy_seconds = std::max(placer_.pools().policy_seconds(), 0.0);
     result_.fallback_requests = placer_.fallback_requests();
+    result_.spilled_bytes = placer_.peak_spilled_bytes();
     result_.contents = contents_.counts();
     if (arenas_) result_.plan = arenas_->figures();
     if (has_handles_) result_.handles = placer_.handles().counts();
@@ -202,11 +204,10 @@ Result replay(const Trace& trace, const PolicyFactory& policy, Device& device,
   const Stopwatch watch;
   Result result = Replay(trace, policy, device, options).run();
   result.seconds = watch.seconds();
-  result.device = device.info().id;
   result.verified = options.verify;
   result.policy_version = policy.version;
   result.estimate = device.info().estimate;
-  describe_run_in(result, trace, options);
+  describe_run_in(result, trace, device.info(), options);
   return result;
 }
 
@@ -220,14 +221,19 @@ std::vector<Demand> demands_on(Device& device, const Trace& trace) {
   return demands.all();
 }
 
-void describe_run_in(Result& result, const Trace& trace, const ReplayOptions& options) {
+void describe_run_in(Result& result, const Trace& trace, const DeviceInfo& device,
+                     const ReplayOptions& options) {
   result.trace = trace.name;
+  result.device = device.id;
+  result.trace_requests = trace.requests.size();
   result.empty_requests = trace.empty_requests;
   result.skipped_returns = trace.skipped_returns;
   result.implied_returns = trace.implied_returns;
   result.cut_short = trace.cut_short;
   result.budget_bytes = options.budget;
   result.checked = options.check;
+  result.caveats = trace.caveats;
+  add_device_caveats(trace, device, result);
 }
 
 }  // namespace vkpool

@@ -38,7 +38,8 @@ Result replay(const Trace& trace, const PolicyFactory& policy, Device& device,
 /// What each spec comes to on the device. Throws an InputError for a request that it cannot meet.
 std::vector<Demand> demands_on(Device& device, const Trace& trace);
 
-/// Fills in the facts about the trace and the options.
-void describe_run_in(Result& result, const Trace& trace, const ReplayOptions& options);
+/// Fills in the facts about the trace, the device and the options.
+void describe_run_in(Result& result, const Trace& trace, const DeviceInfo& device,
+                     const ReplayOptions& options);
 
 }  // namespace vkpool

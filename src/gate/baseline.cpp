@@ -156,6 +156,7 @@ Baseline read_baseline(const std::string& path) {
     }
     if (json.contains("devices")) baseline.devices = list_at(json, "devices");
     for (const Json& device : baseline.devices) text_at(device, "id");
+    if (has_value(json, "caveats")) baseline.caveats = list_at(json, "caveats");
     return baseline;
   });
 }
@@ -177,13 +178,16 @@ Json baseline_entry(Json result, const Measurement& run) {
   return result;
 }
 
-std::string format_baseline(std::vector<Json> entries, std::vector<Json> devices) {
+std::string format_baseline(std::vector<Json> entries, std::vector<Json> devices, Json caveats) {
   std::ranges::sort(entries, {}, key_of);
   std::ranges::sort(devices, {}, [](const Json& device) { return text_at(device, "id"); });
   std::string out;
-  write_nested(
-      {{"format", "vkpool-report"}, {"version", 1}, {"results", entries}, {"devices", devices}}, 0,
-      out);
+  write_nested({{"format", "vkpool-report"},
+                {"version", 1},
+                {"results", entries},
+                {"devices", devices},
+                {"caveats", std::move(caveats)}},
+               0, out);
   return out + '\n';
 }
 

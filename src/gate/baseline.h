@@ -19,6 +19,7 @@ struct Baseline {
   std::vector<Entry> entries;
   /// As in a report.
   Json devices = Json::array();
+  Json caveats = Json::array();
 
   const Entry* find(const std::string& trace, const std::string& policy,
                     const std::string& device) const;
@@ -34,7 +35,7 @@ Baseline read_baseline(const std::string& path);
 /// the largest tags and shapes.
 Json baseline_entry(Json result, const Measurement& run);
 /// Sorted, with a line for each figure, tag and shape, so that a diff can be reviewed.
-std::string format_baseline(std::vector<Json> entries, std::vector<Json> devices);
+std::string format_baseline(std::vector<Json> entries, std::vector<Json> devices, Json caveats);
 
 /// A name as a JSON file gives it back: bytes that are not UTF-8 do not survive.
 std::string as_stored(const std::string& name);

@@ -40,6 +40,19 @@ bool imports_memory(const void* next) {
              nullptr;
 }
 
+bool is_out_of_memory(VkResult result) {
+  return result == VK_ERROR_OUT_OF_DEVICE_MEMORY || result == VK_ERROR_OUT_OF_HOST_MEMORY ||
+         result == VK_ERROR_TOO_MANY_OBJECTS;
+}
+
+void record_refusal(RecordedDevice& device, const ResourceTracker::Memory& memory) {
+  std::string_view caller;
+  std::string_view frames;
+  if (const Stacks::Stack* stack = Recorder::get().current_stack())
+    std::tie(frames, caller) = std::tie(stack->frames, stack->caller);
+  device.record([&](ResourceTracker& tracker) { tracker.refuse(memory, caller, frames); });
+}
+
 void record_binding(RecordedDevice& device, ResourceKind kind, uint64_t handle,
                     VkDeviceMemory memory, VkDeviceSize offset, const VkMemoryRequirements& needs,
                     bool plane = false) {
@@ -130,7 +143,6 @@ VKAPI_ATTR VkResult VKAPI_CALL AllocateMemory(VkDevice handle, const VkMemoryAll
                                               VkDeviceMemory* memory) {
   RecordedDevice& device = device_of(handle);
   const VkResult result = device.AllocateMemory(handle, info, callbacks, memory);
-  if (result != VK_SUCCESS) return result;
   const auto* owner = find_in_chain<VkMemoryDedicatedAllocateInfo>(
       info->pNext, VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO);
   ResourceTracker::Memory block{
@@ -140,7 +152,11 @@ VKAPI_ATTR VkResult VKAPI_CALL AllocateMemory(VkDevice handle, const VkMemoryAll
       owner != nullptr && (owner->image != VK_NULL_HANDLE || owner->buffer != VK_NULL_HANDLE)};
   if (info->memoryTypeIndex < device.memory.memoryTypeCount)
     block.flags = device.memory.memoryTypes[info->memoryTypeIndex].propertyFlags;
-  device.record([&](ResourceTracker& tracker) { tracker.allocate(number_of(*memory), block); });
+  if (result == VK_SUCCESS) {
+    device.record([&](ResourceTracker& tracker) { tracker.allocate(number_of(*memory), block); });
+  } else if (!block.imported && is_out_of_memory(result)) {
+    record_refusal(device, block);
+  }
   return result;
 }
 

@@ -139,7 +139,7 @@ Allocation PoolState::place(RawEvent& event) {
 void PoolState::refuse(Live& live, Failure failure, bool cleared) {
   placer_->discard_handle(live.held);
   begin_event(
-      {.op = RawOp::uncounted, .size = specs_.specs[live.held.spec].bytes, .name = "refused"});
+      {.op = RawOp::uncounted, .size = specs_.specs[live.held.spec].bytes, .name = kRefusedReason});
   // The nearest that a trace can say to what the policy gave up as it tried.
   if (cleared) begin_event({RawOp::clear});
   failure.message =

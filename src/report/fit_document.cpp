@@ -16,13 +16,21 @@ Cell fit_cell(const Result& result) {
   if (result.failure)
     return {fmt::format("{} at event {}", to_string(result.status()), result.failed_event),
             Tone::bad};
+  if (const auto heap = result.overfull_heap()) {
+    const HeapUse& use = result.figures.heaps[*heap];
+    return {fmt::format("does not fit: {} in heap {} of {}", format_mb(use.peak_reserved_bytes),
+                        *heap, format_mb(use.size)),
+            Tone::bad};
+  }
   std::vector<std::string> headroom;
+  if (result.fallback_requests > 0) headroom.push_back(format_mb(result.spilled_bytes) + " spill");
   for (size_t heap = 0; heap < result.figures.heaps.size(); ++heap) {
     const auto left = result.headroom(heap);
     if (left && result.figures.heaps[heap].peak_reserved_bytes > 0)
       headroom.push_back(fmt::format("{} free in heap {}", format_mb(*left), heap));
   }
-  Cell cell = mb_cell(result.figures.peak_reserved_bytes);
+  Cell cell =
+      mb_cell(result.figures.peak_reserved_bytes, result.fits() ? Tone::plain : Tone::warning);
   cell.text = fmt::format("{}{} at {}{}{}", result.estimate ? "≈" : "", cell.text,
                           format_percent(result.figures.reuse_rate()), headroom.empty() ? "" : "; ",
                           join(headroom));
@@ -42,6 +50,7 @@ Document fit_document(const std::vector<Result>& results) {
   Interner<std::pair<std::string, std::string>> rows;
   Interner<std::string> policies;
   std::map<std::string, bool> failed;
+  std::map<std::string, bool> spilled;
   for (const Result& result : results) {
     const uint32_t row = rows.intern({result.trace, result.policy});
     if (row == table.rows.size())
@@ -49,17 +58,23 @@ Document fit_document(const std::vector<Result>& results) {
           .resize(table.columns.size());
     table.rows[row][2 + devices.intern(result.device)] = fit_cell(result);
     policies.intern(result.policy);
-    failed[result.policy] |= result.failure.has_value();
+    failed[result.policy] |= result.failure || result.overfull_heap();
+    spilled[result.policy] |= result.fallback_requests > 0;
   }
-  std::vector<std::string> fitting = std::move(policies).release();
-  std::erase_if(fitting, [&](const std::string& policy) { return failed[policy]; });
+  std::vector<std::string> fitting;
+  std::vector<std::string> spilling;
+  for (const std::string& policy : std::move(policies).release()) {
+    if (!failed[policy]) (spilled[policy] ? spilling : fitting).push_back(policy);
+  }
+  std::string verdict = fitting.empty() ? "No policy fits everywhere."
+                                        : "These fit everywhere: " + join(fitting) + '.';
+  if (!spilling.empty())
+    verdict += " These finish only by spilling to another heap: " + join(spilling) + '.';
   return {Heading{"What fits where"}, std::move(table),
           Paragraph{"Each cell has the footprint in MB, the reuse, and the MB left in each heap "
                     "that is used, or in the budget if that is less. ≈ marks an estimate.",
                     Tone::faint},
-          Paragraph{fitting.empty() ? "No policy fits everywhere."
-                                    : "These fit everywhere: " + join(fitting) + '.',
-                    Tone::strong}};
+          Paragraph{verdict, Tone::strong}};
 }
 
 }  // namespace vkpool

@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "core/units.h"
+#include "report/caveats.h"
 
 namespace vkpool {
 namespace {
@@ -119,6 +120,9 @@ Json to_json(const Result& result) {
       {"cut_short", result.cut_short},
       {"budget_bytes", or_null(result.budget_bytes)},
       {"fallback_requests", result.fallback_requests},
+      {"spilled_bytes", result.spilled_bytes},
+      {"fits", result.fits()},
+      {"trace_requests", result.trace_requests},
       {"estimate", result.estimate},
       {"checked", result.checked},
       {"verified", result.verified},
@@ -128,6 +132,16 @@ Json to_json(const Result& result) {
   if (!result.policy_version.empty()) json["policy_version"] = result.policy_version;
   if (result.half_precision)
     json["fp32_peak_reserved_bytes"] = or_null(result.full_precision_peak_bytes);
+  if (const auto& run = result.longer_run) {
+    json["longer_run"] = {{"times", run->times},
+                          {"finished", run->finished},
+                          {"requests", run->requests},
+                          {"allocations", run->allocations},
+                          {"allocated_bytes", run->allocated_bytes},
+                          {"peak_live_bytes", run->peak_live_bytes},
+                          {"peak_reserved_bytes", run->peak_reserved_bytes},
+                          {"overhead", fraction(run->peak_reserved_bytes, run->peak_live_bytes)}};
+  }
   if (result.plan)
     json["plan"] = {{"lower_bound_bytes", result.plan->lower_bound_bytes},
                     {"optimal", result.plan->optimal}};
@@ -145,7 +159,11 @@ Json to_json(const RunReport& report) {
   }
   Json devices = Json::array({to_json(report.device)});
   for (const DeviceInfo& device : report.other_devices) devices.push_back(to_json(device));
-  return {{"format", "vkpool-report"}, {"version", 1}, {"results", results}, {"devices", devices}};
+  return {{"format", "vkpool-report"},
+          {"version", 1},
+          {"results", results},
+          {"devices", devices},
+          {"caveats", caveats_json(gather_caveats(report.traces))}};
 }
 
 }  // namespace vkpool

@@ -111,8 +111,8 @@ Json page_data(const RunReport& report, const Comparison* comparison) {
     points.push_back(
         point_json(policy.policy, standing, policy.reuse_rate, policy.footprint_bytes));
   }
-  data["recommended"] = or_null(comparison->recommended);
-  data["wantedReuse"] = comparison->wanted_reuse.value();
+  data["recommended"] = or_null(comparison->choice.best);
+  if (comparison->typed_reuse) data["wantedReuse"] = comparison->typed_reuse->value();
   data["scatter"] = {{"floor", comparison->peak_live_bytes}, {"points", points}};
   return data;
 }

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "analysis/comparison.h"
+#include "advice/comparison.h"
 #include "core/json_file.h"
 #include "report/document.h"
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "advice/survival.h"
 #include "analysis/policy_profile.h"
 #include "analysis/run.h"
 #include "analysis/trace_profile.h"
@@ -21,6 +22,10 @@ struct ProfileReport {
   std::vector<PolicyProfile> policies;
   /// The rows of each list, if the user chose them.
   std::optional<uint64_t> top;
+  /// If the program was refused a request.
+  std::optional<Survival> survival;
+  /// Text has every table, and not just one screen.
+  bool full = true;
 };
 
 /// One conclusion, in plain words.
@@ -34,6 +39,7 @@ struct Finding {
 };
 
 std::vector<Finding> verdict(const ProfileReport& report);
+std::vector<Caveat> profile_caveats(const ProfileReport& report);
 /// "first of its kind".
 std::string describe_cause(Cause cause);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/units.h"
+#include "report/caveats.h"
 #include "report/result_cells.h"
 #include "report/run_report.h"
 
@@ -93,6 +94,7 @@ Document replay_document(const RunReport& report, Medium medium) {
                        format_size(finished->figures.final_live_bytes))});
     }
     add_assurances(trace.results, notes);
+    add_caveats(gather_caveats(trace.results), /*name_traces=*/false, notes);
     document.emplace_back(std::move(notes));
     if (medium == Medium::page && trace.page) add_charts(&trace - report.traces.data(), document);
   }

@@ -18,6 +18,7 @@ Cell status_cell(const Result& result) {
   if (!result.failure && (validation_count(result) > 0 || !result.broken_limits.empty())) {
     cell = {validation_count(result) > 0 ? "validation failed" : "limit broken", Tone::bad};
   }
+  if (!result.failure && result.overfull_heap()) cell = {"does not fit", Tone::bad};
   cell.keyword = true;
   return cell;
 }
@@ -28,14 +29,13 @@ void add_findings(const Result& result, std::vector<Paragraph>& items) {
   };
   if (result.failure) {
     add(Tone::bad,
-        fmt::format("{} at event {}, where its figures stop. {}", to_string(result.status()),
-                    result.failed_event, result.failure->message));
+        fmt::format("{} at event {}. {} {}", to_string(result.status()), result.failed_event,
+                    describe_coverage(result), result.failure->message));
   }
-  if (!result.placed && !result.failure &&
-      result.figures.peak_reserved_bytes < result.figures.peak_live_bytes) {
-    add(Tone::warning,
-        "it reserves less than is live, so the trace lacks some reserve events and this row is too "
-        "low");
+  if (const auto heap = result.overfull_heap()) {
+    const HeapUse& use = result.figures.heaps[*heap];
+    add(Tone::bad, fmt::format("it does not fit: it would take {} of heap {}, which has {}",
+                               format_size(use.peak_reserved_bytes), *heap, format_size(use.size)));
   }
   if (!result.policy_version.empty()) add(Tone::faint, result.policy_version);
   if (const auto& plan = result.plan; plan && !result.failure) {
@@ -48,8 +48,10 @@ void add_findings(const Result& result, std::vector<Paragraph>& items) {
                            : ""));
   }
   if (result.fallback_requests > 0)
-    add(Tone::warning, format_counted(result.fallback_requests, "request") +
-                           " went to another heap, because the preferred one was full");
+    add(Tone::warning,
+        fmt::format("{} went to another heap, because the preferred one was full: up to {} at once",
+                    format_counted(result.fallback_requests, "request"),
+                    format_size(result.spilled_bytes)));
   for (const std::string& limit : result.broken_limits) add(Tone::bad, limit);
   if (validation_count(result) > 0) {
     add(Tone::bad,
@@ -74,6 +76,12 @@ std::string describe_device(const DeviceInfo& device) {
                        device.estimate ? "; figures are estimates" : "");
   return fmt::format("{}, {}{}", device.name, device.kind,
                      device.driver.empty() ? "" : ", " + device.driver);
+}
+
+std::string describe_coverage(const Result& result) {
+  if (result.trace_requests == 0) return "Its figures stop there.";
+  return fmt::format("Its figures cover the first {} of {}.", format_count(result.figures.requests),
+                     format_counted(result.trace_requests, "request"));
 }
 
 std::string describe_run(const TraceRun& trace) {
@@ -126,10 +134,11 @@ Table heap_table(const std::vector<Result>& results) {
                             heap.size == kUnlimited ? "unlimited" : format_mb(heap.size),
                             result.headroom(index) ? format_mb(*result.headroom(index)) : kNoValue,
                             format_percent(fraction(heap.peak_reserved_bytes, heap.size))};
-      if (estimates) {
+      if (estimates && result.driver) {
         const HeapBudget& budget = result.driver->budgets[index];
         row.insert(row.end(), {format_mb(budget.peak_usage_bytes), format_mb(budget.budget_bytes)});
       }
+      row.resize(table.columns.size());
       table.rows.push_back(std::move(row));
     }
   }
@@ -163,15 +172,6 @@ void add_split_bars(const std::vector<Result>& results, Table& table) {
   }
 }
 
-std::string describe_saving(const Result& recorded, const Result& other) {
-  const uint64_t today = recorded.figures.peak_reserved_bytes;
-  const uint64_t then = other.figures.peak_reserved_bytes;
-  return fmt::format("yours today: {}; with policy {}: {} ({:+.1f}%), at {} reuse against {}.",
-                     format_size(today), other.policy, format_size(then),
-                     (fraction(then, today) - 1) * 100, format_percent(other.figures.reuse_rate()),
-                     format_percent(recorded.figures.reuse_rate()));
-}
-
 void add_charts(size_t trace, Document& document) {
   document.emplace_back(Heading{"Live and reserved memory over time", 2});
   document.emplace_back(Chart{"time", trace});
@@ -183,10 +183,6 @@ List findings(const std::vector<Result>& results) {
   List list;
   for (const Result& result : results) add_findings(result, list.items);
   if (results.empty()) return list;
-  if (results.front().cut_short) {
-    list.items.push_back(
-        {"The recording was cut short, so the real peak may be higher.", Tone::warning});
-  }
   if (results.front().estimate) {
     list.items.push_back(
         {"These are estimates: the profile does not say exactly what the driver requires of these "

@@ -17,6 +17,9 @@ std::string describe_setting(const RunReport& report);
 /// "gpt2-decode: 13,216 requests, live peak 182.8 MB".
 std::string describe_run(const TraceRun& trace);
 
+/// For a run that failed: "Its figures cover the first 12 of 40 requests."
+std::string describe_coverage(const Result& result);
+
 /// Policy, reuse, steady reuse, allocations, footprint, overhead and status.
 Table figures_table(const std::vector<Result>& results);
 /// The four parts of a footprint, as a share of `full`.
@@ -26,9 +29,6 @@ void add_split_bars(const std::vector<Result>& results, Table& table);
 
 bool heaps_are_worth_showing(const std::vector<Result>& results);
 Table heap_table(const std::vector<Result>& results);
-
-/// "yours today: 23.8 MB; with policy bump: 15.0 MB", with the reuse of each.
-std::string describe_saving(const Result& recorded, const Result& other);
 
 /// Memory over time and the map of blocks, for a page.
 void add_charts(size_t trace, Document& document);

@@ -1,7 +1,9 @@
 #include <array>
 
 #include "core/text.h"
+#include "report/caveats.h"
 #include "report/json.h"
+#include "report/recommendation.h"
 #include "report/run_report.h"
 
 namespace vkpool {
@@ -44,6 +46,10 @@ constexpr auto kCsvColumns = std::to_array<const char*>({
     "message",
     "estimate",
     "headroom_bytes",
+    "spilled_bytes",
+    "fits",
+    "trace_requests",
+    "caveats",
 });
 
 std::string csv_cell(const Json& result, const char* path) {
@@ -52,8 +58,8 @@ std::string csv_cell(const Json& result, const char* path) {
   return result[pointer].is_string() ? result[pointer].get<std::string>() : result[pointer].dump();
 }
 
-Json summary_json(const Comparison& comparison, const Standing& standing) {
-  const PolicySummary& policy = comparison.policies[standing.policy];
+Json summary_json(const PolicySummary& policy, const Standing& standing) {
+  const Cost& cost = policy.candidate.cost;
   const auto figure = [&](double value) {
     return policy.unfinished.empty() ? Json(value) : Json();
   };
@@ -65,7 +71,34 @@ Json summary_json(const Comparison& comparison, const Standing& standing) {
           {"geomean_reuse_rate", figure(policy.reuse_rate)},
           {"worst_overhead", figure(policy.worst_overhead)},
           {"worst_reuse_rate", figure(policy.worst_reuse_rate)},
-          {"unfinished_traces", policy.unfinished}};
+          {"unfinished_traces", policy.unfinished},
+          {"allocations", policy.unfinished.empty() ? Json(cost.allocations) : Json()},
+          {"churning_traces", policy.unfinished.empty() ? Json(cost.churning) : Json()},
+          {"worst_trace", policy.unfinished.empty() ? Json(policy.worst_trace) : Json()}};
+}
+
+Json recommendation_json(const RunReport& report, const Comparison& comparison) {
+  const PolicySummary* chosen = comparison.recommended();
+  Json json{{"policy", nullptr},
+            {"min_reuse_rate", comparison.wanted_reuse().value()},
+            {"reaches_min_reuse_rate", chosen != nullptr && comparison.reaches_reuse(*chosen)},
+            {"text", join(recommendation(report, comparison), " ")},
+            {"footprint_mb", nullptr},
+            {"allocations", nullptr},
+            {"worst_trace", nullptr},
+            {"runner_up", nullptr},
+            {"saving_mb", nullptr}};
+  if (chosen == nullptr) return json;
+  json.update({{"policy", chosen->policy},
+               {"footprint_mb", chosen->footprint_bytes / kMB},
+               {"allocations", chosen->candidate.cost.allocations},
+               {"worst_trace", chosen->worst_trace}});
+  const Choice& choice = comparison.choice;
+  if (const auto next = comparison.keeps_yours() ? choice.best : choice.runner_up)
+    json["runner_up"] = comparison.policies[*next].policy;
+  if (const auto& yours = comparison.yours; yours && yours->unfinished.empty())
+    json["saving_mb"] = (yours->footprint_bytes - chosen->candidate.comparable.footprint()) / kMB;
+  return json;
 }
 
 Json comparison_json(const RunReport& report, const Comparison& comparison) {
@@ -76,6 +109,7 @@ Json comparison_json(const RunReport& report, const Comparison& comparison) {
       Json& result = json["results"][first + standing.policy];
       result["rank"] = or_null(standing.rank);
       result["unbeaten"] = standing.unbeaten;
+      result["churns"] = cost_of(trace.results[standing.policy]).churning > 0;
       result["trace_has_shapes"] = trace.has_shapes;
       if (const Result* plan = trace.yardstick();
           plan != nullptr && !trace.results[standing.policy].failure)
@@ -86,14 +120,10 @@ Json comparison_json(const RunReport& report, const Comparison& comparison) {
   }
   json["summary"] = Json::array();
   for (const Standing& standing : comparison.standings) {
-    json["summary"].push_back(summary_json(comparison, standing));
+    json["summary"].push_back(summary_json(comparison.policies[standing.policy], standing));
   }
-  const auto chosen = comparison.recommended;
-  json["recommendation"] = {
-      {"policy", chosen ? Json(comparison.policies[*chosen].policy) : Json()},
-      {"min_reuse_rate", comparison.wanted_reuse.value()},
-      {"reaches_min_reuse_rate", chosen && comparison.reaches_reuse(comparison.policies[*chosen])},
-      {"text", join(recommendation(comparison), " ")}};
+  if (comparison.yours) json["summary"].push_back(summary_json(*comparison.yours, {}));
+  json["recommendation"] = recommendation_json(report, comparison);
   json["errors"] = report.errors;
   return json;
 }
@@ -105,6 +135,13 @@ std::string run_json(const RunReport& report) { return dump_json(to_json(report)
 std::string compare_json(const std::vector<RunReport>& reports,
                          const std::vector<Comparison>& comparisons) {
   Json json = comparison_json(reports.front(), comparisons.front());
+  std::vector<const Result*> results;
+  for (const RunReport& report : reports) {
+    for (const TraceRun& trace : report.traces) {
+      for (const Result& result : trace.results) results.push_back(&result);
+    }
+  }
+  json["caveats"] = caveats_json(gather_caveats(results));
   for (size_t device = 0; device < reports.size() && reports.size() > 1; ++device) {
     const Json own = comparison_json(reports[device], comparisons[device]);
     json["by_device"].push_back({{"device", reports[device].device.id},
@@ -124,7 +161,8 @@ std::string run_csv(const RunReport& report) {
   std::string out = csv_row(cells);
   for (const TraceRun& trace : report.traces) {
     for (const Result& result : trace.results) {
-      const Json json = to_json(result);
+      Json json = to_json(result);
+      json["caveats"] = caveats_text(gather_caveats(std::vector{&result}));
       cells.clear();
       for (const char* path : kCsvColumns) cells.push_back(csv_cell(json, path));
       out += csv_row(cells);

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "analysis/comparison.h"
+#include "advice/comparison.h"
 #include "analysis/run.h"
 #include "report/document.h"
 
@@ -24,7 +24,5 @@ Document compare_document(const RunReport& report, const Comparison& comparison,
 /// Each device in turn, and what fits where. A page has charts for the first.
 Document compare_document(const std::vector<RunReport>& reports,
                           const std::vector<Comparison>& comparisons, Medium medium);
-/// Which policy to ship and why, a sentence each.
-std::vector<std::string> recommendation(const Comparison& comparison);
 
 }  // namespace vkpool

@@ -50,6 +50,31 @@ Figures read_whole_figures(const Json& json) {
   return figures;
 }
 
+std::vector<Caveat> read_caveats(const Json& json) {
+  std::vector<Caveat> caveats;
+  if (has_value(json, "caveats")) {
+    for (const Json& each : list_at(json, "caveats")) {
+      caveats.push_back(
+          {text_at(each, "kind"), text_at(each, "text"), count_at(each, "unexplained_bytes")});
+    }
+  } else if (json.at("cut_short") == true) {
+    // A shard from before there were caveats knows only this one.
+    caveats.push_back(
+        {caveat_kind::kCutShort, "The recording was cut short, so the real peak may be higher."});
+  }
+  return caveats;
+}
+
+LongerRun read_longer_run(const Json& json) {
+  return {json.at("finished") == true,
+          count_at(json, "requests"),
+          count_at(json, "allocations"),
+          count_at(json, "allocated_bytes"),
+          count_at(json, "peak_live_bytes"),
+          count_at(json, "peak_reserved_bytes"),
+          count_at(json, "times")};
+}
+
 void read_real_device_fields(const Json& json, Result& result) {
   const Json& timing = json.at("timing");
   const Json& own = json["driver"];
@@ -85,6 +110,11 @@ Json to_whole_json(const Result& result) {
   Json json = to_json(result);
   json["steady_requests"] = result.figures.steady_requests;
   json["steady_allocations"] = result.figures.steady_allocations;
+  for (const Caveat& caveat : result.caveats) {
+    json["caveats"].push_back({{"kind", caveat.kind},
+                               {"text", caveat.text},
+                               {"unexplained_bytes", caveat.unexplained_bytes}});
+  }
   return json;
 }
 
@@ -102,14 +132,18 @@ Result read_result(const Json& json) {
       .skipped_returns = count_at(json, "skipped_returns"),
       .implied_returns = count_at(json, "implied_returns"),
       .cut_short = json.at("cut_short"),
+      .trace_requests = count_or_null(json, "trace_requests").value_or(0),
+      .caveats = read_caveats(json),
       .budget_bytes = count_or_null(json, "budget_bytes"),
       .fallback_requests = count_at(json, "fallback_requests"),
+      .spilled_bytes = count_or_null(json, "spilled_bytes").value_or(0),
       .estimate = json.at("estimate"),
       .policy_version = json.value("policy_version", ""),
       .checked = json.at("checked"),
       .verified = json.at("verified"),
       .seconds = timing.at("total_seconds"),
       .policy_seconds = timing.at("policy_seconds")};
+  if (has_value(json, "longer_run")) result.longer_run = read_longer_run(json["longer_run"]);
   if (has_value(json, "plan")) {
     result.plan = {count_at(json["plan"], "lower_bound_bytes"), json["plan"].at("optimal"),
                    timing.at("plan_seconds"), timing.at("setup_seconds")};

@@ -1,15 +1,20 @@
 #include "sweep/shard_file.h"
 
+#include <array>
 #include <filesystem>
 
+#include "report/caveats.h"
 #include "report/json.h"
 #include "sweep/result_reader.h"
 
 namespace vkpool {
 namespace {
 
+constexpr auto kRuntimes = std::to_array<std::string_view>({"other", "pytorch", "rmm"});
+
 Json space_json(const Space& space) {
   Json json{{"axes", Json::object()}, {"changes", Json::array()}};
+  if (space.asked) json["asked"] = true;
   for (const Space::Axis& axis : space.axes) json["axes"][axis.option] = axis.values;
   for (const Space::Setting& setting : space.settings) json["changes"].push_back(setting.changes);
   return json;
@@ -17,7 +22,7 @@ Json space_json(const Space& space) {
 
 Space read_space(const Json& json, const std::vector<std::string>& policies) {
   const auto changes = json.at("changes").get<std::vector<uint64_t>>();
-  Space space;
+  Space space{.asked = json.value("asked", false)};
   for (const auto& [option, values] : object_at(json, "axes").items())
     space.axes.push_back({option, values.get<std::vector<std::string>>()});
   if (space.axes.empty() || changes.size() + 1 != policies.size())
@@ -77,6 +82,7 @@ Json file_json(const Sweep::File& file, size_t rank, size_t policies) {
                {"requests", run.requests},
                {"peak_live_bytes", run.peak_live_bytes},
                {"has_shapes", run.has_shapes},
+               {"runtime", kRuntimes.at(static_cast<size_t>(run.runtime))},
                {"recorded", run.results.size() > policies}});
   return json;
 }
@@ -90,11 +96,14 @@ void read_file(const Json& json, ShardFile& read) {
   if (!file.error.empty() || !read.shard.reads(sweep, rank)) return;
   file.fingerprint = text_at(json, "fingerprint");
   const bool recorded = json.at("recorded") == true;
-  if (sweep.space ? recorded : sweep.policies.empty() && !recorded) fail("its policies are wrong");
+  if (sweep.policies.empty() && !recorded) fail("its policies are wrong");
+  const auto* runtime = std::ranges::find(kRuntimes, json.value("runtime", "other"));
+  if (runtime == kRuntimes.end()) fail("its runtime is unknown");
   file.runs.assign(sweep.devices.size(),
                    {text_at(json, "name"), file.path, count_at(json, "requests"),
                     count_at(json, "peak_live_bytes"), json.at("has_shapes") == true,
-                    std::vector<Result>(sweep.policies.size() + (recorded ? 1 : 0))});
+                    std::vector<Result>(sweep.policies.size() + (recorded ? 1 : 0)),
+                    static_cast<Runtime>(runtime - kRuntimes.begin())});
 }
 
 /// Calls `visit(run, device, policy)` for each result of this shard, in one order.
@@ -149,9 +158,11 @@ std::string shard_json(const Sweep& sweep, const Shard& shard) {
     files.push_back(file_json(file, ranks[as_given.size()], sweep.policies.size()));
     as_given.push_back(as_given.size());
   }
+  std::vector<const Result*> results;
   each_own_result(sweep, shard, as_given, ranks, [&](const TraceRun& run, size_t, size_t policy) {
-    json["results"].push_back(to_whole_json(run.results[policy]));
+    json["results"].push_back(to_whole_json(*results.emplace_back(&run.results[policy])));
   });
+  json["caveats"] = caveats_json(gather_caveats(results));
   json["errors"] = sweep.all_errors();
   json["shard"] = {{"index", shard.index},
                    {"count", shard.count},

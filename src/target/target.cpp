@@ -104,8 +104,7 @@ Result Target::run(const Trace& trace, const NamedPolicy& policy, ReplayOptions 
 
   Result result;
   if (policy.is_recorded()) {
-    result = replay_recorded(trace, options);
-    result.device = info_.id;
+    result = replay_recorded(trace, info_, options);
   } else if (is_real()) {
     try {
       const auto device = VulkanDevice::open(*instance_, *adapter_, uses_device_addresses(trace));

@@ -10,10 +10,11 @@ namespace vkpool {
 namespace {
 
 constexpr std::array<std::string_view, kFieldCount> kFieldNames{
-    "op",           "id",           "size",       "shape",        "dtype",         "tag",
-    "name",         "alignment",    "stream",     "time_ns",      "stack",         "separate",
-    "fill",         "usage",        "memory",     "prefer",       "image",         "image.type",
-    "image.extent", "image.format", "image.mips", "image.layers", "image.samples", "image.tiling"};
+    "op",           "id",          "size",         "shape",         "dtype",
+    "tag",          "name",        "alignment",    "stream",        "time_ns",
+    "stack",        "separate",    "fill",         "usage",         "memory",
+    "prefer",       "held_memory", "image",        "image.type",    "image.extent",
+    "image.format", "image.mips",  "image.layers", "image.samples", "image.tiling"};
 
 template <typename Meaning>
 struct Keyword {
@@ -220,10 +221,10 @@ RawEvent EventDecoder::interpret() {
   } else if (event.op != RawOp::clear && event.op != RawOp::end) {
     event.id = require(Field::id, "it").id(texts_);
   }
-  if (event.op == RawOp::alloc || event.op == RawOp::reserve) {
+  if (event.op == RawOp::alloc || event.op == RawOp::reserve || event.is_refusal()) {
     if (const auto* size = get(Field::size)) event.size = size->whole();
   }
-  if (event.op == RawOp::alloc) interpret_request(event);
+  if (event.op == RawOp::alloc || event.is_refusal()) interpret_request(event);
   return event;
 }
 
@@ -238,6 +239,8 @@ void EventDecoder::interpret_request(RawEvent& event) {
   if (const auto* value = get(Field::dtype)) event.dtype = read_dtype(value->word());
   if (const auto* value = get(Field::tag)) event.tag = value->text(texts_);
   if (const auto* value = get(Field::stack)) event.stack = value->text(texts_);
+  if (const auto* value = get(Field::held_memory); value != nullptr && event.is_refusal())
+    event.held = value->text(texts_);
   if (const auto* value = get(Field::stream)) event.stream = value->id(texts_);
   if (const auto* value = get(Field::alignment)) event.alignment = value->whole();
   if (const auto* value = get(Field::separate)) event.separate = value->boolean();

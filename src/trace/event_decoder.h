@@ -32,6 +32,7 @@ enum class Field : uint8_t {
   usage,
   memory,
   prefer,
+  held_memory,
   image,
   image_type,
   image_extent,

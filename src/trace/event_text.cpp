@@ -112,6 +112,7 @@ void append_open_event(const RawEvent& event, std::string& out) {
   if (event.op == RawOp::alloc) append_request(event, out);
   append_text(R"(,"tag":)", event.tag, out);
   append_text(R"(,"stack":)", event.stack, out);
+  if (!event.held.empty()) out.append(R"(,"held_memory":)").append(event.held);
   if (event.time_ns) append_number(R"(,"time_ns":)", *event.time_ns, out);
 }
 

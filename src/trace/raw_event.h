@@ -51,6 +51,10 @@ struct RawEvent {
   /// A mark's name, or why a resource is not counted.
   std::string_view name;
   std::optional<uint64_t> time_ns;
+  /// For a refused request: a `HeldMemory` as JSON, whose pin is an id.
+  std::string_view held;
+
+  bool is_refusal() const { return op == RawOp::uncounted && name == kRefusedReason; }
 };
 
 /// Nothing for an image, or for a request that has only a size.

@@ -33,6 +33,29 @@ void ResourceTracker::free(uint64_t handle) {
   blocks_.erase(block);
 }
 
+void ResourceTracker::refuse(const Memory& memory, std::string_view caller,
+                             std::string_view stack) {
+  std::map<uint64_t, const Block*> alike;
+  for (const auto& [handle, block] : blocks_) {
+    if (!block.memory.imported && block.memory.flags == memory.flags) alike[block.id] = &block;
+  }
+  // The blocks are laid end to end, as if they had addresses.
+  std::vector<AddressRange> blocks;
+  std::vector<AddressRange> live;
+  for (const auto& [id, block] : alike) {
+    const uint64_t base = blocks.empty() ? 0 : blocks.back().end;
+    blocks.push_back({base, base + block->memory.size});
+    for (const auto& [offset, span] : block->spans)
+      live.push_back({base + offset, base + span.end, span.id});
+  }
+  sink_.take({.op = RawOp::uncounted,
+              .size = memory.size,
+              .tag = caller,
+              .stack = stack,
+              .name = kRefusedReason,
+              .held = to_json_text(survey_blocks(blocks, std::move(live)))});
+}
+
 void ResourceTracker::create(uint64_t handle, ResourceDesc desc, bool sparse) {
   const ResourceKind kind = desc.image ? ResourceKind::image : ResourceKind::buffer;
   if (resources(kind).contains(handle)) destroy(kind, handle);

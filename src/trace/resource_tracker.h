@@ -43,6 +43,8 @@ class ResourceTracker {
 
   void allocate(uint64_t handle, const Memory& memory);
   void free(uint64_t handle);
+  /// The driver had no such memory to give.
+  void refuse(const Memory& memory, std::string_view caller = {}, std::string_view stack = {});
 
   void create(uint64_t handle, ResourceDesc desc, bool sparse);
   void bind(ResourceKind kind, uint64_t handle, const Binding& binding);

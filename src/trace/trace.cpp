@@ -11,6 +11,22 @@
 
 namespace vkpool {
 
+bool Trace::comes_from(std::string_view word) const {
+  const auto source = meta.find("source");
+  return source != meta.end() && source->second.find(word) != std::string::npos;
+}
+
+Runtime Trace::runtime() const {
+  if (comes_from("PyTorch")) return Runtime::pytorch;
+  return comes_from("RMM log") ? Runtime::rmm : Runtime::other;
+}
+
+uint64_t Trace::refusal_count() const {
+  const auto count = uncounted.find(std::string(kRefusedReason));
+  if (count != uncounted.end()) return count->second;
+  return refused ? 1 : 0;
+}
+
 std::string Trace::id_text(uint64_t id) const {
   return id < kTextId ? std::to_string(id) : text_ids[static_cast<uint32_t>(id - kTextId)];
 }

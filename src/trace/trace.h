@@ -8,8 +8,10 @@
 #include <vector>
 
 #include "core/arithmetic.h"
+#include "core/caveat.h"
 #include "core/interner.h"
 #include "core/long_list.h"
+#include "trace/refused_request.h"
 #include "trace/specs.h"
 
 namespace vkpool {
@@ -47,6 +49,12 @@ struct Phase {
   uint32_t first_request = 0;
 };
 
+/// The reason for which a request that the program did not get is uncounted.
+inline constexpr std::string_view kRefusedReason = "refused";
+
+/// What allocates for the traced program, which decides what its owner can change.
+enum class Runtime : uint8_t { other, pytorch, rmm };
+
 using TextTable = Interner<std::string, std::string_view>;
 
 /// A trace in the form that replays fastest: ids are dense slots, and all else is interned.
@@ -76,9 +84,16 @@ struct Trace : Specs {
   /// The header's `meta`, with each value as JSON text.
   std::map<std::string, std::string> meta;
   std::vector<std::string> warnings;
+  std::vector<Caveat> caveats;
+  /// The last one, which is the one that ends a program.
+  std::optional<RefusedRequest> refused;
 
   const RequestSpec& spec_of(uint32_t request) const { return specs[requests[request].spec]; }
   bool has_shapes() const { return shapes.size() + images.size() > 0; }
+  /// Whether `meta.source` has this in it.
+  bool comes_from(std::string_view word) const;
+  Runtime runtime() const;
+  uint64_t refusal_count() const;
   std::string id_text(uint64_t id) const;
   /// "id 7, [2, 3] f32, 'aten::add', line 12".
   std::string describe_request(uint32_t request) const;

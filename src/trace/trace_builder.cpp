@@ -4,6 +4,8 @@
 
 #include "core/text.h"
 #include "core/units.h"
+#include "trace/blind_spots.h"
+#include "trace/meta.h"
 
 namespace vkpool {
 namespace {
@@ -32,7 +34,13 @@ void TraceBuilder::add(const RawEvent& event, uint64_t line) {
   bool effective = true;
   switch (event.op) {
     case RawOp::retag: retag(event); break;
-    case RawOp::uncounted: ++trace_.uncounted[std::string(event.name)]; break;
+    case RawOp::uncounted:
+      if (event.is_refusal() && event.size) {
+        refuse(event);
+      } else {
+        ++trace_.uncounted[std::string(event.name)];
+      }
+      break;
     case RawOp::alloc: add_request(event, short_line); break;
     case RawOp::give_back: effective = close(live_, intern_id(event.id), Op::give_back); break;
     case RawOp::reserve: add_reservation(event, short_line); break;
@@ -47,6 +55,22 @@ void TraceBuilder::add(const RawEvent& event, uint64_t line) {
   }
   if (effective && is_copied()) options_.copy->take(event);
   ++trace_.event_count;
+}
+
+RefusedRequest& TraceBuilder::refuse(const RawEvent& event) {
+  ++trace_.uncounted[std::string(kRefusedReason)];
+  RefusedRequest& refused =
+      trace_.refused.emplace(RefusedRequest{.step = static_cast<uint32_t>(trace_.events.size()),
+                                            .size = std::min(event.size.value_or(0), kMaxSize),
+                                            .stream = number_stream(event.stream),
+                                            .tag = std::string(event.tag),
+                                            .stack = std::string(event.stack)});
+  if (!event.held.empty()) refused.held = parse_held_memory(event.held);
+  if (refused.held && refused.held->pin) {
+    const auto pin = live_.find(*std::exchange(refused.held->pin, std::nullopt));
+    if (pin != live_.end() && pin->second.slot != kNone) refused.held->pin = pin->second.subject;
+  }
+  return refused;
 }
 
 void TraceBuilder::retag(const RawEvent& event) {
@@ -70,8 +94,7 @@ void TraceBuilder::add_phase(std::string_view name) {
 
 void TraceBuilder::add_request(const RawEvent& event, uint32_t line) {
   RequestSpec spec = trace_.make(event);
-  if (event.stream.number != 0 || !event.stream.text.empty())
-    spec.stream = streams_.intern(intern_id(event.stream));
+  spec.stream = number_stream(event.stream);
   const uint64_t id = intern_id(event.id);
   Held& held = open(live_, event.id, Op::give_back, line);
   if (spec.bytes == 0) {
@@ -146,6 +169,10 @@ void TraceBuilder::emit_ending(const Held& held, Op ending) {
   if (ending == Op::give_back) vacant_slots_.push_back(held.slot);
 }
 
+uint32_t TraceBuilder::number_stream(const RawId& stream) {
+  return stream.number == 0 && stream.text.empty() ? 0 : streams_.intern(intern_id(stream));
+}
+
 uint64_t TraceBuilder::intern_id(const RawId& id) {
   return id.text.empty() && id.number < kTextId ? id.number : intern_text_id(id);
 }
@@ -163,6 +190,17 @@ uint32_t TraceBuilder::intern_label(std::string_view text) {
 void TraceBuilder::warn(uint64_t line, std::string_view text) {
   trace_.warnings.push_back(fmt::format("{}{}: {}", printable(trace_.path),
                                         line == 0 ? "" : fmt::format(":{}", line), text));
+}
+
+/// A converted trace has its caveats in its header, perhaps in another release's words.
+void TraceBuilder::gather_caveats() {
+  read_meta(trace_);
+  const std::vector<Caveat> carried = trace_.caveats;
+  std::ranges::copy_if(find_blind_spots(trace_), std::back_inserter(trace_.caveats),
+                       [&](const Caveat& found) {
+                         return std::ranges::count(carried, found.kind, &Caveat::kind) == 0;
+                       });
+  std::ranges::move(stated_, std::back_inserter(trace_.caveats));
 }
 
 Trace TraceBuilder::finish() && {
@@ -186,12 +224,14 @@ Trace TraceBuilder::finish() && {
     warn(0, format_counted(unknown->second, "resource") +
                 " left out: their memory was allocated before the capture began");
   }
-  if (const auto refused = trace_.uncounted.find("refused"); refused != trace_.uncounted.end())
-    warn(0,
-         format_counted(refused->second, "request") + " left out: the recorded pool had no room");
+  if (const uint64_t count = trace_.refusal_count(); count > 0)
+    warn(0, format_counted(count, "request") + " left out: the recorded run was out of memory");
   const bool has_rows = options_.lifetimes != nullptr && !options_.lifetimes->rows.empty();
   if (trace_.requests.empty() && !has_rows) warn(0, "the trace has no requests");
   numberer_.finish(trace_);
+  if (trace_.refused && blocks_at_refusal_)
+    trace_.refused->held = survey_addresses(trace_, trace_.refused->step, *blocks_at_refusal_);
+  gather_caveats();
   return std::move(trace_);
 }
 

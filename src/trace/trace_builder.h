@@ -36,6 +36,15 @@ class TraceBuilder {
 
   /// Throws an InputError that names the cause; the reader adds the place.
   void add(const RawEvent& event, uint64_t line);
+  /// Notes a request that the program did not get. It is no event, and takes no index.
+  RefusedRequest& refuse(const RawEvent& event);
+  /// For what an importer knows and the events do not show.
+  void add_caveat(Caveat caveat) { stated_.push_back(std::move(caveat)); }
+  /// For a trace whose ids are addresses: what its allocator held at the last refusal. Empty if
+  /// that is not known.
+  void set_blocks_at_refusal(std::vector<AddressRange> blocks) {
+    blocks_at_refusal_ = std::move(blocks);
+  }
   void warn(uint64_t line, std::string_view text);
   Trace finish() &&;
 
@@ -57,6 +66,8 @@ class TraceBuilder {
   /// False if it was a stray, and skipped.
   bool close(HeldById& held, uint64_t id, Op ending);
   void emit_ending(const Held& held, Op ending);
+  void gather_caveats();
+  uint32_t number_stream(const RawId& stream);
   uint64_t intern_id(const RawId& id);
   uint64_t intern_text_id(const RawId& id);
   uint32_t intern_label(std::string_view text);
@@ -73,6 +84,8 @@ class TraceBuilder {
   std::vector<uint32_t> vacant_slots_;
   SpecNumberer numberer_;
   Interner<uint64_t> streams_;
+  std::vector<Caveat> stated_;
+  std::optional<std::vector<AddressRange>> blocks_at_refusal_;
 };
 
 }  // namespace vkpool

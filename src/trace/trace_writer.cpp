@@ -9,6 +9,7 @@
 #include "core/text.h"
 #include "core/units.h"
 #include "trace/event_text.h"
+#include "trace/meta.h"
 
 namespace vkpool {
 namespace {
@@ -112,22 +113,8 @@ void TraceWriter::take(const RawEvent& event) {
 std::string TraceWriter::header(const Trace& trace) const {
   std::string out = R"({"format":"vkpool-trace","version":1,)";
   if (ended_ || trace.cut_short) out += R"("recording":true,)";
-  std::map<std::string, std::string> meta = trace.meta;
-  std::erase_if(meta, [](const auto& entry) { return to_lower(entry.first) == "name"; });
-  if (!trace.name.empty()) append_json_text(trace.name, meta["name"]);
-  if (!trace.uncounted.empty()) {
-    std::string& counts = meta["uncounted"] = "";
-    for (const auto& [reason, count] : trace.uncounted) {
-      counts += counts.empty() ? '{' : ',';
-      append_json_text(reason, counts);
-      counts += fmt::format(":{}", count);
-    }
-    counts += '}';
-  }
-  // Without a name of its own, it takes that of its file.
-  if (anonymize_) meta.clear();
   out += R"("meta":{)";
-  for (const auto& [key, json] : meta) {
+  for (const auto& [key, json] : meta_to_write(trace, anonymize_)) {
     if (out.back() != '{') out += ',';
     append_json_text(key, out);
     out += ':' + json;
@@ -136,7 +123,9 @@ std::string TraceWriter::header(const Trace& trace) const {
 }
 
 std::string TraceWriter::finish(const Trace& trace, const std::string& file) && {
-  const FileForm form = form_of(file);
+  FileForm form = form_of(file);
+  // A header alone on its line would be taken for another kind of file.
+  form.lines = form.lines && !lines_.empty();
   std::string out = header(trace) + (form.lines ? "}\n" : ",\"events\":[\n");
   TextTable tags;
   TextTable frames;

@@ -168,7 +168,9 @@ Space make_space(const std::string& policy, const std::vector<std::string>& vari
   SpaceMaker maker(policy);
   for (const std::string& text : varied) maker.vary(text);
   if (varied.empty()) maker.vary_declared();
-  return std::move(maker).finish(most_settings);
+  Space space = std::move(maker).finish(most_settings);
+  space.asked = !varied.empty();
+  return space;
 }
 
 }  // namespace vkpool

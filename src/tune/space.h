@@ -26,6 +26,8 @@ struct Space {
   std::vector<Axis> axes;
   /// Every combination, or a sample of them.
   std::vector<Setting> settings;
+  /// The user named what to vary, and so wants to see every setting.
+  bool asked = false;
 
   /// At most `UINT64_MAX`.
   uint64_t combinations() const;

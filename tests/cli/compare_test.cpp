@@ -15,7 +15,7 @@ TEST_CASE("compare gives replay's figures on any number of threads, and ends wit
                          " -p shape-pool -p bump --format json")
                        .json()["results"];
     for (auto& result : results) {
-      for (const char* field : {"timing", "rank", "unbeaten", "trace_has_shapes"})
+      for (const char* field : {"timing", "rank", "unbeaten", "churns", "trace_has_shapes"})
         result.erase(field);
     }
     return results;
@@ -26,8 +26,8 @@ TEST_CASE("compare gives replay's figures on any number of threads, and ends wit
   CHECK_EQ(figures("vkpool compare -j 5"), expected);
 
   const Ran ran = shell(
-      "vkpool compare $TRACES/real/gpt2-decode.json -p shape-pool -p size-multimap -p bump | tail "
-      "-3");
+      "vkpool compare $TRACES/real/gpt2-decode.json -p shape-pool -p size-multimap -p bump "
+      "--min-reuse-rate 95% | tail -8");
   CHECK_HAS(ran.out,
             "Use size-multimap. It has the smallest footprint of the policies that reach 95.00% "
             "reuse: 214.6 MB");

@@ -12,7 +12,7 @@ std::string profile_text(const std::string& script, const std::string& options) 
   const TempDir folder;
   folder.write("t.json", events(script));
   const Ran ran =
-      shell(folder, "set -o pipefail; vkpool profile t.json " + options + " | tr -s ' '");
+      shell(folder, "set -o pipefail; vkpool profile --full t.json " + options + " | tr -s ' '");
   CHECK_MESSAGE(ran.exit_code == 0, ran.err);
   return ran.out;
 }
@@ -38,7 +38,7 @@ TEST_CASE("a cache keyed by shape: idle bytes by key, dead keys, and the effect 
       profile_text(repeat(1, 100, "a=$0x$0 -a"), "-p shape-pool -p shape-pool:max_cached=4MB");
   CHECK_HAS(text, "Idle bytes by key at the peak (10 of 99)");
   CHECK_HAS(text, "[990, 990] f32 1 3.7 MB 1 0 never");
-  CHECK_HAS(text, "100 of 100 keys are never hit again; they hold 125.3 MB idle");
+  CHECK_HAS(text, "100 of 100 keys are never hit; they hold 125.3 MB idle");
   CHECK_HAS(text, "shape-pool 0.00% n/a 100 129.1 33.84×");
   // Under the cap, the last request and the one before it.
   CHECK_HAS(text, "shape-pool:max_cached=4MB 0.00% n/a 100 7.6 1.98×");
@@ -88,7 +88,7 @@ TEST_CASE("driver: a profile's blocks are reconciled with the driver's own calls
   REQUIRE_DRIVER(driver);
   const TempDir folder;
   folder.write("t.json", events("w=1MB a=2MB s=8MB t=8MB -s -t u=8MB"));
-  const Ran ran = shell(folder, "vkpool profile t.json -p size-multimap -d vulkan");
+  const Ran ran = shell(folder, "vkpool profile t.json -p size-multimap -d vulkan --full");
   CHECK_HAS(ran.out, "the driver saw 4 vkAllocateMemory calls for 4 blocks");
 }
 

@@ -29,6 +29,21 @@ TEST_CASE("driver: a program is recorded with its names, memory, submits and sta
            0);
 }
 
+TEST_CASE("driver: a failed vkAllocateMemory is recorded with its stack and what was held") {
+  const TestDriver driver;
+  REQUIRE_DRIVER(driver);
+  const TempDir folder;
+  shell(folder,
+        "ASAN_OPTIONS=$ASAN_OPTIONS:allocator_may_return_null=1 "
+        "vkpool record --stacks -o t.json -- " VKPOOL_WORKLOAD " refusal");
+  const auto refusal = profile_in(folder, "t.json")["failed_request"];
+  CHECK_EQ(refusal["bytes"], uint64_t{1} << 50);
+  CHECK_HAS(refusal["stack"].dump(), "play_refusal (workload.cpp:");
+  // The 4 KB lie a quarter into a block of 1 MB.
+  CHECK_EQ(refusal["largest_hole_bytes"], (768 - 4) * 1024);
+  CHECK_EQ(refusal["pinned_by"]["tag"], "pin");
+}
+
 TEST_CASE("driver: what a killed program recorded replays, and never passes a gate") {
   const TestDriver driver;
   REQUIRE_DRIVER(driver);
@@ -107,7 +122,7 @@ TEST_CASE("record passes output and exit code through, and says why nothing was 
   CHECK_EQ(shell("vkpool record -- sh -c 'kill -TERM $PPID; exec sleep 60'").exit_code, 143);
 }
 
-TEST_CASE("recorded shows the program's own allocator, and is never recommended") {
+TEST_CASE("recorded shows the program's own allocator, and others are set against it") {
   const TempDir folder;
   folder.write(
       "t.csv",
@@ -121,10 +136,10 @@ TEST_CASE("recorded shows the program's own allocator, and is never recommended"
   CHECK(result["available"].is_null());
   CHECK(result["at_peak"].is_null());
   CHECK_HAS(shell(folder, "vkpool compare . -p bump").out,
-            "On t, yours today: 8.0 MB; with policy bump: 4.0 MB");
-  CHECK_HAS(shell(folder, "vkpool compare . -p bump:chunk=64MB").out, "Yours is smaller");
+            "yours today: 8.0 MB and 1 allocation; with policy bump: 4.0 MB");
+  CHECK_HAS(shell(folder, "vkpool compare . -p bump:chunk=64MB").out, "so keep yours there");
   CHECK_HAS(shell(folder, "vkpool profile t.csv -p direct").out,
-            "yours today: 8.0 MB; with policy direct: 1.0 MB");
+            "with policy direct: 1.0 MB and 2 allocations, which saves 7.0 MB (87.5%)");
   CHECK_HAS(shell(folder, "vkpool replay plain.json -d sim -p recorded").err,
             "has no reserve or release events");
   CHECK_EQ(shell(folder,

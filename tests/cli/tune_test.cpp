@@ -58,7 +58,8 @@ TEST_CASE("tune shows how the choice of the other traces does on one left out") 
 
 TEST_CASE("tune gives the variable that Halide and PyTorch read") {
   const auto last_line = [](const std::string& options) {
-    return shell("vkpool tune $TRACES/tiny.json -p " + options + " | tail -1").out;
+    return shell("vkpool tune $TRACES/tiny.json --min-reuse-rate 0 -p " + options + " | tail -1")
+        .out;
   };
   CHECK_HAS(last_line("halide-block --vary min_block=32MB"), "export HL_VK_ALLOC_CONFIG=0:32\n");
   CHECK_HAS(last_line("halide-block:max_blocks=9 --vary min_block=1MB"), "=0:1:0:9\n");
@@ -133,7 +134,8 @@ TEST_CASE("driver: a shard keeps all that a real device reported") {
                    .json();
   auto merged = shell(folder, "vkpool merge 1.json --format json").json();
   for (const char* key : {"steady_requests", "steady_allocations"}) shard["results"][0].erase(key);
-  for (const char* key : {"rank", "unbeaten", "trace_has_shapes"}) merged["results"][0].erase(key);
+  for (const char* key : {"rank", "unbeaten", "churns", "trace_has_shapes"})
+    merged["results"][0].erase(key);
   CHECK_EQ(merged["results"], shard["results"]);
   CHECK_EQ(merged["devices"], shard["devices"]);
 }

@@ -77,8 +77,8 @@ void fuzz_gate_file(const std::string& parser, std::string_view text) {
   std::vector<Json> entries;
   entries.reserve(baseline.entries.size());
   for (const Baseline::Entry& entry : baseline.entries) entries.push_back(entry.json);
-  std::ofstream(path) << format_baseline(entries,
-                                         {baseline.devices.begin(), baseline.devices.end()});
+  std::ofstream(path) << format_baseline(
+      entries, {baseline.devices.begin(), baseline.devices.end()}, baseline.caveats);
   try {
     read_baseline(path);
   } catch (const InputError&) {

@@ -50,9 +50,9 @@ class Gpu {
     VkBuffer probe = create(64);
     vkGetBufferMemoryRequirements(device_, probe, &needs);
     destroy(probe);
-    const VkMemoryAllocateInfo memory_info{
-        VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr, 1 << 20,
-        static_cast<uint32_t>(__builtin_ctz(needs.memoryTypeBits))};
+    memory_type_ = static_cast<uint32_t>(__builtin_ctz(needs.memoryTypeBits));
+    const VkMemoryAllocateInfo memory_info{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr, 1 << 20,
+                                           memory_type_};
     require(vkAllocateMemory(device_, &memory_info, nullptr, &memory_));
   }
   Gpu(const Gpu&) = delete;
@@ -95,7 +95,15 @@ class Gpu {
     require(vkQueueSubmit(queue, 0, nullptr, VK_NULL_HANDLE));
   }
 
+  void ask_for_too_much() {
+    const VkMemoryAllocateInfo info{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr,
+                                    VkDeviceSize{1} << 50, memory_type_};
+    VkDeviceMemory memory{};
+    if (vkAllocateMemory(device_, &info, nullptr, &memory) == VK_SUCCESS) std::abort();
+  }
+
  private:
+  uint32_t memory_type_ = 0;
   VkInstance instance_{};
   VkDevice device_{};
   VkDeviceMemory memory_{};
@@ -107,6 +115,12 @@ class Gpu {
   VkBuffer alias = gpu.bind(gpu.create(1024), 0);
   gpu.submit();
   for (VkBuffer buffer : {early, late, alias, VkBuffer{}}) gpu.destroy(buffer);
+}
+
+[[gnu::noinline]] void play_refusal(Gpu& gpu) {
+  VkBuffer pin = gpu.bind(gpu.name(gpu.create(4096), "pin"), 1 << 18);
+  gpu.ask_for_too_much();
+  gpu.destroy(pin);
 }
 
 void play_cycles(Gpu& gpu, int count) {
@@ -148,6 +162,7 @@ int main(int argc, char** argv) {
   Gpu gpu;
   for (const std::string_view scene : std::span(argv + 1, argc - 1)) {
     if (scene == "basics") play_basics(gpu);
+    if (scene == "refusal") play_refusal(gpu);
     if (scene == "cycles") play_cycles(gpu, 5000);
     if (scene == "timing") play_timing(gpu);
     if (scene == "fork") play_fork(gpu);

@@ -17,7 +17,7 @@ struct Profiled {
     const PolicyFactory factory = parse_policy(policy);
     options.log = &log;
     const Result result = replay(trace, factory, sim, options);
-    profile = profile_policy(index, log, result, reuses_only_by_key(factory));
+    profile = profile_policy(index, log, result, PolicyProbe(factory));
   }
 
   Trace trace;

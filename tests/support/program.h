@@ -17,7 +17,7 @@ struct Ran {
 };
 
 /// Runs a shell command in `folder`, with the built `vkpool` on the path and $TRACES set to the
-/// bundled traces. $PROGRAMS is where tests/programs is built.
+/// bundled traces. $DATA is tests/data, and $PROGRAMS is where tests/programs is built.
 Ran shell(const TempDir& folder, const std::string& command);
 Ran shell(const std::string& command);
 

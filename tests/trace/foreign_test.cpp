@@ -88,7 +88,7 @@ TEST_CASE("imports equal the expected figures of the bundled captures") {
   for (const std::string name : {"gfxr-vkcube.jsonl", "gfxr-zink-glmark2.jsonl"}) {
     Trace trace = load(name);
     check_requests(direct_figures(trace), expected[name]["resources"]);
-    const Figures recorded = replay_recorded(trace, {}).figures;
+    const Figures recorded = replay_recorded(trace, ideal_device_info(), {}).figures;
     const auto& memory = expected[name]["memory_without_imports"];
     CHECK_EQ(trace.reservations.size(), memory["allocs"]);
     CHECK_EQ(recorded.peak_reserved_bytes, memory["peak_live_bytes"]);
@@ -110,7 +110,9 @@ TEST_CASE("imports equal the expected figures of the public snapshots and dumps"
   for (const auto& [name, wanted] : expected.items()) {
     if (name.starts_with('_')) continue;
     const Figures figures =
-        replay_recorded(load_trace(fmt::format("{}public/snapshots/{}", shared, name)), {}).figures;
+        replay_recorded(load_trace(fmt::format("{}public/snapshots/{}", shared, name)),
+                        ideal_device_info(), {})
+            .figures;
     if (wanted.contains("devices")) {
       CHECK_EQ(figures.peak_live_bytes, wanted["devices"][0]["peak_requested_with_older_blocks"]);
       CHECK_EQ(figures.peak_reserved_bytes, wanted["devices"][0]["peak_reserved"]);
@@ -134,7 +136,7 @@ TEST_CASE("a snapshot of any protocol puts what is older first, and reads the bu
     CHECK_EQ(trace.labels[trace.requests.back().stack], "forward (linear.py:9)\nstep (net.py:3)");
     CHECK_HAS(trace.warnings.at(0),
               "reading device cuda:1 of cuda:0 (1 request), cuda:1 (2 requests)");
-    CHECK_HAS(trace.warnings.at(1), "1 request ran out of memory");
+    CHECK_HAS(trace.warnings.at(1), "1 request left out: the recorded run was out of memory");
   }
   CHECK_EQ(load_trace_text(pickled(kSnapshot), {.device = "0"}).requests.size(), 1);
   CHECK_HAS(load_error(pickled(kSnapshot), {.device = "7"}), "nothing for device '7'");

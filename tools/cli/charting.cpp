@@ -21,7 +21,8 @@ TraceRun Charting::begin(size_t file, const Trace& trace, const TraceIndex* inde
                trace.requests.size(),
                trace.peak_live_bytes(),
                trace.has_shapes(),
-               std::vector<Result>(policies)};
+               std::vector<Result>(policies),
+               trace.runtime()};
   if (index == nullptr) return run;
   const std::vector<PolicyCharts> blank(policies);
   if (has_page(file)) run.page = {chart_trace(*index, page_detail_), blank};

@@ -228,7 +228,7 @@ class Command {
   Command& wanted_reuse() {
     group_ = "Policies";
     parsed("--min-reuse-rate", "RATE", arguments_.goal.min_reuse, parse_rate,
-           "The reuse that a recommended policy should reach (default 0.95)");
+           "Recommend the smallest policy with this reuse, whatever else it costs");
     return *this;
   }
 
@@ -239,7 +239,7 @@ class Command {
     parsed("--trials", "N", arguments_.trials, parse_positive,
            "The most settings to try (default 256)");
     parsed("--min-reuse-rate", "RATE", arguments_.goal.min_reuse, parse_rate,
-           "Find the smallest footprint with this reuse on every trace (default 0.95)");
+           "Find the smallest footprint with this reuse on every trace");
     parsed("--max-footprint", "SIZE", arguments_.goal.max_footprint, parse_size,
            "Find the most reuse within this footprint on every trace");
     return *this;
@@ -300,6 +300,7 @@ class Command {
   Command& top() {
     group_ = "Output";
     parsed("--top", "N", arguments_.top, parse_positive, "Rows in each ranking (default 10)");
+    flag("--full", arguments_.full, "Show every table in text too, as --top and --at do");
     return *this;
   }
 

@@ -72,6 +72,7 @@ struct Arguments {
 
   std::optional<uint64_t> at;
   std::optional<uint64_t> top;
+  bool full = false;
   OutputOptions output;
   std::optional<std::string> timeline;
   std::optional<std::string> export_file;

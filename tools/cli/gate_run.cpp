@@ -7,6 +7,7 @@
 #include "cli/batch.h"
 #include "cli/console.h"
 #include "core/system.h"
+#include "report/caveats.h"
 #include "report/gate/explaining.h"
 #include "report/json.h"
 
@@ -160,8 +161,20 @@ void GateRun::update_baseline() {
       gate_.baseline.devices, std::back_inserter(devices),
       [&](const Json& device) { return other_devices.contains(text_at(device, "id")); });
 
+  Json caveats = caveats_json(gather_caveats(run_.traces));
+  for (const Json& old : gate_.baseline.caveats) {
+    const std::string trace = old.is_object() ? old.value("trace", Json()).dump() : "";
+    const auto is_of = [&](const TraceRun& run) {
+      return Json(as_stored(run.name)).dump() == trace;
+    };
+    if (arguments_.gate.partial && std::ranges::none_of(run_.traces, is_of)) caveats.push_back(old);
+  }
+  // The file must not change with the order of the arguments.
+  std::stable_sort(caveats.begin(), caveats.end());
+
   const size_t kept = entries.size() - report_.judgements.size();
-  write_whole_file(report_.baseline_path, format_baseline(std::move(entries), std::move(devices)));
+  write_whole_file(report_.baseline_path,
+                   format_baseline(std::move(entries), std::move(devices), std::move(caveats)));
   report_.update = fmt::format(
       "Wrote {} to {}{}{}.", format_counted(report_.judgements.size(), "result"),
       report_.baseline_path, kept > 0 ? fmt::format(", and kept {} from before", kept) : "",

@@ -19,6 +19,16 @@ std::optional<uint32_t> chosen_event(std::optional<uint64_t> at, const Trace& tr
   return static_cast<uint32_t>(*at);
 }
 
+std::optional<Survival> survival_of(const Trace& trace, const std::vector<NamedPolicy>& policies,
+                                    std::optional<uint64_t> budget) {
+  if (!trace.refused) return std::nullopt;
+  std::vector<Contender> contenders;
+  for (const NamedPolicy& policy : policies) {
+    if (policy.factory.create) contenders.push_back({policy.name, policy.factory});
+  }
+  return try_to_survive(trace, budget, contenders);
+}
+
 }  // namespace
 
 ExitCode profile_command(const Arguments& arguments) {
@@ -28,7 +38,6 @@ ExitCode profile_command(const Arguments& arguments) {
     fail("profile takes one trace, and these are {}; name one, or use vkpool compare",
          files.size());
   }
-  if (policies.empty() && arguments.replay.budget) fail("--budget needs a policy; add one with -p");
 
   RunReport run;
   std::optional<ProfileReport> report;
@@ -50,6 +59,8 @@ ExitCode profile_command(const Arguments& arguments) {
 
   const Trace trace = load_trace(files.front(), arguments.load);
   for (const std::string& warning : trace.warnings) print_warning(warning);
+  if (policies.empty() && arguments.replay.budget && !trace.refused)
+    fail("--budget needs a policy; add one with -p");
   const std::optional<uint32_t> at = chosen_event(arguments.at, trace);
   const TraceIndex index(trace);
   policies = with_recorded(policies, trace);
@@ -66,12 +77,14 @@ ExitCode profile_command(const Arguments& arguments) {
     Charting::add(trace_run, policy, index, log);
     if (policies[policy].is_recorded()) continue;
     profiles.push_back(profile_policy(index, log, trace_run.results[policy],
-                                      reuses_only_by_key(policies[policy].factory), at));
+                                      PolicyProbe(policies[policy].factory), at));
   }
   bar.erase();
 
   report.emplace(ProfileReport{index, run, profile_trace(index, arguments.replay.warmup, at),
-                               std::move(profiles), arguments.top});
+                               std::move(profiles), arguments.top,
+                               survival_of(trace, policies, arguments.replay.budget),
+                               arguments.full || arguments.top || at});
   output.write();
   charting.write_timeline(run);
   return std::ranges::any_of(trace_run.results, &Result::untrustworthy) ? kExitFailed : kExitOk;

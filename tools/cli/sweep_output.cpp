@@ -75,10 +75,14 @@ ExitCode SweepOutput::write() {
     reports_ = sweep_.take_reports();
     if (sweep_.space) {
       tuning_ = tune(*sweep_.space, sweep_.goal, reports_.front().traces);
+      // The results of `tune` are those of its settings.
+      for (TraceRun& trace : reports_.front().traces) {
+        if (trace.recorded() != nullptr) trace.results.pop_back();
+      }
       failed |= !tuning_.winner || (sweep_.goal.is_given() && !tuning_.goal_is_met());
     } else {
       for (const RunReport& report : reports_)
-        comparisons_.push_back(compare_runs(report.traces, sweep_.goal.least_reuse()));
+        comparisons_.push_back(compare_runs(report.traces, sweep_.goal.min_reuse));
     }
   }
   output_.write();

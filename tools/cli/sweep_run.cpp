@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "advice/continuation.h"
 #include "cli/batch.h"
 #include "cli/charting.h"
 #include "cli/sweep_output.h"
@@ -35,16 +36,40 @@ Json deciding_options(const Arguments& arguments) {
           {"--from", arguments.load.format},    {"--trace-device", arguments.load.device}};
 }
 
+/// What a trace's growth calls for.
+struct Outlook {
+  Caveat caveat;
+  Continuation continuation;
+};
+
+/// Null unless its sizes keep growing.
+std::shared_ptr<const Outlook> outlook_of(const TraceIndex& index) {
+  const std::vector<Growth> growing = find_growth(index);
+  if (growing.empty()) return nullptr;
+  return std::make_shared<const Outlook>(
+      Outlook{growth_caveat(index, growing), Continuation(index, growing)});
+}
+
+void look_ahead(const Outlook& outlook, const NamedPolicy& policy, Result& result) {
+  result.caveats.push_back(outlook.caveat);
+  if (!policy.factory.create || result.failure) return;
+  std::unique_lock lock(serial_policy_mutex(), std::defer_lock);
+  if (policy.factory.serial) lock.lock();
+  result.longer_run = outlook.continuation.run(policy.factory, result.figures.peak_reserved_bytes);
+}
+
 /// Fills in one result of `run`, and with an `index` its charts.
 Job replay_job(const Trace& trace, const Target& target, const NamedPolicy& policy,
-               ReplayOptions options, const std::shared_ptr<const TraceIndex>& index, TraceRun& run,
-               size_t place) {
-  return [&trace, &target, &run, policy, options, index, place](const auto& progress) mutable {
+               ReplayOptions options, const std::shared_ptr<const TraceIndex>& index,
+               const std::shared_ptr<const Outlook>& outlook, TraceRun& run, size_t place) {
+  return [&trace, &target, &run, policy, options, index, outlook,
+          place](const auto& progress) mutable {
     ReplayLog log;
     options.progress = progress;
     options.log = index ? &log : nullptr;
     run.results[place] = target.run(trace, policy, options);
     if (index) Charting::add(run, place, *index, log);
+    if (outlook) look_ahead(*outlook, policy, run.results[place]);
   };
 }
 
@@ -65,17 +90,17 @@ void run_own_part(const Arguments& arguments, const std::vector<NamedPolicy>& po
     Sweep::File& file = sweep.files[number];
     if (arguments.shard) file.fingerprint = trace.fingerprint();
     file.runs.resize(targets.size());
-    const std::vector<NamedPolicy> chosen = sweep.space ? policies : with_recorded(policies, trace);
+    const std::vector<NamedPolicy> chosen = with_recorded(policies, trace);
+    const auto whole_index = std::make_shared<const TraceIndex>(trace);
+    const auto outlook = outlook_of(*whole_index);
     std::vector<Job> jobs;
     for (size_t device = 0; device < targets.size(); ++device) {
-      const auto index = device == 0 && charting.wanted(number)
-                             ? std::make_shared<const TraceIndex>(trace)
-                             : nullptr;
+      const auto index = device == 0 && charting.wanted(number) ? whole_index : nullptr;
       TraceRun& run = file.runs[device] = charting.begin(number, trace, index.get(), chosen.size());
       for (size_t place = 0; place < chosen.size(); ++place) {
         if (shard.owns(sweep, ranks[number], device, place))
           jobs.push_back(replay_job(trace, targets[device], chosen[place], arguments.replay, index,
-                                    run, place));
+                                    outlook, run, place));
       }
     }
     return jobs;

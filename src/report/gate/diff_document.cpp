@@ -1,3 +1,4 @@
+#include "report/caveats.h"
 #include "report/gate/explaining.h"
 #include "report/gate_report.h"
 #include "report/json.h"
@@ -70,6 +71,8 @@ List describe_difference(const Difference& difference) {
     }
   }
   for (const std::string& line : lines) list.items.push_back({line});
+  add_caveats(gather_caveats(std::vector{&difference.before.result, &difference.after.result}),
+              /*name_traces=*/true, list);
   return list;
 }
 
@@ -100,7 +103,9 @@ Document diff_document(const std::vector<Difference>& differences, const DeviceI
 
 std::string diff_json(const std::vector<Difference>& differences) {
   Json json{{"format", "vkpool-diff"}, {"version", 1}, {"differences", Json::array()}};
+  std::vector<const Result*> results;
   for (const Difference& difference : differences) {
+    results.insert(results.end(), {&difference.before.result, &difference.after.result});
     json["differences"].push_back(
         {{"before", to_json(difference.before.result)},
          {"after", to_json(difference.after.result)},
@@ -108,6 +113,7 @@ std::string diff_json(const std::vector<Difference>& differences) {
          {"first_difference_in_memory", divergence_json(difference.first_in_memory)},
          {"explanation", difference.comparable() ? to_json(difference.explanation) : Json()}});
   }
+  json["caveats"] = caveats_json(gather_caveats(results));
   return dump_json(json);
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "report/caveats.h"
 #include "report/cells.h"
 #include "report/fit_document.h"
 #include "report/gate/explaining.h"
@@ -116,6 +117,9 @@ List remarks(const GateReport& report) {
     list.items.push_back(
         {"Figures on a profile without probed requirements are estimates.", Tone::faint});
   }
+  std::vector<const Result*> results;
+  for (const Judgement& judgement : report.judgements) results.push_back(&judgement.run.result);
+  add_caveats(gather_caveats(results), /*name_traces=*/true, list);
   if (!report.update.empty()) list.items.push_back({report.update, Tone::good});
   if (report.updating && report.update.empty())
     list.items.push_back({"The baseline was not written.", Tone::bad});

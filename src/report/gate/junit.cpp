@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "report/caveats.h"
 #include "report/gate/explaining.h"
 #include "report/gate_report.h"
 
@@ -35,14 +36,16 @@ class JunitWriter {
                           escape_html(lines.front()), body);
   }
 
-  std::string finish() const {
+  std::string finish(const List& caveats) const {
+    std::string output;
+    for (const Paragraph& caveat : caveats.items) output += escape_html(caveat.text) + '\n';
     const std::string counts =
         fmt::format(R"(name="vkpool" tests="{}" failures="{}" errors="{}" time="0")", tests_,
                     failures_, errors_);
     return fmt::format(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {0}>\n  <testsuite {0} "
         "skipped=\"0\">\n{1}  </testsuite>\n</testsuites>\n",
-        counts, cases_);
+        counts, cases_ + (output.empty() ? "" : "    <system-out>" + output + "</system-out>\n"));
   }
 
  private:
@@ -80,8 +83,9 @@ std::string gate_junit(const GateReport& report) {
                general ? problem.kind : fmt::format("{} {} run", problem.policy, problem.device),
                "", "error", {problem.message});
   }
+  std::vector<const Result*> results;
   for (const Judgement& judgement : report.judgements) {
-    const Result& result = judgement.run.result;
+    const Result& result = *results.emplace_back(&judgement.run.result);
     const auto& problem = judgement.problem;
     writer.add(result.trace, fmt::format("{} {} run", result.policy, result.device), judgement.path,
                problem ? "error" : nullptr, {problem ? problem->message : ""});
@@ -89,7 +93,9 @@ std::string gate_junit(const GateReport& report) {
       if (check.outcome != Check::Outcome::unlimited) add_check(report, judgement, check, writer);
     }
   }
-  return writer.finish();
+  List caveats;
+  add_caveats(gather_caveats(results), /*name_traces=*/true, caveats);
+  return writer.finish(caveats);
 }
 
 }  // namespace vkpool

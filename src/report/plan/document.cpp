@@ -2,6 +2,7 @@
 
 #include "core/units.h"
 #include "plan/trace_plan.h"
+#include "report/caveats.h"
 #include "report/cells.h"
 #include "report/plan_report.h"
 #include "report/result_cells.h"
@@ -54,9 +55,8 @@ List plan_notes(const PlanReport& report, Medium medium) {
         "{} from earlier phases are live when this one starts, and are not in its plan.",
         format_size(report.earlier_bytes))});
   }
-  if (report.trace != nullptr && report.trace->cut_short)
-    notes.items.push_back(
-        {"The recording was cut short, so the plan may lack requests.", Tone::warning});
+  if (report.trace != nullptr)
+    add_caveats(gather_caveats(*report.trace), /*name_traces=*/false, notes);
   if (!report.only_checked) {
     notes.items.push_back({fmt::format("Planned in {:.2f} s and {}, and checked.{}", report.seconds,
                                        format_counted(report.plan.steps, "step"),

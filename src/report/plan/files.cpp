@@ -8,6 +8,7 @@
 #include <iterator>
 
 #include "plan/trace_plan.h"
+#include "report/caveats.h"
 #include "report/json.h"
 #include "report/plan_report.h"
 
@@ -83,7 +84,9 @@ Json plan_summary(const PlanReport& report) {
             {"stopped_by", report.stopped_by.empty() ? Json() : Json(report.stopped_by)},
             {"steps", plan.steps},
             {"buffer_count", plan.buffers.size()},
-            {"arenas", arenas}};
+            {"arenas", arenas},
+            {"caveats", report.trace != nullptr ? caveats_json(gather_caveats(*report.trace))
+                                                : Json::array()}};
   if (report.greedy)
     json["greedy"] = {{"arena_bytes", report.greedy->size},
                       {"seconds", report.greedy->seconds},

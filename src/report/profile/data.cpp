@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <array>
 
 #include "core/text.h"
+#include "report/caveats.h"
 #include "report/json.h"
 #include "report/profile_report.h"
 
@@ -69,10 +71,14 @@ class ProfileJson {
     json["growing"] = list(trace.growing, [&](const Growth& growth) {
       return Json{{"tag", label(growth.tag)},
                   {"rises", growth.rises},
-                  {"from", request(growth.first_request)},
-                  {"to", request(growth.last_request)}};
+                  {"from", request(growth.longest_run.front())},
+                  {"to", request(growth.longest_run.back())}};
     });
     json["verdict"] = {{"leak", or_null(trace.survivors.leaks())}, {"findings", findings()}};
+    json["caveats"] = caveats_json(profile_caveats(report_));
+    const auto& refused = index_.trace().refused;
+    json["failed_request"] =
+        refused && report_.survival ? refusal(*refused, *report_.survival) : Json();
     const Result* recorded = report_.run.traces.front().recorded();
     json["recorded"] = recorded != nullptr ? to_json(*recorded) : Json();
     json["policies"] = Json::array();
@@ -150,6 +156,32 @@ class ProfileJson {
     return json;
   }
 
+  Json refusal(const RefusedRequest& refused, const Survival& survival) const {
+    constexpr std::array kLimits{"budget", "recorded", "upper_bound", "unknown"};
+    const auto& held = refused.held;
+    const bool has_limit = survival.limit != Survival::Limit::unknown;
+    Json json{
+        {"bytes", refused.size},
+        {"tag", refused.tag},
+        {"stack", refused.stack},
+        {"refusals", index_.trace().refusal_count()},
+        {"later_requests", survival.later_requests},
+        {"live_bytes", survival.live_bytes},
+        {"device_free_bytes", or_null(refused.device_free_bytes)},
+        {"reserved_bytes", held ? Json(held->reserved_bytes) : Json()},
+        {"free_bytes", held ? Json(held->free_bytes) : Json()},
+        {"largest_hole_bytes", held ? Json(held->largest_hole) : Json()},
+        {"pinned_by", held && held->pin ? request(static_cast<uint32_t>(*held->pin)) : Json()},
+        {"limit", kLimits.at(static_cast<size_t>(survival.limit))},
+        {"limit_bytes", has_limit ? Json(survival.limit_bytes) : Json()},
+        {"surviving_policies", Json::array()},
+        {"surviving_setting", or_null(survival.setting)}};
+    for (const Survival::Trial& trial : survival.trials) {
+      if (trial.survives) json["surviving_policies"].push_back(trial.policy);
+    }
+    return json;
+  }
+
   Json findings() const {
     const auto make = [](const Finding& finding) {
       return Json{{"kind", finding.kind},
@@ -166,6 +198,7 @@ class ProfileJson {
     json["free_bytes"] = shot.free_bytes();
     json["largest_hole_bytes"] = shot.largest_hole;
     json["alignment_gap_bytes"] = shot.alignment_bytes;
+    json["rounding_bytes"] = shot.rounding.bytes;
     json["idle_by_key"] = list(shot.idle_by_shape, [&](const Share& idle) {
       const ShapeUse& use = policy.shapes[idle.key];
       return Json{{"shape", index_.shape_name(idle.key)},
@@ -216,6 +249,7 @@ class ProfileJson {
     json["peak"] = profile.peak ? snapshot(profile, *profile.peak) : Json();
     if (report_.trace.chosen)
       json["at"] = profile.chosen ? snapshot(profile, *profile.chosen) : Json();
+    json["after_unload"] = profile.unloaded ? snapshot(profile, *profile.unloaded) : Json();
     Json& end = json[profile.result.failure ? "failure" : "end"] = snapshot(profile, profile.end);
     if (profile.failed_request) {
       end["request"] = request(*profile.failed_request);
@@ -255,7 +289,8 @@ std::string profile_json(const ProfileReport& report) {
 std::string profile_csv(const ProfileReport& report) {
   std::string out = csv_row({"phase", "first_event", "requests", "requested_bytes", "new_shapes",
                              "peak_live_bytes", "end_live_bytes", "policy", "misses",
-                             "peak_reserved_bytes", "end_reserved_bytes"});
+                             "peak_reserved_bytes", "end_reserved_bytes", "caveats"});
+  const std::string caveats = caveats_text(profile_caveats(report));
   const Trace& trace = report.index.trace();
   for (size_t policy = 0; policy < std::max<size_t>(report.policies.size(), 1); ++policy) {
     for (size_t phase = 0; phase < trace.phases.size(); ++phase) {
@@ -274,6 +309,7 @@ std::string profile_csv(const ProfileReport& report) {
            {cost.misses, cost.peak_reserved_bytes, cost.end_reserved_bytes}) {
         cells.push_back(reached ? std::to_string(value) : "");
       }
+      cells.push_back(phase == 0 ? caveats : "");
       out += csv_row(cells);
     }
   }

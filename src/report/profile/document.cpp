@@ -4,10 +4,34 @@
 
 #include "core/text.h"
 #include "core/units.h"
+#include "report/caveats.h"
+#include "report/profile/findings.h"
 #include "report/profile/sections.h"
 #include "report/result_cells.h"
 
 namespace vkpool {
+namespace {
+
+List list_of(const std::vector<Finding>& findings) {
+  List list;
+  for (const Finding& finding : findings) {
+    list.items.push_back(
+        {(finding.policy.empty() ? "" : finding.policy + ": ") + finding.text, finding.tone});
+  }
+  return list;
+}
+
+/// In a terminal of a usual width, which wraps long lines.
+size_t screen_lines(const Document& document) {
+  constexpr size_t kScreenColumns = 100;
+  const std::string text = render_text(document, /*colour=*/false);
+  auto lines = static_cast<size_t>(std::ranges::count(text, '\n'));
+  for (const std::string_view line : split(text, "\n"))
+    lines += (std::max<size_t>(display_width(line), 1) - 1) / kScreenColumns;
+  return lines;
+}
+
+}  // namespace
 
 void Sections::add_table(std::string title, Table table, size_t all_rows) {
   if (all_rows > table.rows.size()) {
@@ -24,14 +48,50 @@ std::string Sections::describe_event(uint32_t event) const {
   return fmt::format("event {}, in {}", event, quote(index_.phase_name(index_.phase_at(event))));
 }
 
-void Sections::add_verdict() {
-  List list;
-  for (const Finding& finding : verdict(report_)) {
-    list.items.push_back(
-        {(finding.policy.empty() ? "" : finding.policy + ": ") + finding.text, finding.tone});
+List Sections::verdict_list(bool brief) const {
+  List caveats;
+  add_caveats(profile_caveats(report_), /*name_traces=*/false, caveats);
+  std::vector<Finding> findings = trace_findings(report_);
+  // A caveat says the same.
+  std::erase_if(findings, [](const Finding& finding) { return finding.kind == "cut_short"; });
+  for (const PolicyProfile& policy : report_.policies) {
+    std::vector<Finding> own = policy_findings(report_, policy);
+    if (brief && report_.policies.size() > 2) own.resize(std::min<size_t>(own.size(), 1));
+    findings.insert(findings.end(), own.begin(), own.end());
   }
-  document_.emplace_back(Heading{"Verdict", 2});
-  document_.emplace_back(std::move(list));
+  List list = list_of(findings);
+  list.items.insert(list.items.end(), caveats.items.begin(), caveats.items.end());
+  return list;
+}
+
+void Sections::add_verdict() { append(document_, {Heading{"Verdict", 2}, verdict_list(false)}); }
+
+void Sections::add_refusal() {
+  if (const std::vector<Finding> findings = refusal_findings(report_); !findings.empty())
+    append(document_, {Heading{"The refused request", 2}, list_of(findings)});
+}
+
+/// The tags at the peak get the lines that the rest leaves.
+Document Sections::build_one_screen() && {
+  constexpr size_t kScreenLines = 24;
+  constexpr size_t kMostTags = 5;
+  constexpr size_t kTableFrame = 3;
+  const TraceRun& run = report_.run.traces.front();
+  if (!run.results.empty() && report_.trace.peak) {
+    document_.emplace_back(figures_table(run.results));
+    if (!report_.run.device.ideal || run.results.front().budget_bytes)
+      document_.emplace_back(Paragraph{describe_setting(report_.run), Tone::faint});
+  }
+  const Document ending{
+      Heading{"Verdict", 2}, verdict_list(true),
+      Paragraph{"--full shows every table, and -o profile.html the charts.", Tone::faint}};
+  const size_t used = screen_lines(document_) + screen_lines(ending) + 1 + kTableFrame;
+  if (const auto& peak = report_.trace.peak; peak && used + 2 <= kScreenLines) {
+    rows_ = std::min(kMostTags, kScreenLines - used);
+    add_holders(*peak);
+  }
+  append(document_, ending);
+  return std::move(document_);
 }
 
 Tiles Sections::tiles() const {
@@ -103,6 +163,8 @@ void Sections::add_overview() {
 Document Sections::build() && {
   const TraceProfile& trace = report_.trace;
   document_.emplace_back(Heading{describe_run(report_.run.traces.front())});
+  if (medium_ != Medium::terminal || !report_.full) add_refusal();
+  if (medium_ == Medium::terminal && !report_.full) return std::move(*this).build_one_screen();
   document_.emplace_back(tiles());
   if (medium_ != Medium::terminal) add_verdict();
   if (trace.peak) {
@@ -115,7 +177,10 @@ Document Sections::build() && {
     add_survivors();
     for (const PolicyProfile& policy : report_.policies) add_policy(policy);
   }
-  if (medium_ == Medium::terminal) add_verdict();
+  if (medium_ == Medium::terminal) {
+    add_refusal();
+    add_verdict();
+  }
   return std::move(document_);
 }
 

@@ -22,6 +22,7 @@ void Sections::add_policy(const PolicyProfile& policy) {
   add_misses(policy);
   if (policy.peak) add_idle(policy, *policy.peak, "at the peak");
   if (policy.peak && !policy.result.failure) add_pinned(*policy.peak, "at the peak");
+  if (policy.unloaded) add_pinned(*policy.unloaded, "after the unload");
   if (policy.chosen) {
     const std::string when = "at the chosen moment";
     add_snapshot(policy, *policy.chosen, when);
@@ -108,10 +109,11 @@ void Sections::add_idle(const PolicyProfile& policy, const Snapshot& snapshot,
                                       use.hit_again ? Cell("yes") : Cell("never", Tone::warning)};
            });
   const Amount never = policy.never_hit_again();
+  if (never.count == 0) return;
   document_.emplace_back(Paragraph{
-      fmt::format("{} of {} are never hit again{}; they hold {} idle at the peak.",
+      fmt::format("{} of {} are never hit{}; they hold {} idle at the peak.",
                   format_count(never.count), format_counted(report_.trace.shapes.size(), "key"),
-                  index_.phase_count() > 1 ? " after the phase that made them" : "",
+                  index_.phase_count() > 1 ? " again after the phase that made them" : "",
                   format_size(never.bytes))});
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -21,12 +22,20 @@ class Sections {
 
  private:
   // The whole, in document.cpp.
+  Document build_one_screen() &&;
+  /// `brief` keeps one finding for each of many policies.
+  List verdict_list(bool brief) const;
   void add_verdict();
+  void add_refusal();
   void add_overview();
   Tiles tiles() const;
 
   // The trace alone, in trace_sections.cpp.
   void add_moment(const Moment& moment, const std::string& title);
+  /// By tag, or by shape if there are no tags.
+  void add_holders(const Moment& peak);
+  void add_shares(const std::string& title, Column column, const Moment& moment,
+                  const Ranking& ranking, const std::function<std::string(uint32_t)>& name);
   void add_histograms();
   void add_phases();
   void add_stages();

@@ -6,12 +6,15 @@
 
 #include "core/text.h"
 #include "core/units.h"
+#include "report/profile/findings.h"
 #include "report/profile/sections.h"
+#include "report/result_cells.h"
 
 namespace vkpool {
 namespace {
 
-std::string describe_fate(Fate fate) {
+std::string describe_fate(Fate fate, const Trace& trace) {
+  if (fate == Fate::weights && !has_tensors(trace)) return "made in warm-up";
   constexpr std::array<const char*, kFateCount> kTexts{
       "leak",      "piled up, then stopped", "never returned", "undecided", "growing",
       "in flight", "weights or state"};
@@ -61,25 +64,37 @@ absl::btree_set<size_t> phases_to_show(size_t count, uint64_t rows, uint64_t war
 
 }  // namespace
 
+void Sections::add_shares(const std::string& title, Column column, const Moment& moment,
+                          const Ranking& ranking,
+                          const std::function<std::string(uint32_t)>& name) {
+  add_list(title, {std::move(column), {"requests"}, {"size"}, {"share"}, bar_column()}, ranking,
+           [&](const Share& share) {
+             const double part = fraction(share.bytes, moment.live.bytes);
+             return std::vector<Cell>{name(share.key), count_cell(share.count),
+                                      size_cell(share.bytes), percent_cell(part), bar_cell({part})};
+           });
+}
+
+void Sections::add_holders(const Moment& peak) {
+  if (peak.by_tag.size() > 1) {
+    add_shares("Live at the peak, by tag", name_column("tag"), peak, peak.by_tag,
+               [&](uint32_t tag) { return index_.tag_name(tag); });
+  } else {
+    add_shares("Live at the peak, by shape", name_column("shape"), peak, peak.by_shape,
+               [&](uint32_t shape) { return index_.shape_name(shape); });
+  }
+}
+
 void Sections::add_moment(const Moment& moment, const std::string& title) {
   document_.emplace_back(Heading{title});
   document_.emplace_back(Paragraph{
       fmt::format("{} in {}, after {}.", format_size(moment.live.bytes),
                   format_counted(moment.live.count, "request"), describe_event(moment.event))});
-  const auto add_ranking = [&](const char* by, Column column, const Ranking& ranking, auto name) {
-    add_list(by, {std::move(column), {"requests"}, {"size"}, {"share"}, bar_column()}, ranking,
-             [&](const Share& share) {
-               const double part = fraction(share.bytes, moment.live.bytes);
-               return std::vector<Cell>{name(share.key), count_cell(share.count),
-                                        size_cell(share.bytes), percent_cell(part),
-                                        bar_cell({part})};
-             });
-  };
-  add_ranking("By tag", name_column("tag"), moment.by_tag,
-              [&](uint32_t tag) { return index_.tag_name(tag); });
-  add_ranking("By shape", name_column("shape"), moment.by_shape,
-              [&](uint32_t shape) { return index_.shape_name(shape); });
-  add_ranking("By stack", {"stack", Align::left, 100}, moment.by_stack, [&](uint32_t stack) {
+  add_shares("By tag", name_column("tag"), moment, moment.by_tag,
+             [&](uint32_t tag) { return index_.tag_name(tag); });
+  add_shares("By shape", name_column("shape"), moment, moment.by_shape,
+             [&](uint32_t shape) { return index_.shape_name(shape); });
+  add_shares("By stack", {"stack", Align::left, 100}, moment, moment.by_stack, [&](uint32_t stack) {
     return stack == 0 ? "(no stack)" : replace_all(index_.trace().labels[stack], "\n", " ← ");
   });
   add_list("Largest requests",
@@ -154,11 +169,18 @@ void Sections::add_stages() {
       }
       row.push_back(percent_cell(requests > 0 ? std::optional(fraction(requests - misses, requests))
                                               : std::nullopt));
-      row.push_back(mb_cell(peak));
+      row.push_back(!steady || policy.phases.size() > trace.warmup_phases ? mb_cell(peak)
+                                                                          : kNoValue);
     }
     table.rows.push_back(std::move(row));
   }
   add_table("Warm-up against steady state", std::move(table));
+  for (const PolicyProfile& policy : report_.policies) {
+    if (!policy.result.failure) continue;
+    document_.emplace_back(Paragraph{fmt::format("{} did not finish. {}", policy.result.policy,
+                                                 describe_coverage(policy.result)),
+                                     Tone::faint});
+  }
 }
 
 void Sections::add_phases() {
@@ -202,8 +224,8 @@ void Sections::add_survivors() {
   document_.emplace_back(Heading{"Live at the end"});
   document_.emplace_back(Paragraph{fmt::format("{} in {}.", format_size(survivors.total.bytes),
                                                format_counted(survivors.total.count, "request"))});
-  const auto fate_cell = [](Fate fate) {
-    return Cell(describe_fate(fate), fate == Fate::leak ? Tone::bad : Tone::plain);
+  const auto fate_cell = [&](Fate fate) {
+    return Cell(describe_fate(fate, index_.trace()), fate == Fate::leak ? Tone::bad : Tone::plain);
   };
   std::vector<std::pair<Fate, Share>> groups;
   for (size_t fate = 0; fate < kFateCount; ++fate) {

@@ -11,6 +11,7 @@ namespace {
 
 Json score_json(const std::string& policy, const TuneScore& score) {
   const auto figure = [&](double value) { return score.finished ? Json(value) : Json(); };
+  const Cost& cost = score.candidate.cost;
   return {{"policy", policy},
           {"finished", score.finished},
           {"meets_limits", score.meets_goal()},
@@ -18,7 +19,9 @@ Json score_json(const std::string& policy, const TuneScore& score) {
           {"geomean_overhead", figure(score.overhead)},
           {"geomean_reuse_rate", figure(score.reuse_rate)},
           {"largest_footprint_mb", figure(to_mb(score.largest_footprint))},
-          {"worst_reuse_rate", figure(score.worst_reuse_rate)}};
+          {"worst_reuse_rate", figure(score.worst_reuse_rate)},
+          {"allocations", score.finished ? Json(cost.allocations) : Json()},
+          {"churning_traces", score.finished ? Json(cost.churning) : Json()}};
 }
 
 Json winner_json(const Tuning& tuning, const std::string& policy) {
@@ -27,6 +30,8 @@ Json winner_json(const Tuning& tuning, const std::string& policy) {
   Json json = score_json(policy, score);
   json["saving"] =
       start.finished ? Json(1 - score.footprint_bytes / start.footprint_bytes) : Json();
+  json["bad_neighbour"] =
+      tuning.bad_neighbour ? Json(tuning.space.policies()[*tuning.bad_neighbour]) : Json();
   if (const auto variable = environment_for(policy))
     json["environment"] = {{"name", variable->name}, {"value", or_null(variable->value)}};
   return json;
@@ -62,13 +67,20 @@ std::string tune_json(const RunReport& report, const Tuning& tuning) {
       {"start", tuning.scores.empty() ? Json() : score_json(policies[0], tuning.scores[0])},
       {"winner", tuning.winner ? winner_json(tuning, policies[*tuning.winner]) : Json()},
       {"curve", Json::array()},
+      {"settings", Json::array()},
       {"left_out", Json::array()},
       {"left_out_saving", or_null(tuning.left_out_saving)}};
   for (const size_t policy : tuning.curve)
     tune["curve"].push_back(score_json(policies[policy], tuning.scores[policy]));
+  for (size_t policy = 1; policy < tuning.scores.size(); ++policy)
+    tune["settings"].push_back(score_json(policies[policy], tuning.scores[policy]));
   for (const Tuning::LeftOut& each : tuning.left_out)
     tune["left_out"].push_back(left_out_json(report.traces[each.trace], each));
   for (const Space::Axis& axis : tuning.space.axes) tune["varied"][axis.option] = axis.values;
+  std::vector<std::string> sentences;
+  for (const Paragraph& item : tune_advice(report, tuning).items) sentences.push_back(item.text);
+  json["recommendation"] = {{"policy", or_null(tuning.recommended())},
+                            {"text", join(sentences, " ")}};
   json["errors"] = report.errors;
   return dump_json(json);
 }
@@ -101,7 +113,7 @@ std::string tune_page(const RunReport& report, const Tuning& tuning) {
   }
   return render_page("tune", tuning.space.start, tune_document(report, tuning, Medium::page),
                      {{"traces", Json::array()},
-                      {"wantedReuse", tuning.goal.least_reuse().value()},
+                      {"wantedReuse", tuning.goal.min_reuse.value_or(Ratio{}).value()},
                       {"scatter", {{"floor", floor}, {"points", points}, {"closeUp", true}}}});
 }
 

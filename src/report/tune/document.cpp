@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <functional>
 
 #include "core/text.h"
 #include "policy/registry.h"
+#include "report/caveats.h"
 #include "report/result_cells.h"
 #include "report/tune_report.h"
 
@@ -20,7 +20,8 @@ class TuneWriter {
     Document document;
     if (medium != Medium::terminal) add_advice(medium, document);
     append(document, {Paragraph{describe_setting(report_)}, Paragraph{describe_search()}});
-    if (tuning_.winner) add_curve(medium, document);
+    if (tuning_.winner || (tuning_.space.asked && tuning_.traces > 0))
+      add_settings(medium, document);
     if (!tuning_.left_out.empty()) add_left_out(document);
     if (medium == Medium::terminal) add_advice(medium, document);
     return document;
@@ -29,18 +30,6 @@ class TuneWriter {
  private:
   const Result& result(size_t trace, size_t policy) const {
     return report_.traces[trace].results[policy];
-  }
-
-  const char* start_name() const {
-    return tuning_.space.start.find(':') == std::string::npos ? "the defaults" : "your settings";
-  }
-
-  /// Only the options that were varied, which come last.
-  std::string varied_part(size_t policy) const {
-    const std::string& text = policies_[policy];
-    const std::string first = tuning_.space.axes.front().option + '=';
-    const size_t comma = text.rfind(',' + first);
-    return text.substr((comma == std::string::npos ? text.find(':') : comma) + 1);
   }
 
   std::string describe_search() const {
@@ -59,103 +48,6 @@ class TuneWriter {
                                : "");
   }
 
-  std::string describe_limits() const {
-    const Goal& goal = tuning_.goal;
-    std::vector<std::string> limits;
-    if (!goal.maximises_reuse())
-      limits.push_back(format_percent(goal.least_reuse().value()) + " reuse");
-    if (goal.max_footprint) limits.push_back("at most " + format_size(*goal.max_footprint));
-    return join(limits, " and ") + (tuning_.traces > 1 ? " on every trace" : "");
-  }
-
-  std::string describe_score(const TuneScore& score) const {
-    return fmt::format("{} at {} reuse{}", format_size(whole_bytes(score.footprint_bytes)),
-                       format_percent(score.reuse_rate),
-                       tuning_.traces > 1 ? ", as geometric means" : "");
-  }
-
-  std::string describe_saving_over_start(const TuneScore& winner) const {
-    const TuneScore& start = tuning_.scores[0];
-    if (!start.finished) return fmt::format("With {}, it does not finish.", start_name());
-    const double saved = start.footprint_bytes - winner.footprint_bytes;
-    if (saved == 0 && start.reuse_rate == winner.reuse_rate)
-      return fmt::format("That is no better than {}, so you may keep them.", start_name());
-    return fmt::format(
-        "That is {} ({}) {} than with {}, which take {} at {} reuse{}.",
-        format_size(whole_bytes(std::abs(saved))),
-        format_percent(std::abs(saved) / start.footprint_bytes), saved >= 0 ? "less" : "more",
-        start_name(), format_size(whole_bytes(start.footprint_bytes)),
-        format_percent(start.reuse_rate), start.meets_goal() ? "" : " and miss the limit");
-  }
-
-  List advice() const {
-    List list;
-    if (!tuning_.winner) {
-      list.items.push_back({tuning_.traces == 0
-                                ? "There is nothing to tune: no trace has a request."
-                                : "No setting finished every trace.",
-                            Tone::bad});
-    } else {
-      const TuneScore& score = tuning_.scores[*tuning_.winner];
-      const char* aim = tuning_.goal.maximises_reuse() ? "most reuse" : "smallest footprint";
-      list.items.push_back(
-          score.meets_goal() ? Paragraph{fmt::format("For the {} with {}, the winner takes {}.",
-                                                     aim, describe_limits(), describe_score(score)),
-                                         Tone::strong}
-                             : Paragraph{fmt::format("No setting has {}. The nearest takes {}.",
-                                                     describe_limits(), describe_score(score)),
-                                         Tone::bad});
-      list.items.push_back({describe_saving_over_start(score)});
-      add_outlook(score, list);
-    }
-    add_cautions(list);
-    return list;
-  }
-
-  /// Whether the change is worth making.
-  void add_outlook(const TuneScore& winner, List& list) const {
-    const TuneScore& start = tuning_.scores[0];
-    const bool for_reuse = tuning_.goal.maximises_reuse();
-    bool worse = for_reuse ? winner.reuse_rate < start.reuse_rate
-                           : winner.footprint_bytes > start.footprint_bytes;
-    if (const auto saving = tuning_.left_out_saving; saving && *saving != 0) {
-      list.items.push_back({fmt::format(
-          "On a trace left out of the search, its choice takes {} {} than {}.",
-          format_percent(std::abs(*saving)), *saving > 0 ? "less" : "more", start_name())});
-      worse |= !for_reuse && *saving < 0;
-    }
-    if (start.meets_goal() && (worse || !winner.meets_goal()))
-      list.items.push_back(
-          {fmt::format("So keep {}: they meet the limit, and the winner is no real gain.",
-                       start_name()),
-           Tone::warning});
-  }
-
-  void add_cautions(List& list) const {
-    const auto& scores = tuning_.scores;
-    if (const auto failed = std::count_if(scores.begin() + (scores.empty() ? 0 : 1), scores.end(),
-                                          std::not_fn(&TuneScore::finished));
-        failed > 0) {
-      for (const TraceRun& trace : report_.traces) {
-        const auto first = std::ranges::find_if(
-            trace.results, [](const Result& each) { return each.failure.has_value(); });
-        if (first == trace.results.end()) continue;
-        list.items.push_back({fmt::format("{} did not finish, such as {} on {}: {}.",
-                                          format_counted(failed, "setting"), first->policy,
-                                          trace.name, first->failure->message),
-                              Tone::warning});
-        break;
-      }
-    }
-    if (const auto& names = tuning_.without_reuse; !names.empty()) {
-      list.items.push_back(
-          {fmt::format("No setting reuses anything on {}, so reuse is not counted there.",
-                       list_names(names, names.size()))});
-    }
-    for (const std::string& error : report_.errors)
-      list.items.push_back({"Left out: " + error, Tone::bad});
-  }
-
   void add_advice(Medium medium, Document& document) const {
     append(document, {Heading{"Winner"}});
     if (tuning_.winner && medium == Medium::page) {
@@ -167,8 +59,10 @@ class TuneWriter {
                   "worst " + format_percent(score.worst_reuse_rate)},
                  {"Tried", format_count(tuning_.space.settings.size()), "settings"}}});
     }
-    document.emplace_back(advice());
-    if (!tuning_.winner) return;
+    List advice = tune_advice(report_, tuning_);
+    add_caveats(gather_caveats(report_.traces), report_.traces.size() > 1, advice);
+    document.emplace_back(std::move(advice));
+    if (!tuning_.winner || !tuning_.recommended() || tuning_.keeps_yours()) return;
     const std::string& winner = policies_[*tuning_.winner];
     document.emplace_back(Code{"-p " + shell_word(winner)});
     const auto variable = environment_for(winner);
@@ -184,36 +78,54 @@ class TuneWriter {
     }
   }
 
-  std::vector<Cell> curve_row(size_t policy) const {
+  Cell note_cell(size_t policy, Tone tone) const {
     const TuneScore& score = tuning_.scores[policy];
-    Tone tone = score.meets_goal() ? Tone::plain : Tone::faint;
+    if (!score.finished) return {"did not finish", Tone::bad};
+    if (tuning_.goal.is_given()) return {score.meets_goal() ? "met" : "missed", tone};
+    if (score.candidate.cost.churning > 0) return {"churns", tone};
+    const bool behind = tuning_.choice.marks[policy] == Choice::Mark::falls_behind;
+    return {behind ? "falls behind as sizes grow" : "", tone};
+  }
+
+  std::vector<Cell> setting_row(size_t policy) const {
+    const TuneScore& score = tuning_.scores[policy];
+    Tone tone = score.meets_goal() || !tuning_.goal.is_given() ? Tone::plain : Tone::faint;
     if (policy == tuning_.winner) tone = Tone::strong;
     std::vector<Cell> row{policy == tuning_.winner ? "★" : "",
-                          {policy == 0 ? start_name() : varied_part(policy), tone},
+                          {setting_name(tuning_.space, policy), tone},
                           mb_cell(whole_bytes(score.footprint_bytes), tone),
                           overhead_cell(score.overhead, tone),
+                          count_cell(score.candidate.cost.allocations, tone),
                           percent_cell(score.reuse_rate, tone)};
     if (tuning_.traces > 1)
       row.insert(row.end(), {mb_cell(score.largest_footprint, tone),
                              percent_cell(score.worst_reuse_rate, tone)});
-    row.emplace_back(score.meets_goal() ? "met" : "missed", tone);
+    if (!score.finished) std::fill(row.begin() + 2, row.end(), Cell(kNoValue, Tone::faint));
+    row.push_back(note_cell(policy, tone));
     return row;
   }
 
-  void add_curve(Medium medium, Document& document) const {
-    Table table{
-        {{"", Align::left}, {"setting", Align::left}, {"footprint MB"}, {"overhead"}, {"reuse"}}};
+  void add_settings(Medium medium, Document& document) const {
+    Table table{{{"", Align::left},
+                 {"setting", Align::left},
+                 {"footprint MB"},
+                 {"overhead"},
+                 {"allocations"},
+                 {"reuse"}}};
     if (tuning_.traces > 1)
       table.columns.insert(table.columns.end(), {{"largest MB"}, {"worst reuse"}});
-    table.columns.push_back({"limit", Align::left});
-    for (const size_t policy : tuning_.curve) table.rows.push_back(curve_row(policy));
-    if (tuning_.scores[0].finished) table.rows.push_back(curve_row(0));
+    table.columns.push_back({tuning_.goal.is_given() ? "limit" : "", Align::left});
+    const bool all = tuning_.space.asked;
+    for (size_t row = 0; row < (all ? policies_.size() - 1 : tuning_.curve.size()); ++row)
+      table.rows.push_back(setting_row(all ? row + 1 : tuning_.curve[row]));
+    if (tuning_.scores[0].finished) table.rows.push_back(setting_row(0));
     document.emplace_back(Heading{"Footprint against reuse"});
-    if (medium == Medium::page) document.emplace_back(Chart{"scatter"});
-    append(
-        document,
-        {table, Paragraph{"Settings that another beats on both counts are left out of the table.",
-                          Tone::faint}});
+    if (medium == Medium::page && tuning_.winner) document.emplace_back(Chart{"scatter"});
+    document.emplace_back(std::move(table));
+    if (all) return;
+    document.emplace_back(Paragraph{
+        "Settings that another beats on both counts are left out; --vary shows all that it names.",
+        Tone::faint});
   }
 
   void add_left_out(Document& document) const {
@@ -221,20 +133,21 @@ class TuneWriter {
                  {"the others choose", Align::left},
                  {"reuse"},
                  {"footprint MB"},
-                 {fmt::format("with {}", start_name())},
-                 {"its own best"},
-                 {"limit", Align::left}}};
+                 {"with " + setting_name(tuning_.space, 0)},
+                 {"its own best"}}};
+    if (tuning_.goal.is_given()) table.columns.push_back({"limit", Align::left});
     const auto footprint = [](const Result& each) {
       return each.failure ? Cell("failed", Tone::bad) : mb_cell(each.figures.peak_reserved_bytes);
     };
     for (const Tuning::LeftOut& each : tuning_.left_out) {
       const Result& chosen = result(each.trace, each.chosen);
       table.rows.push_back(
-          {report_.traces[each.trace].name, varied_part(each.chosen),
+          {report_.traces[each.trace].name, setting_name(tuning_.space, each.chosen),
            chosen.failure ? Cell(kNoValue) : percent_cell(chosen.figures.reuse_rate()),
            footprint(chosen), footprint(result(each.trace, 0)),
-           footprint(result(each.trace, each.best)),
-           each.meets_goal ? Cell("met") : Cell("missed", Tone::bad)});
+           footprint(result(each.trace, each.best))});
+      if (tuning_.goal.is_given())
+        table.rows.back().push_back(each.meets_goal ? Cell("met") : Cell("missed", Tone::bad));
     }
     append(document,
            {Heading{"Each trace left out in turn"}, table,

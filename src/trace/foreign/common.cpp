@@ -28,9 +28,13 @@ std::string choose_trace_device(const std::map<std::string, uint64_t>& requests,
   const auto busiest = std::ranges::max_element(requests, {}, [](const auto& entry) {
     return std::pair(entry.first != "cpu", entry.second);
   });
-  if (requests.size() > 1)
+  if (requests.size() > 1) {
     builder.warn(0, fmt::format("reading device {} of {}; --trace-device picks another",
                                 busiest->first, join(listed)));
+    builder.add_caveat({caveat_kind::kUncounted,
+                        fmt::format("This is device {} alone, of {}. --trace-device picks another.",
+                                    busiest->first, join(listed))});
+  }
   return busiest->first;
 }
 

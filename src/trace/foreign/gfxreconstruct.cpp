@@ -20,7 +20,7 @@ class CapturedDevice final : public EventSink {
   void take(const RawEvent& event) override {
     Kept& kept = events_.emplace_back(Kept{event, line});
     if (event.image != nullptr) kept.event.image = &images_.emplace_back(*event.image);
-    for (std::string_view* text : {&kept.event.tag, &kept.event.name}) {
+    for (std::string_view* text : {&kept.event.tag, &kept.event.name, &kept.event.held}) {
       if (!text->empty()) *text = texts_.emplace_back(*text);
     }
     uses_memory = uses_memory || event.op != RawOp::mark;
@@ -41,13 +41,18 @@ class CapturedDevice final : public EventSink {
     for (const Kept& kept : events_) {
       if (frames_ > 0 && kept.event.op == RawOp::mark && kept.event.name.starts_with("submit"))
         continue;
-      at_line(kept.line, [&] { builder.add(kept.event, kept.line); });
+      if (kept.event.is_refusal()) {
+        builder.refuse(kept.event);
+      } else {
+        at_line(kept.line, [&] { builder.add(kept.event, kept.line); });
+      }
     }
   }
 
   uint64_t line = 0;
   uint64_t requests = 0;
   bool uses_memory = false;
+  bool lacks_memory_flags = false;
   int64_t open_devices = 0;
   uint64_t next_id = 0;
   std::vector<uint32_t> type_flags;
@@ -115,7 +120,10 @@ class CaptureReader {
   /// Other calls are not even parsed: their lines can be invalid JSON.
   void read_record(std::string_view text, uint64_t line) {
     const size_t quoted = text.find("\"vk", text.find("\"name\""));
-    if (quoted == std::string_view::npos) return;
+    if (quoted == std::string_view::npos) {
+      has_direct3d_ = has_direct3d_ || text.find("\"ID3D12") != std::string_view::npos;
+      return;
+    }
     std::string_view name = text.substr(quoted + 3, text.find('"', quoted + 1) - quoted - 3);
     remove_suffix(name, "KHR");
     remove_suffix(name, "2");
@@ -126,8 +134,12 @@ class CaptureReader {
       const JsonNode record = JsonNode::parse(parser_, text);
       const JsonNode function = record["vkFunc"] ? record["vkFunc"] : record["function"];
       const std::string_view result = function["return"].text();
-      if (function && !result.starts_with("VK_ERROR"))
+      if (function && !result.starts_with("VK_ERROR")) {
         (this->*call->read)(function["args"], call->kind);
+      } else if (name == "AllocateMemory" &&
+                 (result.ends_with("_MEMORY") || result == "VK_ERROR_TOO_MANY_OBJECTS")) {
+        refuse(function["args"]);
+      }
       for (const auto& [handle, physical] : physical_)
         builder_.limits().require_events_within(physical.kept_events());
     });
@@ -140,13 +152,25 @@ class CaptureReader {
       if (physical.uses_memory) requests[std::to_string(handle)] = physical.requests;
     }
     const std::string chosen = choose_trace_device(requests, builder_);
+    if (chosen.empty() && has_direct3d_)
+      fail("it is a capture of Direct3D 12, which is not read; only Vulkan calls are");
     if (chosen.empty()) return;
     const CapturedDevice& physical = physical_[parse_count(chosen)];
     if (physical.open_devices > 0) {
       builder_.warn(0,
                     "the capture ends before vkDestroyDevice: it was trimmed or cut, or its "
                     "program did not end cleanly. The figures cover only what it holds");
+      builder_.add_caveat({caveat_kind::kCutShort,
+                           "The capture ends before vkDestroyDevice, so the real peak may be "
+                           "higher, and what is live at its end may have been returned later."});
     }
+    if (physical.lacks_memory_flags) {
+      builder_.add_caveat({caveat_kind::kMemoryGuessed,
+                           "The capture does not say what its memory types are, so its resources "
+                           "are replayed as device-local."});
+    }
+    if (has_direct3d_)
+      builder_.add_caveat({caveat_kind::kUncounted, "Its Direct3D 12 calls are not read."});
     physical.give_to(builder_);
   }
 
@@ -216,18 +240,30 @@ class CaptureReader {
   void submit(const JsonNode& args, ResourceKind /*kind*/) { mark(args, false); }
   void present(const JsonNode& args, ResourceKind /*kind*/) { mark(args, true); }
 
-  void allocate(const JsonNode& args, ResourceKind /*kind*/) {
+  static ResourceTracker::Memory memory_of(const JsonNode& args, const CapturedDevice& physical) {
     const JsonNode info = args["pAllocateInfo"];
     const JsonNode dedicated = chained(info, "MEMORY_DEDICATED_ALLOCATE");
-    Logical& device = device_of(args);
     ResourceTracker::Memory memory{.size = info["allocationSize"].whole(),
                                    .imported = static_cast<bool>(chained(info, "_TYPE_IMPORT_")),
                                    .dedicated = dedicated && (handle_of(dedicated["image"]) != 0 ||
                                                               handle_of(dedicated["buffer"]) != 0)};
-    if (const uint64_t type = info["memoryTypeIndex"].whole();
-        type < device.physical.type_flags.size())
-      memory.flags = device.physical.type_flags[type];
+    if (const uint64_t type = info["memoryTypeIndex"].whole(); type < physical.type_flags.size())
+      memory.flags = physical.type_flags[type];
+    return memory;
+  }
+
+  void allocate(const JsonNode& args, ResourceKind /*kind*/) {
+    Logical& device = device_of(args);
+    const ResourceTracker::Memory memory = memory_of(args, device.physical);
+    device.physical.lacks_memory_flags |= !memory.flags && !memory.imported;
     device.tracker.allocate(handle_of(args["pMemory"]), memory);
+  }
+
+  void refuse(const JsonNode& args) {
+    if (!args["pAllocateInfo"]) return;
+    Logical& device = device_of(args);
+    const ResourceTracker::Memory memory = memory_of(args, device.physical);
+    if (!memory.imported) device.tracker.refuse(memory);
   }
 
   void free(const JsonNode& args, ResourceKind /*kind*/) {
@@ -283,6 +319,7 @@ class CaptureReader {
   TraceBuilder& builder_;
   simdjson::dom::parser parser_;
   uint64_t line_ = 0;
+  bool has_direct3d_ = false;
   std::map<uint64_t, CapturedDevice> physical_;
   std::map<uint64_t, Logical> devices_;
   Logical* last_destroyed_ = nullptr;

@@ -27,7 +27,6 @@ void read_rmm_log(CsvRows& rows, TraceBuilder& builder) {
   if (!size_column) throw LineError(rows.line(), "the header has no column 'Size'");
   const size_t width = rows.cells().size();
 
-  uint64_t failures = 0;
   const auto read_row = [&] {
     if (rows.cells().size() < width || !rows.cell(width).empty())
       fail("the row has {} cells and the header has {}; the file was cut or damaged",
@@ -36,24 +35,26 @@ void read_rmm_log(CsvRows& rows, TraceBuilder& builder) {
     const std::vector<std::string> actions{"allocate", "free", "deallocate", "allocate failure"};
     if (std::ranges::count(actions, action) == 0)
       throw InputError(unknown_name("action", action, actions));
-    failures += action == "allocate failure" ? 1 : 0;
     const std::string pointer = pointer_digits(rows.cell(pointer_column));
-    if (action == "allocate failure" || pointer.empty()) return;
+    const bool failed = action == "allocate failure";
+    if (pointer.empty() && !failed) return;
 
     const std::string id = "0x" + pointer;
     const std::string stream = pointer_digits(rows.cell(stream_column));
     const std::string stream_id = stream.empty() ? "" : "0x" + stream;
     RawEvent event{.op = RawOp::give_back, .id = {.text = id}};
-    if (action == "allocate")
+    if (action == "allocate" || failed)
       event = {.id = event.id,
                .size = FieldValue("Size", rows.cell(size_column)).whole(),
                .stream = {.text = stream_id}};
-    builder.add(event, rows.line());
+    if (failed) {
+      builder.refuse(event);
+    } else {
+      builder.add(event, rows.line());
+    }
   };
   while (rows.next()) at_line(rows.line(), read_row);
-  if (failures > 0)
-    builder.warn(0, format_counted(failures, "request") +
-                        " failed in the recorded run, and cannot be replayed");
+  builder.set_blocks_at_refusal({});
 }
 
 }  // namespace vkpool

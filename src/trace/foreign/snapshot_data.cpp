@@ -55,6 +55,12 @@ uint64_t SnapshotData::count(Value dict, std::string_view key) {
   return *number;
 }
 
+bool SnapshotData::is_in_private_pool(Value segment) {
+  const std::vector<Value>& pool = pickle_.items(find(segment, "segment_pool_id"));
+  // The default pool is (0, 0).
+  return pool.size() == 2 && (pool[0].word != 0 || pool[1].word != 0);
+}
+
 const std::vector<SnapshotData::Value>& SnapshotData::list(Value value, std::string_view what) {
   if (value.type != Pickle::Type::list && value.type != Pickle::Type::tuple &&
       value.type != Pickle::Type::none)

@@ -36,6 +36,8 @@ class SnapshotData {
     return list(find(dict, key), key);
   }
 
+  bool is_in_private_pool(Value segment);
+
   /// From the frames of an event or a block.
   const Origin& origin(Value holder);
 

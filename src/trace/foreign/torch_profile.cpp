@@ -143,9 +143,11 @@ class ProfileReader {
 
     const auto first = std::ranges::find(memory_, names_.intern(device), &MemoryEvent::device);
     if (first != memory_.end() && first->total > std::max<int64_t>(first->bytes, 0)) {
-      builder_.warn(0, format_size(static_cast<uint64_t>(first->total) -
-                                   static_cast<uint64_t>(first->bytes)) +
-                           " were allocated before the profile began, and are in no figure");
+      const std::string text =
+          format_size(static_cast<uint64_t>(first->total) - static_cast<uint64_t>(first->bytes)) +
+          " were allocated before the profile began, and are in no figure";
+      builder_.warn(0, text);
+      builder_.add_caveat({caveat_kind::kOlderMemory, text + '.'});
     }
 
     auto step = steps_.begin();

@@ -2,8 +2,10 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
+#include <deque>
 
 #include "core/text.h"
+#include "trace/blind_spots.h"
 #include "trace/foreign/common.h"
 #include "trace/foreign/snapshot_data.h"
 #include "trace/readers.h"
@@ -57,6 +59,13 @@ struct Entry {
   const Origin* origin = nullptr;
 };
 
+struct Refusal {
+  /// How many entries of the history come before it.
+  size_t position = 0;
+  Entry request;
+  std::optional<uint64_t> device_free_bytes;
+};
+
 std::optional<RawOp> op_of_action(std::string_view action) {
   if (action == "alloc") return RawOp::alloc;
   // A block can be used again only once its free has completed.
@@ -90,6 +99,13 @@ class SnapshotReader {
     each_of("segment", segments, [&](Pickle::Value segment) { read_final_segment(segment); });
     emit_what_is_older();
     emit_history();
+    if (private_bytes_ == 0) return;
+    builder_.add_caveat(
+        {caveat_kind::kPrivatePools,
+         fmt::format("{} are in private pools, such as a CUDA graph's, which nothing else may use. "
+                     "A replay shares them, so no saving is claimed on them.",
+                     format_size(private_bytes_)),
+         private_bytes_});
   }
 
  private:
@@ -127,10 +143,9 @@ class SnapshotReader {
   }
 
   void read_history(const std::vector<Pickle::Value>& events) {
-    uint64_t failures = 0;
     each_of("event", events, [&](Pickle::Value event) {
       const std::string_view action = data_.text(event, "action");
-      failures += action == "oom" ? 1 : 0;
+      if (action == "oom") read_refusal(event);
       const auto op = op_of_action(action);
       if (!op) return;
       const Entry& entry = history_.emplace_back(Entry{
@@ -142,9 +157,14 @@ class SnapshotReader {
       if (is_block && seen_.insert(entry.address).second && op == RawOp::give_back)
         older_[entry.address] = {RawOp::alloc, entry.address, entry.size, entry.stream};
     });
-    if (failures > 0)
-      builder_.warn(0, format_counted(failures, "request") +
-                           " ran out of memory in the recorded run, and cannot be replayed");
+  }
+
+  void read_refusal(Pickle::Value event) {
+    refusals_.push_back({history_.size(),
+                         {.size = data_.optional_count(event, "size").value_or(0),
+                          .stream = data_.optional_count(event, "stream").value_or(0),
+                          .origin = &data_.origin(event)},
+                         data_.optional_count(event, "device_free")});
   }
 
   void read_annotations() {
@@ -173,7 +193,10 @@ class SnapshotReader {
     if (data_.optional_count(segment, "device").value_or(0) != device_) return;
     uint64_t address = data_.count(segment, "address");
     const uint64_t stream = data_.optional_count(segment, "stream").value_or(0);
-    segments_.add({address, data_.count(segment, "total_size")});
+    const uint64_t total_size = data_.count(segment, "total_size");
+    segments_.add({address, total_size});
+    if (data_.is_in_private_pool(segment))
+      private_bytes_ = checked_add(private_bytes_, total_size).value_or(UINT64_MAX);
     for (const Pickle::Value block : data_.list_at(segment, "blocks")) {
       address = data_.optional_count(block, "address").value_or(address);
       const uint64_t size = data_.count(block, "size");
@@ -213,21 +236,38 @@ class SnapshotReader {
                     "record one, call torch.cuda.memory._record_memory_history() before the work");
     }
     if (older_.empty() && segments_.ends().empty()) return;
-    constexpr std::string_view kOlder = "before the history";
-    emit_mark(kOlder);
+    emit_mark(kOlderPhase);
     auto block = older_.begin();
     for (const auto& [begin, end] : segments_.ends()) {
       emit({RawOp::reserve, begin, end - begin});
-      for (; block != older_.end() && block->first < end; ++block) emit(block->second, kOlder);
+      for (; block != older_.end() && block->first < end; ++block) emit(block->second, kOlderPhase);
     }
-    for (; block != older_.end(); ++block) emit(block->second, kOlder);
+    for (; block != older_.end(); ++block) emit(block->second, kOlderPhase);
     if (!history_.empty()) emit_mark("history");
+  }
+
+  /// Those that come before the entry at `position`.
+  void emit_refusals(size_t position) {
+    for (; !refusals_.empty() && refusals_.front().position <= position; refusals_.pop_front()) {
+      const Entry& request = refusals_.front().request;
+      RefusedRequest& refused = builder_.refuse({.size = request.size,
+                                                 .tag = request.origin->tag,
+                                                 .stack = request.origin->stack,
+                                                 .stream = {request.stream}});
+      if (refusals_.size() > 1) continue;
+      if (const auto free_bytes = refusals_.front().device_free_bytes)
+        refused.device_free_bytes = std::min(*free_bytes, kMaxSize);
+      std::vector<AddressRange> segments;
+      for (const auto& [begin, end] : segments_.ends()) segments.push_back({begin, end});
+      builder_.set_blocks_at_refusal(std::move(segments));
+    }
   }
 
   void emit_history() {
     auto mark = marks_.begin();
     RawOp previous = RawOp::alloc;
     for (const Entry& entry : history_) {
+      emit_refusals(&entry - history_.data());
       for (; mark != marks_.end() && entry.time_us && mark->first <= *entry.time_us; ++mark)
         emit_mark(mark->second);
       if (entry.op == RawOp::release && previous != RawOp::release) builder_.add({RawOp::clear}, 0);
@@ -243,6 +283,7 @@ class SnapshotReader {
       for (const auto& range : rests)
         emit({RawOp::reserve, range.address, range.size, 0, entry.time_us});
     }
+    emit_refusals(history_.size());
   }
 
   using Mark = std::pair<uint64_t, std::string_view>;
@@ -252,6 +293,8 @@ class SnapshotReader {
   TraceBuilder& builder_;
   uint64_t device_ = 0;
   std::vector<Entry> history_;
+  std::deque<Refusal> refusals_;
+  uint64_t private_bytes_ = 0;
   std::vector<Mark> marks_;
   absl::flat_hash_set<uint64_t> seen_;
   absl::btree_map<uint64_t, Entry> older_;

@@ -1,4 +1,4 @@
-#include "analysis/comparison.h"
+#include "advice/comparison.h"
 
 #include <algorithm>
 #include <cmath>
@@ -47,42 +47,49 @@ double geometric_mean(const std::vector<double>& values) {
   return std::exp(sum / static_cast<double>(values.size()));
 }
 
+/// `policy` may be that of `recorded`.
 PolicySummary summarise_policy(const std::vector<const TraceRun*>& traces, size_t policy,
                                Ratio wanted_reuse) {
   PolicySummary summary{traces.front()->results[policy].policy,
                         traces.front()->results[policy].plan.has_value()};
-  std::vector<double> footprints;
   std::vector<double> overheads;
   std::vector<double> reuse_rates;
+  double worst_reuse_rate = 1;
   for (const TraceRun* trace : traces) {
     const Result& result = trace->results[policy];
     const Figures& figures = result.figures;
+    summary.candidate += candidate_of(result, trace->recorded());
     if (result.failure || result.untrustworthy()) {
       summary.unfinished.push_back(trace->name);
       continue;
     }
-    footprints.push_back(static_cast<double>(figures.peak_reserved_bytes));
     overheads.push_back(figures.overhead().value_or(1));
     if (!shows_reuse(*trace)) continue;
-    reuse_rates.push_back(figures.reuse_rate());
+    reuse_rates.push_back(reuse_rate_for_mean(figures));
+    worst_reuse_rate = std::min(worst_reuse_rate, figures.reuse_rate());
     if (wanted_reuse.compare(figures.reuses(), figures.requests) < 0) {
       summary.short_of_reuse.push_back(trace->name);
     }
   }
   if (!summary.unfinished.empty()) return summary;
-  if (reuse_rates.empty()) reuse_rates = {0};
-  summary.footprint_bytes = geometric_mean(footprints);
+  const Cost& cost = summary.candidate.cost;
+  summary.footprint_bytes = cost.footprint();
   summary.overhead = geometric_mean(overheads);
-  summary.reuse_rate = geometric_mean(reuse_rates);
-  summary.worst_overhead = std::ranges::max(overheads);
-  summary.worst_reuse_rate = std::ranges::min(reuse_rates);
+  const auto worst = std::ranges::max_element(overheads);
+  summary.worst_overhead = *worst;
+  summary.worst_trace = traces[static_cast<size_t>(worst - overheads.begin())]->name;
+  summary.worst_reuse_rate = reuse_rates.empty() ? 0 : worst_reuse_rate;
+  summary.reuse_rate = reuse_rates.size() < 2 || cost.allocations == cost.requests
+                           ? summary.worst_reuse_rate
+                           : geometric_mean(reuse_rates);
   return summary;
 }
 
-std::optional<size_t> recommend(const Comparison& comparison) {
+/// The smallest that reaches the wanted reuse, or else the one with the most.
+std::optional<size_t> best_by_reuse(const Comparison& comparison, std::optional<size_t> except) {
   std::optional<size_t> most_reuse;
   for (const Standing& standing : comparison.standings) {
-    if (!standing.rank) continue;
+    if (!standing.rank || standing.policy == except) continue;
     const PolicySummary& policy = comparison.policies[standing.policy];
     if (comparison.reaches_reuse(policy)) return standing.policy;
     if (!most_reuse || policy.reuse_rate > comparison.policies[*most_reuse].reuse_rate) {
@@ -92,12 +99,61 @@ std::optional<size_t> recommend(const Comparison& comparison) {
   return most_reuse;
 }
 
+/// The marks stay, so that the advice can warn of what the usual rule would have set aside.
+void steer_by_reuse(Comparison& comparison) {
+  using Yours = Choice::Yours;
+  Choice& choice = comparison.choice;
+  choice.best = best_by_reuse(comparison, std::nullopt);
+  choice.runner_up = best_by_reuse(comparison, choice.best);
+  if (!comparison.yours || !choice.best || choice.yours == Yours::unfinished) return;
+  const PolicySummary& yours = *comparison.yours;
+  const PolicySummary& best = comparison.policies[*choice.best];
+  const bool enough_reuse =
+      comparison.reaches_reuse(yours) ||
+      (!comparison.reaches_reuse(best) && yours.reuse_rate >= best.reuse_rate);
+  choice.yours =
+      enough_reuse && yours.footprint_bytes <= best.footprint_bytes ? Yours::kept : Yours::beaten;
+}
+
+void recommend(Comparison& comparison) {
+  std::vector<Candidate> candidates;
+  for (const PolicySummary& policy : comparison.policies)
+    candidates.emplace_back(policy.candidate).cost.unfinished += policy.is_plan ? 1 : 0;
+  comparison.choice =
+      choose(candidates,
+             comparison.yours ? std::optional(comparison.yours->candidate.cost) : std::nullopt);
+  if (comparison.typed_reuse) steer_by_reuse(comparison);
+}
+
 }  // namespace
 
 bool shows_reuse(const TraceRun& trace) {
   return std::ranges::any_of(trace.results, [](const Result& result) {
     return result.placed && !result.plan && !result.failure && result.figures.reuses() > 0;
   });
+}
+
+double reuse_rate_for_mean(const Figures& figures) {
+  return std::max(figures.reuse_rate(), fraction(1, 2 * figures.requests));
+}
+
+bool supports_advice(const TraceRun& trace) {
+  const Result* yours = trace.recorded();
+  if (yours != nullptr && !yours->failure &&
+      yours->figures.peak_reserved_bytes < yours->figures.peak_live_bytes)
+    return false;
+  return trace.results.empty() || std::ranges::count(trace.results.front().caveats,
+                                                     caveat_kind::kNoHistory, &Caveat::kind) == 0;
+}
+
+std::vector<const TraceRun*> deciding_traces(const std::vector<TraceRun>& traces) {
+  std::vector<const TraceRun*> deciding;
+  for (const TraceRun& trace : traces) {
+    if (trace.requests > 0) deciding.push_back(&trace);
+  }
+  const auto is_unsupported = [](const TraceRun* trace) { return !supports_advice(*trace); };
+  if (!std::ranges::all_of(deciding, is_unsupported)) std::erase_if(deciding, is_unsupported);
+  return deciding;
 }
 
 std::vector<Standing> rank_results(const std::vector<Result>& results) {
@@ -109,6 +165,12 @@ std::vector<Standing> rank_results(const std::vector<Result>& results) {
                       result.figures.reuse_rate(), result.plan.has_value()});
   }
   return rank_scores(scores);
+}
+
+const PolicySummary* Comparison::recommended() const {
+  if (!supports_advice || choice.yours == Choice::Yours::in_doubt) return nullptr;
+  if (yours && keeps_yours()) return &*yours;
+  return choice.best ? &policies[*choice.best] : nullptr;
 }
 
 const PolicySummary* Comparison::yardstick() const {
@@ -124,36 +186,40 @@ bool Comparison::reaches_reuse(const PolicySummary& policy) const {
   const size_t counted = traces - without_reuse.size();
   return policy.unfinished.empty() &&
          (counted > 0 ? policy.short_of_reuse.empty() ||
-                            (counted > 1 && policy.reuse_rate >= wanted_reuse.value())
-                      : wanted_reuse.billionths == 0);
+                            (counted > 1 && policy.reuse_rate >= wanted_reuse().value())
+                      : wanted_reuse().billionths == 0);
 }
 
-Comparison compare_runs(const std::vector<TraceRun>& traces, Ratio wanted_reuse) {
-  std::vector<const TraceRun*> counted;
-  std::vector<double> floors;
+Comparison compare_runs(const std::vector<TraceRun>& traces, std::optional<Ratio> typed_reuse) {
+  const std::vector<const TraceRun*> deciding = deciding_traces(traces);
+  Comparison comparison{typed_reuse, deciding.size()};
+  if (deciding.empty()) return comparison;
+  comparison.supports_advice = supports_advice(*deciding.front());
   for (const TraceRun& trace : traces) {
-    if (trace.requests == 0) continue;
-    counted.push_back(&trace);
-    floors.push_back(static_cast<double>(trace.peak_live_bytes));
+    if (trace.requests > 0 && !supports_advice(trace)) comparison.unsupported.push_back(trace.name);
   }
-  Comparison comparison{wanted_reuse, counted.size()};
-  if (counted.empty()) return comparison;
 
-  for (const TraceRun* trace : counted) {
+  std::vector<double> floors;
+  for (const TraceRun* trace : deciding) {
+    floors.push_back(static_cast<double>(trace->peak_live_bytes));
     if (!shows_reuse(*trace)) comparison.without_reuse.push_back(trace->name);
   }
   comparison.peak_live_bytes = geometric_mean(floors);
   std::vector<Score> scores;
   const size_t policies =
-      counted.front()->results.size() - (counted.front()->recorded() != nullptr ? 1 : 0);
+      deciding.front()->results.size() - (deciding.front()->recorded() != nullptr ? 1 : 0);
   for (size_t policy = 0; policy < policies; ++policy) {
-    const PolicySummary& summary =
-        comparison.policies.emplace_back(summarise_policy(counted, policy, wanted_reuse));
+    const PolicySummary& summary = comparison.policies.emplace_back(
+        summarise_policy(deciding, policy, comparison.wanted_reuse()));
     scores.push_back(
         {summary.unfinished.empty(), summary.footprint_bytes, summary.reuse_rate, summary.is_plan});
   }
   comparison.standings = rank_scores(scores);
-  comparison.recommended = recommend(comparison);
+  if (std::ranges::all_of(deciding, &TraceRun::recorded)) {
+    comparison.yours = summarise_policy(deciding, policies, comparison.wanted_reuse());
+    comparison.yours->policy = "recorded";
+  }
+  recommend(comparison);
   return comparison;
 }
 

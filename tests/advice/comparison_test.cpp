@@ -1,4 +1,4 @@
-#include "analysis/comparison.h"
+#include "advice/comparison.h"
 
 #include "support/helpers.h"
 
@@ -21,7 +21,7 @@ TraceRun run_of(std::vector<Result> results) {
 
 std::string recommended(const std::vector<TraceRun>& runs, const char* wanted) {
   const Comparison comparison = compare_runs(runs, parse_rate(wanted));
-  return comparison.recommended ? comparison.policies[*comparison.recommended].policy : "none";
+  return comparison.recommended() != nullptr ? comparison.recommended()->policy : "none";
 }
 
 TEST_CASE("policies are ranked by footprint, and the unbeaten ones are marked") {
@@ -55,7 +55,7 @@ TEST_CASE("a trace on which nothing can be reused does not decide the recommenda
 TEST_CASE("means are geometric, and one unfinished trace rules a policy out") {
   const std::vector runs{run_of({scored("a", 200, 25), scored("b", 100, 100)}),
                          run_of({scored("a", 800, 100), scored("b", 100, 100, false)})};
-  const PolicySummary summary = compare_runs(runs, kDefaultWantedReuse).policies[0];
+  const PolicySummary summary = compare_runs(runs, std::nullopt).policies[0];
   CHECK_EQ(summary.footprint_bytes, doctest::Approx(400));
   CHECK_EQ(summary.overhead, doctest::Approx(4));
   CHECK_EQ(summary.reuse_rate, doctest::Approx(0.5));

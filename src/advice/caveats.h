@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/run.h"
+
+namespace vkpool {
+
+/// Each once, with its trace's name: those that the results carry, and one for each trace and
+/// device on which a policy spilled.
+std::vector<Caveat> gather_caveats(const std::vector<const Result*>& results);
+std::vector<Caveat> gather_caveats(const std::vector<Result>& results);
+std::vector<Caveat> gather_caveats(const std::vector<TraceRun>& traces);
+
+/// For a report with no replay.
+std::vector<Caveat> gather_caveats(const Trace& trace);
+
+}  // namespace vkpool

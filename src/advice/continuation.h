@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/growth.h"
+#include "core/result.h"
+#include "vkpool/policy.h"
+
+namespace vkpool {
+
+/// For a trace with this growth, which is not empty.
+Caveat growth_caveat(const TraceIndex& index, const std::vector<Growth>& growing);
+
+/// A trace up to the end of its main run of growth, and then that run over and over, with the
+/// growing sizes carried on in a straight line.
+class Continuation {
+ public:
+  /// `growing` is not empty.
+  Continuation(const TraceIndex& index, const std::vector<Growth>& growing);
+
+  const Trace& trace() const { return trace_; }
+  /// On the ideal device, with no budget. `footprint` is the policy's on the trace itself.
+  LongerRun run(const PolicyFactory& policy, uint64_t footprint) const;
+
+ private:
+  Trace trace_;
+  uint64_t times_ = 1;
+  uint64_t peak_live_bytes_ = 0;
+};
+
+}  // namespace vkpool

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "trace/trace.h"
+
+namespace vkpool {
+
+/// Builds a trace that starts as another does and then goes its own way. It has no labels.
+class DerivedTrace {
+ public:
+  /// The first `steps` events of `source` are taken, and its requests keep their numbers.
+  DerivedTrace(const Trace& source, size_t steps);
+
+  /// Gives the spec's number.
+  uint32_t add_spec(const RequestSpec& spec);
+  /// Gives the request's number.
+  uint32_t request(uint32_t spec);
+  void give_back(uint32_t request);
+  void clear() { add_event(Op::clear); }
+
+  size_t event_count() const { return trace_.events.size(); }
+  Trace finish() && { return std::move(trace_); }
+
+ private:
+  void add_event(Op op, uint32_t slot = 0, uint32_t subject = 0);
+
+  Trace trace_;
+  std::vector<uint32_t> slot_by_request_;
+  std::vector<uint32_t> vacant_slots_;
+};
+
+}  // namespace vkpool

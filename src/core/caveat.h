@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace vkpool {
+
+/// Something that a trace or a run cannot support. It stands beside every conclusion.
+struct Caveat {
+  /// One of `caveat_kind`, or a word that another program wrote into the trace.
+  std::string kind;
+  std::string text;
+  /// Bytes that the program's own allocator held for reasons that no replay sees. `UINT64_MAX` if
+  /// they could be any number.
+  uint64_t unexplained_bytes = 0;
+  std::string trace;
+
+  bool operator==(const Caveat&) const = default;
+};
+
+/// docs/figures.md defines each.
+namespace caveat_kind {
+inline constexpr const char* kNoHistory = "no_history";
+inline constexpr const char* kOlderMemory = "older_memory";
+inline constexpr const char* kUncounted = "uncounted";
+inline constexpr const char* kLowerBound = "lower_bound";
+inline constexpr const char* kInconsistent = "inconsistent";
+inline constexpr const char* kFailedRequest = "failed_request";
+inline constexpr const char* kGrowing = "growing";
+inline constexpr const char* kMemoryGuessed = "memory_guessed";
+inline constexpr const char* kSpill = "spill";
+inline constexpr const char* kCutShort = "cut_short";
+inline constexpr const char* kPrivatePools = "private_pools";
+inline constexpr const char* kSharedHeap = "shared_heap";
+}  // namespace caveat_kind
+
+}  // namespace vkpool

@@ -1,0 +1,137 @@
+#include "core/text.h"
+#include "core/units.h"
+#include "policy/registry.h"
+#include "report/profile/findings.h"
+
+namespace vkpool {
+namespace {
+
+using Limit = Survival::Limit;
+
+class RefusalJudge : FindingWriter {
+ public:
+  RefusalJudge(const ProfileReport& report, const RefusedRequest& refused, const Survival& survival)
+      : FindingWriter(report), refused_(refused), survival_(survival) {}
+
+  std::vector<Finding> judge() && {
+    describe_request();
+    if (refused_.held) describe_held(*refused_.held);
+    describe_survivors();
+    return take_findings();
+  }
+
+ private:
+  void describe_request() {
+    constexpr size_t kMostFrames = 4;
+    constexpr size_t kMostFrameColumns = 60;
+    std::vector<std::string> frames;
+    for (const std::string_view frame : split(refused_.stack, "\n")) {
+      if (frames.size() <= kMostFrames)
+        frames.push_back(
+            frames.size() == kMostFrames ? "…" : shorten(printable(frame), kMostFrameColumns));
+    }
+    const uint64_t count = index().trace().refusal_count();
+    const bool tag_is_in_stack =
+        refused_.stack.starts_with(refused_.tag.substr(0, refused_.tag.find(' ')));
+    add("failed_request", Tone::bad, "Out of memory: the program was refused {}{}{}.{}{}",
+        format_size(refused_.size), tag_is_in_stack ? "" : " for " + quote(refused_.tag),
+        frames.empty() ? "" : ", at " + join(frames, " ← "),
+        count > 1 ? fmt::format(" That is the last of {} refusals.", format_count(count)) : "",
+        survival_.later_requests > 0
+            ? fmt::format(" It went on, and made {} more.",
+                          format_counted(survival_.later_requests, "request"))
+            : "");
+  }
+
+  void describe_held(const HeldMemory& held) {
+    if (held.reserved_bytes == 0)
+      return add("held_at_refusal", Tone::plain, "Its allocator held no such memory then.");
+    std::string text =
+        fmt::format("{} held {}, with {} free, and the largest hole was {}.",
+                    held.assumed ? "If its pool kept what it had handed out, it" : "Its allocator",
+                    format_size(held.reserved_bytes), format_size(held.free_bytes),
+                    format_size(held.largest_hole));
+    if (refused_.device_free_bytes)
+      text += fmt::format(" The device had {} more.", format_size(*refused_.device_free_bytes));
+    if (held.pin) {
+      text += fmt::format(" A block of {} with {} free is pinned by {}.",
+                          format_size(held.pinned_block_bytes), format_size(held.pinned_free_bytes),
+                          describe_pin(static_cast<uint32_t>(*held.pin)));
+    }
+    add("held_at_refusal", Tone::plain, "{}", text);
+  }
+
+  std::string describe_limit() const {
+    const std::string size = format_size(survival_.limit_bytes);
+    if (survival_.limit == Limit::budget) return "the budget of " + size;
+    return fmt::format("the {} that it had{}", size,
+                       survival_.limit == Limit::upper_bound ? " at most" : "");
+  }
+
+  void describe_survivors() {
+    const char* const kind = "survivors_of_refusal";
+    if (survival_.limit == Limit::unknown) {
+      return add(kind, Tone::plain,
+                 "The trace does not say how much memory there was. Give that with --budget to see "
+                 "which policy would have got the request.");
+    }
+    if (survival_.is_hopeless(refused_.size)) {
+      return add(kind, Tone::warning,
+                 "No policy or setting would have got it: with the {} that were live, it is more "
+                 "than {}. The program must ask for less.",
+                 format_size(survival_.live_bytes), describe_limit());
+    }
+    if (survival_.model_is_refused == false) {
+      return add(kind, Tone::warning,
+                 "The bytes would fit {}, but vkpool cannot say what would have helped: its model "
+                 "of PyTorch's allocator is not refused here. expandable_segments:True in "
+                 "PYTORCH_CUDA_ALLOC_CONF is the usual cure.",
+                 describe_limit());
+    }
+    if (survival_.setting) {
+      const Environment variable = environment_for(*survival_.setting).value();
+      add(kind, Tone::good, "With {}={}, PyTorch's allocator would have got it.", variable.name,
+          variable.value.value_or(""));
+    } else if (survival_.model_is_refused) {
+      add(kind, Tone::warning,
+          "None of the PyTorch settings that vkpool tried would have got it. "
+          "expandable_segments:True, which it does not model, is worth a try.");
+    }
+    name_survivors(kind);
+  }
+
+  void name_survivors(const char* kind) {
+    std::vector<std::string> names;
+    for (const Survival::Trial& trial : survival_.trials) {
+      if (trial.survives) names.push_back(trial.policy);
+    }
+    if (names.empty()) {
+      return add(kind, Tone::warning,
+                 "The bytes would fit {}, but none of the {} policies finds room for them.",
+                 describe_limit(), survival_.trials.size());
+    }
+    if (survival_.limit == Limit::upper_bound) {
+      const Survival::Trial& first = survival_.trials.front();
+      return add(kind, Tone::plain,
+                 "With the request, {} needs {}, where yours needed {}. The trace does not say how "
+                 "much memory there was; give that with --budget to see which policies survive.",
+                 first.policy, format_size(first.footprint_bytes),
+                 format_size(survival_.limit_bytes + 1));
+    }
+    add(kind, Tone::plain, "Within {}, {} would have got it.", describe_limit(),
+        list_names(names, names.size()));
+  }
+
+  const RefusedRequest& refused_;
+  const Survival& survival_;
+};
+
+}  // namespace
+
+std::vector<Finding> refusal_findings(const ProfileReport& report) {
+  const auto& refused = report.index.trace().refused;
+  if (!refused || !report.survival) return {};
+  return RefusalJudge(report, *refused, *report.survival).judge();
+}
+
+}  // namespace vkpool

@@ -1,0 +1,133 @@
+#include "trace/blind_spots.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/text.h"
+#include "core/units.h"
+
+namespace vkpool {
+namespace {
+
+using namespace caveat_kind;
+
+void add_history(const Trace& trace, std::vector<Caveat>& caveats) {
+  if (trace.comes_from("VMA dump"))
+    caveats.push_back(
+        {kNoHistory, "A VMA dump is one moment, with no lifetimes. `vkpool record` gives them."});
+  if (trace.phases.empty() || trace.labels[trace.phases.front().name] != kOlderPhase) return;
+  if (trace.phases.size() == 1 || trace.phases[1].first_request == trace.requests.size()) {
+    caveats.push_back({kNoHistory,
+                       "The snapshot is one moment, with no lifetimes. To get them, call "
+                       "torch.cuda.memory._record_memory_history() before the work."});
+    return;
+  }
+  uint64_t reserved = 0;
+  uint64_t live = 0;
+  for (const Event& event : trace.events) {
+    if (event.index >= trace.phases[1].first_event) break;
+    if (event.op == Op::reserve) reserved += trace.reservations[event.subject];
+    if (event.op == Op::alloc) live += trace.spec_of(event.subject).bytes;
+  }
+  caveats.push_back(
+      {kOlderMemory,
+       fmt::format("When the history began, your allocator already held {}, with {} live. Replays "
+                   "start empty, so no saving below that is claimed. Record from the start to see "
+                   "all.",
+                   format_size(reserved), format_size(live)),
+       reserved});
+}
+
+void add_uncounted(const Trace& trace, std::vector<Caveat>& caveats) {
+  struct Reason {
+    std::string_view name;
+    const char* kind;
+    std::string_view text;
+    uint64_t unexplained_bytes = 0;
+  };
+  constexpr auto kReasons = std::to_array<Reason>({
+      {"sparse", kUncounted,
+       "with sparse binding. Only your own allocator's figure includes that memory, so no saving "
+       "is claimed",
+       UINT64_MAX},
+      {"imported", kUncounted, "in imported memory, which is in no figure"},
+      {"swapchain", kUncounted, "in a swapchain's memory, which is in no figure"},
+      {"unknown_memory", kOlderMemory, "in memory from before the capture, which is in no figure"},
+      {"aliased", kUncounted, "whose memory another one also uses. Those bytes count once"},
+      {"unbound", kUncounted, "with no memory bound, so no figure changes"},
+  });
+  for (const auto& [name, count] : trace.uncounted) {
+    if (name == kRefusedReason) continue;
+    const auto* reason = std::ranges::find(kReasons, name, &Reason::name);
+    const std::string resources = "The trace leaves out " + format_counted(count, "resource");
+    caveats.push_back(reason == kReasons.end()
+                          ? Caveat{kUncounted, fmt::format("{} as {}.", resources, quote(name))}
+                          : Caveat{reason->kind, fmt::format("{} {}.", resources, reason->text),
+                                   reason->unexplained_bytes});
+  }
+}
+
+void add_refusals(const Trace& trace, std::vector<Caveat>& caveats) {
+  const uint64_t count = trace.refusal_count();
+  if (count == 0) return;
+  const std::string size = trace.refused ? format_size(trace.refused->size) : "an unknown size";
+  caveats.push_back(
+      {kFailedRequest,
+       fmt::format("The program was refused {}{} of {}. The figures cover only what it got.",
+                   format_counted(count, "request"), count == 1 ? "" : ", the last", size)});
+}
+
+void add_contradictions(const Trace& trace, std::vector<Caveat>& caveats) {
+  if (trace.skipped_returns > 0) {
+    caveats.push_back({kOlderMemory, fmt::format("The trace has {} of memory that is older than "
+                                                 "it. That memory is in no figure.",
+                                                 format_counted(trace.skipped_returns, "return"))});
+  }
+  if (trace.implied_returns > 0) {
+    caveats.push_back(
+        {kInconsistent, fmt::format("The trace lacks {}: an id was used again while it was live. "
+                                    "Those lifetimes may be too long.",
+                                    format_counted(trace.implied_returns, "return"))});
+  }
+  if (trace.reservations.empty()) return;
+  uint64_t reserved = 0;
+  uint64_t peak = 0;
+  for (const Event& event : trace.events) {
+    if (event.op == Op::release) reserved -= trace.reservations[event.subject];
+    if (event.op == Op::reserve)
+      peak = std::max(peak, reserved += trace.reservations[event.subject]);
+  }
+  if (const uint64_t live = trace.peak_live_bytes(); peak < live) {
+    caveats.push_back(
+        {kInconsistent,
+         fmt::format("The file is inconsistent: {} are live in only {} of reserved memory, so it "
+                     "lacks some of what your allocator took. Record it again.",
+                     format_size(live), format_size(peak))});
+  }
+}
+
+}  // namespace
+
+std::vector<Caveat> find_blind_spots(const Trace& trace) {
+  std::vector<Caveat> caveats;
+  add_refusals(trace, caveats);
+  add_history(trace, caveats);
+  add_contradictions(trace, caveats);
+  if (trace.cut_short) {
+    caveats.push_back({kCutShort,
+                       "The recording was cut short, so the real peak may be higher, and what is "
+                       "live at its end may have been returned later."});
+  }
+  if (trace.comes_from("vkpool_torch")) {
+    caveats.push_back({kLowerBound,
+                       "vkpool_torch sees the tensors that operators return, not the scratch "
+                       "memory inside them, so the real peak may be much higher. A memory snapshot "
+                       "or the PyTorch profiler sees both."});
+  }
+  add_uncounted(trace, caveats);
+  return caveats;
+}
+
+}  // namespace vkpool

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "trace/trace.h"
+
+// What a converted trace keeps in its header, because the contract has no event for it: the
+// caveats, the counts of what was left out, and the refused request.
+
+namespace vkpool {
+
+/// Call when the trace has all its events. `meta` is free for anyone's use, so a value of another
+/// form is passed over.
+void read_meta(Trace& trace);
+
+/// Each value is JSON text. With `anonymize` it has no text of the user's.
+std::map<std::string, std::string> meta_to_write(const Trace& trace, bool anonymize);
+
+/// Nothing unless it has the form that `to_json_text` gives.
+std::optional<HeldMemory> parse_held_memory(std::string_view json);
+
+}  // namespace vkpool
