@@ -34,7 +34,8 @@ std::vector<Caveat> gather_caveats(const std::vector<const Result*>& results) {
       if (seen.emplace(result->trace, caveat.kind, caveat.text).second)
         caveats.emplace_back(caveat).trace = result->trace;
     }
-    if (result->spilled_bytes > 0) spills[{result->trace, result->device}].push_back(result);
+    if (result->spilled_bytes > 0 && !result->overfull_heap())
+      spills[{result->trace, result->device}].push_back(result);
   }
   for (const auto& [place, spilled] : spills) caveats.push_back(spill_caveat(spilled));
   return caveats;

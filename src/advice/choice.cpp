@@ -113,8 +113,13 @@ void keep_those_that_hold_up(Field& field) {
 Choice::Yours judge_yours(const Cost& yours, const Field& eligible) {
   using Yours = Choice::Yours;
   if (yours.unfinished > 0) return Yours::unfinished;
-  if (eligible.has([&](const Candidate& each) { return each.cost.churning < yours.churning; }))
-    return Yours::churns;
+  if (eligible.has([&](const Candidate& each) { return each.cost.churning < yours.churning; })) {
+    const auto can_be_compared = [&](const Candidate& each) {
+      return each.comparable.footprint() < yours.footprint() ||
+             !is_clearly_smaller(each.cost, yours);
+    };
+    return eligible.has(can_be_compared) ? Yours::churns : Yours::in_doubt;
+  }
   const auto is_beaten_in = [&](Cost Candidate::*run) {
     return eligible.has([&](const Candidate& each) {
       return each.cost.churning == yours.churning && clearly_beats(each.*run, yours);

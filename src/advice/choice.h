@@ -64,7 +64,7 @@ struct Choice {
     unfinished,
     churns,
     beaten,
-    /// It looks beaten, but only by memory that the replays do not count.
+    /// Others look much smaller, but only by memory that the replays do not count.
     in_doubt,
   };
 

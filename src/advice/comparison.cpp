@@ -64,7 +64,7 @@ PolicySummary summarise_policy(const std::vector<const TraceRun*>& traces, size_
       continue;
     }
     overheads.push_back(figures.overhead().value_or(1));
-    if (!shows_reuse(*trace)) continue;
+    if (!shows_reuse(*trace) && (result.placed || figures.reuses() == 0)) continue;
     reuse_rates.push_back(reuse_rate_for_mean(figures));
     worst_reuse_rate = std::min(worst_reuse_rate, figures.reuse_rate());
     if (wanted_reuse.compare(figures.reuses(), figures.requests) < 0) {

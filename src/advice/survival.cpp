@@ -13,7 +13,6 @@
 namespace vkpool {
 namespace {
 
-constexpr const char* kTorchModel = "torch-caching";
 /// PyTorch asks the driver for up to this much more than a request needs. If still more was free,
 /// something else refused it, such as set_per_process_memory_fraction().
 constexpr uint64_t kTorchSlack = 22 * kMB;
@@ -40,13 +39,17 @@ Survival situation_of(const Trace& trace, const RefusedRequest& refused,
   }
   if (refused.held) reserved = std::max(reserved, refused.held->reserved_bytes);
   reserved = std::min(reserved, kMaxSize);
+  survival.device_had_room = refused.device_free_bytes >= refused.size + kTorchSlack;
+  // An assumed pool with a hole for the request is no true picture.
+  const bool knows_held =
+      refused.held && (!refused.held->assumed || refused.held->largest_hole < refused.size);
   if (budget) {
     survival.limit = Survival::Limit::budget;
     survival.limit_bytes = *budget;
-  } else if (refused.device_free_bytes && *refused.device_free_bytes < refused.size + kTorchSlack) {
+  } else if (refused.device_free_bytes && !survival.device_had_room) {
     survival.limit = Survival::Limit::recorded;
     survival.limit_bytes = reserved + *refused.device_free_bytes;
-  } else if (refused.held && refused.size > 0) {
+  } else if (knows_held && refused.size > 0) {
     survival.limit = Survival::Limit::upper_bound;
     survival.limit_bytes = reserved + refused.size - 1;
   }

@@ -30,6 +30,8 @@ struct Survival {
 
   Limit limit = Limit::unknown;
   uint64_t limit_bytes = 0;
+  /// The device had enough free, so a limit of the program's own refused it.
+  bool device_had_room = false;
   /// When it asked.
   uint64_t live_bytes = 0;
   /// The requests that it made afterwards.

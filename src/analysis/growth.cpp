@@ -1,6 +1,7 @@
 #include "analysis/growth.h"
 
 #include <absl/container/btree_map.h>
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
@@ -20,6 +21,15 @@ bool extends(const TraceIndex& index, uint32_t previous, uint32_t next) {
   return before == kNone || after == kNone ||
          std::ranges::equal(trace.shapes[before], trace.shapes[after], std::less_equal());
 }
+
+/// Which of a tag's requests a trend follows.
+enum class Track : uint8_t {
+  all,
+  /// Those that outlive their phase, so that larger scratch cannot hide them.
+  carried,
+  /// Those larger than all before, so that sequences that take turns cannot hide each other.
+  records,
+};
 
 /// Follows the largest new size that one tag asks for in each step.
 class Trend {
@@ -80,28 +90,34 @@ class Trend {
 }  // namespace
 
 std::vector<Growth> find_growth(const TraceIndex& index) {
-  // Without phases each request is a step, and a few layers of rising width must not count.
   const bool by_phase = index.phase_count() >= kLeastPhasesForTrend;
-  const uint64_t least_run = by_phase ? 3 : 8;
-
-  // What outlives its phase is also followed alone, so that larger scratch cannot hide it.
-  absl::flat_hash_set<std::tuple<uint32_t, bool, uint32_t>> seen;
-  absl::btree_map<std::pair<uint32_t, bool>, Trend> trends;
+  absl::flat_hash_set<std::tuple<uint32_t, Track, uint32_t>> seen;
+  absl::flat_hash_map<uint32_t, uint64_t> largest_by_tag;
+  absl::btree_map<std::pair<uint32_t, Track>, Trend> trends;
   for (uint32_t request = 0; request < index.request_count(); ++request) {
     if (index.survives(request)) continue;
     const uint32_t tag = index.tag(request);
     const uint32_t phase = index.phase_at(index.born(request));
-    for (const bool carried : {false, true}) {
-      if (carried && (!by_phase || index.phase_at(index.ended(request)) == phase)) continue;
-      if (seen.emplace(tag, carried, index.shape(request)).second)
-        trends[{tag, carried}].add(index, by_phase ? phase : request, request);
-    }
+    const auto follow = [&](Track track) {
+      const bool is_new = seen.emplace(tag, track, index.shape(request)).second;
+      if (is_new) trends[{tag, track}].add(index, by_phase ? phase : request, request);
+      return is_new;
+    };
+    if (by_phase && index.phase_at(index.ended(request)) != phase) follow(Track::carried);
+    if (!follow(Track::all)) continue;
+    uint64_t& largest = largest_by_tag[tag];
+    // Any sizes set records at first.
+    if (index.bytes(request) > largest && request >= index.request_count() / 4)
+      follow(Track::records);
+    largest = std::max(largest, index.bytes(request));
   }
 
   std::vector<Growth> growing;
   for (auto& [key, trend] : trends) {
     trend.close_step(index);
     trend.close_run();
+    // Without phases each request is a step, and a few layers of rising width must not count.
+    const uint64_t least_run = by_phase && key.second != Track::records ? 3 : 8;
     const bool known = !growing.empty() && growing.back().tag == key.first;
     if (!known && trend.grows(least_run, index.request_count()))
       growing.emplace_back(trend.growth()).tag = key.first;

@@ -5,13 +5,15 @@
 
 namespace vkpool {
 
+/// For `unexplained_bytes`, when they could be any number.
+inline constexpr uint64_t kUnknownBytes = UINT64_MAX;
+
 /// Something that a trace or a run cannot support. It stands beside every conclusion.
 struct Caveat {
   /// One of `caveat_kind`, or a word that another program wrote into the trace.
   std::string kind;
   std::string text;
-  /// Bytes that the program's own allocator held for reasons that no replay sees. `UINT64_MAX` if
-  /// they could be any number.
+  /// Bytes that the program's own allocator held for reasons that no replay sees.
   uint64_t unexplained_bytes = 0;
   std::string trace;
 
@@ -32,6 +34,7 @@ inline constexpr const char* kSpill = "spill";
 inline constexpr const char* kCutShort = "cut_short";
 inline constexpr const char* kPrivatePools = "private_pools";
 inline constexpr const char* kSharedHeap = "shared_heap";
+inline constexpr const char* kOldShard = "old_shard";
 }  // namespace caveat_kind
 
 }  // namespace vkpool

@@ -56,9 +56,9 @@ void add_device_caveats(const Trace& trace, const DeviceInfo& device, Result& re
   if (!result.budget_bytes && (unified || leans_on_system_memory(device, result.figures))) {
     result.caveats.push_back(
         {caveat_kind::kSharedHeap,
-         fmt::format("On {} this memory is shared with the system, and an app gets only part of "
+         fmt::format("On {}, {} is shared with the system, and an app gets only part of "
                      "it. The headroom is an upper bound; give your real share with --budget.",
-                     device.id)});
+                     device.id, unified ? "the memory" : "the host-visible heap")});
   }
 }
 

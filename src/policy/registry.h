@@ -26,6 +26,9 @@ struct PolicyInfo {
   Environment (*environment)(const Options& options) = nullptr;
 };
 
+/// The policy that stands for a PyTorch program's own allocator.
+inline constexpr const char* kTorchModel = "torch-caching";
+
 /// Every policy, in the order that `vkpool policies` shows.
 const std::vector<PolicyInfo>& all_policies();
 

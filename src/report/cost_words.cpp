@@ -21,9 +21,9 @@ std::string describe_churn(const Cost& cost) {
 }
 
 std::string describe_saving(const Cost& yours, const Candidate& other) {
-  const double today = yours.footprint();
-  const double then = other.comparable.footprint();
-  const bool counts_the_same = then == other.cost.footprint();
+  const double today = yours.total_footprint;
+  const double then = other.comparable.total_footprint;
+  const bool counts_the_same = then == other.cost.total_footprint;
   if (then == today) {
     return counts_the_same ? "takes as much memory"
                            : "shows no saving, because the two do not count the same memory";
@@ -31,8 +31,10 @@ std::string describe_saving(const Cost& yours, const Candidate& other) {
   const std::string amount =
       fmt::format("{} ({:.1f}%)", format_size(whole_bytes(std::abs(today - then))),
                   100 * std::abs(today - then) / today);
-  if (then > today) return "takes " + amount + " more";
-  return "saves " + amount + (counts_the_same ? "" : " of the memory that both count");
+  // Traces of very different sizes make a difference of means meaningless.
+  const char* scope = yours.traces > 1 ? ", summed over the traces" : "";
+  if (then > today) return "takes " + amount + " more" + scope;
+  return "saves " + amount + (counts_the_same ? "" : " of the memory that both count") + scope;
 }
 
 std::string describe_saving(const Result& recorded, const Result& other) {

@@ -12,7 +12,6 @@
 namespace vkpool {
 namespace {
 
-constexpr std::string_view kTorchModel = "torch-caching";
 /// Past this, much of a footprint is the allocator's doing and not the program's.
 constexpr double kRoomyOverhead = 1.25;
 
@@ -42,6 +41,10 @@ std::string torch_step(const std::vector<const TraceRun*>& traces, const Compari
   if (family_of(chosen.policy) == kTorchModel) {
     const std::string settings = environment_for(chosen.policy).value().value.value_or("");
     if (!settings.empty()) return "set PYTORCH_CUDA_ALLOC_CONF=" + shell_word(settings);
+    if (comparison.yours) {
+      return "that is PyTorch's own allocator with no settings. If you set "
+             "PYTORCH_CUDA_ALLOC_CONF, try without it";
+    }
     return fmt::format(
         "that is PyTorch's own CUDA allocator, with no settings, so keep it. To need less, {}",
         profile_step(traces));
@@ -67,15 +70,11 @@ std::string step_for(const std::vector<const TraceRun*>& traces, const Compariso
     return std::ranges::all_of(traces,
                                [&](const TraceRun* trace) { return trace->runtime == runtime; });
   };
-  const auto refused = std::ranges::find_if(traces, [](const TraceRun* trace) {
-    return std::ranges::count(trace->results.front().caveats, caveat_kind::kFailedRequest,
-                              &Caveat::kind) > 0;
-  });
-  if (refused != traces.end()) {
+  if (const TraceRun* refused = first_refused(traces)) {
     return fmt::format(
-        "the program ran out of memory, which these figures do not show. `vkpool "
-        "profile {}` says why, and which policy or setting would have survived",
-        shell_word((*refused)->path));
+        "`vkpool profile {}` says why it ran out, and which policy or setting would "
+        "have survived",
+        shell_word(refused->path));
   }
   if (comparison.keeps_yours()) {
     if (all_run_on(Runtime::pytorch) && chosen.overhead > kRoomyOverhead)
@@ -98,6 +97,21 @@ std::string step_for(const std::vector<const TraceRun*>& traces, const Compariso
 }
 
 }  // namespace
+
+const TraceRun* first_refused(const std::vector<const TraceRun*>& traces) {
+  const auto found = std::ranges::find_if(traces, [](const TraceRun* trace) {
+    return std::ranges::count(trace->results.front().caveats, caveat_kind::kFailedRequest,
+                              &Caveat::kind) > 0;
+  });
+  return found == traces.end() ? nullptr : *found;
+}
+
+std::string refusal_warning(const TraceRun& trace) {
+  return fmt::format(
+      "The program ran out of memory on {}. What follows weighs only the requests that it got, and "
+      "does not say what would have survived.",
+      quote(trace.name));
+}
 
 std::string next_step(const std::vector<const TraceRun*>& traces, const Comparison& comparison) {
   return fmt::format("Next step: {}.", step_for(traces, comparison));

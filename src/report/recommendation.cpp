@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "core/text.h"
 #include "report/cells.h"
@@ -21,9 +22,11 @@ class Adviser {
       : comparison_(comparison),
         choice_(comparison.choice),
         traces_(deciding_traces(report.traces)),
+        refused_(first_refused(traces_)),
         chosen_(comparison.recommended()) {}
 
   std::vector<std::string> advise() && {
+    if (refused_ != nullptr) sentences_.push_back(refusal_warning(*refused_));
     if (chosen_ == nullptr) {
       explain_why_none();
       return std::move(sentences_);
@@ -54,14 +57,14 @@ class Adviser {
   }
 
   /// Of those with this mark that are smaller than the chosen one.
-  const PolicySummary* smallest_marked(Mark mark) const {
+  std::optional<size_t> smallest_marked(Mark mark) const {
     for (const Standing& standing : comparison_.standings) {
       const PolicySummary& policy = comparison_.policies[standing.policy];
       if (standing.rank && choice_.marks[standing.policy] == mark &&
           policy.footprint_bytes < chosen_->footprint_bytes)
-        return &policy;
+        return standing.policy;
     }
-    return nullptr;
+    return std::nullopt;
   }
 
   static std::string describe(const PolicySummary& policy) {
@@ -92,9 +95,11 @@ class Adviser {
     if (const PolicySummary* best = policy_at(choice_.best); best != nullptr && comparison_.yours) {
       return say(
           "There is no advice, and no saving to claim. Yours takes {} and {} takes {}, but the "
-          "two do not count the same memory.",
+          "two do not count the same memory.{}",
           format_size(whole_bytes(comparison_.yours->footprint_bytes)), best->policy,
-          format_size(whole_bytes(best->footprint_bytes)));
+          format_size(whole_bytes(best->footprint_bytes)),
+          comparison_.traces > 1 ? " Those are means; some of the traces may give advice alone."
+                                 : "");
     }
     say("There is nothing to recommend: no {}policy finished {}.",
         comparison_.yardstick() != nullptr ? "online " : "",
@@ -107,19 +112,34 @@ class Adviser {
     }
     if (comparison_.traces > 1 && !hopeless.empty())
       say("No policy finished {}.", list_names(hopeless, hopeless.size()));
+    for (const TraceRun* trace : traces_) {
+      const uint64_t budget = trace->results.front().budget_bytes.value_or(UINT64_MAX);
+      if (trace->peak_live_bytes <= budget) continue;
+      return say("No policy could: the live peak of {} alone is {}, which is above the budget.",
+                 quote(trace->name), format_size(trace->peak_live_bytes));
+    }
   }
 
   void advise_keeping() {
     say("Keep yours. It takes {}{}, and no policy clearly beats it.", describe(*chosen_), scope());
-    if (constexpr double kNoRoom = 1.02; chosen_->worst_overhead <= kNoRoom) {
-      say("{} at the peak nearly all that it holds is live, so no pool can help.",
-          chosen_->reuse_rate == 0 ? "Nothing is ever reused, and" : "Already,");
+    if (constexpr double kNoRoom = 1.02;
+        chosen_->worst_overhead <= kNoRoom && refused_ == nullptr) {
+      say("{}Nearly all that it holds at the peak is live, so no pool can help.",
+          chosen_->reuse_rate == 0 ? "Nothing is ever reused. " : "");
     }
     const PolicySummary* best = policy_at(choice_.best);
     if (best == nullptr) return;
-    say("The runner-up is {}, with {}, which {}.", best->policy,
-        describe_cost(best->candidate.cost),
-        describe_saving(chosen_->candidate.cost, best->candidate));
+    const Cost& yours = chosen_->candidate.cost;
+    const Cost& cost = best->candidate.cost;
+    std::string drawback;
+    if (cost.churning > yours.churning) {
+      drawback = ", but churns";
+    } else if (cost.allocations > yours.allocations && is_clearly_smaller(cost, yours)) {
+      drawback =
+          ", but for " + format_counted(cost.allocations - yours.allocations, "more allocation");
+    }
+    say("The runner-up is {}, with {}, which {}{}.", best->policy, describe_cost(cost),
+        describe_saving(yours, best->candidate), drawback);
   }
 
   void advise_change() {
@@ -139,12 +159,11 @@ class Adviser {
   }
 
   std::string reason_by_cost() const {
-    if (smallest_marked(Mark::eligible) != nullptr)
+    if (smallest_marked(Mark::eligible))
       return "It is about as small as any, with fewer allocations";
-    if (smallest_marked(Mark::falls_behind) != nullptr)
+    if (smallest_marked(Mark::falls_behind))
       return "It is the smallest of those that hold up as the sizes grow";
-    if (smallest_marked(Mark::churns) != nullptr)
-      return "It is the smallest of those that do not churn";
+    if (smallest_marked(Mark::churns)) return "It is the smallest of those that do not churn";
     return "No policy that finished is smaller";
   }
 
@@ -183,48 +202,53 @@ class Adviser {
         describe_saving(cost, chosen_->candidate));
   }
 
-  /// "1.31× the live peak", on the growing trace that suits the policy least.
-  std::string describe_longer_run(const PolicySummary& policy) const {
-    const auto index = static_cast<size_t>(&policy - comparison_.policies.data());
-    double worst = 0;
-    bool finished = true;
+  /// Of the policy's longer runs, the one with the highest overhead. Null if it has none.
+  const LongerRun* worst_longer_run(size_t policy) const {
+    const auto badness = [](const LongerRun& run) {
+      return std::pair(!run.finished, fraction(run.peak_reserved_bytes, run.peak_live_bytes));
+    };
+    const LongerRun* worst = nullptr;
     for (const TraceRun* trace : traces_) {
-      const auto& run = trace->results[index].longer_run;
-      if (!run) continue;
-      worst = std::max(worst, fraction(run->peak_reserved_bytes, run->peak_live_bytes));
-      finished = finished && run->finished;
+      const auto& run = trace->results[policy].longer_run;
+      if (run && (worst == nullptr || badness(*worst) < badness(*run))) worst = &*run;
     }
-    if (worst == 0) return "";
-    return fmt::format("{}{} the live peak", finished ? "" : "over ", format_overhead(worst));
+    return worst;
+  }
+
+  static std::string describe(const LongerRun& run) {
+    const std::string overhead =
+        format_overhead(fraction(run.peak_reserved_bytes, run.peak_live_bytes));
+    return run.finished ? fmt::format("needs {} the live peak", overhead)
+                        : fmt::format("passes {} the live peak before the end", overhead);
+  }
+
+  std::string compare_longer_runs(size_t best, const LongerRun& own) const {
+    if (comparison_.keeps_yours())
+      return " Yours cannot be run further, so record a longer run to be sure.";
+    if (choice_.marks[best] == Mark::falls_behind)
+      return " Others hold up better; without --min-reuse-rate, one of them is chosen.";
+    if (!own.finished) return " So it does not hold up, and nor does any that it is set against.";
+    const std::optional<size_t> behind = smallest_marked(Mark::falls_behind);
+    const LongerRun* run = behind ? worst_longer_run(*behind) : nullptr;
+    if (!behind || run == nullptr) return "";
+    const PolicySummary& other = comparison_.policies[*behind];
+    const bool churns = run->finished && other.candidate.longer.churning >
+                                             comparison_.policies[best].candidate.longer.churning;
+    return fmt::format(" {} is smaller here, but then {}.", other.policy,
+                       churns ? "churns" : describe(*run));
   }
 
   void add_longer_run() {
-    const PolicySummary* best = policy_at(choice_.best);
-    const std::string own = best != nullptr ? describe_longer_run(*best) : "";
-    if (own.empty()) return;
-    uint64_t times = UINT64_MAX;
-    for (const TraceRun* trace : traces_) {
-      if (const auto& run = trace->results[choice_.best.value_or(0)].longer_run)
-        times = std::min(times, run->times);
+    if (!choice_.best) return;
+    const size_t best = *choice_.best;
+    if (const LongerRun* own = worst_longer_run(best)) {
+      say("With the growth carried on for {} times as long, {} {}.{}", own->times,
+          comparison_.policies[best].policy, describe(*own), compare_longer_runs(best, *own));
     }
-    std::string other;
-    if (comparison_.keeps_yours()) {
-      other = " Yours cannot be run further, so record a longer run to be sure.";
-    } else if (choice_.marks[choice_.best.value_or(0)] == Mark::falls_behind) {
-      other = " Others hold up better; without --min-reuse-rate, one of them is chosen.";
-    } else if (const PolicySummary* behind = smallest_marked(Mark::falls_behind)) {
-      other = fmt::format(" {} is smaller here, but then {}.", behind->policy,
-                          behind->candidate.longer.churning > best->candidate.longer.churning &&
-                                  behind->candidate.longer.unfinished == 0
-                              ? "churns"
-                              : "needs " + describe_longer_run(*behind));
-    }
-    say("With the growth carried on for {} times as long, {} needs {}.{}", times, best->policy, own,
-        other);
   }
 
   void add_smaller_that_churns() {
-    const PolicySummary* churner = smallest_marked(Mark::churns);
+    const PolicySummary* churner = policy_at(smallest_marked(Mark::churns));
     if (churner == nullptr || comparison_.typed_reuse ||
         !is_clearly_smaller(churner->candidate.comparable, chosen_->candidate.comparable))
       return;
@@ -251,8 +275,8 @@ class Adviser {
                                               .peak_live_bytes = trace->peak_live_bytes,
                                               .results = trace->results}},
                                             comparison_.typed_reuse);
-      const bool stays = alone.keeps_yours() || alone.recommended() == nullptr;
-      if (stays != comparison_.keeps_yours()) exceptions.push_back(trace->name);
+      if (alone.recommended() != nullptr && alone.keeps_yours() != comparison_.keeps_yours())
+        exceptions.push_back(trace->name);
     }
     if (exceptions.empty()) return;
     say("On {}, {}.", list_names(exceptions, exceptions.size()),
@@ -294,16 +318,22 @@ class Adviser {
     if (const auto& names = comparison_.unsupported; !names.empty())
       say("The means leave out {}, which cannot support advice.", list_names(names, names.size()));
     add_traces_without_reuse();
+    std::map<std::vector<std::string>, std::vector<std::string>> policies_by_traces;
     for (const PolicySummary& policy : comparison_.policies) {
-      if (policy.unfinished.empty()) continue;
-      say("{} is ruled out: it did not finish {}.", policy.policy,
-          list_names(policy.unfinished, policy.unfinished.size()));
+      if (!policy.unfinished.empty())
+        policies_by_traces[policy.unfinished].push_back(policy.policy);
+    }
+    for (const auto& [names, policies] : policies_by_traces) {
+      say("{} {} did not finish {}.", join(policies),
+          policies.size() == 1 ? "is ruled out: it" : "are ruled out: they",
+          list_names(names, names.size()));
     }
   }
 
   const Comparison& comparison_;
   const Choice& choice_;
   std::vector<const TraceRun*> traces_;
+  const TraceRun* refused_;
   const PolicySummary* chosen_;
   std::vector<std::string> sentences_;
 };

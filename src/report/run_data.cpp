@@ -97,7 +97,9 @@ Json recommendation_json(const RunReport& report, const Comparison& comparison) 
   if (const auto next = comparison.keeps_yours() ? choice.best : choice.runner_up)
     json["runner_up"] = comparison.policies[*next].policy;
   if (const auto& yours = comparison.yours; yours && yours->unfinished.empty())
-    json["saving_mb"] = (yours->footprint_bytes - chosen->candidate.comparable.footprint()) / kMB;
+    json["saving_mb"] =
+        (yours->candidate.cost.total_footprint - chosen->candidate.comparable.total_footprint) /
+        kMB;
   return json;
 }
 

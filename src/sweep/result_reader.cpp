@@ -57,10 +57,10 @@ std::vector<Caveat> read_caveats(const Json& json) {
       caveats.push_back(
           {text_at(each, "kind"), text_at(each, "text"), count_at(each, "unexplained_bytes")});
     }
-  } else if (json.at("cut_short") == true) {
-    // A shard from before there were caveats knows only this one.
-    caveats.push_back(
-        {caveat_kind::kCutShort, "The recording was cut short, so the real peak may be higher."});
+  } else if (!json.contains("trace_requests")) {
+    caveats.push_back({caveat_kind::kOldShard,
+                       "An earlier vkpool ran this shard, without caveats or longer runs. Run it "
+                       "again before you act on the advice."});
   }
   return caveats;
 }

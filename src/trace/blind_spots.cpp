@@ -15,8 +15,9 @@ using namespace caveat_kind;
 
 void add_history(const Trace& trace, std::vector<Caveat>& caveats) {
   if (trace.comes_from("VMA dump"))
-    caveats.push_back(
-        {kNoHistory, "A VMA dump is one moment, with no lifetimes. `vkpool record` gives them."});
+    caveats.push_back({kNoHistory,
+                       "The dump is one moment, with no lifetimes. For a Vulkan program, `vkpool "
+                       "record` gives them."});
   if (trace.phases.empty() || trace.labels[trace.phases.front().name] != kOlderPhase) return;
   if (trace.phases.size() == 1 || trace.phases[1].first_request == trace.requests.size()) {
     caveats.push_back({kNoHistory,
@@ -51,15 +52,15 @@ void add_uncounted(const Trace& trace, std::vector<Caveat>& caveats) {
       {"sparse", kUncounted,
        "with sparse binding. Only your own allocator's figure includes that memory, so no saving "
        "is claimed",
-       UINT64_MAX},
+       kUnknownBytes},
       {"imported", kUncounted, "in imported memory, which is in no figure"},
       {"swapchain", kUncounted, "in a swapchain's memory, which is in no figure"},
       {"unknown_memory", kOlderMemory, "in memory from before the capture, which is in no figure"},
       {"aliased", kUncounted, "whose memory another one also uses. Those bytes count once"},
-      {"unbound", kUncounted, "with no memory bound, so no figure changes"},
   });
   for (const auto& [name, count] : trace.uncounted) {
-    if (name == kRefusedReason) continue;
+    // What was never bound holds no memory, so nothing is missing.
+    if (name == kRefusedReason || name == "unbound") continue;
     const auto* reason = std::ranges::find(kReasons, name, &Reason::name);
     const std::string resources = "The trace leaves out " + format_counted(count, "resource");
     caveats.push_back(reason == kReasons.end()

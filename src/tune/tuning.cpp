@@ -181,11 +181,13 @@ void leave_each_out(const Traces& traces, const Neighbours& neighbours, Tuning& 
 
 bool Tuning::keeps_start() const {
   if (goal.is_given() || !winner) return false;
-  const Cost& start = scores[0].candidate.cost;
-  const Cost& best = scores[*winner].candidate.cost;
-  return *winner == 0 ||
-         (choice.marks[0] == Choice::Mark::eligible && start.footprint() < best.footprint() &&
-          start.allocations <= best.allocations);
+  const auto is_no_worse = [&](Cost Candidate::*run) {
+    const Cost& start = scores[0].candidate.*run;
+    const Cost& best = scores[*winner].candidate.*run;
+    return start.unfinished <= best.unfinished && start.churning <= best.churning &&
+           start.footprint() <= best.footprint() && start.allocations <= best.allocations;
+  };
+  return is_no_worse(&Candidate::cost) && is_no_worse(&Candidate::longer);
 }
 
 std::optional<std::string> Tuning::recommended() const {

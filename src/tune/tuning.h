@@ -73,7 +73,7 @@ struct Tuning {
   bool keeps_yours() const {
     return supports_advice && !goal.is_given() && choice.yours == Choice::Yours::kept;
   }
-  /// The policy as the user gave it does better than every setting that was tried.
+  /// The policy as the user gave it does as well as the winner.
   bool keeps_start() const;
   /// A policy, "recorded", or nothing if the traces cannot support a choice.
   std::optional<std::string> recommended() const;

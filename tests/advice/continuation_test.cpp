@@ -57,6 +57,22 @@ TEST_CASE("a continuation asks for what the program would have asked for") {
   }
 }
 
+TEST_CASE("sequences that take turns are seen to grow, and random sizes are not") {
+  std::string turns;
+  std::string random;
+  for (uint64_t step = 0; step < 90; ++step) {
+    turns += fmt::format("| c{}={}#cache ", step, (step % 3 * 100 + 32 + step / 3) * 1024);
+    if (step >= 3) turns += fmt::format("-c{} ", step - 3);
+    random += fmt::format("| c={}#cache -c ", 1 + (step * step * kGoldenRatio >> 44));
+  }
+  const auto grows = [](const std::string& script) {
+    const Trace trace = load_text(events(script));
+    return !find_growth(TraceIndex(trace)).empty();
+  };
+  CHECK(grows(turns));
+  CHECK_FALSE(grows(random));
+}
+
 TEST_CASE("the pick for a short run of a growing program holds up in a long one") {
   const TempDir folder;
   for (const Decoder& decoder :

@@ -34,8 +34,9 @@ TEST_CASE("each source's blind spots reach the report, through convert too") {
            {"programs/ffmpeg-placebo.json.zst", {"uncounted"}},
            {"programs/hf-generate-32.json.zst", {"lower_bound", "growing"}},
            {"programs/rend-fif2.json.zst", {}}}) {
-    INFO(file);
-    const auto kinds_after = [&, &path = file](const char* conversion, const char* command) {
+    const std::string& path = file;
+    INFO(path);
+    const auto kinds_after = [&](const char* conversion, const char* command) {
       return kinds_in(shell(folder, fmt::format("vkpool convert $DATA/{} {} -o a.json && "
                                                 "vkpool convert a.json -o b.jsonl && "
                                                 "vkpool {} b.jsonl --format json",
@@ -72,7 +73,7 @@ TEST_CASE("every command shows a caveat in every format") {
        {"replay -d sim", "compare", "tune -p bump --trials 2", "profile"}) {
     for (const char* format : {"text", "json", "csv", "md", "html"}) {
       INFO(command, " ", std::string(format));
-      CHECK_HAS(shell("vkpool " + command + trace + "--format " + format).out, text);
+      CHECK_HAS(shell(fmt::format("vkpool {}{}--format {}", command, trace, format)).out, text);
     }
   }
   shell(folder, "vkpool gate --baseline b.json --update" + trace);
@@ -81,7 +82,8 @@ TEST_CASE("every command shows a caveat in every format") {
        {"gate --baseline b.json --junit j.xml", "plan", "diff -p bump -p tlsf"}) {
     for (const char* format : {"text", "json", "md"}) {
       INFO(command, " ", std::string(format));
-      CHECK_HAS(shell(folder, "vkpool " + command + trace + "--format " + format).out, text);
+      CHECK_HAS(shell(folder, fmt::format("vkpool {}{}--format {}", command, trace, format)).out,
+                text);
     }
   }
   CHECK_HAS(read_file(folder.path("j.xml")), text);

@@ -6,8 +6,6 @@
 namespace vkpool {
 namespace {
 
-using Limit = Survival::Limit;
-
 class RefusalJudge : FindingWriter {
  public:
   RefusalJudge(const ProfileReport& report, const RefusedRequest& refused, const Survival& survival)
@@ -43,43 +41,60 @@ class RefusalJudge : FindingWriter {
             : "");
   }
 
+  bool had_hole() const { return refused_.held && refused_.held->largest_hole >= refused_.size; }
+
   void describe_held(const HeldMemory& held) {
-    if (held.reserved_bytes == 0)
-      return add("held_at_refusal", Tone::plain, "Its allocator held no such memory then.");
-    std::string text =
-        fmt::format("{} held {}, with {} free, and the largest hole was {}.",
-                    held.assumed ? "If its pool kept what it had handed out, it" : "Its allocator",
-                    format_size(held.reserved_bytes), format_size(held.free_bytes),
-                    format_size(held.largest_hole));
-    if (refused_.device_free_bytes)
-      text += fmt::format(" The device had {} more.", format_size(*refused_.device_free_bytes));
+    std::string text = "Its allocator held nothing yet.";
+    if (held.reserved_bytes > 0) {
+      text = fmt::format(
+          "{} held {}, with {} free, and the largest hole was {}.",
+          held.assumed ? "If its pool kept what it had handed out, it" : "Its allocator",
+          format_size(held.reserved_bytes), format_size(held.free_bytes),
+          format_size(held.largest_hole));
+    }
+    if (had_hole()) {
+      text += held.assumed ? " That would have done, so the pool had given it back, or it was "
+                             "another stream's."
+                           : " That would have done, so it was another stream's or pool's, or a "
+                             "setting kept it whole.";
+    }
     if (held.pin) {
-      text += fmt::format(" A block of {} with {} free is pinned by {}.",
-                          format_size(held.pinned_block_bytes), format_size(held.pinned_free_bytes),
+      text += fmt::format(" A block of {} is pinned by {}.", format_size(held.pinned_block_bytes),
                           describe_pin(static_cast<uint32_t>(*held.pin)));
+    }
+    if (refused_.device_free_bytes) {
+      text += fmt::format(" The device had {} more{}.", format_size(*refused_.device_free_bytes),
+                          survival_.device_had_room ? ", so something else set the limit, such as "
+                                                      "set_per_process_memory_fraction()"
+                                                    : "");
     }
     add("held_at_refusal", Tone::plain, "{}", text);
   }
 
   std::string describe_limit() const {
     const std::string size = format_size(survival_.limit_bytes);
-    if (survival_.limit == Limit::budget) return "the budget of " + size;
-    return fmt::format("the {} that it had{}", size,
-                       survival_.limit == Limit::upper_bound ? " at most" : "");
+    if (survival_.limit == Survival::Limit::budget) return "the budget of " + size;
+    return fmt::format("the {} that the program had{}", size,
+                       survival_.limit == Survival::Limit::upper_bound ? " at most" : "");
   }
 
   void describe_survivors() {
     const char* const kind = "survivors_of_refusal";
-    if (survival_.limit == Limit::unknown) {
+    if (survival_.limit == Survival::Limit::unknown) {
       return add(kind, Tone::plain,
                  "The trace does not say how much memory there was. Give that with --budget to see "
-                 "which policy would have got the request.");
+                 "which policy would have survived.");
     }
     if (survival_.is_hopeless(refused_.size)) {
+      const std::string reason =
+          survival_.limit == Survival::Limit::upper_bound
+              ? "no memory was going to waste"
+              : fmt::format("{} were live, and the request on top is more than {}",
+                            format_size(survival_.live_bytes), describe_limit());
       return add(kind, Tone::warning,
-                 "No policy or setting would have got it: with the {} that were live, it is more "
-                 "than {}. The program must ask for less.",
-                 format_size(survival_.live_bytes), describe_limit());
+                 "No policy or setting would have survived: {}. The program must ask for less, or "
+                 "be allowed more.",
+                 reason);
     }
     if (survival_.model_is_refused == false) {
       return add(kind, Tone::warning,
@@ -90,11 +105,14 @@ class RefusalJudge : FindingWriter {
     }
     if (survival_.setting) {
       const Environment variable = environment_for(*survival_.setting).value();
-      add(kind, Tone::good, "With {}={}, PyTorch's allocator would have got it.", variable.name,
-          variable.value.value_or(""));
+      add(kind, Tone::good, "PyTorch's allocator would have survived with {}={}{}.", variable.name,
+          variable.value.value_or(""),
+          survival_.limit == Survival::Limit::upper_bound
+              ? ", if the limit allows; give that with --budget"
+              : "");
     } else if (survival_.model_is_refused) {
       add(kind, Tone::warning,
-          "None of the PyTorch settings that vkpool tried would have got it. "
+          "None of the PyTorch settings that vkpool tried would have survived. "
           "expandable_segments:True, which it does not model, is worth a try.");
     }
     name_survivors(kind);
@@ -110,7 +128,7 @@ class RefusalJudge : FindingWriter {
                  "The bytes would fit {}, but none of the {} policies finds room for them.",
                  describe_limit(), survival_.trials.size());
     }
-    if (survival_.limit == Limit::upper_bound) {
+    if (survival_.limit == Survival::Limit::upper_bound) {
       const Survival::Trial& first = survival_.trials.front();
       return add(kind, Tone::plain,
                  "With the request, {} needs {}, where yours needed {}. The trace does not say how "
@@ -118,7 +136,7 @@ class RefusalJudge : FindingWriter {
                  first.policy, format_size(first.footprint_bytes),
                  format_size(survival_.limit_bytes + 1));
     }
-    add(kind, Tone::plain, "Within {}, {} would have got it.", describe_limit(),
+    add(kind, Tone::plain, "Within {}, {} would have survived.", describe_limit(),
         list_names(names, names.size()));
   }
 

@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "report/cells.h"
 #include "report/cost_words.h"
+#include "report/next_step.h"
 #include "report/tune_report.h"
 
 namespace vkpool {
@@ -20,6 +21,10 @@ class TuneAdviser {
       : report_(report), tuning_(tuning), start_name_(setting_name(tuning.space, 0)) {}
 
   List advise() && {
+    if (const TraceRun* refused = first_refused(deciding_traces(report_.traces))) {
+      say(Tone::bad, "{} `vkpool profile {}` does.", refusal_warning(*refused),
+          shell_word(refused->path));
+    }
     if (tuning_.traces == 0) {
       say(Tone::bad, "There is nothing to tune: no trace has a request.");
     } else if (!tuning_.winner) {
@@ -68,12 +73,13 @@ class TuneAdviser {
     } else {
       say(Tone::bad, "No setting has {}. The nearest takes {}.", describe_limits(), figures);
     }
-    if (winner != 0) set_against_start(score);
+    set_against_start(score);
     if (const auto& yours = tuning_.yours; yours && yours->unfinished == 0) {
       say(Tone::plain, "Your own allocator takes {}. Against that, the winner {}.",
           describe_cost(*yours), describe_saving(*yours, score.candidate));
     }
-    if (const auto next = tuning_.choice.runner_up; next && !tuning_.goal.is_given()) {
+    if (const auto next = tuning_.choice.runner_up;
+        next && *next != 0 && !tuning_.goal.is_given()) {
       say(Tone::plain, "The runner-up is {}, with {}.", name_of(*next),
           describe(tuning_.scores[*next]));
     }
@@ -97,14 +103,14 @@ class TuneAdviser {
           today, figures);
       return false;
     }
-    if (tuning_.keeps_start())
-      say(Tone::strong, "Keep {}: no setting that was tried does better.", start_name_);
-    if (winner == 0) {
-      say(Tone::plain, "They take {}.", figures);
-    } else {
-      say(tuning_.keeps_start() ? Tone::plain : Tone::strong, "The winner, {}, takes {}.",
-          name_of(winner), figures);
+    if (tuning_.keeps_start()) {
+      say(Tone::strong, "Keep {}: no setting that was tried does better. They take {}.",
+          start_name_, describe(tuning_.scores[0]));
+      if (winner != 0)
+        say(Tone::plain, "The best setting, {}, takes {}.", name_of(winner), figures);
+      return false;
     }
+    say(Tone::strong, "The winner, {}, takes {}.", name_of(winner), figures);
     return true;
   }
 
