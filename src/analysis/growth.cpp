@@ -87,13 +87,13 @@ class Trend {
   uint64_t setbacks_ = 0;
 };
 
-}  // namespace
+/// By tag and track.
+using Trends = absl::btree_map<std::pair<uint32_t, Track>, Trend>;
 
-std::vector<Growth> find_growth(const TraceIndex& index) {
-  const bool by_phase = index.phase_count() >= kLeastPhasesForTrend;
+Trends follow_sizes(const TraceIndex& index, bool by_phase) {
   absl::flat_hash_set<std::tuple<uint32_t, Track, uint32_t>> seen;
   absl::flat_hash_map<uint32_t, uint64_t> largest_by_tag;
-  absl::btree_map<std::pair<uint32_t, Track>, Trend> trends;
+  Trends trends;
   for (uint32_t request = 0; request < index.request_count(); ++request) {
     if (index.survives(request)) continue;
     const uint32_t tag = index.tag(request);
@@ -111,9 +111,15 @@ std::vector<Growth> find_growth(const TraceIndex& index) {
       follow(Track::records);
     largest = std::max(largest, index.bytes(request));
   }
+  return trends;
+}
 
+}  // namespace
+
+std::vector<Growth> find_growth(const TraceIndex& index) {
+  const bool by_phase = index.phase_count() >= kLeastPhasesForTrend;
   std::vector<Growth> growing;
-  for (auto& [key, trend] : trends) {
+  for (auto& [key, trend] : follow_sizes(index, by_phase)) {
     trend.close_step(index);
     trend.close_run();
     // Without phases each request is a step, and a few layers of rising width must not count.

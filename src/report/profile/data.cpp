@@ -280,6 +280,15 @@ class ProfileJson {
   uint64_t rows_;
 };
 
+/// They are empty without a policy, and for a phase that it did not reach.
+void add_policy_cells(const PolicyProfile* policy, size_t phase, std::vector<std::string>& cells) {
+  cells.push_back(policy != nullptr ? policy->result.policy : "");
+  const bool reached = policy != nullptr && phase < policy->phases.size();
+  const PhaseCost cost = reached ? policy->phases[phase] : PhaseCost{};
+  for (const uint64_t value : {cost.misses, cost.peak_reserved_bytes, cost.end_reserved_bytes})
+    cells.push_back(reached ? std::to_string(value) : "");
+}
+
 }  // namespace
 
 std::string profile_json(const ProfileReport& report) {
@@ -301,14 +310,7 @@ std::string profile_csv(const ProfileReport& report) {
             stage.new_shapes, stage.peak_live_bytes, stage.end_live_bytes}) {
         cells.push_back(std::to_string(value));
       }
-      const PolicyProfile* profile = report.policies.empty() ? nullptr : &report.policies[policy];
-      cells.push_back(profile != nullptr ? profile->result.policy : "");
-      const bool reached = profile != nullptr && phase < profile->phases.size();
-      const PhaseCost cost = reached ? profile->phases[phase] : PhaseCost{};
-      for (const uint64_t value :
-           {cost.misses, cost.peak_reserved_bytes, cost.end_reserved_bytes}) {
-        cells.push_back(reached ? std::to_string(value) : "");
-      }
+      add_policy_cells(report.policies.empty() ? nullptr : &report.policies[policy], phase, cells);
       cells.push_back(phase == 0 ? caveats : "");
       out += csv_row(cells);
     }

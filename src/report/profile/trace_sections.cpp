@@ -62,6 +62,24 @@ absl::btree_set<size_t> phases_to_show(size_t count, uint64_t rows, uint64_t war
   return shown;
 }
 
+/// A policy's reuse and peak, in the warm-up or after it.
+void add_stage_cells(const PolicyProfile& policy, uint64_t warmup, bool steady,
+                     std::vector<Cell>& row) {
+  const Figures& figures = policy.result.figures;
+  const uint64_t requests =
+      steady ? figures.steady_requests : figures.requests - figures.steady_requests;
+  uint64_t misses = 0;
+  uint64_t peak = 0;
+  for (size_t phase = 0; phase < policy.phases.size(); ++phase) {
+    if ((phase >= warmup) != steady) continue;
+    misses += policy.phases[phase].misses;
+    peak = std::max(peak, policy.phases[phase].peak_reserved_bytes);
+  }
+  row.push_back(percent_cell(requests > 0 ? std::optional(fraction(requests - misses, requests))
+                                          : std::nullopt));
+  row.push_back(!steady || policy.phases.size() > warmup ? mb_cell(peak) : kNoValue);
+}
+
 }  // namespace
 
 void Sections::add_shares(const std::string& title, Column column, const Moment& moment,
@@ -156,22 +174,8 @@ void Sections::add_stages() {
     std::vector<Cell> row{steady ? "steady state" : "warm-up", count_cell(stage.phases),
                           count_cell(stage.requested.count),   count_cell(stage.new_shapes),
                           mb_cell(stage.peak_live_bytes),      mb_cell(stage.end_live_bytes)};
-    for (const PolicyProfile& policy : report_.policies) {
-      const Figures& figures = policy.result.figures;
-      const uint64_t requests =
-          steady ? figures.steady_requests : figures.requests - figures.steady_requests;
-      uint64_t misses = 0;
-      uint64_t peak = 0;
-      for (size_t phase = 0; phase < policy.phases.size(); ++phase) {
-        if ((phase >= trace.warmup_phases) != steady) continue;
-        misses += policy.phases[phase].misses;
-        peak = std::max(peak, policy.phases[phase].peak_reserved_bytes);
-      }
-      row.push_back(percent_cell(requests > 0 ? std::optional(fraction(requests - misses, requests))
-                                              : std::nullopt));
-      row.push_back(!steady || policy.phases.size() > trace.warmup_phases ? mb_cell(peak)
-                                                                          : kNoValue);
-    }
+    for (const PolicyProfile& policy : report_.policies)
+      add_stage_cells(policy, trace.warmup_phases, steady, row);
     table.rows.push_back(std::move(row));
   }
   add_table("Warm-up against steady state", std::move(table));
