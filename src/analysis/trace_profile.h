@@ -54,6 +54,7 @@ struct TraceProfile {
   std::vector<Stage> phases;
   Stage warmup;
   Stage steady;
+  Leaks leaks;
   Survivors survivors;
   std::vector<Growth> growing;
 };

@@ -1,6 +1,7 @@
 #include "core/json_file.h"
 
 #include <array>
+#include <cmath>
 #include <fstream>
 #include <set>
 #include <vector>
@@ -11,12 +12,16 @@
 namespace vkpool {
 namespace {
 
-constexpr uint64_t kMostJsonBytes = 256 * kMB;
-constexpr int kMostJsonDepth = 32;
+constexpr uint64_t kMostJsonBytes = kGB;
+constexpr size_t kMostJsonDepth = 32;
 
 std::string read_small_file(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
   std::string text;
+  std::error_code no_size;
+  if (const uint64_t size = std::filesystem::file_size(path, no_size);
+      !no_size && size > kMostJsonBytes)
+    fail("it is over the limit of {}", format_size(kMostJsonBytes));
   std::array<char, 64 * kKB> chunk{};
   while (file) {
     file.read(chunk.data(), chunk.size());
@@ -27,6 +32,41 @@ std::string read_small_file(const std::string& path) {
   if (!file.eof()) fail("cannot read it: {}", last_system_error());
   return text;
 }
+
+/// Refuses deep nesting and repeated keys. The parser's own callback would take quadratic time.
+class Guard final : public Json::json_sax_t {
+ public:
+  bool start_object(size_t /*size*/) override { return start_array(0); }
+  bool end_object() override { return end_array(); }
+  bool start_array(size_t /*size*/) override {
+    if (keys_.size() > kMostJsonDepth) fail("it is nested more than {} deep", kMostJsonDepth);
+    keys_.emplace_back();
+    return true;
+  }
+  bool end_array() override {
+    keys_.pop_back();
+    return true;
+  }
+  bool key(std::string& name) override {
+    if (!keys_.back().insert(name).second) fail("the key {} is given twice; keep one", quote(name));
+    return true;
+  }
+  bool null() override { return true; }
+  bool boolean(bool /*value*/) override { return true; }
+  bool number_integer(int64_t /*value*/) override { return true; }
+  bool number_unsigned(uint64_t /*value*/) override { return true; }
+  bool number_float(double /*value*/, const std::string& /*text*/) override { return true; }
+  bool string(std::string& /*value*/) override { return true; }
+  bool binary(Json::binary_t& /*value*/) override { return true; }
+  /// The parse that follows reports it.
+  bool parse_error(size_t /*position*/, const std::string& /*token*/,
+                   const Json::exception& /*error*/) override {
+    return false;
+  }
+
+ private:
+  std::vector<std::set<std::string>> keys_;
+};
 
 const Json& member(const Json& object, const char* key, Json::value_t type, const char* wanted) {
   if (!object.contains(key)) fail("'{}' is missing", key);
@@ -43,19 +83,11 @@ Json parse_json_file(const std::string& path) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
     fail("the file is UTF-16; save it as UTF-8");
 
-  std::vector<std::set<std::string>> keys;
-  const auto guard = [&](int depth, Json::parse_event_t event, const Json& parsed) {
-    if (depth > kMostJsonDepth) fail("it is nested more than {} deep", kMostJsonDepth);
-    if (event == Json::parse_event_t::object_start) keys.emplace_back();
-    if (event == Json::parse_event_t::object_end) keys.pop_back();
-    if (event == Json::parse_event_t::key &&
-        !keys.back().insert(parsed.get<std::string>()).second) {
-      fail("the key {} is given twice; keep one", quote(parsed.get<std::string>()));
-    }
-    return true;
-  };
   try {
-    return Json::parse(text, guard, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+    Guard guard;
+    Json::sax_parse(text, &guard, Json::input_format_t::json, /*strict=*/true,
+                    /*ignore_comments=*/true);
+    return Json::parse(text, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
   } catch (const Json::exception& error) {
     if (("\n" + text).find("\n<<<<<<<") != std::string::npos)
       fail("it has a merge conflict; keep either side");
@@ -64,7 +96,24 @@ Json parse_json_file(const std::string& path) {
   }
 }
 
+void require_readable_size(std::string_view text, std::string_view remedy) {
+  if (text.size() > kMostJsonBytes) {
+    fail("the file would be {}, and vkpool reads up to {}; {}", format_size(text.size()),
+         format_size(kMostJsonBytes), remedy);
+  }
+}
+
+std::optional<uint64_t> whole_number_in(const Json& value) {
+  if (value.is_number_unsigned()) return value.get<uint64_t>();
+  const double real = value.is_number_float() ? value.get<double>() : -1;
+  constexpr double kLargestExact = 0x1p53;
+  if (real < 0 || real > kLargestExact || std::floor(real) != real) return std::nullopt;
+  return static_cast<uint64_t>(real);
+}
+
 uint64_t count_at(const Json& object, const char* key) {
+  if (const auto number = object.contains(key) ? whole_number_in(object[key]) : std::nullopt)
+    return *number;
   return member(object, key, Json::value_t::number_unsigned, "a whole number of 0 or more");
 }
 

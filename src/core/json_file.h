@@ -28,6 +28,12 @@ auto read_json_file(const std::string& path, Read read) {
   }
 }
 
+/// Throws an InputError, with the `remedy`, if `parse_json_file` would refuse so much text.
+void require_readable_size(std::string_view text, std::string_view remedy);
+
+/// Other programs write 1e9 and 1.0 too.
+std::optional<uint64_t> whole_number_in(const Json& value);
+
 // Each gives a member of an object, or throws an InputError that says what it should be.
 uint64_t count_at(const Json& object, const char* key);
 std::string text_at(const Json& object, const char* key);

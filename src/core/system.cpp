@@ -3,7 +3,9 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -112,6 +114,41 @@ void append_to_file(const fs::path& path, std::string_view contents) {
   const int file = ::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
   const auto cause = file < 0 ? last_system_error() : write_and_close(file, contents, false);
   if (cause) fail_to_write(path, *cause);
+}
+
+uint64_t file_size_limit() {
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  ::getrlimit(RLIMIT_FSIZE, &limit);
+  return limit.rlim_cur == RLIM_INFINITY ? UINT64_MAX : limit.rlim_cur;
+}
+
+FolderLock::FolderLock(const fs::path& folder)
+    : folder_(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
+  while (folder_ >= 0 && ::flock(folder_, LOCK_EX) != 0 && errno == EINTR) {
+  }
+}
+
+FolderLock::~FolderLock() {
+  if (folder_ >= 0) ::close(folder_);
+}
+
+NameClaim::NameClaim(const fs::path& path) {
+  const fs::path target = final_target(path);
+  marker_ =
+      target.parent_path() / fmt::format(".vkpool-{:x}.lock", fs::hash_value(target.filename()));
+  // The folder's lock keeps a marker from being removed between its opening and its locking.
+  const FolderLock lock(target.parent_path());
+  file_ = ::open(marker_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  if (file_ < 0 || ::flock(file_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return;
+  ::close(file_);
+  fail_to_write(path, "another vkpool is writing it; wait for that one, or choose another name");
+}
+
+NameClaim::~NameClaim() {
+  if (file_ < 0) return;
+  const FolderLock lock(marker_.parent_path());
+  ::unlink(marker_.c_str());
+  ::close(file_);
 }
 
 SharedLibrary::SharedLibrary(const std::string& path)

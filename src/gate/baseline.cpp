@@ -1,6 +1,7 @@
 #include "gate/baseline.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <tuple>
 
@@ -86,6 +87,18 @@ Measurement read_measurement(const Json& json) {
                        ? std::optional(count_at(summary, "leaked_bytes"))
                        : std::nullopt,
                    read_contributions(summary, "tags"), read_contributions(summary, "shapes")};
+    if (has_value(summary, "contents")) run.summary->contents = text_at(summary, "contents");
+    if (has_value(summary, "caveat_kinds")) {
+      BlindSpots& spots = run.summary->blind_spots.emplace();
+      for (const Json& kind : list_at(summary, "caveat_kinds"))
+        spots.caveat_kinds.insert(kind.is_string() ? kind.get<std::string>() : "");
+      spots.uncounted_resources = count_at(summary, "uncounted_resources");
+    }
+  }
+  if (has_value(json, "widened_runs") && json.value("overhead", Json()).is_number()) {
+    constexpr double kLargestOverhead = 1e9;
+    const double overhead = std::clamp(json["overhead"].get<double>(), 0.0, kLargestOverhead);
+    run.widened_overhead = {static_cast<uint64_t>(std::ceil(overhead * Ratio::kOne)), Ratio::kOne};
   }
   return run;
 }
@@ -173,6 +186,11 @@ Json baseline_entry(Json result, const Measurement& run) {
       {"warmup", run.warmup.value()},
       {"fingerprint", summary.fingerprint},
       {"leaked_bytes", summary.leaked_bytes ? Json(*summary.leaked_bytes) : Json()}};
+  json["contents"] = summary.contents;
+  if (const auto& spots = summary.blind_spots) {
+    json["caveat_kinds"] = spots->caveat_kinds;
+    json["uncounted_resources"] = spots->uncounted_resources;
+  }
   write_contributions(summary.tags.largest(kBaselineTags), "tags", json);
   write_contributions(summary.shapes.largest(kBaselineShapes), "shapes", json);
   return result;
@@ -188,6 +206,7 @@ std::string format_baseline(std::vector<Json> entries, std::vector<Json> devices
                 {"devices", devices},
                 {"caveats", std::move(caveats)}},
                0, out);
+  require_readable_size(out, "gate fewer traces against each baseline");
   return out + '\n';
 }
 

@@ -24,7 +24,8 @@ std::string describe_breach(const Check& check, bool relative) {
 const char* why_missing(Metric metric) {
   if (metric == Metric::heap) return "the device has no such heap";
   if (metric == Metric::leak)
-    return "the trace cannot tell a leak from weights; put a mark at each step";
+    return "the trace has too few repetitions to tell a leak from what is meant to stay; "
+           "record three steps or more, and put a mark at each step";
   return "no request follows the warm-up; add marks or lower --warmup";
 }
 
@@ -85,6 +86,12 @@ class RunningFigure {
 
   /// Gives its worst value during the event, if the event made it worse.
   std::optional<Fraction> step(const Event& event, const ReplayLog::Changes& changes) {
+    if (gauge_.metric == Metric::live_peak) {
+      if (event.op == Op::give_back) value_.part -= trace_.index().bytes(event.subject);
+      if (event.op != Op::alloc) return std::nullopt;
+      value_.part += trace_.index().bytes(event.subject);
+      return value_;
+    }
     if (is_rate(gauge_.metric) || gauge_.metric == Metric::live_at_end ||
         gauge_.metric == Metric::leak) {
       return event.op == Op::alloc && count_request(event.subject, changes) ? std::optional(value_)

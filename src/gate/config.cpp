@@ -24,6 +24,16 @@ Json with_plain_keys(const Json& object) {
   return plain;
 }
 
+/// A number has no exponent on the command line.
+std::string as_typed(const Json& value) {
+  if (value.is_string()) return value.get<std::string>();
+  if (const auto whole = whole_number_in(value)) return std::to_string(*whole);
+  const std::string text = value.dump();
+  return value.is_number_float() && text.find('e') != std::string::npos
+             ? fmt::format("{:.9f}", value.get<double>())
+             : text;
+}
+
 Limits read_limits(const Json& object, std::vector<std::string> other_keys) {
   Limits limits;
   for (const auto& [key, value] : object.items()) {
@@ -34,7 +44,7 @@ Limits read_limits(const Json& object, std::vector<std::string> other_keys) {
       throw InputError(unknown_name("key", key, other_keys));
     }
     try {
-      limits.set(*spec, value.is_string() ? value.get<std::string>() : value.dump());
+      limits.set(*spec, as_typed(value));
     } catch (const InputError& error) {
       fail("{}: {}", key, error.what());
     }

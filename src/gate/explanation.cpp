@@ -54,7 +54,7 @@ uint64_t harm(const Shift& shift, Metric metric) {
     case Metric::steady_reuse:
     case Metric::device_allocations: return shift.rise(&Contribution::misses);
     case Metric::live_at_end:
-    case Metric::leak: return shift.rise(&Contribution::live_at_end);
+    case Metric::leak: return shift.rise(&Contribution::leaked);
     default:
       return std::max(shift.rise(&Contribution::most_live),
                       shift.rise(&Contribution::reserved_at_peak));
@@ -65,7 +65,7 @@ uint64_t harm(const Shift& shift, Metric metric) {
 
 bool Shift::asks_for_more() const {
   return rise(&Contribution::most_live) > 0 || rise(&Contribution::shapes) > 0 ||
-         rise(&Contribution::live_at_end) > 0;
+         rise(&Contribution::live_at_end) > 0 || rise(&Contribution::leaked) > 0;
 }
 
 bool Shift::asks_differently() const {

@@ -50,13 +50,55 @@ std::optional<Problem> problem_of_entry(const Measurement& run, const Measuremen
   return std::nullopt;
 }
 
+/// What it kept from start to end, such as weights, is gone, and the peak fell with it.
+bool lost_what_it_kept(const Measurement& run, const Measurement& entry) {
+  const Figures& now = run.result.figures;
+  const Figures& then = entry.result.figures;
+  const uint64_t leaked = entry.summary ? entry.summary->leaked_bytes.value_or(0) : 0;
+  uint64_t kept = then.final_live_bytes - std::min(then.final_live_bytes, leaked);
+  if (now.final_live_bytes > kept / 10) kept = 0;
+  if (entry.summary && run.summary && !run.summary->tags.named.contains("weights")) {
+    const auto weights = entry.summary->tags.named.find("weights");
+    if (weights != entry.summary->tags.named.end())
+      kept = std::max(kept, weights->second.most_live);
+  }
+  return kept >= then.peak_live_bytes / 4 && then.peak_live_bytes - now.peak_live_bytes >= kept / 2;
+}
+
+/// A fall that comes from seeing less of the program is no gain, and would hide the next rise.
+std::optional<Problem> problem_of_fall(const Measurement& run, const Measurement& entry) {
+  const Fraction now{run.result.figures.peak_live_bytes};
+  const Fraction then{entry.result.figures.peak_live_bytes};
+  if (!(now.grown_by(kDefaultFootprintGrowth) < then)) return std::nullopt;
+  std::string cause;
+  if (entry.summary && entry.summary->blind_spots && run.summary && run.summary->blind_spots) {
+    const BlindSpots& before = *entry.summary->blind_spots;
+    const BlindSpots& after = *run.summary->blind_spots;
+    if (after.uncounted_resources > before.uncounted_resources)
+      cause = "it leaves more resources out";
+    for (const std::string& kind : after.caveat_kinds) {
+      if (!before.caveat_kinds.contains(kind)) cause = "it has a new caveat, " + quote(kind);
+    }
+  }
+  if (cause.empty() && lost_what_it_kept(run, entry))
+    cause = "it lacks what the baseline's run kept throughout, such as weights";
+  if (cause.empty()) return std::nullopt;
+  return Problem{"counts_less",
+                 fmt::format("the live peak fell from {} to {}, but memory is no longer counted: "
+                             "{}. Check how the trace was recorded",
+                             format_size(then.floor()), format_size(now.floor()), cause),
+                 true};
+}
+
 /// A real device's heap sizes follow the machine's memory and settings, so they do not count.
 std::optional<Problem> problem_of_device(const Json& devices, const Json& device) {
   for (const Json& old : devices) {
     if (old["id"] != device["id"]) continue;
-    for (const char* key : {"limits", "memory_types", "heaps"}) {
+    for (const char* key : {"limits", "memory_types", "heaps", "requirements"}) {
       if (key == std::string_view("heaps") && device["type"] != "simulated") continue;
-      if (!old.contains(key) || nlohmann::json(old[key]) == nlohmann::json(device[key])) continue;
+      if (!old.contains(key) || !device.contains(key) ||
+          nlohmann::json(old[key]) == nlohmann::json(device[key]))
+        continue;
       return Problem{
           "different_device",
           fmt::format("this is a different device: it has the baseline's name, but other '{}'",
@@ -87,7 +129,9 @@ Problem problem_of_absence(const Baseline& baseline, const Result& result) {
 bool Judgement::improved() const {
   const bool shorter = explanation && explanation->length_changed() &&
                        explanation->requests_after < explanation->requests_before;
-  return passed() && !shorter && std::ranges::any_of(checks, [](const Check& check) {
+  // A widened baseline is the worst of several runs, so most runs are better.
+  const bool widened = baseline != nullptr && baseline->widened_overhead;
+  return passed() && !shorter && !widened && std::ranges::any_of(checks, [](const Check& check) {
            if (!check.value || !check.baseline) return false;
            if (check.gauge.metric == Metric::reuse)
              return *check.baseline < check.value->lowered_by(kDefaultReuseDrop);
@@ -95,6 +139,12 @@ bool Judgement::improved() const {
                    check.gauge.metric == Metric::live_at_end) &&
                   check.value->grown_by(kDefaultFootprintGrowth) < *check.baseline;
          });
+}
+
+bool Judgement::differs_only_in_order() const {
+  if (baseline == nullptr || !baseline->summary || !run.summary) return false;
+  const Summary& before = *baseline->summary;
+  return before.fingerprint != run.summary->fingerprint && before.contents == run.summary->contents;
 }
 
 bool Judgement::newly_leaks() const {
@@ -124,6 +174,7 @@ Judgement Gate::judge(Result result, const Summariser& trace, const ReplayLog& l
   if (!mismatch) {
     judgement.baseline = &entry->run;
     judgement.explanation = explain(entry->run, judgement.run);
+    if (!updating || widening) judgement.problem = problem_of_fall(judgement.run, entry->run);
   } else if (!updating) {
     judgement.problem = mismatch;
   }

@@ -38,6 +38,8 @@ struct Judgement {
   bool passed() const { return !problem && std::ranges::none_of(checks, &Check::failed); }
   /// So much better than its baseline that a regression as large would now pass.
   bool improved() const;
+  /// Its trace has the baseline's requests in another order, as a threaded program's may.
+  bool differs_only_in_order() const;
   /// The baseline had no leak and this has one.
   bool newly_leaks() const;
 };
@@ -71,6 +73,7 @@ struct Gate {
   std::map<std::string, Json> devices;
   /// This run becomes the baseline, so only absolute limits apply.
   bool updating = false;
+  bool widening = false;
 
   Judgement judge(Result result, const Summariser& trace, const ReplayLog& log) const;
   /// The entries that none of these runs stands for.

@@ -19,6 +19,8 @@ constexpr auto kLimits = std::to_array<LimitSpec>({
     {"max-device-allocations", Metric::device_allocations, false, "N", "Held at once"},
     {"max-heap-peak", Metric::heap, false, "[HEAP=]SIZE,...", "For every heap, or by its index"},
     {"max-live-at-end", Metric::live_at_end, false, "SIZE", "Bytes never returned"},
+    {"max-live-peak", Metric::live_peak, false, "SIZE",
+     "The most that the program asks for at once"},
     {"max-leak", Metric::leak, false, "SIZE",
      "Bytes that `vkpool profile` calls a leak, such as 0"},
     {"max-reuse-drop", Metric::reuse, true, "RATE", "Default 0.01: from 95% down to 94%"},
@@ -29,6 +31,7 @@ constexpr auto kLimits = std::to_array<LimitSpec>({
      "Of those held at once"},
     {"max-heap-peak-growth", Metric::heap, true, "[HEAP=]SHARE,...", "Default: as the footprint"},
     {"max-live-at-end-growth", Metric::live_at_end, true, "SHARE", "Default: as the footprint"},
+    {"max-live-peak-growth", Metric::live_peak, true, "SHARE", "Of the most that is live at once"},
 });
 
 std::string percent_text(Ratio ratio) { return fmt::format("{:.9g}%", ratio.value() * 100); }

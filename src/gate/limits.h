@@ -20,7 +20,8 @@ enum class Metric : uint8_t {
   device_allocations,
   heap,
   live_at_end,
-  leak
+  leak,
+  live_peak
 };
 
 /// More is better, and it is a share of the requests.

@@ -14,7 +14,8 @@ std::string Gauge::name() const {
                               "peak_device_allocations",
                               "",
                               "final_live_bytes",
-                              "leaked_bytes"};
+                              "leaked_bytes",
+                              "peak_live_bytes"};
   return metric == Metric::heap ? fmt::format("heap_{}_peak_bytes", heap)
                                 : kNames.at(static_cast<size_t>(metric));
 }
@@ -22,7 +23,7 @@ std::string Gauge::name() const {
 std::string Gauge::title() const {
   constexpr std::array kTitles{
       "reuse", "steady reuse",    "footprint", "overhead", "device allocations",
-      "",      "live at the end", "leaked"};
+      "",      "live at the end", "leaked",    "live peak"};
   return metric == Metric::heap ? fmt::format("heap {} peak", heap)
                                 : kTitles.at(static_cast<size_t>(metric));
 }
@@ -37,12 +38,15 @@ std::optional<Fraction> Gauge::read(const Measurement& run) const {
     case Metric::steady_reuse:
       return share(figures.steady_requests - figures.steady_allocations, figures.steady_requests);
     case Metric::footprint: return Fraction{figures.peak_reserved_bytes};
-    case Metric::overhead: return share(figures.peak_reserved_bytes, figures.peak_live_bytes);
+    case Metric::overhead:
+      if (run.widened_overhead) return run.widened_overhead;
+      return share(figures.peak_reserved_bytes, figures.peak_live_bytes);
     case Metric::device_allocations: return Fraction{figures.peak_device_allocations};
     case Metric::heap:
       if (heap >= figures.heaps.size()) return std::nullopt;
       return Fraction{figures.heaps[heap].peak_reserved_bytes};
     case Metric::live_at_end: return Fraction{figures.final_live_bytes};
+    case Metric::live_peak: return Fraction{figures.peak_live_bytes};
     case Metric::leak:
       return run.summary && run.summary->leaked_bytes
                  ? std::optional(Fraction{*run.summary->leaked_bytes})
@@ -73,7 +77,7 @@ std::vector<Gauge> all_gauges(size_t heaps) {
                             {Metric::overhead},
                             {Metric::device_allocations}};
   for (size_t heap = 0; heap < heaps; ++heap) gauges.push_back({Metric::heap, heap});
-  gauges.insert(gauges.end(), {{Metric::live_at_end}, {Metric::leak}});
+  gauges.insert(gauges.end(), {{Metric::live_at_end}, {Metric::leak}, {Metric::live_peak}});
   return gauges;
 }
 

@@ -16,6 +16,8 @@ struct Measurement {
   /// A plain report used as a baseline has neither.
   std::optional<uint64_t> warmup;
   std::optional<Summary> summary;
+  /// Only for an entry that `--widen` made. Its footprint and live peak may be of different runs.
+  std::optional<Fraction> widened_overhead;
 };
 
 /// One figure that can be limited.

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "analysis/survivors.h"
+#include "analysis/leaks.h"
 #include "core/slots.h"
 #include "core/text.h"
 
@@ -23,6 +23,24 @@ Contributions name_each(const std::vector<Contribution>& by_key, Name name) {
       sum.*field.member += by_key[key].*field.member;
   }
   return all;
+}
+
+/// A sum, so that the order does not count.
+std::string digest_of_contents(const Trace& trace) {
+  uint64_t sum = 0;
+  for (const TraceRequest& request : trace.requests) {
+    const uint64_t spread = trace.specs[request.spec].bytes * kGoldenRatio;
+    sum += (spread ^ spread >> 29) * kGoldenRatio;
+  }
+  return fmt::format("{:016x}", sum);
+}
+
+BlindSpots blind_spots_of(const Trace& trace) {
+  BlindSpots spots;
+  for (const Caveat& caveat : trace.caveats) spots.caveat_kinds.insert(caveat.kind);
+  for (const auto& [reason, count] : trace.uncounted)
+    spots.uncounted_resources += reason == "unbound" || reason == "aliased" ? 0 : count;
+  return spots;
 }
 
 }  // namespace
@@ -57,6 +75,7 @@ Summariser::Summariser(const Trace& trace, uint64_t warmup)
     : index_(trace),
       warmup_(warmup),
       fingerprint_(trace.fingerprint()),
+      contents_(digest_of_contents(trace)),
       by_tag_(trace.labels.size()),
       by_shape_(index_.shape_count()) {
   absl::flat_hash_set<std::pair<uint32_t, uint32_t>> seen;
@@ -78,11 +97,13 @@ Summariser::Summariser(const Trace& trace, uint64_t warmup)
     }
     if (event.op == Op::alloc && seen.emplace(tag, shape).second) ++by_tag_[tag].shapes;
   }
-  for (const Survivor& survivor : judge_survivors(index_, warmup, {}).requests) {
-    if (survivor.fate == Fate::leak) leaked_.push_back(survivor.request);
-    can_tell_leaks_ = can_tell_leaks_ && survivor.fate != Fate::undecided;
+  Leaks leaks = find_leaks(index_);
+  can_tell_leaks_ = leaks.decided;
+  leaked_ = std::move(leaks.leaked.requests);
+  for (const uint32_t request : leaked_) {
+    by_tag_[index_.tag(request)].leaked += index_.bytes(request);
+    by_shape_[index_.shape(request)].leaked += index_.bytes(request);
   }
-  std::ranges::sort(leaked_);
 }
 
 Summary Summariser::summarise(const ReplayLog& log, uint64_t peak_reserved_bytes) const {
@@ -116,8 +137,10 @@ Summary Summariser::summarise(const ReplayLog& log, uint64_t peak_reserved_bytes
   Summary summary{fingerprint_, 0,
                   name_each(by_tag, [&](uint32_t tag) { return index_.tag_name(tag); }),
                   name_each(by_shape, [&](uint32_t shape) { return index_.shape_name(shape); })};
+  summary.blind_spots = blind_spots_of(index_.trace());
+  summary.contents = contents_;
   for (const uint32_t request : leaked_) *summary.leaked_bytes += index_.bytes(request);
-  if (leaked_.empty() && !can_tell_leaks_) summary.leaked_bytes.reset();
+  if (!can_tell_leaks_) summary.leaked_bytes.reset();
   return summary;
 }
 

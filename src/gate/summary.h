@@ -3,6 +3,8 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,6 +25,7 @@ struct Contribution {
   /// The blocks held at the footprint's peak that its requests took from the device.
   uint64_t reserved_at_peak = 0;
   uint64_t live_at_end = 0;
+  uint64_t leaked = 0;
 
   bool operator==(const Contribution&) const = default;
 };
@@ -40,6 +43,7 @@ inline constexpr auto kContributionFields = std::to_array<ContributionField>({
     {"most_live", &Contribution::most_live},
     {"reserved_at_peak", &Contribution::reserved_at_peak},
     {"live_at_end", &Contribution::live_at_end},
+    {"leaked", &Contribution::leaked},
 });
 
 /// By printable name.
@@ -52,6 +56,13 @@ struct Contributions {
   Contributions largest(size_t count) const;
 };
 
+/// What a trace does not count.
+struct BlindSpots {
+  std::set<std::string> caveat_kinds;
+  /// Those with memory of their own.
+  uint64_t uncounted_resources = 0;
+};
+
 /// Enough about a run to say later who changed.
 struct Summary {
   /// Equal for traces that ask for the same things in the same order.
@@ -60,6 +71,10 @@ struct Summary {
   std::optional<uint64_t> leaked_bytes;
   Contributions tags;
   Contributions shapes;
+  /// Nothing in a baseline from before there were caveats.
+  std::optional<BlindSpots> blind_spots;
+  /// Equal for traces that ask for the same things in any order. Empty if it is not known.
+  std::string contents;
 };
 
 /// Does the work that depends on the trace alone, once for all policies.
@@ -78,6 +93,7 @@ class Summariser {
   TraceIndex index_;
   uint64_t warmup_;
   std::string fingerprint_;
+  std::string contents_;
   std::vector<uint32_t> leaked_;
   bool can_tell_leaks_ = true;
   std::vector<Contribution> by_tag_;

@@ -14,6 +14,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "core/system.h"
 #include "trace/event_text.h"
 #include "trace/recording.h"
 
@@ -108,6 +109,11 @@ void TraceFile::unmap() {
 }
 
 bool TraceFile::write_at(uint64_t offset, std::string_view text) {
+  // A write past the limit would kill the program with SIGXFSZ.
+  if (file_ >= 0 && offset + text.size() > file_size_limit()) {
+    errno = EFBIG;
+    return give_up();
+  }
   while (!text.empty() && holds_file()) {
     const ssize_t written = ::pwrite(file_, text.data(), text.size(), static_cast<off_t>(offset));
     if (written < 0 && errno != EINTR) return give_up();

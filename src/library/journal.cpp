@@ -10,16 +10,23 @@ Journal::Journal(std::string path, const std::string& policy) : path_(std::move(
   if (path_.empty()) return;
   if (!to_lower(path_).ends_with(".json"))
     fail("the recording {} must be a .json file", quote(path_));
+  room_ = file_size_limit();
   file_.open(path_, std::ios::binary);
   write(recording_header("vkpool::Pool with " + policy), /*flush=*/true);
   if (!error_.empty()) throw InputError(error_);
 }
 
 void Journal::write(std::string_view text, bool flush) {
-  file_ << text;
-  if (flush) file_.flush();
-  if (file_) return;
-  error_ = fmt::format("cannot write {}: {}", quote(path_), last_system_error());
+  // A write past the limit would kill the program with SIGXFSZ.
+  const bool fits = text.size() <= room_;
+  if (fits) {
+    room_ -= text.size();
+    file_ << text;
+    if (flush) file_.flush();
+    if (file_) return;
+  }
+  error_ = fmt::format("cannot write {}: {}", quote(path_),
+                       fits ? last_system_error() : "it has reached the limit on a file's size");
   file_.close();
 }
 

@@ -28,6 +28,7 @@ class Journal {
   std::string path_;
   std::ofstream file_;
   std::string line_;
+  uint64_t room_ = 0;
   std::string error_;
   Stopwatch watch_;
 };

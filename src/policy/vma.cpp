@@ -37,10 +37,22 @@ class Vma final : public Policy {
     if (options.text("strategy") == "min_offset")
       flags_ |= VMA_ALLOCATION_CREATE_STRATEGY_MIN_OFFSET_BIT;
     const VmaVulkanFunctions functions = stand_ins();
+    // VMA does not check what malloc gives it.
+    const VkAllocationCallbacks host{
+        .pfnAllocation =
+            [](void*, size_t size, size_t alignment, VkSystemAllocationScope) {
+              void* memory = std::aligned_alloc(
+                  std::max(alignment, alignof(std::max_align_t)),
+                  align_up(size, std::max(alignment, alignof(std::max_align_t))));
+              if (memory == nullptr) throw std::bad_alloc();
+              return memory;
+            },
+        .pfnFree = [](void*, void* memory) { std::free(memory); }};
     const VmaAllocatorCreateInfo info{.flags = VMA_ALLOCATOR_CREATE_EXTERNALLY_SYNCHRONIZED_BIT,
                                       .physicalDevice = reinterpret_cast<VkPhysicalDevice>(this),
                                       .device = reinterpret_cast<VkDevice>(this),
                                       .preferredLargeHeapBlockSize = options.size("block"),
+                                      .pAllocationCallbacks = &host,
                                       .pVulkanFunctions = &functions,
                                       .instance = reinterpret_cast<VkInstance>(this)};
     if (vmaCreateAllocator(&info, &allocator_) != VK_SUCCESS) throw std::bad_alloc();

@@ -20,6 +20,8 @@ std::string render_page(std::string_view command, const Document& document, cons
 std::string render_page(std::string_view command, const std::string& subject,
                         const Document& document, const Json& charts);
 
+inline constexpr std::string_view kTimelineStart = "{\"traceEvents\":[\n";
+
 /// The traces' `timeline` charts in Chrome's trace event format. An event lasts a microsecond.
 std::string render_timeline(const RunReport& report);
 

@@ -26,6 +26,7 @@ struct ProfileReport {
   std::optional<Survival> survival;
   /// Text has every table, and not just one screen.
   bool full = true;
+  std::optional<uint64_t> budget;
 };
 
 /// One conclusion, in plain words.
@@ -38,6 +39,15 @@ struct Finding {
   Tone tone = Tone::plain;
 };
 
+/// When a leak would use up the budget, or else the device's largest heap.
+struct LeakOutlook {
+  bool is_budget = false;
+  uint64_t limit_bytes = 0;
+  uint64_t repetitions_left = 0;
+};
+
+/// Nothing without a leak or a limit.
+std::optional<LeakOutlook> leak_outlook(const ProfileReport& report);
 std::vector<Finding> verdict(const ProfileReport& report);
 std::vector<Caveat> profile_caveats(const ProfileReport& report);
 /// "first of its kind".

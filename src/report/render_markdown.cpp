@@ -7,9 +7,21 @@
 namespace vkpool {
 namespace {
 
+/// Whether GitHub would make a mention, a link or an emoji of what goes through this character.
+bool comes_alive_at(std::string_view text, size_t place) {
+  const std::string_view rest = text.substr(place + 1);
+  if (text[place] == '.') return place >= 3 && to_lower(text.substr(place - 3, 3)) == "www";
+  if (text[place] != ':') return text[place] == '@';
+  // As in aten::mm::call.
+  if (place > 0 && text[place - 1] == ':') return false;
+  const size_t word = rest.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_+-");
+  return rest.starts_with("//") || (word > 0 && word < rest.size() && rest[word] == ':');
+}
+
 std::string escape_markdown(std::string_view text) {
   std::string out;
-  for (const char c : printable(text)) {
+  const std::string plain = printable(text);
+  for (const char& c : plain) {
     if (c == '&') {
       out += "&amp;";
     } else if (c == '<') {
@@ -21,8 +33,7 @@ std::string escape_markdown(std::string_view text) {
       if (starts_block || std::string_view("\\|`[]*_~$#").find(c) != std::string_view::npos)
         out += '\\';
       out += c;
-      // GitHub would notify whoever has the name that follows.
-      if (c == '@') out += "&#8203;";
+      if (comes_alive_at(plain, static_cast<size_t>(&c - plain.data()))) out += "&#8203;";
     }
   }
   return out;

@@ -44,7 +44,7 @@ class TimelineWriter {
     }
   }
 
-  std::string finish() && { return "{\"traceEvents\":[\n" + events_ + "]}\n"; }
+  std::string finish() && { return std::string(kTimelineStart) + events_ + "]}\n"; }
 
  private:
   void add(const char* kind, const std::string& name, uint32_t event, const Json& fields) {

@@ -32,9 +32,10 @@ uint64_t limit_at(const Json& object, const char* key) {
 }
 
 uint64_t power_of_two(const Json& value, const char* key, uint64_t most = kMaxAlignment) {
-  if (!value.is_number_unsigned() || !std::has_single_bit(value.get<uint64_t>()) || value > most)
+  const uint64_t number = whole_number_in(value).value_or(0);
+  if (!std::has_single_bit(number) || number > most)
     fail("'{}' must be a power of two up to {}, not {}", key, most, quote(value.dump()));
-  return value;
+  return number;
 }
 
 uint64_t power_of_two_at(const Json& object, const char* key, uint64_t usual) {

@@ -169,7 +169,9 @@ std::string shard_json(const Sweep& sweep, const Shard& shard) {
                    {"job", job_json(sweep, ranks)},
                    {"files", files},
                    {"errors", sweep.errors}};
-  return dump_json(json);
+  std::string text = dump_json(json);
+  require_readable_size(text, "split the sweep into more shards");
+  return text;
 }
 
 ShardFile read_shard(const Json& json) try {

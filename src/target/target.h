@@ -58,6 +58,8 @@ class Target {
 
   const DeviceInfo& info() const { return info_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
+  /// The name in its results.
+  void rename(std::string id) { info_.id = std::move(id); }
   bool is_real() const { return adapter_ != nullptr; }
 
   /// For a real device, with what it requires of buffers and images.

@@ -64,6 +64,29 @@ class WidthCheck {
   uint64_t widest_line_ = 0;
 };
 
+/// A row that leaves its last column empty has room for 4,096 to become a size and a tag. True if
+/// it warned of that.
+bool doubt_thousands(const CsvRows& rows, const Columns& columns, TraceBuilder& builder) {
+  const std::vector<std::string>& cells = rows.cells();
+  const auto size = static_cast<size_t>(std::ranges::find(columns, Field::size) - columns.begin());
+  const auto is_digits = [](const std::string& cell) {
+    return !cell.empty() && cell.find_first_not_of("0123456789") == std::string::npos;
+  };
+  if (cells.size() > columns.size() || size + 1 >= cells.size() || cells[size].size() > 3 ||
+      cells[size + 1].size() != 3 || !is_digits(cells[size]) || !is_digits(cells[size + 1]))
+    return false;
+  const std::optional<Field> next = columns[size + 1];
+  if (next && next != Field::tag && next != Field::name && next != Field::stack) return false;
+  const std::string doubt = fmt::format(
+      "'{0},{1}' may be one size with a thousands separator, or a size of {0} and a next cell; "
+      "write sizes in plain digits",
+      cells[size], cells[size + 1]);
+  if (cells[size + 1].front() == '0')
+    throw LineError(rows.line(), doubt + ", or put the size last");
+  builder.warn(rows.line(), doubt);
+  return true;
+}
+
 }  // namespace
 
 void read_csv_trace(CsvRows& rows, TraceBuilder& builder) {
@@ -71,6 +94,7 @@ void read_csv_trace(CsvRows& rows, TraceBuilder& builder) {
   const Columns columns = read_columns(rows, decoder);
 
   WidthCheck widths(columns.size());
+  bool doubted = false;
   Fields fields;
   while (rows.next()) {
     const std::vector<std::string>& cells = rows.cells();
@@ -80,6 +104,7 @@ void read_csv_trace(CsvRows& rows, TraceBuilder& builder) {
         fields.emplace_back(*columns[column], cells[column]);
     }
     widths.check(rows, fields);
+    if (!doubted) doubted = doubt_thousands(rows, columns, builder);
     decoder.decode(fields, rows.line());
   }
 }

@@ -33,6 +33,13 @@ bool looks_like_thousands(std::string_view text) {
          parse_entire<uint64_t>(text.substr(point + 1)).has_value();
 }
 
+/// "1.07E+09" has fewer digits than its value. Programs that are exact write a small e.
+bool looks_rounded(std::string_view text, double value) {
+  const size_t exponent = text.find("E+");
+  return exponent != std::string_view::npos && text.find('.') == 1 &&
+         value >= std::pow(10.0, static_cast<double>(exponent) - 1);
+}
+
 }  // namespace
 
 void FieldValue::refuse(std::string_view expected) const {
@@ -59,6 +66,8 @@ uint64_t FieldValue::whole_from_text() const {
   if (!real || has_leading_zero(text) || looks_like_thousands(text)) {
     refuse("a whole number in plain digits, with no unit or thousands separator");
   }
+  if (looks_rounded(text, *real))
+    refuse("in plain digits, because a spreadsheet rounds a number that it shows this way");
   const auto number = parse_entire<uint64_t>(text);
   return number ? *number : whole_from_real(*real);
 }

@@ -152,6 +152,30 @@ std::string parse_trace_format(std::string_view name) {
   return plain;
 }
 
+std::string_view tell_format(Input& input) {
+  std::string_view start = input.peek(64 * kKB);
+  remove_prefix(start, "\xEF\xBB\xBF");
+  start = trim(start);
+  if (start.empty()) return "";
+  if (start.front() == '\x80' || start.starts_with("GFXR")) return "capture";
+  if (start.front() == '{' || start.front() == '[') {
+    const TraceFormat& format = json_format(start);
+    if (!format.title.empty()) return format.name;
+    const std::string lower = to_lower(start);
+    const auto keys = first_keys(lower);
+    const bool own = keys.contains("format") ? lower.find("\"vkpool-trace\"") != std::string::npos
+                                             : keys.contains("op") || keys.contains("events");
+    return own ? format.name : "";
+  }
+  for (const TraceFormat& format : trace_formats()) {
+    Input table(start);
+    CsvRows rows(table, start.size() + 1);
+    if (!format.headers.empty() && rows.find_header(format.headers))
+      return rows.column({"offset"}) && format.name == "minimalloc" ? "plan" : format.name;
+  }
+  return "";
+}
+
 void read_any_format(Input& input, TraceBuilder& builder) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (input.peek(kByteOrderMark.size()).starts_with(kByteOrderMark))

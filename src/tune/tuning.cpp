@@ -235,6 +235,8 @@ Tuning tune(Space space, const Goal& goal, const std::vector<TraceRun>& traces) 
                          return trace->by_policy[*winner].score.overhead;
                        })->trace;
   if (all.size() > 1) leave_each_out(all, neighbours, tuning);
+  std::ranges::sort(tuning.left_out, {},
+                    [&](const Tuning::LeftOut& each) { return traces[each.trace].name; });
   return tuning;
 }
 

@@ -31,77 +31,84 @@ TEST_CASE("a profile counts the peak, a chosen moment, the histograms and the ph
   CHECK(profile.survivors.total == Amount{2, 200});
 }
 
-TEST_CASE("survivors that pile up are a leak, with or without tags, and weights are not") {
+TEST_CASE("what piles up is a leak, with or without tags, and weights are not") {
   for (const std::string step :
        {"| t=64 -t l$=100#log", "| t=64 -t l$=100", "| t=64 -t l$=100#log$"}) {
     CAPTURE(step);
-    const Survivors survivors = profile_of("| w=1MB v=1MB " + repeat(1, 10, step)).survivors;
-    CHECK(survivors.leaks() == true);
-    CHECK(Amount(survivors[Fate::leak]) == Amount{10, 1000});
-    CHECK(Amount(survivors[Fate::weights]) == Amount{2, 2 << 20});
+    const TraceProfile profile = profile_of("| w=1MB v=1MB " + repeat(1, 10, step));
+    CHECK(profile.leaks.verdict() == true);
+    CHECK_EQ(profile.leaks.leaked.bytes_per_repetition(), 100);
+    CHECK(Amount(profile.survivors[Fate::leak]) == Amount{10, 1000});
+    CHECK(Amount(profile.survivors[Fate::weights]) == Amount{2, 2 << 20});
   }
 }
 
 TEST_CASE("a leak is found among requests of its tag that are returned") {
   const auto profile = profile_of("| k0=64#x " + repeat(1, 12, "| k$=64#x -k^ l$=64#x"));
-  CHECK(profile.survivors.leaks() == true);
+  CHECK(profile.leaks.verdict() == true);
 }
 
 TEST_CASE("frames in flight, a cache that fills early and one stray are no leak") {
   const auto ring = profile_of("| a1=64#f | a2=64#f " + repeat(3, 12, "| a$=64#f b$=64#f -a^ -b$"));
-  CHECK(ring.survivors.leaks() == false);
+  CHECK(ring.leaks.verdict() == false);
   CHECK_EQ(ring.survivors[Fate::in_flight].count, 1);
 
   const std::string steps = repeat(1, 20, "| t=64 -t");
-  CHECK(profile_of(repeat(1, 5, "| c$=64#cache") + steps).survivors.leaks() == false);
-  const Survivors stray = profile_of(steps + "s=64 " + steps).survivors;
-  CHECK(stray.leaks() == false);
-  CHECK_EQ(stray[Fate::unreturned].count, 1);
+  CHECK(profile_of(repeat(1, 5, "| c$=64#cache") + steps).leaks.verdict() == false);
+  const TraceProfile stray = profile_of(steps + "s=64 " + steps);
+  CHECK(stray.leaks.verdict() == false);
+  CHECK_EQ(stray.survivors[Fate::unreturned].count, 1);
 }
 
 TEST_CASE("a bounded cache and a few late resources are no leak") {
   std::string evicting = "| " + repeat(1, 20, "c$=1MB#cache");
   for (int step = 1; step <= 13; ++step) evicting += repeat(step, step, "| -c$ n$=1MB#cache");
-  CHECK(profile_of(evicting).survivors.leaks() == false);
+  CHECK(profile_of(evicting).leaks.verdict() == false);
   const std::string steps = repeat(1, 20, "| t=64 -t");
   CHECK(profile_of(steps + "f=1MB#font " + steps + "s=2MB#shadow " + steps +
                    "u=3MB#ui | t=64 | t2=64")
-            .survivors.leaks() == false);
+            .leaks.verdict() == false);
 }
 
 TEST_CASE("many small, long-lived requests do not hide a leak") {
   const auto profile = profile_of("| | " + repeat(1, 60, "k$=4KB") + repeat(1, 50, "| l$=1MB") +
                                   "| " + repeat(1, 60, "-k$"));
-  CHECK(profile.survivors.leaks() == true);
+  CHECK(profile.leaks.verdict() == true);
   CHECK_EQ(profile.survivors[Fate::leak].bytes, 50 << 20);
 }
 
-TEST_CASE(
-    "what piles up and stops, is returned only at exit, or hides in one phase is not cleared") {
+TEST_CASE("a rise that levels off is no leak, and one that the exit cleans up is") {
   const std::string piling = repeat(1, 20, "| t=64 -t l$=1MB#log");
-  const Survivors stopped = profile_of(piling + repeat(1, 25, "| t=64 -t")).survivors;
-  CHECK_FALSE(stopped.leaks().has_value());
-  CHECK_EQ(stopped[Fate::piled_up].count, 20);
+  const TraceProfile stopped = profile_of(piling + repeat(1, 25, "| t=64 -t"));
+  CHECK(stopped.leaks.verdict() == false);
+  CHECK_EQ(stopped.survivors[Fate::piled_up].count, 20);
 
-  const Survivors hoarded = profile_of(piling + "| " + repeat(1, 20, "-l$")).survivors;
-  CHECK_FALSE(hoarded.leaks().has_value());
-  CHECK_EQ(hoarded.hoarded.size(), 1);
-
-  const Survivors looped =
-      profile_of("| w=1MB | | | " + repeat(1, 40, "t=64 -t l$=64#log")).survivors;
-  CHECK_EQ(looped[Fate::undecided].count, 40);
+  const Leaks hidden = profile_of(piling + "| " + repeat(1, 20, "-l$")).leaks;
+  CHECK(hidden.verdict() == true);
+  CHECK_EQ(hidden.leaked.bytes, 20 << 20);
 }
 
-TEST_CASE("without phases, a leak is neither claimed nor ruled out") {
-  const Survivors survivors = profile_of(repeat(1, 20, "t=64 -t u=64 -u l$=64")).survivors;
-  CHECK_FALSE(survivors.leaks().has_value());
-  CHECK(survivors.spread_like_a_leak);
+TEST_CASE("without marks, the repetition is found in the requests") {
+  for (const std::string start : {"w=1MB ", "| w=1MB | | | "}) {
+    const Leaks leaks = profile_of(start + repeat(1, 40, "t=64 -t u=96 -u l$=80#log")).leaks;
+    CHECK(leaks.repetitions.from_events);
+    CHECK_EQ(leaks.repetitions.count(), 40);
+    CHECK(Amount(leaks.leaked) == Amount{40, 3200});
+    CHECK(profile_of(start + repeat(1, 40, "t=64 -t u=96 -u")).leaks.verdict() == false);
+  }
+}
+
+TEST_CASE("two steps, or the layers of one, are too few to decide") {
+  CHECK_FALSE(profile_of("| w=1MB t=64 -t l1=80 | t=64 -t l2=80").leaks.verdict().has_value());
+  const std::string pass = repeat(1, 12, "w$=1MB#weights b$=4KB#weights") +
+                           repeat(1, 12, "t=64#scratch -t kv$=80#cache");
+  CHECK_FALSE(profile_of(pass).leaks.verdict().has_value());
 }
 
 TEST_CASE("tensors replaced by larger ones are growing, and sizes that wander are not") {
   const auto growing = profile_of("| k0=64#kv " + repeat(1, 9, "| k$=$00#kv -k^ t=64#tmp -t"));
   CHECK_EQ(growing.growing.size(), 1);
-  CHECK(growing.survivors.leaks() == false);
+  CHECK(growing.leaks.verdict() == false);
   CHECK(Amount(growing.survivors[Fate::growing]) == Amount{1, 900});
 
   CHECK(profile_of(repeat(1, 9, "| a=1$0 -a | a=9$0 -a | a=5$0 -a")).growing.empty());

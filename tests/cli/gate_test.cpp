@@ -167,7 +167,7 @@ TEST_CASE("no output replaces the baseline, and no update replaces another kind 
 
 TEST_CASE("a plain report serves as a baseline") {
   const Gated gated;
-  CHECK_EQ(gated.run("vkpool replay t.json -d sim -o base.json").exit_code, 0);
+  CHECK_EQ(gated.run("rm base.json; vkpool replay t.json -d sim -o base.json").exit_code, 0);
   CHECK_EQ(gated.gate("--max-steady-reuse-drop 0 --max-reuse-drop 0").exit_code, 0);
   check_fails(gated.gate_on(program_with("b=9MB#attention -b")),
               "The tags that weigh most: 'attention'");

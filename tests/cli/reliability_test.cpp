@@ -98,11 +98,11 @@ TEST_CASE("a failed write is told, and so is a baseline that was written before 
 
 TEST_CASE("a full disk leaves each kind of output as it was, and nothing beside it") {
   const TempDir folder;
-  shell(folder, "vkpool gate $TRACES/tiny.json --baseline out.json --update");
-  const std::string before = read_file(folder.path("out.json"));
   for (const char* command : {"gate --update --partial --baseline", "convert -o", "plan -o",
                               "profile -o", "compare -p bump -o", "tune -p bump --trials 2 -o"}) {
-    CAPTURE(command);
+    INFO(std::string(command));
+    shell(folder, fmt::format("rm -f out.json; vkpool {} out.json $TRACES/tiny.json", command));
+    const std::string before = read_file(folder.path("out.json"));
     const Ran ran = shell(
         folder,
         fmt::format("ulimit -f 1; vkpool {} out.json $TRACES/images-and-buffers.json", command));

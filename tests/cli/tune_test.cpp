@@ -40,9 +40,9 @@ TEST_CASE("tune finds the optimum of a case that can be worked out by hand") {
 TEST_CASE("tune shows how the choice of the other traces does on one left out") {
   const TempDir folder;
   folder.write("six.json", events(kSixLive));
-  folder.write("large.json", events("a=4MB b=4MB"));
+  folder.write("wide.json", events("a=4MB b=4MB"));
   const auto tune = shell(folder,
-                          "vkpool tune six.json large.json -p bump --vary chunk=6MB,8MB "
+                          "vkpool tune six.json wide.json -p bump --vary chunk=6MB,8MB "
                           "--min-reuse-rate 0.5 --format json")
                         .json()["tune"];
   CHECK_EQ(tune["winner"]["policy"], "bump:chunk=8MB");

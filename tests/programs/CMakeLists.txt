@@ -4,7 +4,7 @@ option(VKPOOL_THREAD_TESTS "Run the thread tests under ThreadSanitizer" ON)
 
 add_executable(workload workload.cpp ../../src/vulkan/volk.cpp)
 target_compile_options(workload PRIVATE -g -O1)
-target_link_libraries(workload PRIVATE vkpool_settings external::volk)
+target_link_libraries(workload PRIVATE vkpool_settings external::volk Threads::Threads)
 set_target_properties(workload PROPERTIES UNITY_BUILD OFF)
 
 add_executable(header_threads header_threads.c)

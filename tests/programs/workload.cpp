@@ -9,9 +9,13 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <deque>
 #include <filesystem>
+#include <random>
 #include <span>
 #include <string_view>
+#include <thread>
+#include <vector>
 
 namespace {
 
@@ -95,6 +99,24 @@ class Gpu {
     require(vkQueueSubmit(queue, 0, nullptr, VK_NULL_HANDLE));
   }
 
+  /// A buffer in memory of its own.
+  std::pair<VkBuffer, VkDeviceMemory> make(uint64_t size) {
+    VkBuffer buffer = create(size);
+    VkMemoryRequirements needs{};
+    vkGetBufferMemoryRequirements(device_, buffer, &needs);
+    const VkMemoryAllocateInfo info{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr, needs.size,
+                                    memory_type_};
+    VkDeviceMemory memory{};
+    require(vkAllocateMemory(device_, &info, nullptr, &memory));
+    require(vkBindBufferMemory(device_, buffer, memory, 0));
+    return {buffer, memory};
+  }
+
+  void unmake(std::pair<VkBuffer, VkDeviceMemory> made) {
+    destroy(made.first);
+    vkFreeMemory(device_, made.second, nullptr);
+  }
+
   void ask_for_too_much() {
     const VkMemoryAllocateInfo info{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr,
                                     VkDeviceSize{1} << 50, memory_type_};
@@ -125,6 +147,26 @@ class Gpu {
 
 void play_cycles(Gpu& gpu, int count) {
   for (int cycle = 0; cycle < count; ++cycle) gpu.destroy(gpu.bind(gpu.create(256), 0));
+}
+
+/// Workers stream assets beside each other, so no two runs have the same order.
+void play_threads(Gpu& gpu, uint64_t percent) {
+  const auto scene = gpu.make((64 << 20) * percent / 100);
+  const auto work = [&](unsigned seed) {
+    std::minstd_rand random(seed);
+    std::deque<std::pair<VkBuffer, VkDeviceMemory>> held;
+    for (int asset = 0; asset < 300; ++asset) {
+      held.push_back(gpu.make((uint64_t{64 << 10} << random() % 5) * percent / 100));
+      std::this_thread::sleep_for(std::chrono::microseconds(random() % 200));
+      for (; held.size() > 6; held.pop_front()) gpu.unmake(held.front());
+    }
+    for (const auto& made : held) gpu.unmake(made);
+  };
+  {
+    std::vector<std::jthread> workers;
+    for (unsigned seed = 1; seed <= 4; ++seed) workers.emplace_back(work, seed);
+  }
+  gpu.unmake(scene);
 }
 
 void play_timing(Gpu& gpu) {
@@ -164,6 +206,8 @@ int main(int argc, char** argv) {
     if (scene == "basics") play_basics(gpu);
     if (scene == "refusal") play_refusal(gpu);
     if (scene == "cycles") play_cycles(gpu, 5000);
+    if (scene == "threads") play_threads(gpu, 100);
+    if (scene == "threads-and-more") play_threads(gpu, 110);
     if (scene == "timing") play_timing(gpu);
     if (scene == "fork") play_fork(gpu);
     if (scene == "take-descriptor") take_descriptor();

@@ -210,7 +210,8 @@ ExitCode run_command_line(int argc, char** argv) {
   if (app.remaining_size(true) > 0) refuse_extras(app);
   for (const auto& [command, run] : commands) {
     if (!command.chosen()) continue;
-    require_separate_files(arguments);
+    const bool writes_trace = app.got_subcommand("convert") || app.got_subcommand("record");
+    require_separate_files(arguments, writes_trace);
     return run(arguments);
   }
   std::fputs(app.help().c_str(), stderr);

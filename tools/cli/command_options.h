@@ -204,6 +204,8 @@ class Command {
         ->type_name("FILE")
         ->group(group_);
     flag("--update", gate.update, "Write this run as the baseline");
+    flag("--widen", gate.widen,
+         "With --update: keep the worse of each figure, for a noisy program");
     flag("--partial", gate.partial,
          "Entries outside this run do not fail, and --update keeps them");
     file("--config", gate.config, "Limits for each trace and policy, as JSON; flags win");

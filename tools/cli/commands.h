@@ -21,6 +21,7 @@ inline std::vector<std::string> core_policies() { return {"shape-pool", "size-mu
 struct GateOptions {
   std::string baseline;
   bool update = false;
+  bool widen = false;
   bool partial = false;
   std::optional<std::string> config;
   std::optional<std::string> junit;

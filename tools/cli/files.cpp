@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <set>
 
+#include "cli/baseline_paths.h"
 #include "cli/console.h"
 #include "core/error.h"
 #include "core/system.h"
@@ -11,6 +12,8 @@
 #include "gate/baseline.h"
 #include "policy/plugin.h"
 #include "policy/registry.h"
+#include "report/page.h"
+#include "trace/formats.h"
 
 namespace vkpool {
 namespace {
@@ -53,8 +56,9 @@ Files settings_files(const Arguments& arguments) {
   if (std::error_code missing; fs::is_regular_file(arguments.gate.baseline, missing)) {
     if_readable([&] {
       for (const Baseline::Entry& entry : read_baseline(arguments.gate.baseline).entries) {
-        add_plugin_file(entry.run.result.policy, files);
-        add_profile_file(entry.run.result.device, files);
+        const BaselinePaths paths(arguments.gate.baseline);
+        add_plugin_file(paths.to_use(entry.run.result.policy), files);
+        add_profile_file(paths.to_use(entry.run.result.device), files);
       }
     });
   }
@@ -80,6 +84,29 @@ void require_one_on_standard_output(const Arguments& arguments, const Files& rep
     fail("two outputs would share standard output; name a file for one");
 }
 
+/// `vkpool compare -o *.json` makes the first trace the output.
+void require_replaceable(const std::string& file, bool writes_trace) {
+  std::string_view kind;
+  if_readable([&] {
+    Input input(file, TraceLimits().total_bytes);
+    const std::string_view start = input.peek(64 * kKB);
+    const auto has = [&](std::string_view part) {
+      return start.find(part) != std::string_view::npos;
+    };
+    const bool is_baseline = has("\"vkpool-report\"") && has("\"other_tags_at_most\"");
+    const bool is_timeline =
+        start.starts_with(kTimelineStart) && !has("[memory]") && !has("cpu_op");
+    const std::string_view format = is_timeline ? "" : tell_format(input);
+    if (is_baseline) kind = "baseline";
+    if (format == "vkpool" && !writes_trace) kind = "trace";
+    if (!format.empty() && format != "vkpool" && format != "plan") kind = "snapshot or capture";
+  });
+  if (!kind.empty()) {
+    fail("the output {} is a {}, and would be lost; choose another name, or delete it first",
+         quote(file), kind);
+  }
+}
+
 class Outputs {
  public:
   /// False if it is a stream, which any number may share.
@@ -101,7 +128,7 @@ class Outputs {
 
 }  // namespace
 
-void require_separate_files(const Arguments& arguments) {
+void require_separate_files(const Arguments& arguments, bool writes_trace) {
   const GateOptions& gate = arguments.gate;
   const Files reports = report_files(arguments);
   require_one_on_standard_output(arguments, reports);
@@ -120,7 +147,9 @@ void require_separate_files(const Arguments& arguments) {
     if_readable([&] { std::ranges::move(expand_folders({source}), std::back_inserter(inputs)); });
 
   for (const std::string& file : reports) {
-    if (!outputs.add(file, inputs) || !has_trace_extension(file)) continue;
+    if (!outputs.add(file, inputs)) continue;
+    require_replaceable(file, writes_trace);
+    if (!has_trace_extension(file)) continue;
     const fs::path folder = fs::absolute(file).parent_path();
     if (std::ranges::any_of(sources,
                             [&](const auto& each) { return is_same_file(folder, each); })) {

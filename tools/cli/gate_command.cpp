@@ -18,9 +18,13 @@ std::string accept_command(const Arguments& arguments) {
   const auto add = [&](const char* flag, const std::string& value) {
     words.insert(words.end(), {flag, shell_word(value)});
   };
-  std::ranges::transform(arguments.traces, std::back_inserter(words), shell_word);
-  add("--baseline", arguments.gate.baseline);
-  if (arguments.gate.config) add("--config", *arguments.gate.config);
+  const auto not_an_option = [](const std::string& file) {
+    return file.size() > 1 && file.front() == '-' ? "./" + file : file;
+  };
+  for (const std::string& trace : arguments.traces)
+    words.push_back(shell_word(not_an_option(trace)));
+  add("--baseline", not_an_option(arguments.gate.baseline));
+  if (arguments.gate.config) add("--config", not_an_option(*arguments.gate.config));
   for (const std::string& policy : arguments.policies) add("-p", policy);
   for (const std::string& device : arguments.target.devices) add("-d", device);
   if (!arguments.target.kind.empty()) add("--device-type", arguments.target.kind);
@@ -83,6 +87,7 @@ void tell_github(const GateReport& report, const Output& output) {
 
 ExitCode gate_command(const Arguments& arguments) {
   const GateOptions& options = arguments.gate;
+  if (options.widen && !options.update) fail("--widen changes the baseline; add --update");
   GateReport report{.baseline_path = options.baseline,
                     .updating = options.update,
                     .accept_command = accept_command(arguments)};

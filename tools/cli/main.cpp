@@ -1,3 +1,5 @@
+#include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <new>
 
@@ -6,16 +8,36 @@
 #include "core/error.h"
 #include "core/process.h"
 
+namespace {
+
+constexpr const char* kOutOfMemory = "this machine ran out of memory; split the trace or free some";
+
+/// A destructor that needs memory, as those of large JSON values do, cannot throw for the lack.
+[[noreturn]] void end_on_lack_of_memory() {
+  try {
+    if (const auto cause = std::current_exception()) std::rethrow_exception(cause);
+  } catch (const std::bad_alloc&) {
+    std::fprintf(stderr, "vkpool: error: %s\n", kOutOfMemory);
+    std::_Exit(vkpool::kExitBadInput);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "vkpool: error: %s\n", error.what());
+  }
+  std::abort();
+}
+
+}  // namespace
+
 int main(int argc, char** argv) {
   vkpool::ExitCode code = vkpool::kExitBadInput;
   vkpool::report_file_size_limit_as_error();
+  std::set_terminate(end_on_lack_of_memory);
   try {
     code = vkpool::run_command_line(argc, argv);
   } catch (const vkpool::DeviceError& error) {
     vkpool::print_error(error.what());
     code = vkpool::kExitNoDevice;
   } catch (const std::bad_alloc&) {
-    vkpool::print_error("this machine ran out of memory; split the trace or free some");
+    vkpool::print_error(kOutOfMemory);
   } catch (const std::exception& error) {
     vkpool::print_error(error.what());
   }

@@ -59,8 +59,6 @@ ExitCode profile_command(const Arguments& arguments) {
 
   const Trace trace = load_trace(files.front(), arguments.load);
   for (const std::string& warning : trace.warnings) print_warning(warning);
-  if (policies.empty() && arguments.replay.budget && !trace.refused)
-    fail("--budget needs a policy; add one with -p");
   const std::optional<uint32_t> at = chosen_event(arguments.at, trace);
   const TraceIndex index(trace);
   policies = with_recorded(policies, trace);
@@ -84,7 +82,10 @@ ExitCode profile_command(const Arguments& arguments) {
   report.emplace(ProfileReport{index, run, profile_trace(index, arguments.replay.warmup, at),
                                std::move(profiles), arguments.top,
                                survival_of(trace, policies, arguments.replay.budget),
-                               arguments.full || arguments.top || at});
+                               arguments.full || arguments.top || at, arguments.replay.budget});
+  if (arguments.policies.empty() && arguments.replay.budget && !trace.refused &&
+      report->trace.leaks.leaked.count == 0)
+    print_warning("--budget limits only a policy here; add one with -p");
   output.write();
   charting.write_timeline(run);
   return std::ranges::any_of(trace_run.results, &Result::untrustworthy) ? kExitFailed : kExitOk;

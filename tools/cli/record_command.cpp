@@ -127,10 +127,12 @@ ExitCode record_command(const Arguments& arguments) {
   const std::string output = arguments.output.file.value_or("trace.json");
   require_trace_file_name(output);
   // Again, because the name may be the default.
-  require_separate_files({.command = arguments.command, .output = {.file = output}});
+  require_separate_files({.command = arguments.command, .output = {.file = output}},
+                         /*writes_trace=*/true);
   if (output == "-" || (fs::exists(output) && !fs::is_regular_file(output)))
     fail("a recording needs a regular file, not {}", quote(output));
 
+  const NameClaim claim(output);
   const ScratchFile counter;
   const Ending ending =
       run_program(arguments.command, layer_variables(output, counter, arguments.stacks));

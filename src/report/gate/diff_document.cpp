@@ -20,8 +20,6 @@ Table side_by_side(const Difference& difference) {
   const Figures& after = difference.after.result.figures;
   add("requests", {Metric::device_allocations}, Fraction{before.requests},
       Fraction{after.requests});
-  add("live peak", {Metric::footprint}, Fraction{before.peak_live_bytes},
-      Fraction{after.peak_live_bytes});
   for (const Gauge& gauge : all_gauges(before.heaps.size() > 1 ? before.heaps.size() : 0)) {
     add(gauge.title(), gauge, gauge.read(difference.before), gauge.read(difference.after));
   }

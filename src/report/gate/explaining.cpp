@@ -34,6 +34,7 @@ std::string describe_shift(const Shift& shift) {
   add_size(&Contribution::most_live, "live at once");
   add_size(&Contribution::reserved_at_peak, "reserved at the peak");
   add_size(&Contribution::live_at_end, "live at the end");
+  add_size(&Contribution::leaked, "leaked");
   return fmt::format("{} ({})", quote(shift.name),
                      facts.empty() ? "its requests changed" : join(facts));
 }

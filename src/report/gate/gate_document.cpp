@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "report/caveats.h"
 #include "report/cells.h"
@@ -71,6 +72,50 @@ void add_failed_run(const Judgement& judgement, Document& document) {
   if (judgement.explanation) add_shift_tables(*judgement.explanation, document);
 }
 
+/// A pool can hide it, until the next rise takes a whole new block.
+void remark_on_live_peaks(const GateReport& report, List& list) {
+  constexpr Ratio kWorthAWord{10'000'000};
+  const Gauge gauge{Metric::live_peak};
+  std::set<std::string> told;
+  for (const Judgement& judgement : report.judgements) {
+    if (judgement.baseline == nullptr || !judgement.passed()) continue;
+    const Fraction now{judgement.run.result.figures.peak_live_bytes};
+    const Fraction then{judgement.baseline->result.figures.peak_live_bytes};
+    const bool rose = then.grown_by(kWorthAWord) < now;
+    const bool fell = now.grown_by(kWorthAWord) < then && !judgement.baseline->widened_overhead;
+    if (!(rose || fell) || !told.insert(judgement.run.result.trace).second) continue;
+    list.items.push_back(
+        {fmt::format("The live peak of {} went from {} to {} ({}).{}", judgement.run.result.trace,
+                     gauge.format(then), gauge.format(now), gauge.format_change(then, now),
+                     rose ? " --max-live-peak-growth limits that." : ""),
+         rose ? Tone::warning : Tone::plain});
+  }
+}
+
+/// Two runs of a threaded program differ, in order and a little in their requests.
+void remark_on_noise(const GateReport& report, List& list) {
+  std::set<std::string> told;
+  for (const Judgement& judgement : report.judgements) {
+    const auto& explanation = judgement.explanation;
+    if (judgement.passed() || judgement.problem || !explanation || !explanation->trace_changed ||
+        explanation->length_changed() ||
+        std::ranges::any_of(judgement.checks, &Check::breaks_absolute))
+      continue;
+    const bool only_order = judgement.differs_only_in_order();
+    const Fraction now{judgement.run.result.figures.peak_live_bytes};
+    const Fraction then{judgement.baseline->result.figures.peak_live_bytes};
+    if ((!only_order && then.grown_by(kDefaultFootprintGrowth) < now) ||
+        !told.insert(judgement.run.result.trace).second)
+      continue;
+    list.items.push_back(
+        {fmt::format("{} {}. If the program did not change, that is noise: run the gate on a few "
+                     "recordings with --update --widen.",
+                     judgement.run.result.trace,
+                     only_order ? "differs from the baseline's trace only in order"
+                                : "asks for about as much as the baseline's trace")});
+  }
+}
+
 List remarks(const GateReport& report) {
   List list;
   for (const Problem& problem : report.problems) {
@@ -104,6 +149,8 @@ List remarks(const GateReport& report) {
                      format_count(explanation->requests_before)),
          Tone::warning});
   }
+  remark_on_live_peaks(report, list);
+  remark_on_noise(report, list);
   if (report.skipped_entries > 0 && !report.updating) {
     list.items.push_back({fmt::format("Not part of this run (--partial): {} of the baseline.",
                                       format_counted(report.skipped_entries, "result"))});

@@ -67,14 +67,15 @@ class ProfileJson {
     json["steady"] = stage_json(trace.steady);
     json["phases"] = phases();
     json["live_at_end"] = survivors(trace.survivors);
-    json["hoarded"] = by_label("tag", trace.survivors.hoarded);
+    json["hoarded"] = by_label("tag", returned_at_the_end(trace.leaks.leaked));
+    json["leak"] = leak(trace.leaks);
     json["growing"] = list(trace.growing, [&](const Growth& growth) {
       return Json{{"tag", label(growth.tag)},
                   {"rises", growth.rises},
                   {"from", request(growth.longest_run.front())},
                   {"to", request(growth.longest_run.back())}};
     });
-    json["verdict"] = {{"leak", or_null(trace.survivors.leaks())}, {"findings", findings()}};
+    json["verdict"] = {{"leak", or_null(trace.leaks.verdict())}, {"findings", findings()}};
     json["caveats"] = caveats_json(profile_caveats(report_));
     const auto& refused = index_.trace().refused;
     json["failed_request"] =
@@ -179,6 +180,26 @@ class ProfileJson {
     for (const Survival::Trial& trial : survival.trials) {
       if (trial.survives) json["surviving_policies"].push_back(trial.policy);
     }
+    return json;
+  }
+
+  Ranking returned_at_the_end(const Pile& pile) const {
+    Tally tags;
+    for (const uint32_t each : pile.requests) {
+      if (!index_.survives(each)) tags.add(index_.tag(each), index_.bytes(each));
+    }
+    return tags.ranked();
+  }
+
+  Json leak(const Leaks& leaks) const {
+    const auto outlook = leak_outlook(report_);
+    Json json = amount_json(leaks.leaked);
+    json.update({{"by_tag", by_label("tag", leaks.leaked.by_tag)},
+                 {"by_stack", by_label("stack", leaks.leaked.by_stack)},
+                 {"bytes_per_repetition", leaks.leaked.bytes_per_repetition()},
+                 {"repetitions", leaks.repetitions.count()},
+                 {"repetitions_from_events", leaks.repetitions.from_events},
+                 {"repetitions_left", outlook ? Json(outlook->repetitions_left) : Json()}});
     return json;
   }
 

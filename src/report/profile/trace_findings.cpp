@@ -53,51 +53,66 @@ class TraceJudge : FindingWriter {
     }
   }
 
+  std::string describe_origin(const Pile& pile) const {
+    if (pile.by_tag.front().key != 0) return from_tags(pile.by_tag);
+    if (pile.by_stack.empty()) {
+      return fmt::format(", such as {} at event {}",
+                         index().shape_name(index().shape(pile.requests.back())),
+                         index().born(pile.requests.back()));
+    }
+    const std::string& stack = index().trace().labels[pile.by_stack.front().key];
+    return ", from " + quote(replace_all(stack, "\n", " ← "));
+  }
+
+  std::string describe_outlook(const Pile& leaked) const {
+    const std::optional<LeakOutlook> outlook = leak_outlook(report());
+    if (!outlook) {
+      return fmt::format(
+          "It takes another GB every {}; --budget or -d says when memory runs out.",
+          format_counted(divide_up(kGB, std::max<uint64_t>(leaked.bytes_per_repetition(), 1)),
+                         "repetition"));
+    }
+    return fmt::format("At that rate the {} of {} runs out after {}.",
+                       outlook->is_budget ? "budget" : "device's heap",
+                       format_size(outlook->limit_bytes),
+                       format_counted(outlook->repetitions_left, "more repetition"));
+  }
+
   void judge_leak() {
-    const Survivors& survivors = report().trace.survivors;
-    const FateSummary& leak = survivors[Fate::leak];
-    const FateSummary& undecided = survivors[Fate::undecided];
-    if (leak.count > 0) {
-      add("leak", Tone::bad,
-          "Leak: {} pile up from {} and are never returned{}. That is {} more with each of them.",
-          describe_amount(leak), format_counted(leak.phases, "phase"), from_tags(leak.by_tag),
-          format_size(leak.bytes / leak.phases));
-    }
-    if (const FateSummary& piled = survivors[Fate::piled_up]; piled.count > 0) {
-      add("piled_up", Tone::warning,
-          "Piled up from {} to {}, then stopped: {}{}. That is a leak in that part of the run, or "
-          "a cache that filled; if it is loading, use --warmup {}.",
-          quote(index().phase_name(piled.first_phase)), quote(index().phase_name(piled.last_phase)),
-          describe_amount(piled), from_tags(piled.by_tag), piled.last_phase + 1);
-    }
-    if (!survivors.hoarded.empty()) {
-      Amount all;
-      for (const Share& tag : survivors.hoarded) all += tag;
-      add("hoarded", Tone::warning,
-          "Live memory climbs all through the run: {} pile up from phase to phase, and are "
-          "returned only at the end{}. A longer run would need more.",
-          describe_amount(all), from_tags(survivors.hoarded));
-    }
-    if (undecided.count > 0) {
+    const Leaks& leaks = report().trace.leaks;
+    const std::string repetitions =
+        format_counted(leaks.repetitions.count(), "repetition") +
+        (leaks.repetitions.from_events ? ", found from the requests" : "");
+    if (const Pile& leaked = leaks.leaked; leaked.count > 0) {
+      const bool survives = index().survives(leaked.requests.back());
+      add("leak", Tone::bad, "Leak: {} pile up{}, and are {}. That is {} for each of {}{}. {}",
+          describe_amount(leaked), describe_origin(leaked),
+          survives ? "never returned" : "returned only at the end",
+          format_size(leaked.bytes_per_repetition()), repetitions,
+          2 * leaked.adding < leaks.repetitions.count()
+              ? fmt::format(", though only {} of them add to it", format_count(leaked.adding))
+              : "",
+          describe_outlook(leaked));
+    } else if (!leaks.decided) {
+      const FateSummary& kept = report().trace.survivors[Fate::undecided];
       add("undecided", Tone::warning,
-          "Never returned: {}{}.{} To tell a leak from {}, the trace needs a mark for each "
-          "step, and {} phases or more.",
-          describe_amount(undecided), from_tags(undecided.by_tag),
-          survivors.spread_like_a_leak ? " They were made all along one phase, as a leak's are."
-                                       : "",
-          has_tensors(index().trace()) ? "weights" : "what is meant to stay", kLeastPhasesForTrend);
+          "{}Whether anything leaks is undecided: the trace has {}, and it takes {} or more. "
+          "Record "
+          "more steps, with a mark for each.",
+          kept.count == 0 ? ""
+                          : fmt::format("Never returned: {}{}. ", describe_amount(kept),
+                                        from_tags(kept.by_tag)),
+          repetitions, kLeastRepetitions);
+    } else if (leaks.repetitions.count() < kLeastRepetitions) {
+      add("no_leak", Tone::good, "Nothing leaks: every request is returned.");
+    } else {
+      add("no_leak", Tone::good, "Nothing leaks: live memory does not keep rising over {}.",
+          repetitions);
     }
-    if (survivors.leaks() == false && !survivors.kept_until_exit.empty()) {
-      Amount all;
-      for (const Share& tag : survivors.kept_until_exit) all += tag;
-      add("no_leak", Tone::plain,
-          "No leak outlives the program, but {} from several phases are returned only at its "
-          "exit{}. If those are not meant to stay, they leak while it runs.",
-          describe_amount(all), from_tags(survivors.kept_until_exit));
-    } else if (survivors.leaks() == false) {
-      add("no_leak", Tone::good, "Nothing leaks: {}.",
-          survivors.total.count == 0 ? "every request is returned"
-                                     : "no survivors keep piling up from phase to phase");
+    if (const Pile& pile = leaks.levelled; pile.count > 0) {
+      add("piled_up", Tone::plain,
+          "Piled up until event {}, and then stayed level: {}{}. A cache that fills looks so.",
+          index().born(pile.requests.back()), describe_amount(pile), describe_origin(pile));
     }
   }
 
@@ -108,7 +123,7 @@ class TraceJudge : FindingWriter {
     for (const Growth& growth : growing) tags.emplace_back().key = growth.tag;
     const Growth& first = growing.front();
     const bool also_leaks = std::ranges::any_of(
-        report().trace.survivors[Fate::leak].by_tag,
+        report().trace.leaks.leaked.by_tag,
         [&](const Share& leak) { return std::ranges::count(tags, leak.key, &Share::key) > 0; });
     add("growing", Tone::warning,
         "{}: {} are returned and replaced by ever larger ones{}. One run goes from {} to {}.",

@@ -28,6 +28,19 @@ std::string describe_cause(Cause cause) {
   return kTexts[static_cast<size_t>(cause)];
 }
 
+std::optional<LeakOutlook> leak_outlook(const ProfileReport& report) {
+  uint64_t heap = 0;
+  for (const MemoryHeap& each : report.run.device.heaps)
+    heap = std::max(heap, each.device_local ? each.size : 0);
+  const uint64_t limit =
+      std::min(report.budget.value_or(kUnlimited), heap == 0 ? kUnlimited : heap);
+  const Pile& leaked = report.trace.leaks.leaked;
+  if (leaked.count == 0 || limit == kUnlimited) return std::nullopt;
+  const uint64_t room = limit - std::min(limit, report.index.peak_bytes());
+  return LeakOutlook{limit == report.budget, limit,
+                     room / std::max<uint64_t>(leaked.bytes_per_repetition(), 1)};
+}
+
 std::vector<Finding> verdict(const ProfileReport& report) {
   std::vector<Finding> findings = refusal_findings(report);
   std::ranges::move(trace_findings(report), std::back_inserter(findings));

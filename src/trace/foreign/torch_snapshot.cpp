@@ -2,6 +2,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
+#include <array>
 #include <deque>
 
 #include "core/text.h"
@@ -179,8 +180,23 @@ class SnapshotReader {
     std::ranges::stable_sort(marks_, {}, &Mark::first);
     // The user's own annotations say best what a step is.
     const auto is_torchs = [](const Mark& mark) {
-      return mark.second.starts_with("Optimizer.") ||
-             mark.second.starts_with("enumerate(DataLoader)");
+      constexpr std::array kStarts{"Optimizer.",
+                                   "enumerate(DataLoader)",
+                                   "DistributedDataParallel",
+                                   "DataParallel",
+                                   "FullyShardedDataParallel",
+                                   "FSDP",
+                                   "nccl:",
+                                   "gloo:",
+                                   "Torch-Compiled Region",
+                                   "TorchDynamo",
+                                   "CompiledFunction",
+                                   "## Call CompiledFxGraph",
+                                   "AOTDispatcher",
+                                   "Pregraph bytecode"};
+      return mark.second.ends_with("(dynamo_timed)") ||
+             std::ranges::any_of(kStarts,
+                                 [&](const char* start) { return mark.second.starts_with(start); });
     };
     if (!std::ranges::all_of(marks_, is_torchs)) std::erase_if(marks_, is_torchs);
     // The history is a ring, and may have forgotten more than the annotations have.

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "analysis/repetitions.h"
+#include "analysis/tally.h"
+
+namespace vkpool {
+
+/// Requests that stay live while the work is repeated, and that keep coming.
+struct Pile : Amount {
+  /// In order.
+  std::vector<uint32_t> requests;
+  Ranking by_tag;
+  /// Those without a tag that have a stack.
+  Ranking by_stack;
+  /// How many repetitions add to it, and how many it takes them to.
+  uint32_t adding = 0;
+  uint32_t spanned = 0;
+
+  uint64_t bytes_per_repetition() const { return bytes / std::max(spanned, 1U); }
+  bool holds(uint32_t request) const { return std::ranges::binary_search(requests, request); }
+};
+
+/// A leak is live memory that rises with each repetition of the same work, whatever happens to it
+/// at exit. docs/profile.md has the rules.
+struct Leaks {
+  Repetitions repetitions;
+  /// By request: the repetitions that make it and that return it, `kNone` if none does.
+  std::vector<std::pair<uint32_t, uint32_t>> lives;
+  Pile leaked;
+  /// It rose for a good part of the run, and then stayed level.
+  Pile levelled;
+  bool decided = false;
+
+  /// Nothing if the trace cannot tell.
+  std::optional<bool> verdict() const {
+    return decided ? std::optional(leaked.count > 0) : std::nullopt;
+  }
+};
+
+Leaks find_leaks(const TraceIndex& index);
+
+}  // namespace vkpool
