@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <span>
 
 namespace vkpool {
@@ -24,19 +25,48 @@ enum class Grouping : uint8_t {
   name,
 };
 
-enum class Rise : uint8_t { none, levelled, leak };
+enum class Rise : uint8_t { none, levelled, slowing, leak };
 
 struct Group {
-  /// Still live when the last work starts, or made in it and left to the exit. In order.
+  /// Still live when the teardown starts. In order.
   std::vector<uint32_t> kept;
-  /// The others that outlive their repetition.
+  /// Those that outlive their repetition, and are returned before then.
   std::vector<uint32_t> returned;
 };
+
+/// The first event of the exit. That follows the last request, unless live memory collapses just
+/// before the end, and a few requests come after that.
+uint32_t find_teardown(const TraceIndex& index) {
+  const uint32_t count = index.request_count();
+  const uint32_t tail = std::max(count / 20, std::min(count / 4, 4U));
+  uint64_t live = 0;
+  uint64_t floor = UINT64_MAX;
+  uint32_t last_request = 0;
+  std::optional<uint32_t> collapse;
+  for (const Event& event : index.trace().events) {
+    if (event.op == Op::alloc) {
+      live += index.bytes(last_request = event.subject);
+      if (live >= floor) collapse.reset();
+    }
+    if (event.op != Op::give_back) continue;
+    live -= index.bytes(event.subject);
+    if (last_request + tail >= count) {
+      if (!collapse && floor != UINT64_MAX && live < floor / 2) collapse = last_request;
+    } else if (last_request + 2 * tail >= count) {
+      floor = std::min(floor, live);
+    }
+  }
+  return index.born(collapse.value_or(count - 1)) + 1;
+}
 
 class LeakFinder {
  public:
   LeakFinder(const TraceIndex& index, Leaks& leaks)
-      : index_(index), leaks_(leaks), all_(leaks.repetitions.all), rises_(index.request_count()) {
+      : index_(index),
+        leaks_(leaks),
+        all_(leaks.repetitions.all),
+        teardown_(find_teardown(index)),
+        rises_(index.request_count()) {
     while (first_work_ + 1 < all_.size() && all_[first_work_].prepares) ++first_work_;
     number_lives();
     name_origins();
@@ -45,19 +75,25 @@ class LeakFinder {
   void find() {
     for (const Grouping grouping :
          {Grouping::regular_origin, Grouping::origin_and_shape, Grouping::origin, Grouping::name}) {
-      for (const auto& [key, group] : group_by(grouping)) judge(group, grouping);
+      for (auto& [key, group] : group_by(grouping))
+        judge(without_last_returns(std::move(group)), grouping);
     }
     leaks_.leaked = pile_of(Rise::leak);
     leaks_.levelled = pile_of(Rise::levelled);
+    leaks_.slowing = pile_of(Rise::slowing);
   }
 
   /// Then nothing can be piling up, however short the trace.
   bool keeps_nothing() const {
-    const uint32_t last = index_.request_count() - 1;
-    for (uint32_t request = 0; request < last; ++request) {
-      if (index_.ended(request) > index_.born(last)) return false;
+    for (uint32_t request = 0; request < index_.request_count(); ++request) {
+      // If the step before left nothing, what the last one returns is its own.
+      const bool is_scratch =
+          born(request) == last_work_ && last_work_ > first_work_ && !index_.survives(request);
+      const bool is_alone = request + 1 == index_.request_count() && !index_.survives(request);
+      if (born(request) >= first_work_ && is_kept(request) && !is_scratch && !is_alone)
+        return false;
     }
-    return !index_.survives(last);
+    return true;
   }
 
  private:
@@ -71,7 +107,8 @@ class LeakFinder {
     uint32_t current = 0;
     for (const Event& event : index_.trace().events) {
       while (current + 1 < all_.size() && all_[current + 1].first_event <= event.index) ++current;
-      if (event.op == Op::alloc) leaks_.lives[event.subject].first = last_work_ = current;
+      if (event.op == Op::alloc) leaks_.lives[event.subject].first = current;
+      if (event.op == Op::alloc && event.index < teardown_) last_work_ = current;
       if (event.op == Op::give_back) leaks_.lives[event.subject].second = current;
     }
   }
@@ -100,8 +137,7 @@ class LeakFinder {
   }
 
   bool is_kept(uint32_t request) const {
-    if (born(request) < last_work_) return ended(request) >= last_work_;
-    return index_.ended(request) > index_.born(index_.request_count() - 1);
+    return index_.born(request) < teardown_ && index_.ended(request) >= teardown_;
   }
 
   absl::btree_map<Key, Group> group_by(Grouping grouping) const {
@@ -113,7 +149,7 @@ class LeakFinder {
     absl::erase_if(groups,
                    [](const auto& each) { return each.second.kept.size() < kLeastRepetitions; });
     for (uint32_t request = 0; request < index_.request_count() && !groups.empty(); ++request) {
-      if (ended(request) == born(request) || is_kept(request)) continue;
+      if (ended(request) == born(request) || index_.ended(request) >= teardown_) continue;
       if (const auto group = groups.find(key_of(request, grouping)); group != groups.end())
         group->second.returned.push_back(request);
     }
@@ -124,14 +160,15 @@ class LeakFinder {
   std::vector<uint32_t> births_of(const std::vector<uint32_t>& requests, uint32_t before) const {
     std::vector<uint32_t> births;
     for (const uint32_t request : requests) {
-      if (born(request) < before && (births.empty() || births.back() != born(request)))
+      if (born(request) >= first_work_ && born(request) < before &&
+          (births.empty() || births.back() != born(request)))
         births.push_back(born(request));
     }
     return births;
   }
 
   /// Where the work that makes these ends: training may leak, though the evaluation after it does
-  /// not. Work that keeps most of what it asks for is loading.
+  /// not. Work that is brief, or keeps much of what it asks for, is loading or warming up.
   uint32_t end_of_work(const std::vector<uint32_t>& births, const Group& group) const {
     const Repetitions::One& last = all_[births.back()];
     auto end = static_cast<uint32_t>(all_.size());
@@ -139,7 +176,8 @@ class LeakFinder {
     const auto asked = std::ranges::partition_point(
                            leaks_.lives, [&](const auto& life) { return life.first < end; }) -
                        leaks_.lives.begin();
-    const bool loads = last.prepares || 2 * group.kept.size() > static_cast<size_t>(asked);
+    const bool loads = last.prepares || 3 * size_t{end} < all_.size() ||
+                       4 * group.kept.size() > static_cast<size_t>(asked);
     return loads ? static_cast<uint32_t>(all_.size()) : end;
   }
 
@@ -161,12 +199,14 @@ class LeakFinder {
     const bool even = longest_gap <= 2 * shortest_gap && quiet <= longest_gap + longest_gap / 2;
     // One early request and a late cluster are no steady rise.
     const uint32_t span = end - births[births.size() > kLeastRepetitions ? 1 : 0];
-    if ((births.size() < least && !(even && may_be_few)) || 4 * span < work) return Rise::none;
+    const bool brief = 4 * span < work - first_work_ && births.size() < 2 * kManyRepetitions;
+    if ((births.size() < least && !(even && may_be_few)) || brief) return Rise::none;
     const uint32_t middle = births.front() + (end - births.front()) / 2;
     const auto late = static_cast<size_t>(births.end() - std::ranges::lower_bound(births, middle));
     const bool goes_on = quiet <= std::max(3 * longest_gap, work / 16) &&
                          late >= std::max<size_t>(births.size() / 6, 1);
-    if (goes_on) return Rise::leak;
+    const bool slows = births.size() >= kManyRepetitions && 4 * late < births.size();
+    if (goes_on) return slows ? Rise::slowing : Rise::leak;
     return 4 * (births.back() - births.front()) >= work ? Rise::levelled : Rise::none;
   }
 
@@ -218,15 +258,39 @@ class LeakFinder {
     return 3 * evicting.size() >= 2 * births_of(group.kept, kNone).size();
   }
 
+  /// As the cache of one more reply is: all that came before it has gone.
+  bool is_one_more_cycle(const Group& group) const {
+    const auto first = std::ranges::find_if(
+        group.kept, [&](uint32_t request) { return born(request) > first_work_; });
+    return first != group.kept.end() && group.returned.size() >= kManyRepetitions &&
+           std::ranges::all_of(group.returned, [&](uint32_t request) {
+             return index_.ended(request) < index_.born(*first);
+           });
+  }
+
+  /// Where the exit leaves many behind, it is no teardown, and what it returns was due anyway.
+  Group without_last_returns(Group group) const {
+    std::vector<uint32_t> survivors;
+    std::vector<uint32_t> others;
+    for (const uint32_t request : group.kept)
+      (index_.survives(request) ? survivors : others).push_back(request);
+    if (births_of(survivors, kNone).size() < kLeastRepetitions) return group;
+    std::ranges::copy_if(others, std::back_inserter(group.returned),
+                         [&](uint32_t request) { return ended(request) > born(request); });
+    return {survivors, std::move(group.returned)};
+  }
+
   void judge(const Group& group, Grouping grouping) {
     const bool tagged = origin(group.kept.front()) != 0;
     if (grouping == Grouping::regular_origin && !(tagged && is_regular(group))) return;
-    if (replaces_what_was_loaded(group)) return;
+    if (replaces_what_was_loaded(group) || is_one_more_cycle(group)) return;
     // A ring, or a cache that evicts, returns its requests at some age. Younger ones prove nothing.
     uint32_t longest_life = 0;
     for (const uint32_t request : group.returned) {
-      if (born(request) > first_work_ || all_.size() <= kManyRepetitions)
-        longest_life = std::max(longest_life, ended(request) - born(request));
+      const uint32_t life = ended(request) - born(request);
+      // What was loaded may go at any time, and says nothing of the others.
+      if (born(request) > first_work_ || life <= kManyRepetitions)
+        longest_life = std::max(longest_life, life);
     }
     const uint32_t overdue_before =
         longest_life == 0 ? kNone : last_work_ - std::min(last_work_, longest_life);
@@ -235,26 +299,41 @@ class LeakFinder {
                         longest_life == 0 ? 0 : longest_life + 1,
                         same_shape && tagged ? kSomeRepetitions : kSomeRepetitions + 2,
                         same_shape || (tagged && grouping != Grouping::name));
-    if (rise != Rise::leak && longest_life > 0 && climbs(group) &&
-        rise_of(births_of(group.kept, kNone), group, 0, kManyRepetitions, false) == Rise::leak)
-      rise = Rise::leak;
-    if (rise != Rise::none) convict(group, rise);
+    // A ring also climbs as it fills, before it has returned much.
+    const bool backs_up = group.returned.size() >= kManyRepetitions && climbs(group);
+    if (rise != Rise::leak && backs_up &&
+        rise_of(births_of(group.kept, kNone), group, 0, kManyRepetitions, false) == Rise::leak) {
+      convict(group.kept, Rise::leak);
+    } else if (rise != Rise::none) {
+      convict(overdue_and_their_like(group, overdue_before), rise);
+    }
+  }
+
+  /// Of the younger ones, most may still be returned. As many count as the rate so far would give.
+  std::vector<uint32_t> overdue_and_their_like(const Group& group, uint32_t before) const {
+    if (before == kNone) return group.kept;
+    const auto young = std::ranges::partition_point(
+        group.kept, [&](uint32_t request) { return born(request) < before; });
+    const uint32_t first = born(group.kept.front());
+    const auto more = std::llround(static_cast<double>(young - group.kept.begin()) *
+                                   fraction(last_work_ + 1 - before, before - first));
+    return {group.kept.begin(), young + std::min<ptrdiff_t>(more, group.kept.end() - young)};
   }
 
   /// The first repetition also loads, and the last leaves its results, perhaps under the same tag.
   /// There, only as many are counted as any other adds, and none much larger.
-  void convict(const Group& group, Rise rise) {
+  void convict(const std::vector<uint32_t>& kept, Rise rise) {
     absl::flat_hash_map<uint32_t, uint64_t> added;
     uint64_t most = 0;
     uint64_t largest = 0;
-    for (const uint32_t request : group.kept) {
+    for (const uint32_t request : kept) {
       if (at_an_end(request)) continue;
       rises_[request] = rise;
       most = std::max(most, ++added[born(request)]);
       largest = std::max(largest, index_.bytes(request));
     }
     // From the last, because a load comes before the work.
-    std::for_each(group.kept.rbegin(), group.kept.rend(), [&](uint32_t request) {
+    std::for_each(kept.rbegin(), kept.rend(), [&](uint32_t request) {
       if (at_an_end(request) && index_.bytes(request) / 2 <= largest &&
           ++added[born(request)] <= most)
         rises_[request] = rise;
@@ -287,8 +366,9 @@ class LeakFinder {
   const TraceIndex& index_;
   Leaks& leaks_;
   const std::vector<Repetitions::One>& all_;
+  uint32_t teardown_;
   uint32_t first_work_ = 0;
-  /// The last repetition with a request. A teardown may start in it.
+  /// The last repetition with a request before the teardown.
   uint32_t last_work_ = 0;
   /// By label.
   std::vector<uint32_t> names_;
@@ -298,8 +378,8 @@ class LeakFinder {
 
 }  // namespace
 
-Leaks find_leaks(const TraceIndex& index) {
-  Leaks leaks{find_repetitions(index)};
+Leaks find_leaks(const TraceIndex& index, uint64_t warmup) {
+  Leaks leaks{find_repetitions(index, warmup)};
   if (index.request_count() == 0) {
     leaks.decided = true;
     return leaks;
@@ -307,7 +387,8 @@ Leaks find_leaks(const TraceIndex& index) {
   LeakFinder finder(index, leaks);
   const bool enough = leaks.repetitions.count() >= kLeastRepetitions;
   if (enough) finder.find();
-  leaks.decided = enough || finder.keeps_nothing();
+  leaks.decided =
+      enough ? leaks.leaked.count > 0 || leaks.slowing.count == 0 : finder.keeps_nothing();
   return leaks;
 }
 

@@ -33,6 +33,8 @@ struct Leaks {
   Pile leaked;
   /// It rose for a good part of the run, and then stayed level.
   Pile levelled;
+  /// It still rises, but ever more slowly. A longer run would tell a cache from a leak.
+  Pile slowing;
   bool decided = false;
 
   /// Nothing if the trace cannot tell.
@@ -41,6 +43,6 @@ struct Leaks {
   }
 };
 
-Leaks find_leaks(const TraceIndex& index);
+Leaks find_leaks(const TraceIndex& index, uint64_t warmup);
 
 }  // namespace vkpool

@@ -2,12 +2,15 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
+#include <absl/strings/ascii.h>
 
 #include <algorithm>
 #include <array>
 #include <bitset>
 
+#include "analysis/tally.h"
 #include "core/text.h"
+#include "engine/replay.h"
 
 namespace vkpool {
 namespace {
@@ -58,10 +61,7 @@ Repetitions from_marks(const Trace& trace) {
     }
     in_current.insert(kind);
   }
-  // Then the names are just the program's words for its steps.
-  if (found.count() == 0) {
-    for (Repetitions::One& each : found.all) each.prepares = false;
-  }
+  if (found.all.size() == 1) found.all.front().prepares = false;
   return found;
 }
 
@@ -106,12 +106,16 @@ bool is_beat_of_layers(const TraceIndex& index, const std::vector<uint32_t>& bea
   return 2 * in_layers > loaded && (beat.back() - beat.front()) / (beat.size() - 1) < loaded;
 }
 
-/// A load has a beat too, but it keeps what it asks for.
+/// A load has a beat too, but it keeps nearly all that it asks for, or half of it and most of the
+/// peak.
 bool is_beat_of_loading(const TraceIndex& index, const std::vector<uint32_t>& beat) {
-  uint64_t returned = 0;
-  for (uint32_t request = beat.front(); request < beat.back(); ++request)
-    returned += index.ended(request) < index.born(beat.back()) ? 1 : 0;
-  return 4 * returned < beat.back() - beat.front();
+  Amount kept;
+  for (uint32_t request = beat.front(); request < beat.back(); ++request) {
+    if (index.ended(request) > index.born(beat.back())) kept.add(index.bytes(request));
+  }
+  const uint64_t asked = beat.back() - beat.front();
+  return 4 * kept.count > 3 * asked ||
+         (2 * kept.count + 1 >= asked && kept.bytes >= index.peak_bytes() / 2);
 }
 
 /// The slowest beat, because a faster one may be that of the layers within a step.
@@ -125,11 +129,15 @@ Repetitions from_events(const TraceIndex& index) {
     alike[{index.tag(request), index.shape(request)}].push_back(request);
     if (index.tag(request) != 0) alike[{index.tag(request), kNone}].push_back(request);
   }
-  const auto rank = [](const std::vector<uint32_t>& beat) {
-    return std::tuple(beat.size() < kManyBeats, beat.size(), beat.front());
+  // What stays rises with its own beat, whether it leaks or not, so any other beat is better.
+  const auto rank = [&](const std::vector<uint32_t>& beat) {
+    const bool stays = index.ended(beat.front()) > index.born(end - 1);
+    return std::tuple(beat.size() < kManyBeats, stays, beat.size(), beat.front());
   };
   const std::vector<uint32_t>* best = nullptr;
   for (const auto& [key, requests] : alike) {
+    // A tag that most requests have, whatever their size, marks no step.
+    if (key.second == kNone && 2 * requests.size() > end - first_work) continue;
     if ((best == nullptr || rank(requests) < rank(*best)) &&
         (is_steady(requests, first_work, end) ||
          stays_from_all_along(index, requests, first_work, end)))
@@ -156,12 +164,25 @@ bool has_dominant_repetition(const TraceIndex& index, const Repetitions& marked)
 }  // namespace
 
 std::string without_digits(std::string name) {
-  std::erase_if(name, [](char letter) { return letter >= '0' && letter <= '9'; });
+  const auto is_digit = [](char letter) { return absl::ascii_isdigit(letter); };
+  for (auto word = name.begin(); word != name.end();) {
+    const auto end = std::find_if_not(word, name.end(), absl::ascii_isalnum);
+    // An id in hexadecimal is a number too.
+    if (std::all_of(word, end, absl::ascii_isxdigit) && std::any_of(word, end, is_digit))
+      std::fill(word, end, '0');
+    word = end == name.end() ? end : end + 1;
+  }
+  std::erase_if(name, is_digit);
   return name;
 }
 
-Repetitions find_repetitions(const TraceIndex& index) {
+Repetitions find_repetitions(const TraceIndex& index, uint64_t warmup) {
   Repetitions marked = from_marks(index.trace());
+  // The usual warm-up ends with a first step, which leaks like any other.
+  if (warmup > kDefaultWarmup) {
+    for (Repetitions::One& each : marked.all)
+      each.prepares = each.prepares || index.phase_at(each.first_event) < warmup;
+  }
   if (index.request_count() == 0 ||
       (marked.count() >= kLeastRepetitions && !has_dominant_repetition(index, marked)))
     return marked;

@@ -35,6 +35,7 @@ struct Repetitions {
 /// What "frame 7" and "frame 8" have in common.
 std::string without_digits(std::string name);
 
-Repetitions find_repetitions(const TraceIndex& index);
+/// A `warmup` longer than the usual one names phases that only prepare.
+Repetitions find_repetitions(const TraceIndex& index, uint64_t warmup);
 
 }  // namespace vkpool

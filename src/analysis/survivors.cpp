@@ -26,6 +26,7 @@ class Judge {
   Fate fate_of(const Survivor& survivor) const {
     const uint32_t request = survivor.request;
     if (leaks_.leaked.holds(request)) return Fate::leak;
+    if (leaks_.slowing.holds(request)) return Fate::undecided;
     if (leaks_.levelled.holds(request)) return Fate::piled_up;
     if (leaks_.repetitions.count() < kLeastRepetitions) {
       const bool others_follow = index_.phase_at(index_.born(index_.request_count() - 1)) > 0;

@@ -95,7 +95,7 @@ TraceProfile profile_trace(const TraceIndex& index, uint64_t warmup, std::option
     extend(phase < warmup ? profile.warmup : profile.steady, profile.phases[phase]);
   }
   profile.growing = find_growth(index);
-  profile.leaks = find_leaks(index);
+  profile.leaks = find_leaks(index, warmup);
   profile.survivors = judge_survivors(index, warmup, profile.leaks, profile.growing);
   return profile;
 }

@@ -25,7 +25,8 @@ const char* why_missing(Metric metric) {
   if (metric == Metric::heap) return "the device has no such heap";
   if (metric == Metric::leak)
     return "the trace has too few repetitions to tell a leak from what is meant to stay; "
-           "record three steps or more, and put a mark at each step";
+           "record three steps or more, and put a mark at each step. `vkpool profile` says how "
+           "many it takes";
   return "no request follows the warm-up; add marks or lower --warmup";
 }
 

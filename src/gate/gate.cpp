@@ -77,7 +77,9 @@ std::optional<Problem> problem_of_fall(const Measurement& run, const Measurement
     if (after.uncounted_resources > before.uncounted_resources)
       cause = "it leaves more resources out";
     for (const std::string& kind : after.caveat_kinds) {
-      if (!before.caveat_kinds.contains(kind)) cause = "it has a new caveat, " + quote(kind);
+      // Aliasing gives that one too, and is a real saving.
+      if (kind != caveat_kind::kUncounted && !before.caveat_kinds.contains(kind))
+        cause = "it has a new caveat, " + quote(kind);
     }
   }
   if (cause.empty() && lost_what_it_kept(run, entry))
@@ -131,7 +133,9 @@ bool Judgement::improved() const {
                        explanation->requests_after < explanation->requests_before;
   // A widened baseline is the worst of several runs, so most runs are better.
   const bool widened = baseline != nullptr && baseline->widened_overhead;
-  return passed() && !shorter && !widened && std::ranges::any_of(checks, [](const Check& check) {
+  const bool counts_less = baseline != nullptr && problem_of_fall(run, *baseline);
+  return passed() && !shorter && !widened && !counts_less &&
+         std::ranges::any_of(checks, [](const Check& check) {
            if (!check.value || !check.baseline) return false;
            if (check.gauge.metric == Metric::reuse)
              return *check.baseline < check.value->lowered_by(kDefaultReuseDrop);

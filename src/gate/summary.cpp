@@ -97,7 +97,7 @@ Summariser::Summariser(const Trace& trace, uint64_t warmup)
     }
     if (event.op == Op::alloc && seen.emplace(tag, shape).second) ++by_tag_[tag].shapes;
   }
-  Leaks leaks = find_leaks(index_);
+  Leaks leaks = find_leaks(index_, warmup);
   can_tell_leaks_ = leaks.decided;
   leaked_ = std::move(leaks.leaked.requests);
   for (const uint32_t request : leaked_) {

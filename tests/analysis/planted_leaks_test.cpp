@@ -108,7 +108,7 @@ struct Tallies {
 
 /// What it calls a leak, and whom it blames; nothing if it sees none.
 std::optional<std::string> blamed_in(const Trace& trace) {
-  const Leaks leaks = find_leaks(TraceIndex(trace));
+  const Leaks leaks = find_leaks(TraceIndex(trace), kDefaultWarmup);
   if (leaks.verdict() != true) return std::nullopt;
   return trace.labels[leaks.leaked.by_tag.front().key];
 }
@@ -123,11 +123,11 @@ void plant_in(const std::filesystem::path& file, Tallies& tallies) {
   CHECK_MESSAGE(!blamed_in(trace), file, " is called a leak");
   ++tallies.clean;
   const TraceIndex index(trace);
-  const Repetitions repetitions = find_repetitions(index);
+  const Repetitions repetitions = find_repetitions(index, kDefaultWarmup);
   if (repetitions.count() < 8 || index.request_count() == 0) return;
   ++tallies.traces;
   std::set<uint32_t> busy;
-  const Leaks leaks = find_leaks(index);
+  const Leaks leaks = find_leaks(index, kDefaultWarmup);
   for (const auto& [born, ended] : leaks.lives) busy.insert(born);
   for (const Disguise& disguise : disguises()) {
     // Where most frames ask for nothing, their marks are all that repeats.

@@ -98,6 +98,40 @@ TEST_CASE("without marks, the repetition is found in the requests") {
   }
 }
 
+TEST_CASE("a leak is found when it starts late, and when a request follows the teardown") {
+  const std::string steps = repeat(1, 200, "| t=64 -t");
+  CHECK_EQ(profile_of(steps + repeat(1, 30, "| t=64 -t l$=100#log")).leaks.leaked.bytes, 3000);
+  const std::string torn_down =
+      "w=1MB " + repeat(1, 50, "| t=64 -t l$=100#log") + repeat(1, 50, "-l$") + "-w | r=64 -r";
+  CHECK_EQ(profile_of(torn_down).leaks.leaked.bytes, 5000);
+}
+
+TEST_CASE("a ring in a short run, and one more reply that is the longest, are no leak") {
+  std::string ring = "w=1MB " + repeat(1, 8, "| t=64 -t f$=4KB#ring");
+  for (int step = 1; step <= 4; ++step) ring += repeat(step, step, "| t=64 -t -f$ g$=4KB#ring");
+  CHECK(profile_of(ring).leaks.verdict() == false);
+  std::string chat = "w=1MB ";
+  for (const int tokens : {20, 15, 100})
+    chat += repeat(1, tokens, "| t=64 -t k$=4KB#kv") + repeat(1, tokens, "-k$");
+  CHECK(profile_of(chat).leaks.verdict() == false);
+}
+
+TEST_CASE("a load with marks of its own is no leak, and --warmup can say that any part is one") {
+  std::string layers;
+  for (int layer = 0; layer < 24; ++layer) {
+    layers += R"({"op":"mark","name":"layer )" + std::to_string(layer) + "\"}\n" +
+              events(repeat(layer, layer, "s=8MB#staging w$=8MB#weights -s"));
+  }
+  const auto verdict = [](const std::string& text, uint64_t warmup) {
+    const Trace trace = load_text(text);
+    return find_leaks(TraceIndex(trace), warmup).verdict();
+  };
+  CHECK(verdict(layers + events(repeat(1, 20, "| t=64 -t")), kDefaultWarmup) == false);
+  const std::string warming =
+      events(repeat(1, 9, "| t=64 -t c$=64#graph") + "| t=64 -t | t=64 -t | t=64 -t");
+  CHECK(verdict(warming, 9) == false);
+}
+
 TEST_CASE("two steps, or the layers of one, are too few to decide") {
   CHECK_FALSE(profile_of("| w=1MB t=64 -t l1=80 | t=64 -t l2=80").leaks.verdict().has_value());
   const std::string pass = repeat(1, 12, "w$=1MB#weights b$=4KB#weights") +

@@ -55,6 +55,9 @@ TEST_CASE("a fall that comes from counting less fails, and a real one passes") {
   CHECK_LACKS(ran.out, "improved");
 
   const Gated gated;
+  gated.gate_on(events("a=8MB b=8MB -a -b"), "--update");
+  CHECK_EQ(gated.gate_on(R"({"op":"uncounted","name":"aliased"})" + events("a=8MB -a")).exit_code,
+           0);
   const std::string steps = repeat(1, 20, "| a=1MB#conv -a");
   gated.gate_on(events("| w=64MB#params " + steps), "--update");
   CHECK_HAS(gated.gate_on(events("| " + steps)).out, "such as weights");

@@ -1,5 +1,7 @@
 #include "cli/baseline_paths.h"
 
+#include <algorithm>
+
 #include "core/options.h"
 #include "core/text.h"
 #include "policy/plugin.h"
@@ -18,10 +20,18 @@ std::string with_file(std::string name, const std::string& file, std::string oth
 }  // namespace
 
 BaselinePaths::BaselinePaths(const std::string& baseline) {
-  std::error_code missing;
-  if (!std::filesystem::is_other(baseline, missing))
-    folder_ = std::filesystem::path(baseline).parent_path();
-  if (folder_.empty()) folder_ = ".";
+  namespace fs = std::filesystem;
+  std::error_code error;
+  // The real folder, so that a path with .. means the same through any link.
+  folder_ = fs::is_other(baseline, error)
+                ? fs::current_path(error)
+                : fs::weakly_canonical(fs::absolute(baseline, error), error).parent_path();
+}
+
+void BaselinePaths::note_release_of(const Baseline& baseline) {
+  as_typed_ = std::ranges::all_of(baseline.entries, [](const Baseline::Entry& entry) {
+    return !entry.run.summary || entry.run.summary->contents.empty();
+  });
 }
 
 std::string BaselinePaths::file_of(const std::string& device_or_policy) {
@@ -37,17 +47,19 @@ std::string BaselinePaths::to_store(const std::string& typed) const {
   const std::string file = file_of(typed);
   std::error_code error;
   if (!std::filesystem::is_regular_file(file, error)) return typed;
-  const auto whole = [&](const std::filesystem::path& path) {
-    return std::filesystem::absolute(path, error).lexically_normal();
-  };
-  return with_file(typed, file, whole(file).lexically_relative(whole(folder_)).generic_string());
+  const std::filesystem::path whole = std::filesystem::absolute(file, error);
+  const std::filesystem::path real =
+      std::filesystem::weakly_canonical(whole.parent_path(), error) / whole.filename();
+  return with_file(typed, file, real.lexically_relative(folder_).generic_string());
 }
 
 std::string BaselinePaths::to_use(const std::string& stored) const {
   const std::string file = file_of(stored);
   const std::filesystem::path beside = (folder_ / file).lexically_normal();
   std::error_code missing;
-  if (file.empty() || !std::filesystem::exists(beside, missing)) return stored;
+  if (file.empty() || (as_typed_ && std::filesystem::exists(file, missing)) ||
+      !std::filesystem::exists(beside, missing))
+    return stored;
   return with_file(stored, file, beside.string());
 }
 

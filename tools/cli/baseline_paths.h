@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <string>
 
+#include "gate/baseline.h"
+
 namespace vkpool {
 
 /// A baseline names device profiles and plugins by paths from its own folder, so that it works from
@@ -12,15 +14,18 @@ class BaselinePaths {
   explicit BaselinePaths(const std::string& baseline);
 
   std::string to_store(const std::string& typed) const;
-  /// A path that leads nowhere from the baseline stays, because earlier releases stored them as
-  /// they were typed.
   std::string to_use(const std::string& stored) const;
+
+  /// Earlier releases stored paths as they were typed, so in their baselines one that leads
+  /// somewhere from here stays as it is.
+  void note_release_of(const Baseline& baseline);
 
   /// The profile or plugin that it names; empty if none.
   static std::string file_of(const std::string& device_or_policy);
 
  private:
   std::filesystem::path folder_;
+  bool as_typed_ = false;
 };
 
 }  // namespace vkpool

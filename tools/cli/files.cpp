@@ -85,7 +85,7 @@ void require_one_on_standard_output(const Arguments& arguments, const Files& rep
 }
 
 /// `vkpool compare -o *.json` makes the first trace the output.
-void require_replaceable(const std::string& file, bool writes_trace) {
+void require_replaceable(const std::string& file, bool writes_trace, bool writes_profile) {
   std::string_view kind;
   if_readable([&] {
     Input input(file, TraceLimits().total_bytes);
@@ -98,6 +98,7 @@ void require_replaceable(const std::string& file, bool writes_trace) {
         start.starts_with(kTimelineStart) && !has("[memory]") && !has("cpu_op");
     const std::string_view format = is_timeline ? "" : tell_format(input);
     if (is_baseline) kind = "baseline";
+    if (has("\"vkpool-device\"") && !writes_profile) kind = "device profile";
     if (format == "vkpool" && !writes_trace) kind = "trace";
     if (!format.empty() && format != "vkpool" && format != "plan") kind = "snapshot or capture";
   });
@@ -148,7 +149,7 @@ void require_separate_files(const Arguments& arguments, bool writes_trace) {
 
   for (const std::string& file : reports) {
     if (!outputs.add(file, inputs)) continue;
-    require_replaceable(file, writes_trace);
+    require_replaceable(file, writes_trace, file == arguments.export_file);
     if (!has_trace_extension(file)) continue;
     const fs::path folder = fs::absolute(file).parent_path();
     if (std::ranges::any_of(sources,

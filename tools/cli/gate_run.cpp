@@ -65,6 +65,7 @@ void GateRun::read_inputs() {
   }
   try {
     gate_.baseline = read_baseline(options.baseline);
+    paths_.note_release_of(gate_.baseline);
   } catch (const InputError& unreadable) {
     fail("{}. To start anew, name a new file and add --update", unreadable.what());
   }
@@ -98,9 +99,8 @@ Json GateRun::describe(Target& target) const {
   std::string id = paths_.to_store(typed);
   const Json& known = gate_.baseline.devices;
   const auto has_id = [&](const Json& old) { return old["id"] == id; };
-  const bool starts_anew = gate_.updating && !gate_.widening && !arguments_.gate.partial;
   if (const auto same = std::ranges::find_if(known, is_same);
-      same != known.end() && !starts_anew && std::ranges::none_of(known, has_id) &&
+      same != known.end() && !starts_anew() && std::ranges::none_of(known, has_id) &&
       !gate_.devices.contains(text_at(*same, "id")))
     id = text_at(*same, "id");
   target.rename(id);
@@ -111,11 +111,13 @@ Json GateRun::describe(Target& target) const {
 std::vector<NamedPolicy> GateRun::typed_policies() const {
   std::vector<NamedPolicy> policies = parse_policies(arguments_.policies, {});
   for (NamedPolicy& policy : policies) {
-    const auto has_it = [&](const Baseline::Entry& entry) {
-      return entry.run.result.policy == policy.name;
-    };
-    if (std::ranges::none_of(gate_.baseline.entries, has_it))
-      policy.name = paths_.to_store(policy.name);
+    const std::string stored = paths_.to_store(policy.name);
+    const auto known =
+        std::ranges::find_if(gate_.baseline.entries, [&](const Baseline::Entry& entry) {
+          return paths_.to_store(paths_.to_use(entry.run.result.policy)) == stored;
+        });
+    policy.name =
+        known == gate_.baseline.entries.end() || starts_anew() ? stored : known->run.result.policy;
   }
   return policies;
 }
@@ -127,7 +129,8 @@ std::vector<NamedPolicy> GateRun::stored_policies(
   for (const Measurement* each : before) {
     const std::string& name = each->result.policy;
     if (std::ranges::count(policies, name, &NamedPolicy::name) == 0)
-      policies.emplace_back(parse_policies({paths_.to_use(name)}, {}).front()).name = name;
+      policies.emplace_back(parse_policies({paths_.to_use(name)}, {}).front()).name =
+          starts_anew() ? paths_.to_store(paths_.to_use(name)) : name;
   }
   return policies;
 }

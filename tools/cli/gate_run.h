@@ -23,6 +23,7 @@ class GateRun {
 
  private:
   void read_inputs();
+  bool starts_anew() const { return gate_.updating && !gate_.widening && !arguments_.gate.partial; }
   std::vector<std::string> usual_devices() const;
   /// As in a baseline. A profile's file also gives it the name that it has there.
   Json describe(Target& target) const;

@@ -49,6 +49,7 @@ struct Recorded {
   std::string summary;
   uint64_t requests = 0;
   bool empty = true;
+  bool cut_short = false;
 };
 
 Recorded tidy(const std::string& file, const std::string& output) {
@@ -57,11 +58,13 @@ Recorded tidy(const std::string& file, const std::string& output) {
   trace.name.clear();
   const auto source = trace.meta.find("source");
   return {std::move(writer).finish(trace, output),
-          fmt::format(
-              "{}{}{}", describe_contents(trace),
-              source == trace.meta.end() ? "" : "; from " + source->second,
-              trace.cut_short ? "; cut short: its process crashed, was killed or called exec" : ""),
-          trace.requests.size(), trace.requests.empty() && trace.reservations.empty()};
+          fmt::format("{}{}{}", describe_contents(trace),
+                      source == trace.meta.end() ? "" : "; from " + source->second,
+                      trace.cut_short ? "; cut short: its process crashed, was killed or called "
+                                        "exec, or the file could not be written"
+                                      : ""),
+          trace.requests.size(), trace.requests.empty() && trace.reservations.empty(),
+          trace.cut_short};
 }
 
 Recorded no_events(const std::string& output) {
@@ -116,7 +119,7 @@ void finish_recordings(const std::string& output, const ScratchFile& counter) {
     write_whole_file(file, recorded.contents);
     print_note(fmt::format("wrote {}: {}", file, recorded.summary));
   }
-  if (recordings.front().requests == 0) explain_emptiness(files);
+  if (recordings.front().requests == 0 && !recordings.front().cut_short) explain_emptiness(files);
 }
 
 }  // namespace

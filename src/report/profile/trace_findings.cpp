@@ -53,12 +53,14 @@ class TraceJudge : FindingWriter {
     }
   }
 
+  static uint32_t typical_of(const Pile& pile) { return pile.requests[pile.requests.size() / 2]; }
+
   std::string describe_origin(const Pile& pile) const {
     if (pile.by_tag.front().key != 0) return from_tags(pile.by_tag);
     if (pile.by_stack.empty()) {
       return fmt::format(", such as {} at event {}",
-                         index().shape_name(index().shape(pile.requests.back())),
-                         index().born(pile.requests.back()));
+                         index().shape_name(index().shape(typical_of(pile))),
+                         index().born(typical_of(pile)));
     }
     const std::string& stack = index().trace().labels[pile.by_stack.front().key];
     return ", from " + quote(replace_all(stack, "\n", " ← "));
@@ -72,6 +74,8 @@ class TraceJudge : FindingWriter {
           format_counted(divide_up(kGB, std::max<uint64_t>(leaked.bytes_per_repetition(), 1)),
                          "repetition"));
     }
+    if (outlook->limit_bytes <= index().peak_bytes())
+      return fmt::format("The live peak is already past {}.", format_size(outlook->limit_bytes));
     return fmt::format("At that rate the {} of {} runs out after {}.",
                        outlook->is_budget ? "budget" : "device's heap",
                        format_size(outlook->limit_bytes),
@@ -84,15 +88,20 @@ class TraceJudge : FindingWriter {
         format_counted(leaks.repetitions.count(), "repetition") +
         (leaks.repetitions.from_events ? ", found from the requests" : "");
     if (const Pile& leaked = leaks.leaked; leaked.count > 0) {
-      const bool survives = index().survives(leaked.requests.back());
       add("leak", Tone::bad, "Leak: {} pile up{}, and are {}. That is {} for each of {}{}. {}",
           describe_amount(leaked), describe_origin(leaked),
-          survives ? "never returned" : "returned only at the end",
-          format_size(leaked.bytes_per_repetition()), repetitions,
-          2 * leaked.adding < leaks.repetitions.count()
+          index().survives(typical_of(leaked)) ? "never returned" : "returned only at the end",
+          format_size(leaked.bytes_per_repetition()), format_counted(leaked.spanned, "repetition"),
+          2 * leaked.adding < leaked.spanned
               ? fmt::format(", though only {} of them add to it", format_count(leaked.adding))
               : "",
           describe_outlook(leaked));
+    } else if (leaks.slowing.count > 0) {
+      add("undecided", Tone::warning,
+          "Whether anything leaks is undecided: {} pile up{}, but ever more slowly, as in a cache "
+          "that fills. Record {} or more to be sure.",
+          describe_amount(leaks.slowing), describe_origin(leaks.slowing),
+          format_counted(uint64_t{3} * leaks.repetitions.count(), "repetition"));
     } else if (!leaks.decided) {
       const FateSummary& kept = report().trace.survivors[Fate::undecided];
       add("undecided", Tone::warning,
@@ -104,10 +113,11 @@ class TraceJudge : FindingWriter {
                                         from_tags(kept.by_tag)),
           repetitions, kLeastRepetitions);
     } else if (leaks.repetitions.count() < kLeastRepetitions) {
-      add("no_leak", Tone::good, "Nothing leaks: every request is returned.");
+      add("no_leak", Tone::good, "Nothing leaks: {}.",
+          report().trace.survivors.total.count == 0 ? "every request is returned"
+                                                    : "nothing stays but what was loaded");
     } else {
-      add("no_leak", Tone::good, "Nothing leaks: live memory does not keep rising over {}.",
-          repetitions);
+      add("no_leak", Tone::good, "Nothing leaks: no requests keep piling up over {}.", repetitions);
     }
     if (const Pile& pile = leaks.levelled; pile.count > 0) {
       add("piled_up", Tone::plain,
@@ -142,7 +152,7 @@ class TraceJudge : FindingWriter {
     }
     if (const FateSummary& strays = survivors[Fate::unreturned]; strays.count > 0) {
       add("unreturned", Tone::warning,
-          "Made after warm-up and never returned, but too seldom or too early for a leak: {}{}.",
+          "Made after warm-up and never returned, but not piling up: {}{}.",
           describe_amount(strays), from_tags(strays.by_tag));
     }
   }
