@@ -20,6 +20,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#if defined(__GNUC__) && (defined(__unix__) || defined(__APPLE__))
+#include <sys/resource.h>
+#define VKPOOL_RECORD_HAS_SIZE_LIMIT
+#endif
+
 #ifdef __cplusplus
 #define VKPOOL_RECORD_CAST(type, value) static_cast<type>(value)
 #define VKPOOL_RECORD_NULL nullptr
@@ -30,6 +35,9 @@
 
 typedef struct vkpool_recorder {
   FILE* file;
+  /* The limit on a file's size, or 0 for none, and the bytes offered to the file under it. */
+  uint64_t size_limit;
+  uint64_t offered;
 } vkpool_recorder;
 
 /* Zero-initialise it, and set what you know. */
@@ -132,11 +140,33 @@ static inline int vkpool_record_is_dtype(const char* dtype) {
   return 0;
 }
 
+static inline uint64_t vkpool_record_size_limit(void) {
+#ifdef VKPOOL_RECORD_HAS_SIZE_LIMIT
+  struct rlimit limit;
+  /* Not even the first line fits in one byte. */
+  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+    return limit.rlim_cur == 0 ? 1 : limit.rlim_cur;
+#endif
+  return 0;
+}
+
+/* A write past the limit would kill the program with SIGXFSZ. */
+static inline int vkpool_record_has_room(vkpool_recorder* recorder, size_t bytes) {
+#ifdef VKPOOL_RECORD_HAS_SIZE_LIMIT
+  if (recorder->size_limit != 0)
+    return __atomic_add_fetch(&recorder->offered, bytes, __ATOMIC_RELAXED) <= recorder->size_limit;
+#endif
+  (void)recorder;
+  (void)bytes;
+  return 1;
+}
+
 static inline void vkpool_record_write(vkpool_recorder* recorder, vkpool_record_line* line,
                                        const char* ending) {
   vkpool_record_put(line, ending);
   /* After a failed write, more would follow a broken line. */
-  if (!ferror(recorder->file)) fwrite(line->text, 1, line->length, recorder->file);
+  if (!ferror(recorder->file) && vkpool_record_has_room(recorder, line->length))
+    fwrite(line->text, 1, line->length, recorder->file);
 }
 
 static inline void vkpool_record_with_id(vkpool_recorder* recorder, const char* start, uint64_t id,
@@ -161,6 +191,8 @@ static inline vkpool_recorder* vkpool_record_open(const char* path, const char* 
     free(recorder);
     return VKPOOL_RECORD_NULL;
   }
+  recorder->size_limit = vkpool_record_size_limit();
+  recorder->offered = 0;
   line.length = 0;
   vkpool_record_put(&line,
                     "{\"format\":\"vkpool-trace\",\"version\":1,\"recording\":true,\"meta\":{");
@@ -248,7 +280,7 @@ static inline int vkpool_record_close(vkpool_recorder* recorder) {
   if (!recorder) return 0;
   line.length = 0;
   vkpool_record_write(recorder, &line, "{\"op\":\"end\"}\n]}\n");
-  failed = ferror(recorder->file);
+  failed = ferror(recorder->file) || !vkpool_record_has_room(recorder, 0);
   failed = fclose(recorder->file) != 0 || failed;
   free(recorder);
   return failed ? -1 : 0;

@@ -105,15 +105,15 @@ class Shade {
   std::vector<double> changes_;
 };
 
-struct Layout {
+struct StackedBlocks {
   std::vector<BlockChart::Block> blocks;
   /// Index into `blocks`, for each request that was served.
   std::vector<uint32_t> block_by_request;
   uint64_t height = 0;
 };
 
-Layout lay_out(const Trace& trace, const ReplayLog& log, uint32_t end) {
-  Layout layout;
+StackedBlocks lay_out(const Trace& trace, const ReplayLog& log, uint32_t end) {
+  StackedBlocks layout;
   Shelves shelves;
   std::vector<uint32_t> number_by_id;
   log.walk(trace, [&](const Event& event, const ReplayLog::Changes& changes) {
@@ -135,8 +135,8 @@ Layout lay_out(const Trace& trace, const ReplayLog& log, uint32_t end) {
   return layout;
 }
 
-void add_shade(const TraceIndex& index, const ReplayLog& log, const Layout& layout, uint32_t cells,
-               uint32_t end, BlockChart& chart) {
+void add_shade(const TraceIndex& index, const ReplayLog& log, const StackedBlocks& layout,
+               uint32_t cells, uint32_t end, BlockChart& chart) {
   constexpr uint32_t kAspect = 3;
   const auto rows = static_cast<uint32_t>(std::sqrt(cells / kAspect));
   Shade reserved(rows, rows * kAspect, index.trace().event_count, layout.height);
@@ -158,7 +158,7 @@ void add_shade(const TraceIndex& index, const ReplayLog& log, const Layout& layo
 
 BlockChart chart_blocks(const TraceIndex& index, const TraceCharts& charts, const ReplayLog& log,
                         uint32_t end) {
-  const Layout layout = lay_out(index.trace(), log, end);
+  const StackedBlocks layout = lay_out(index.trace(), log, end);
   const auto block_area = [&](uint32_t number) {
     const BlockChart::Block& block = layout.blocks[number];
     return static_cast<double>(block.size) * (block.released - block.acquired);

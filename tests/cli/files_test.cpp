@@ -64,6 +64,18 @@ TEST_CASE("too little memory is exit 2 with a message, never a signal") {
     }
   }
 }
+
+TEST_CASE("a shard of 300 MB merges, and one over the limit is refused with the limit") {
+  const Gated gated;
+  gated.run("vkpool compare t.json --shard 1/1 -o small.json");
+  const Ran large = gated.run(
+      "(head -c 300M /dev/zero | tr '\\0' ' '; cat small.json) > large.json; "
+      "vkpool merge large.json");
+  CHECK_EQ(large.exit_code, 0);
+  CHECK_EQ(large.out, gated.run("vkpool merge small.json").out);
+  CHECK_HAS(gated.run("truncate -s 2G large.json; vkpool merge large.json").err,
+            "over the limit of 1.0 GB");
+}
 #endif
 
 TEST_CASE("a number that a spreadsheet may have changed is named, not guessed") {

@@ -151,7 +151,7 @@ void play_cycles(Gpu& gpu, int count) {
 
 /// Workers stream assets beside each other, so no two runs have the same order.
 void play_threads(Gpu& gpu, uint64_t percent) {
-  const auto scene = gpu.make((32 << 20) * percent / 100);
+  const auto scene = gpu.make((uint64_t{128} << 20) * percent / 100);
   const auto work = [&](unsigned seed) {
     std::minstd_rand random(seed);
     std::deque<std::pair<VkBuffer, VkDeviceMemory>> held;

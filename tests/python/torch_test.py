@@ -3,6 +3,7 @@
 import json
 import os
 import pathlib
+import resource
 import subprocess
 import sys
 import tempfile
@@ -74,6 +75,20 @@ class RecorderTest(unittest.TestCase):
             torch.ones(4)
             raise KeyError
         self.assertEqual((self.profile()["requests"], self.profile()["cut_short"]), (1, True))
+
+    def test_a_failed_write_stops_the_recording_and_not_the_program(self):
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        total = torch.zeros(1)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, limits[1]))
+        try:
+            with self.assertLogs("vkpool_torch") as logs, vkpool_torch.Recorder(self.path) as rec:
+                for _ in range(200):
+                    rec.mark("step")
+                    total += torch.ones(1)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        self.assertEqual((total.item(), len(logs.output)), (200, 1))
+        self.assertIs(self.profile()["cut_short"], True)
 
 
 if __name__ == "__main__":

@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include "core/text.h"
 #include "support/helpers.h"
 #include "support/property.h"
@@ -97,6 +99,22 @@ TEST_CASE("the header records every kind of event, and does nothing without a re
   CHECK(trace.specs[0].separate);
   CHECK_EQ(trace.labels[trace.requests[1].tag], "größe");
   CHECK_EQ(vkpool_record_close(vkpool_record_open("/dev/full", nullptr)), -1);
+}
+
+TEST_CASE("a limit on the size of files stops the header's recording, not the program") {
+  const TempDir folder;
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit small{.rlim_cur = 4096, .rlim_max = usual.rlim_max};
+  setrlimit(RLIMIT_FSIZE, &small);
+  vkpool_recorder* recorder = vkpool_record_open(folder.path("t.json").c_str(), nullptr);
+  for (uint64_t id = 0; id < 1000; ++id) vkpool_record_alloc(recorder, id, 64, nullptr);
+  const int closed = vkpool_record_close(recorder);
+  setrlimit(RLIMIT_FSIZE, &usual);
+  CHECK_EQ(closed, -1);
+  const Trace trace = load_trace(folder.path("t.json"));
+  CHECK(trace.cut_short);
+  CHECK_GT(trace.requests.size(), 100);
 }
 
 TEST_CASE("any bytes in a tag give a trace that loads") {

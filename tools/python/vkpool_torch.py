@@ -9,7 +9,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
+import logging
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -52,6 +54,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
 
     `device` keeps to one device ("cuda:0") or kind of device ("cuda"). A tensor that is older than
     the recording is added when an operator first uses it. An exception leaves the trace cut short.
+    So does a write that fails, which is logged while the program runs on.
     """
 
     def __init__(self, path: str | os.PathLike[str], name: str | None = None,
@@ -66,8 +69,8 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         if name is not None:
             meta["name"] = name
         self._file = open(path, "w", encoding="ascii")
-        self._file.write('{"format":"vkpool-trace","version":1,"recording":true,'
-                         f'"meta":{json.dumps(meta)},"events":[\n')
+        self._put('{"format":"vkpool-trace","version":1,"recording":true,'
+                  f'"meta":{json.dumps(meta)},"events":[\n')
         self.mark("load")
 
     def mark(self, name: str) -> None:
@@ -75,7 +78,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         with self._lock:
             self._return_dead()
             self._write(op="mark", name=name)
-            self._file.flush()
+            self._put("", flush=True)
 
     def add(self, tensors: object, tag: str) -> None:
         """Records tensors that already exist: one, or lists and dictionaries of them."""
@@ -101,13 +104,30 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None,
                  traceback: TracebackType | None) -> None:
         super().__exit__(kind, error, traceback)
-        with self._lock, self._file:
+        with self._lock:
             self._return_dead()
             if error is None or (isinstance(error, SystemExit) and not error.code):
-                self._file.write('{"op":"end"}\n]}\n')
+                self._put('{"op":"end"}\n]}\n', flush=True)
+            self._close()
+
+    def _put(self, text: str, flush: bool = False) -> None:
+        if self._file.closed:
+            return
+        try:
+            self._file.write(text)
+            if flush:
+                self._file.flush()
+        except OSError as error:
+            logging.getLogger(__name__).warning(
+                "vkpool: recording stops: cannot write %r: %s", self._file.name, error.strerror)
+            self._close()
+
+    def _close(self) -> None:
+        with contextlib.suppress(OSError):
+            self._file.close()
 
     def _write(self, **event: object) -> None:
-        self._file.write(json.dumps(event, separators=(",", ":")) + ",\n")
+        self._put(json.dumps(event, separators=(",", ":")) + ",\n")
 
     def _return_dead(self) -> None:
         for key in [key for key, known in self._storages.items() if known.reference.expired()]:
