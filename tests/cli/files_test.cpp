@@ -74,7 +74,7 @@ TEST_CASE("a shard of 300 MB merges, and one over the limit is refused with the 
   CHECK_EQ(large.exit_code, 0);
   CHECK_EQ(large.out, gated.run("vkpool merge small.json").out);
   CHECK_HAS(gated.run("truncate -s 2G large.json; vkpool merge large.json").err,
-            "over the limit of 1.0 GB");
+            "over the limit of 1,024.0 MB");
 }
 #endif
 

@@ -1,4 +1,5 @@
 #include "core/units.h"
+#include "support/profiled.h"
 #include "support/program.h"
 
 namespace vkpool::test {
@@ -35,6 +36,18 @@ TEST_CASE("a leak's verdict gives its rate, and when the budget or the device ru
   CHECK_EQ(leak_profile(file + " --budget 1100MB")["leak"]["repetitions_left"], 200);
   CHECK_HAS(shell("vkpool profile -d sim:rtx-3060 $DATA/" + file).out,
             "the device's heap of 12,115.0 MB runs out after");
+}
+
+TEST_CASE("a leak in repetitions that no marks show says that they may be layers") {
+  const auto verdict = [](const std::string& mark) {
+    const TempDir folder;
+    folder.write("t.jsonl", events("w=900MB#weights " +
+                                   repeat(1, 32, mark + " a=4MB#act k$=2MB#kv f=16MB#ffn -f -a")));
+    return shell(folder, "vkpool profile t.jsonl --format json").json()["verdict"];
+  };
+  CHECK_HAS(verdict("").dump(), "the layers of a single pass");
+  CHECK_EQ(verdict("|")["leak"], true);
+  CHECK_LACKS(verdict("|").dump(), "the layers of a single pass");
 }
 
 TEST_CASE("a program that sets itself up, evicts or is simply steady does not leak") {

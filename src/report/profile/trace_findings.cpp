@@ -88,14 +88,18 @@ class TraceJudge : FindingWriter {
         format_counted(leaks.repetitions.count(), "repetition") +
         (leaks.repetitions.from_events ? ", found from the requests" : "");
     if (const Pile& leaked = leaks.leaked; leaked.count > 0) {
-      add("leak", Tone::bad, "Leak: {} pile up{}, and are {}. That is {} for each of {}{}. {}",
+      add("leak", Tone::bad, "Leak: {} pile up{}, and are {}. That is {} for each of {}{}. {}{}",
           describe_amount(leaked), describe_origin(leaked),
           index().survives(typical_of(leaked)) ? "never returned" : "returned only at the end",
           format_size(leaked.bytes_per_repetition()), format_counted(leaked.spanned, "repetition"),
           2 * leaked.adding < leaked.spanned
               ? fmt::format(", though only {} of them add to it", format_count(leaked.adding))
               : "",
-          describe_outlook(leaked));
+          describe_outlook(leaked),
+          leaks.repetitions.from_events
+              ? " The repetitions were found from the requests, not from marks. If they are the "
+                "layers of a single pass, this is no leak; mark each step to be sure."
+              : "");
     } else if (leaks.slowing.count > 0) {
       add("undecided", Tone::warning,
           "Whether anything leaks is undecided: {} pile up{}, but ever more slowly, as in a cache "
@@ -106,8 +110,7 @@ class TraceJudge : FindingWriter {
       const FateSummary& kept = report().trace.survivors[Fate::undecided];
       add("undecided", Tone::warning,
           "{}Whether anything leaks is undecided: the trace has {}, and it takes {} or more. "
-          "Record "
-          "more steps, with a mark for each.",
+          "Record more steps, with a mark for each.",
           kept.count == 0 ? ""
                           : fmt::format("Never returned: {}{}. ", describe_amount(kept),
                                         from_tags(kept.by_tag)),
