@@ -1,6 +1,7 @@
 #include "report/listings.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/text.h"
 #include "core/vulkan_flags.h"

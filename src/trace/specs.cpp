@@ -1,6 +1,7 @@
 #include "trace/specs.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>
