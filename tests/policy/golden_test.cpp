@@ -12,7 +12,8 @@ namespace vkpool::test {
 namespace {
 
 /// Gives how many it checked.
-int check_expected_rows(const std::function<bool(const std::string&)>& wanted) {
+int check_expected_rows(const std::string& file,
+                        const std::function<bool(const std::string&)>& wanted) {
   std::map<std::string, Trace> traces;
   for (const std::string& path :
        expand_folders({source_path("traces/real"), source_path("tests/data/golden")})) {
@@ -21,7 +22,7 @@ int check_expected_rows(const std::function<bool(const std::string&)>& wanted) {
   }
 
   int rows_checked = 0;
-  const std::string rows = read_file(source_path("tests/data/expected.jsonl"));
+  const std::string rows = read_file(source_path("tests/data/" + file));
   for (const std::string_view line : split(rows, "\n")) {
     const auto row = nlohmann::json::parse(line);
     const std::string policy = row["policy"];
@@ -45,13 +46,21 @@ int check_expected_rows(const std::function<bool(const std::string&)>& wanted) {
 }  // namespace
 
 TEST_CASE("each model equals all of its expected rows on sim") {
-  CHECK_EQ(check_expected_rows([](const std::string& policy) { return policy != "vma"; }), 330);
+  CHECK_EQ(check_expected_rows("expected.jsonl",
+                               [](const std::string& policy) { return policy != "vma"; }),
+           330);
 }
 
 TEST_CASE("vma equals all of its expected rows on sim") {
   SKIP_UNLESS(vma_policy().unavailable.empty() && parse_policy("vma").version == "VMA 3.3.0",
               "built without VMA 3.3.0");
-  CHECK_EQ(check_expected_rows([](const std::string& policy) { return policy == "vma"; }), 40);
+  CHECK_EQ(check_expected_rows("expected.jsonl",
+                               [](const std::string& policy) { return policy == "vma"; }),
+           40);
+}
+
+TEST_CASE("the policies that have no upstream keep their released figures") {
+  CHECK_EQ(check_expected_rows("pinned.jsonl", [](const std::string&) { return true; }), 160);
 }
 
 TEST_CASE("the copy of the expected rows is current") {
