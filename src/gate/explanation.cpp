@@ -53,7 +53,7 @@ uint64_t harm(const Shift& shift, Metric metric) {
     case Metric::reuse:
     case Metric::steady_reuse:
     case Metric::device_allocations: return shift.rise(&Contribution::misses);
-    case Metric::live_at_end:
+    case Metric::live_at_end: return shift.rise(&Contribution::live_at_end);
     case Metric::leak: return shift.rise(&Contribution::leaked);
     default:
       return std::max(shift.rise(&Contribution::most_live),

@@ -39,6 +39,12 @@ TEST_CASE("a widened baseline passes each run that went into it") {
   CHECK_EQ(gate_data(folder, second, strict).exit_code, 0);
 }
 
+TEST_CASE("more bytes live at the end are blamed on their tag, though nothing leaks") {
+  const Gated gated;
+  gated.gate_on(events("s=64MB#scratch -s a=1MB#kept"), "--update -p direct");
+  CHECK_HAS(gated.gate_on(events("s=64MB#scratch -s a=8MB#kept")).out, "By tag: 'kept'");
+}
+
 TEST_CASE("a failure that comes from order alone says so") {
   const Gated gated;
   gated.gate_on(events("a=1MB -a b=1MB -b"), "--update");
