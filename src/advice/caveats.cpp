@@ -25,6 +25,10 @@ Caveat spill_caveat(const std::vector<const Result*>& spilled) {
 
 }  // namespace
 
+bool has_caveat(const std::vector<Caveat>& caveats, std::string_view kind) {
+  return std::ranges::find(caveats, kind, &Caveat::kind) != caveats.end();
+}
+
 std::vector<Caveat> gather_caveats(const std::vector<const Result*>& results) {
   std::vector<Caveat> caveats;
   std::set<std::tuple<std::string_view, std::string_view, std::string_view>> seen;

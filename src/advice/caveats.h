@@ -1,10 +1,13 @@
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include "analysis/run.h"
 
 namespace vkpool {
+
+bool has_caveat(const std::vector<Caveat>& caveats, std::string_view kind);
 
 /// Each once, with its trace's name: those that the results carry, and one for each trace and
 /// device on which a policy spilled.

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <tuple>
 
+#include "advice/caveats.h"
+
 namespace vkpool {
 namespace {
 
@@ -142,8 +144,8 @@ bool supports_advice(const TraceRun& trace) {
   if (yours != nullptr && !yours->failure &&
       yours->figures.peak_reserved_bytes < yours->figures.peak_live_bytes)
     return false;
-  return trace.results.empty() || std::ranges::count(trace.results.front().caveats,
-                                                     caveat_kind::kNoHistory, &Caveat::kind) == 0;
+  return trace.results.empty() ||
+         !has_caveat(trace.results.front().caveats, caveat_kind::kNoHistory);
 }
 
 std::vector<const TraceRun*> deciding_traces(const std::vector<TraceRun>& traces) {

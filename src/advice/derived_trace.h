@@ -20,7 +20,6 @@ class DerivedTrace {
   void give_back(uint32_t request);
   void clear() { add_event(Op::clear); }
 
-  size_t event_count() const { return trace_.events.size(); }
   Trace finish() && { return std::move(trace_); }
 
  private:

@@ -183,13 +183,11 @@ Repetitions find_repetitions(const TraceIndex& index, uint64_t warmup) {
     for (Repetitions::One& each : marked.all)
       each.prepares = each.prepares || index.phase_at(each.first_event) < warmup;
   }
-  if (index.request_count() == 0 ||
-      (marked.count() >= kLeastRepetitions && !has_dominant_repetition(index, marked)))
-    return marked;
-  Repetitions found = from_events(index);
-  // Two marked steps hold layers, and no steps that the marks missed.
+  // Even two marked steps hold layers, and no steps that the marks missed.
   const bool marks_are_steps = marked.count() > 1 && !has_dominant_repetition(index, marked);
-  return found.all.empty() || marks_are_steps ? marked : found;
+  if (index.request_count() == 0 || marks_are_steps) return marked;
+  Repetitions found = from_events(index);
+  return found.all.empty() ? marked : found;
 }
 
 }  // namespace vkpool

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "advice/caveats.h"
 #include "core/options.h"
 #include "core/text.h"
 #include "policy/registry.h"
@@ -100,8 +101,7 @@ std::string step_for(const std::vector<const TraceRun*>& traces, const Compariso
 
 const TraceRun* first_refused(const std::vector<const TraceRun*>& traces) {
   const auto found = std::ranges::find_if(traces, [](const TraceRun* trace) {
-    return std::ranges::count(trace->results.front().caveats, caveat_kind::kFailedRequest,
-                              &Caveat::kind) > 0;
+    return has_caveat(trace->results.front().caveats, caveat_kind::kFailedRequest);
   });
   return found == traces.end() ? nullptr : *found;
 }

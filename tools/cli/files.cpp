@@ -55,8 +55,8 @@ Files settings_files(const Arguments& arguments) {
   // A pipe can be read only once.
   if (std::error_code missing; fs::is_regular_file(arguments.gate.baseline, missing)) {
     if_readable([&] {
+      const BaselinePaths paths(arguments.gate.baseline);
       for (const Baseline::Entry& entry : read_baseline(arguments.gate.baseline).entries) {
-        const BaselinePaths paths(arguments.gate.baseline);
         add_plugin_file(paths.to_use(entry.run.result.policy), files);
         add_profile_file(paths.to_use(entry.run.result.device), files);
       }

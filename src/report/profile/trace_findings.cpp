@@ -1,3 +1,4 @@
+#include "advice/caveats.h"
 #include "advice/comparison.h"
 #include "core/text.h"
 #include "core/units.h"
@@ -28,7 +29,7 @@ class TraceJudge : FindingWriter {
     }
     judge_peak(*peak);
     // One moment shows neither a leak nor what is kept.
-    if (std::ranges::count(index().trace().caveats, caveat_kind::kNoHistory, &Caveat::kind) == 0) {
+    if (!has_caveat(index().trace().caveats, caveat_kind::kNoHistory)) {
       judge_leak();
       judge_growth();
       judge_other_survivors();
