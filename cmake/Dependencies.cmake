@@ -1,6 +1,5 @@
 # Everything comes from system packages or the Vulkan SDK; scripts/lib/packages.sh lists them.
 find_package(absl CONFIG REQUIRED)
-find_package(CLI11 CONFIG REQUIRED)
 find_package(fmt 8 CONFIG REQUIRED)
 find_package(nlohmann_json 3.10 CONFIG REQUIRED)
 find_package(simdjson CONFIG REQUIRED)
@@ -17,20 +16,33 @@ function(vkpool_find_c_library name header)
     INTERFACE_INCLUDE_DIRECTORIES "${VKPOOL_${name}_INCLUDE_DIR}")
 endfunction()
 vkpool_find_c_library(csv csv.h)
-vkpool_find_c_library(dw elfutils/libdwfl.h)
 vkpool_find_c_library(utf8proc utf8proc.h)
 vkpool_find_c_library(zstd zstd.h)
 
-find_file(VKPOOL_DYGRAPHS dygraph.min.js
-          PATHS /usr/share /usr/local/share PATH_SUFFIXES javascript/dygraphs REQUIRED)
+if(VKPOOL_PROGRAM)
+  find_package(CLI11 CONFIG REQUIRED)
+  find_file(VKPOOL_DYGRAPHS dygraph.min.js
+            PATHS /usr/share /usr/local/share PATH_SUFFIXES javascript/dygraphs)
+  if(NOT VKPOOL_DYGRAPHS)
+    message(NOTICE "vkpool: without dygraphs (libjs-dygraphs, or -DVKPOOL_DYGRAPHS=dygraph.min.js), "
+                   "HTML pages will have no line charts")
+  endif()
+endif()
+
+if(NOT VKPOOL_VULKAN)
+  set(VKPOOL_VMA_INCLUDE_DIR "")
+  return()
+endif()
+
+if(VKPOOL_PROGRAM)
+  vkpool_find_c_library(dw elfutils/libdwfl.h)
+endif()
 
 # Headers only: volk opens the loader at run time, so the program starts without one.
 find_path(VKPOOL_VULKAN_INCLUDE_DIR vulkan/vulkan_core.h HINTS ENV VULKAN_SDK
           PATH_SUFFIXES include REQUIRED)
 find_path(VKPOOL_VOLK_INCLUDE_DIR volk.c HINTS ENV VULKAN_SDK
           PATH_SUFFIXES include include/volk include/Volk REQUIRED)
-find_file(VKPOOL_VULKAN_REGISTRY vk.xml
-          HINTS "${VKPOOL_VULKAN_INCLUDE_DIR}/../share/vulkan/registry" REQUIRED)
 find_program(VKPOOL_GLSLANG NAMES glslang glslangValidator HINTS ENV VULKAN_SDK
              PATH_SUFFIXES bin REQUIRED)
 add_library(external::volk INTERFACE IMPORTED)

@@ -2,12 +2,22 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-set(layer_folder "${CMAKE_INSTALL_LIBDIR}/vkpool")
-file(RELATIVE_PATH layer_from_program "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}/vkpool")
-target_compile_definitions(vkpool PRIVATE VKPOOL_INSTALLED_LAYER="${layer_from_program}")
-install(TARGETS vkpool)
-install(TARGETS vkpool_layer DESTINATION "${layer_folder}")
-install(FILES "${PROJECT_BINARY_DIR}/layer/VkLayer_vkpool_record.json" DESTINATION "${layer_folder}")
+# Builds all that is installed, and no test.
+add_custom_target(vkpool_installable)
+add_dependencies(vkpool_installable vkpool_library)
+
+if(VKPOOL_PROGRAM)
+  install(TARGETS vkpool)
+  add_dependencies(vkpool_installable vkpool)
+endif()
+if(TARGET vkpool_layer)
+  set(layer_folder "${CMAKE_INSTALL_LIBDIR}/vkpool")
+  file(RELATIVE_PATH layer_from_program "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}/vkpool")
+  target_compile_definitions(vkpool PRIVATE VKPOOL_INSTALLED_LAYER="${layer_from_program}")
+  install(TARGETS vkpool_layer DESTINATION "${layer_folder}")
+  install(FILES "${PROJECT_BINARY_DIR}/layer/VkLayer_vkpool_record.json" DESTINATION "${layer_folder}")
+  install(DIRECTORY "${PROJECT_BINARY_DIR}/layer/vulkan" DESTINATION "${layer_folder}")
+endif()
 install(DIRECTORY "include/vkpool" TYPE INCLUDE)
 install(FILES tools/python/vkpool_torch.py "cmake/VkpoolGate.cmake"
         DESTINATION "${CMAKE_INSTALL_DATADIR}/vkpool")
@@ -25,7 +35,7 @@ install(FILES "${PROJECT_BINARY_DIR}/vkpoolConfig.cmake" "${PROJECT_BINARY_DIR}/
         DESTINATION "${package_folder}")
 
 # The program writes these itself, so they follow its options.
-if(NOT CMAKE_CROSSCOMPILING AND NOT VKPOOL_SANITIZERS)
+if(VKPOOL_PROGRAM AND NOT CMAKE_CROSSCOMPILING AND NOT VKPOOL_SANITIZERS)
   set(kinds man bash zsh fish)
   set(places "${CMAKE_INSTALL_MANDIR}/man1/vkpool.1" "${CMAKE_INSTALL_DATADIR}/bash-completion/completions/vkpool"
       "${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions/_vkpool" "${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d/vkpool.fish")
@@ -38,6 +48,7 @@ if(NOT CMAKE_CROSSCOMPILING AND NOT VKPOOL_SANITIZERS)
     install(FILES "${manual}" DESTINATION "${folder}" RENAME "${name}")
   endforeach()
   add_custom_target(vkpool_manuals ALL DEPENDS ${manuals})
+  add_dependencies(vkpool_installable vkpool_manuals)
 endif()
 
 set(doc_folder "${CMAKE_INSTALL_DATADIR}/doc/vkpool")

@@ -38,8 +38,24 @@ function(vkpool_folder name)
   target_link_libraries(vkpool_${name} ${scope} vkpool_settings ${arg_USES} ${arg_LINKS})
 endfunction()
 
-# Makes NAME.inc, the files that follow as one C++ string literal.
-function(vkpool_embed name)
+# For code that runs once for each report and not for each event. It then compiles a third faster.
+function(vkpool_optimise_lightly)
+  foreach(target IN LISTS ARGN)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+  endforeach()
+endfunction()
+
+# Builds every generated file, which is all that clang-tidy needs of a build.
+add_custom_target(vkpool_generated)
+
+function(vkpool_needs_generated target file)
+  add_custom_target(vkpool_generate_${file} DEPENDS "${VKPOOL_GENERATED_DIR}/${file}")
+  add_dependencies(${target} vkpool_generate_${file})
+  add_dependencies(vkpool_generated vkpool_generate_${file})
+endfunction()
+
+# Makes NAME.inc for the target, which holds the files that follow as one C++ string literal.
+function(vkpool_embed target name)
   set(script "${PROJECT_SOURCE_DIR}/cmake/Embed.cmake")
   add_custom_command(
     OUTPUT "${VKPOOL_GENERATED_DIR}/${name}.inc"
@@ -47,4 +63,5 @@ function(vkpool_embed name)
             -P "${script}"
     DEPENDS ${ARGN} "${script}"
     VERBATIM)
+  vkpool_needs_generated(${target} ${name}.inc)
 endfunction()

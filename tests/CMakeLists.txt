@@ -9,10 +9,11 @@ target_include_directories(vkpool_tests PRIVATE .)
 target_compile_definitions(vkpool_tests PRIVATE
   VKPOOL_SOURCE_DIR="${PROJECT_SOURCE_DIR}" VKPOOL_PROGRAM="$<TARGET_FILE:vkpool>"
   DOCTEST_CONFIG_SUPER_FAST_ASSERTS DOCTEST_CONFIG_USE_STD_HEADERS)
+set_target_properties(vkpool_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 16)
 # Optimising the tests themselves would take longer than it saves.
 target_compile_options(vkpool_tests PRIVATE -O0)
 target_link_libraries(vkpool_tests PRIVATE
-    vkpool_trials vkpool_sweep vkpool_target vkpool_library doctest::doctest rapidcheck)
+    vkpool_run vkpool_report vkpool_library doctest::doctest rapidcheck)
 add_subdirectory(programs)
 add_subdirectory(fuzz)
 target_compile_definitions(vkpool_tests PRIVATE VKPOOL_WORKLOAD="$<TARGET_FILE:workload>")

@@ -1,9 +1,9 @@
 /* The C interface of a policy that vkpool loads with -p plugin:path=FILE. docs/plugins.md is the
  * guide.
  *
- * Structures only ever grow at their end, and each says its own size. No exception and no ownership
- * crosses this boundary. One thread drives an instance. A pointer lasts for one call, except the
- * host, which lasts until `destroy` has returned.
+ * Structures only ever grow at their end, and the size of each is given. No exception and no
+ * ownership crosses this boundary. One thread drives an instance. A pointer lasts for one call,
+ * except the host, which lasts until `destroy` has returned.
  */
 #ifndef VKPOOL_PLUGIN_H
 #define VKPOOL_PLUGIN_H
@@ -34,6 +34,8 @@ typedef struct vkpool_request {
   uint32_t memory_type;
 } vkpool_request;
 
+/* Plugins assign this whole, which would overwrite a size field, so vkpool_host carries its size.
+ */
 typedef struct vkpool_placement {
   uint64_t offset;
   uint64_t token; /* Yours; it comes back unchanged in `deallocate`. */
@@ -57,6 +59,8 @@ typedef struct vkpool_host {
   void (*release)(void* context, uint32_t block);
   /* Says why `create` or `allocate` is about to fail, if the reason is your own. */
   void (*set_error)(void* context, const char* message);
+  /* The size of the host's vkpool_placement. Read it only if `struct_size` covers it. */
+  uint32_t placement_size;
 } vkpool_host;
 
 /* vkpool_option.type */

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "vkpool/figures.h"
+#include "vkpool/policy.h"
 #include "vkpool/resource.h"
 #include "vkpool/status.h"
 
@@ -123,6 +124,8 @@ class PoolState;
 class Pool {
  public:
   static Outcome<Pool> create(const PoolOptions& options);
+  /// Runs a policy of your own in place of `options.policy`.
+  static Outcome<Pool> create(const PoolOptions& options, const PolicyFactory& policy);
 
   Pool(Pool&& other) noexcept;
   Pool& operator=(Pool&& other) noexcept;

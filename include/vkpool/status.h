@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -25,11 +26,42 @@ enum class Status : uint8_t {
 /// The spelling used in reports.
 std::string_view to_string(Status status);
 
+/// What refused a request. Later versions may add values at the end.
+enum class RefusedBy : uint8_t {
+  nothing,
+  budget,
+  heap,
+  policy,
+  driver,
+  host,
+  max_allocation_count,
+  max_allocation_size,
+  max_buffer_size,
+  image_format,
+};
+
+/// The spelling of each value of `RefusedBy` in reports and in `Failure::limit`.
+inline constexpr auto kRefusedByNames = std::to_array<std::string_view>(
+    {"", "budget", "heap", "policy", "driver", "host", "maxMemoryAllocationCount",
+     "maxMemoryAllocationSize", "maxBufferSize", "image format"});
+
 struct Failure {
   Status status = Status::out_of_memory;
   std::string message;
-  /// The limit that refused, if one did: "budget", "heap", "policy", "driver" or a Vulkan limit.
+  /// The name of the limit that refused, or empty if none did.
   std::string limit;
+
+  static Failure refusal(Status cause, RefusedBy refuser, std::string text) {
+    return {cause, std::move(text), std::string(kRefusedByNames[static_cast<size_t>(refuser)])};
+  }
+
+  /// Returns `limit` as a value to compare or switch on.
+  RefusedBy refused_by() const {
+    for (size_t index = 0; index < kRefusedByNames.size(); ++index) {
+      if (limit == kRefusedByNames[index]) return static_cast<RefusedBy>(index);
+    }
+    return RefusedBy::nothing;
+  }
 };
 
 /// A value, or the reason there is none. Running out of memory is never an exception.

@@ -1,11 +1,12 @@
 # shellcheck shell=bash disable=SC2034
 # The Debian and Ubuntu packages that vkpool needs, and the function that installs them.
 
-BUILD_PACKAGES=(
-  g++ cmake make ninja-build glslang-tools libvulkan-dev libvulkan-volk-dev libabsl-dev libcli11-dev
-  libcsv-dev libdw-dev libfmt-dev libjs-dygraphs libsimdjson-dev libutf8proc-dev libzstd-dev
-  nlohmann-json3-dev zlib1g-dev
+SIMULATOR_PACKAGES=(
+  g++ cmake make ninja-build libabsl-dev libcli11-dev libcsv-dev libfmt-dev libsimdjson-dev
+  libutf8proc-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
 )
+VULKAN_PACKAGES=(glslang-tools libvulkan-dev libvulkan-volk-dev)
+BUILD_PACKAGES=("${SIMULATOR_PACKAGES[@]}" "${VULKAN_PACKAGES[@]}" libdw-dev)
 RUN_PACKAGES=(libvulkan1 mesa-vulkan-drivers)
 TEST_PACKAGES=(
   doctest-dev fish groff-base librapidcheck-dev python3 vulkan-validationlayers zsh zstd
@@ -69,8 +70,20 @@ conda_install() {
   done
 }
 
+# For a package that only some releases have. False if this one lacks it.
+install_if_offered() {
+  is_installed "$1" || { apt-cache show "$1" >/dev/null 2>&1 && install_packages "$1"; }
+}
+
+# CMake says what a build without these lacks.
+install_dygraphs() {
+  install_if_offered libjs-dygraphs || true
+}
+
+# The manual's figures are those of conda-forge's version, so that comes first.
 install_vma() {
   conda_install vulkan-memory-allocator=3.3.0 ||
+    install_if_offered libvulkan-memory-allocator-dev ||
     echo "Without micromamba, the policy vma is built only if CMake finds vk_mem_alloc.h." >&2
 }
 

@@ -175,7 +175,7 @@ const PolicySummary* Comparison::recommended() const {
   return choice.best ? &policies[*choice.best] : nullptr;
 }
 
-const PolicySummary* Comparison::yardstick() const {
+const PolicySummary* Comparison::offline_plan() const {
   const auto found = std::ranges::find_if(policies, [](const PolicySummary& policy) {
     return policy.is_plan && policy.unfinished.empty();
   });

@@ -42,7 +42,7 @@ std::vector<const TraceRun*> deciding_traces(const std::vector<TraceRun>& traces
 /// all.
 struct PolicySummary {
   std::string policy;
-  /// It knew every lifetime, so it is the yardstick and never the advice.
+  /// It knew every lifetime, so it is a reference and never the advice.
   bool is_plan = false;
   std::vector<std::string> unfinished;
   Candidate candidate;
@@ -80,7 +80,7 @@ struct Comparison {
   /// One of `policies`, or `yours`. Null if the traces cannot support a choice.
   const PolicySummary* recommended() const;
   /// Null unless a plan finished every trace.
-  const PolicySummary* yardstick() const;
+  const PolicySummary* offline_plan() const;
   bool reaches_reuse(const PolicySummary& policy) const;
 };
 

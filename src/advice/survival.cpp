@@ -22,7 +22,7 @@ constexpr auto kTorchSettings = std::to_array<const char*>(
      "max_split_size_mb=64", "max_split_size_mb=32", "roundup_power2_divisions=16",
      "roundup_power2_divisions=4", "max_split_size_mb=128,roundup_power2_divisions=4"});
 
-/// Fills in all but the trials.
+/// Fills in all but the attempts.
 Survival situation_of(const Trace& trace, const RefusedRequest& refused,
                       std::optional<uint64_t> budget) {
   Survival survival{.later_requests = trace.requests.size()};
@@ -73,19 +73,19 @@ Survival try_to_survive(const Trace& trace, std::optional<uint64_t> budget,
   const auto run = [&](const std::string& name, const PolicyFactory& policy) {
     SimDevice device;
     const Result result = replay(attempt, policy, device, {.budget = survival.limit_bytes});
-    return Survival::Trial{name, !result.failure, cost_of(result).churning > 0,
-                           result.figures.peak_reserved_bytes};
+    return Survival::Attempt{name, !result.failure, cost_of(result).churning > 0,
+                             result.figures.peak_reserved_bytes};
   };
   const auto run_named = [&](const std::string& name) { return run(name, parse_policy(name)); };
 
   for (const Contender& contender : contenders)
-    survival.trials.push_back(run(contender.name, contender.factory));
+    survival.attempts.push_back(run(contender.name, contender.factory));
   for (const PolicyInfo& policy : available_policies()) {
     if (std::ranges::count(contenders, policy.name, &Contender::name) == 0)
-      survival.trials.push_back(run_named(std::string(policy.name)));
+      survival.attempts.push_back(run_named(std::string(policy.name)));
   }
-  std::ranges::stable_sort(survival.trials, {}, [](const Survival::Trial& trial) {
-    return std::tuple(!trial.survives, trial.churns, trial.footprint_bytes);
+  std::ranges::stable_sort(survival.attempts, {}, [](const Survival::Attempt& each) {
+    return std::tuple(!each.survives, each.churns, each.footprint_bytes);
   });
 
   if (trace.runtime() != Runtime::pytorch) return survival;

@@ -21,7 +21,7 @@ struct Survival {
     unknown,
   };
 
-  struct Trial {
+  struct Attempt {
     std::string policy;
     bool survives = false;
     bool churns = false;
@@ -38,7 +38,7 @@ struct Survival {
   uint64_t later_requests = 0;
   /// Survivors first, and of those the smallest that do not churn. Empty if the limit is unknown or
   /// nothing could fit in it.
-  std::vector<Trial> trials;
+  std::vector<Attempt> attempts;
   /// For PyTorch: whether the model of its allocator is refused too, as it must be to be believed.
   std::optional<bool> model_is_refused;
   /// The mildest setting of that model which survives.

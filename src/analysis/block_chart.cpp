@@ -106,7 +106,7 @@ class Shade {
 };
 
 struct StackedBlocks {
-  std::vector<BlockChart::Block> blocks;
+  std::vector<BlockChart::DrawnBlock> blocks;
   /// Index into `blocks`, for each request that was served.
   std::vector<uint32_t> block_by_request;
   uint64_t height = 0;
@@ -141,7 +141,7 @@ void add_shade(const TraceIndex& index, const ReplayLog& log, const StackedBlock
   const auto rows = static_cast<uint32_t>(std::sqrt(cells / kAspect));
   Shade reserved(rows, rows * kAspect, index.trace().event_count, layout.height);
   Shade live = reserved;
-  for (const BlockChart::Block& block : layout.blocks) {
+  for (const BlockChart::DrawnBlock& block : layout.blocks) {
     reserved.cover(block.acquired, block.released, block.base, block.size);
   }
   for (uint32_t request = 0; log.served(request); ++request) {
@@ -160,7 +160,7 @@ BlockChart chart_blocks(const TraceIndex& index, const TraceCharts& charts, cons
                         uint32_t end) {
   const StackedBlocks layout = lay_out(index.trace(), log, end);
   const auto block_area = [&](uint32_t number) {
-    const BlockChart::Block& block = layout.blocks[number];
+    const BlockChart::DrawnBlock& block = layout.blocks[number];
     return static_cast<double>(block.size) * (block.released - block.acquired);
   };
   std::vector<bool> hosts(layout.blocks.size());

@@ -22,7 +22,7 @@ bool BlockMap::Room::fits(const Request& request,
 }
 
 void BlockMap::acquire(const ReplayLog::Change& change, uint32_t event, uint32_t request) {
-  Block& block = grow_to(blocks_, change.block);
+  BlockState& block = grow_to(blocks_, change.block);
   block = {change.size, change.pool, event, request};
   reserved_bytes_ += block.size;
   count_free(block, true);
@@ -30,7 +30,7 @@ void BlockMap::acquire(const ReplayLog::Change& change, uint32_t event, uint32_t
 }
 
 void BlockMap::release(BlockId id) {
-  Block& block = blocks_[id];
+  BlockState& block = blocks_[id];
   reserved_bytes_ -= block.size;
   count_free(block, false);
   set_hole(id, 0, block.size, false);
@@ -38,7 +38,7 @@ void BlockMap::release(BlockId id) {
 }
 
 void BlockMap::place(uint32_t request, const ReplayLog::Placed& placed, uint64_t size) {
-  Block& block = blocks_[placed.block];
+  BlockState& block = blocks_[placed.block];
   count_free(block, false);
   const Position position =
       block.live.try_emplace({placed.offset, request}, placed.offset + size).first;
@@ -52,7 +52,7 @@ void BlockMap::place(uint32_t request, const ReplayLog::Placed& placed, uint64_t
 }
 
 void BlockMap::remove(uint32_t request, const ReplayLog::Placed& placed) {
-  Block& block = blocks_[placed.block];
+  BlockState& block = blocks_[placed.block];
   count_free(block, false);
   const Position position = block.live.find({placed.offset, request});
   const auto [begin, end] = gap_around(block, position);
@@ -86,7 +86,7 @@ uint64_t BlockMap::largest_hole(BlockId id) const {
   return std::max(largest, blocks_[id].size - covered);
 }
 
-std::pair<uint64_t, uint64_t> BlockMap::gap_around(const Block& block, Position position) {
+std::pair<uint64_t, uint64_t> BlockMap::gap_around(const BlockState& block, Position position) {
   const auto next = std::next(position);
   return {position == block.live.begin() ? 0 : std::prev(position)->second,
           next == block.live.end() ? block.size : next->first.first};
@@ -102,7 +102,7 @@ void BlockMap::set_hole(BlockId id, uint64_t begin, uint64_t end, bool present) 
   }
 }
 
-void BlockMap::count_free(const Block& block, bool present) {
+void BlockMap::count_free(const BlockState& block, bool present) {
   Room& room = rooms_[block.pool];
   uint64_t& total = block.live.empty() ? room.idle_bytes : room.stranded_bytes;
   total = present ? total + block.free_bytes() : total - block.free_bytes();

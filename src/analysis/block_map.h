@@ -17,7 +17,7 @@ namespace vkpool {
 /// The blocks that a policy holds at one moment, with what is live in them and the holes between.
 class BlockMap {
  public:
-  struct Block {
+  struct BlockState {
     /// 0 when no block has this id.
     uint64_t size = 0;
     uint32_t pool = kNone;
@@ -49,7 +49,7 @@ class BlockMap {
   void remove(uint32_t request, const ReplayLog::Placed& placed);
 
   /// By id, vacant ones included.
-  const std::vector<Block>& blocks() const { return blocks_; }
+  const std::vector<BlockState>& blocks() const { return blocks_; }
   const Room& room(uint32_t pool) { return rooms_[pool]; }
   uint64_t reserved_bytes() const { return reserved_bytes_; }
   uint64_t stranded_bytes() const;
@@ -58,15 +58,15 @@ class BlockMap {
   uint32_t request_before(BlockId id, uint64_t offset) const;
 
  private:
-  using Position = decltype(Block::live)::const_iterator;
+  using Position = decltype(BlockState::live)::const_iterator;
 
   /// The free range that holds, or would hold, the entry at `position`.
-  static std::pair<uint64_t, uint64_t> gap_around(const Block& block, Position position);
+  static std::pair<uint64_t, uint64_t> gap_around(const BlockState& block, Position position);
   void set_hole(BlockId id, uint64_t begin, uint64_t end, bool present);
   /// Adds the block's free bytes to its room's totals, or takes them off.
-  void count_free(const Block& block, bool present);
+  void count_free(const BlockState& block, bool present);
 
-  std::vector<Block> blocks_;
+  std::vector<BlockState> blocks_;
   absl::flat_hash_map<uint32_t, Room> rooms_;
   uint64_t reserved_bytes_ = 0;
 };

@@ -73,7 +73,7 @@ TraceCharts chart_trace(const TraceIndex& index, const Detail& detail);
 
 /// A policy's blocks, laid one above the other. A released block's place is used again.
 struct BlockChart {
-  struct Block {
+  struct DrawnBlock {
     /// Counts the policy's device allocations, from 0.
     uint32_t number = 0;
     uint32_t acquired = 0;
@@ -89,7 +89,7 @@ struct BlockChart {
   };
 
   uint64_t height = 0;
-  std::vector<Block> blocks;
+  std::vector<DrawnBlock> blocks;
   /// For each drawn request that was served.
   std::vector<Placed> placements;
   /// How much of each cell is reserved and live, from '0' to '9', column by column from the bottom.

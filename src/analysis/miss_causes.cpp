@@ -13,9 +13,9 @@ std::string_view to_string(Cause cause) {
   return kNames[static_cast<size_t>(cause)];
 }
 
-Cause MissJudge::judge(const Demand& demand, uint32_t pool, const BlockMap::Room& room) {
-  const Request& request = demand.request;
-  if (request.separate || demand.dedicated) return Cause::separate;
+Cause MissJudge::judge(const ResolvedSpec& resolved, uint32_t pool, const BlockMap::Room& room) {
+  const Request& request = resolved.request;
+  if (request.separate || resolved.dedicated) return Cause::separate;
   const auto known = kinds_.find({pool, request.key});
   const bool seen = known != kinds_.end();
   if (seen && blame_lost_block(known->second)) return Cause::dropped;
@@ -31,15 +31,15 @@ Cause MissJudge::judge(const Demand& demand, uint32_t pool, const BlockMap::Room
   return seen ? Cause::all_in_use : Cause::first_of_its_kind;
 }
 
-void MissJudge::placed(const Demand& demand, const ReplayLog::Placed& placed) {
-  const KindId id{placed.pool, demand.request.key};
+void MissJudge::placed(const ResolvedSpec& resolved, const ReplayLog::Placed& placed) {
+  const KindId id{placed.pool, resolved.request.key};
   Kind& kind = kinds_[id];
   ++kind.live;
   if (grow_to(kinds_by_block_, placed.block).insert(id).second) ++kind.hosts;
 }
 
-void MissJudge::returned(const Demand& demand, const ReplayLog::Placed& placed) {
-  --kinds_[{placed.pool, demand.request.key}].live;
+void MissJudge::returned(const ResolvedSpec& resolved, const ReplayLog::Placed& placed) {
+  --kinds_[{placed.pool, resolved.request.key}].live;
 }
 
 void MissJudge::released(BlockId block) {

@@ -36,10 +36,10 @@ class MissJudge {
   explicit MissJudge(bool keyed) : keyed_(keyed) {}
 
   /// `room` is that of the request's pool, before the policy did anything for it.
-  Cause judge(const Demand& demand, uint32_t pool, const BlockMap::Room& room);
+  Cause judge(const ResolvedSpec& resolved, uint32_t pool, const BlockMap::Room& room);
 
-  void placed(const Demand& demand, const ReplayLog::Placed& placed);
-  void returned(const Demand& demand, const ReplayLog::Placed& placed);
+  void placed(const ResolvedSpec& resolved, const ReplayLog::Placed& placed);
+  void returned(const ResolvedSpec& resolved, const ReplayLog::Placed& placed);
   void released(BlockId block);
 
  private:

@@ -11,7 +11,7 @@ namespace {
 
 PinnedBlock describe_pinned(const BlockMap& map, BlockId id) {
   constexpr size_t kMostPins = 3;
-  const BlockMap::Block& block = map.blocks()[id];
+  const BlockMap::BlockState& block = map.blocks()[id];
   std::vector<uint32_t> requests;
   requests.reserve(block.live.size());
   for (const auto& [start, end] : block.live) requests.push_back(start.second);
@@ -45,8 +45,8 @@ class PolicyProfiler {
   }
 
  private:
-  const Demand& demand_of(uint32_t request) const {
-    return log_.demands[index_.trace().requests[request].spec];
+  const ResolvedSpec& resolved_spec_of(uint32_t request) const {
+    return log_.resolved_specs[index_.trace().requests[request].spec];
   }
 
   void step(const Event& event, const ReplayLog::Changes& changes) {
@@ -67,12 +67,12 @@ class PolicyProfiler {
 
   void serve(const Event& event, const ReplayLog::Changes& changes) {
     const uint32_t request = event.subject;
-    const Demand& demand = demand_of(request);
+    const ResolvedSpec& resolved = resolved_spec_of(request);
     if (!log_.served(request)) {
       profile_.failed_request = request;
-      profile_.failed_request_size = std::max(demand.request.size, index_.bytes(request));
+      profile_.failed_request_size = std::max(resolved.request.size, index_.bytes(request));
       apply(changes, {.event = event.index});
-      profile_.failed_request_had_hole = had_hole(demand);
+      profile_.failed_request_had_hole = had_hole(resolved);
       return;
     }
 
@@ -80,25 +80,25 @@ class PolicyProfiler {
     uint64_t taken = 0;
     for (const ReplayLog::Change& change : changes) taken += change.acquired ? change.size : 0;
     DeviceAllocation allocation{
-        .event = event.index, .request = request, .required = demand.request.size};
+        .event = event.index, .request = request, .required = resolved.request.size};
     if (taken > 0) {
-      allocation.cause = cause_of_miss(demand, placed.pool);
+      allocation.cause = cause_of_miss(resolved, placed.pool);
       count_miss(request, allocation.cause, taken);
     }
     count_use(request, taken == 0);
     apply(changes, allocation);
-    map_.place(request, placed, demand.request.size);
-    judge_.placed(demand, placed);
-    live_bytes_ += demand.live_bytes;
-    required_bytes_ += demand.request.size;
+    map_.place(request, placed, resolved.request.size);
+    judge_.placed(resolved, placed);
+    live_bytes_ += resolved.live_bytes;
+    required_bytes_ += resolved.request.size;
   }
 
   /// Whether the pool of the last request like it has a hole for it.
-  bool had_hole(const Demand& demand) {
-    const Request& wanted = demand.request;
-    if (demand.description == kNone || demand.dedicated || wanted.separate) return false;
+  bool had_hole(const ResolvedSpec& resolved) {
+    const Request& wanted = resolved.request;
+    if (resolved.description == kNone || resolved.dedicated || wanted.separate) return false;
     for (size_t request = log_.placements.size(); request-- > 0;) {
-      const Request& other = demand_of(static_cast<uint32_t>(request)).request;
+      const Request& other = resolved_spec_of(static_cast<uint32_t>(request)).request;
       const uint32_t pool = log_.placements[request].pool;
       if (pool != kNone && other.memory_type == wanted.memory_type &&
           other.optimal_image == wanted.optimal_image)
@@ -108,20 +108,21 @@ class PolicyProfiler {
   }
 
   /// The judge sees holes. What keeps this policy from using them, only the probe knows.
-  Cause cause_of_miss(const Demand& demand, uint32_t pool) {
+  Cause cause_of_miss(const ResolvedSpec& resolved, uint32_t pool) {
     const BlockMap::Room& room = map_.room(pool);
-    const Cause cause = judge_.judge(demand, pool, room);
+    const Cause cause = judge_.judge(resolved, pool, room);
     if ((cause != Cause::passed_over && cause != Cause::no_hole) || room.holes.empty())
       return cause;
     if (cause == Cause::passed_over && probe_.separates_streams() &&
-        !room.fits(demand.request, [&](BlockId id) {
+        !room.fits(resolved.request, [&](BlockId id) {
           const uint32_t user = map_.blocks()[id].last_request;
-          return user == kNone || demand_of(user).request.stream == demand.request.stream;
+          return user == kNone || resolved_spec_of(user).request.stream == resolved.request.stream;
         }))
       return Cause::other_stream;
     const auto [size, block, offset] = *room.holes.rbegin();
     const uint32_t before = map_.request_before(block, offset);
-    const bool rounded = before != kNone && probe_.rounding_of(demand_of(before).request) >= size;
+    const bool rounded =
+        before != kNone && probe_.rounding_of(resolved_spec_of(before).request) >= size;
     return rounded ? Cause::rounding : cause;
   }
 
@@ -149,11 +150,11 @@ class PolicyProfiler {
   }
 
   void take_back(uint32_t request) {
-    const Demand& demand = demand_of(request);
+    const ResolvedSpec& resolved = resolved_spec_of(request);
     map_.remove(request, log_.placements[request]);
-    judge_.returned(demand, log_.placements[request]);
-    live_bytes_ -= demand.live_bytes;
-    required_bytes_ -= demand.request.size;
+    judge_.returned(resolved, log_.placements[request]);
+    live_bytes_ -= resolved.live_bytes;
+    required_bytes_ -= resolved.request.size;
   }
 
   /// `allocation` describes the blocks that these changes acquire, but for their size.
@@ -206,26 +207,26 @@ class PolicyProfiler {
       profile_.peak = snapshot(event);
   }
 
-  uint64_t alignment_gaps(const BlockMap::Block& block) const {
+  uint64_t alignment_gaps(const BlockMap::BlockState& block) const {
     uint64_t gaps = 0;
     uint64_t covered = 0;
     for (const auto& [start, end] : block.live) {
       const auto [offset, request] = start;
-      if (offset == align_up(covered, demand_of(request).request.alignment))
+      if (offset == align_up(covered, resolved_spec_of(request).request.alignment))
         gaps += offset - covered;
       covered = end;
     }
     return gaps;
   }
 
-  void add_rounding(const BlockMap::Block& block, Rounding& rounding) const {
+  void add_rounding(const BlockMap::BlockState& block, Rounding& rounding) const {
     for (auto live = block.live.begin(); live != block.live.end(); ++live) {
       const auto next = std::next(live);
       const uint64_t limit = next == block.live.end() ? block.size : next->first.first;
       if (limit <= live->second) continue;
       const uint32_t request = live->first.second;
       const uint64_t bytes =
-          std::min(limit - live->second, probe_.rounding_of(demand_of(request).request));
+          std::min(limit - live->second, probe_.rounding_of(resolved_spec_of(request).request));
       rounding.bytes += bytes;
       if (bytes > rounding.example_bytes) rounding = {rounding.bytes, request, bytes};
     }
@@ -239,7 +240,7 @@ class PolicyProfiler {
     Tally idle_by_tag;
     Tally stranded_by_tag;
     for (BlockId id = 0; id < map_.blocks().size(); ++id) {
-      const BlockMap::Block& block = map_.blocks()[id];
+      const BlockMap::BlockState& block = map_.blocks()[id];
       shot.blocks += block.size > 0 ? 1 : 0;
       if (block.free_bytes() == 0) continue;
       if (block.live.empty()) {

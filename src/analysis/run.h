@@ -12,6 +12,9 @@
 
 namespace vkpool {
 
+/// Charts are drawn for this many traces, and tables for all.
+inline constexpr size_t kMostChartedTraces = 40;
+
 /// One trace's charts, with an entry for each of its results.
 struct RunCharts {
   TraceCharts trace;
@@ -33,7 +36,7 @@ struct TraceRun {
   std::optional<RunCharts> timeline;
 
   /// Null unless a plan finished.
-  const Result* yardstick() const {
+  const Result* offline_plan() const {
     const auto found = std::ranges::find_if(
         results, [](const Result& result) { return result.plan && !result.failure; });
     return found == results.end() ? nullptr : &*found;

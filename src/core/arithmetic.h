@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bit>
+#include <cassert>
 #include <cstdint>
 #include <optional>
 
@@ -29,6 +31,7 @@ constexpr std::optional<uint64_t> checked_multiply(uint64_t a, uint64_t b) {
 
 /// `alignment` is a power of two.
 constexpr uint64_t align_up(uint64_t value, uint64_t alignment) {
+  assert(std::has_single_bit(alignment));
   return (value + alignment - 1) & ~(alignment - 1);
 }
 

@@ -14,7 +14,7 @@ namespace vkpool {
 namespace {
 
 constexpr auto kImageFormats = std::to_array<ImageFormat>({
-#include "image_formats.inc"
+#include "core/image_formats.inc"
 });
 
 /// Formats lose their vendor suffix when they join the core, so either spelling is taken.

@@ -2,11 +2,11 @@
 
 #include <array>
 #include <cmath>
+#include <filesystem>
 #include <fstream>
 #include <set>
 #include <vector>
 
-#include "core/system.h"
 #include "core/units.h"
 
 namespace vkpool {
@@ -94,6 +94,12 @@ Json parse_json_file(const std::string& path) {
     const std::string_view cause = error.what();
     fail("it is not JSON: {}", shorten(printable(cause.substr(cause.find(' ') + 1)), 200));
   }
+}
+
+std::string dump_json(const Json& json, int indent) {
+  const std::string text =
+      json.dump(indent, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
+  return replace_all(text, "##", "#\\u0023") + '\n';
 }
 
 void require_readable_size(std::string_view text, std::string_view remedy) {

@@ -9,7 +9,8 @@
 #include "core/error.h"
 #include "core/text.h"
 
-// Small JSON files that people edit or commit. Traces have a streaming reader of their own.
+// Reports, and small JSON files that people edit or commit. Traces have a streaming reader of their
+// own.
 
 namespace vkpool {
 
@@ -30,6 +31,15 @@ auto read_json_file(const std::string& path, Read read) {
 
 /// Throws an InputError, with the `remedy`, if `parse_json_file` would refuse so much text.
 void require_readable_size(std::string_view text, std::string_view remedy);
+
+template <typename T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+/// Ends in a newline, and is safe to print on a terminal or in a CI log. An `indent` of -1 gives
+/// one line.
+std::string dump_json(const Json& json, int indent = 2);
 
 /// Other programs write 1e9 and 1.0 too.
 std::optional<uint64_t> whole_number_in(const Json& value);

@@ -148,10 +148,9 @@ struct Result {
   }
   /// Every request got memory in the heap that it wanted.
   bool fits() const { return !failure && fallback_requests == 0 && !overfull_heap(); }
+  uint64_t validation_count() const { return driver ? driver->validation_count : 0; }
   /// Something went wrong other than memory being short, which fails any command.
-  bool untrustworthy() const {
-    return is_fatal(status()) || (driver && driver->validation_count > 0);
-  }
+  bool untrustworthy() const { return is_fatal(status()) || validation_count() > 0; }
 };
 
 }  // namespace vkpool

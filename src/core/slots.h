@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -24,6 +25,7 @@ class Slots {
 
   /// Leaves a default value in the slot.
   void remove(uint32_t index) {
+    assert(index < values_.size() && vacant_.size() < values_.size());
     values_[index] = T{};
     vacant_.push_back(index);
   }

@@ -11,6 +11,8 @@
 #include <cstdlib>
 #include <memory>
 
+#include "core/units.h"
+
 namespace vkpool {
 namespace {
 
@@ -55,6 +57,19 @@ std::string to_lower(std::string_view text) { return absl::AsciiStrToLower(to_ab
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
   return absl::StrJoin(parts, to_absl(separator));
+}
+
+std::string list_names(const std::vector<std::string>& names, size_t total) {
+  constexpr size_t kMostNamed = 3;
+  std::vector<std::string> parts;
+  for (size_t place = 0; place < std::min(names.size(), kMostNamed); ++place) {
+    parts.push_back(quote(names[place]));
+  }
+  if (total > parts.size()) parts.push_back(format_count(total - parts.size()) + " more");
+  if (parts.size() < 2) return join(parts);
+  const std::string last = parts.back();
+  parts.pop_back();
+  return join(parts) + " and " + last;
 }
 
 std::string join_alternatives(const std::vector<std::string>& words) {

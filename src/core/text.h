@@ -12,6 +12,8 @@ std::string to_lower(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 /// "a, b or c", of two or more.
 std::string join_alternatives(const std::vector<std::string>& words);
+/// "'a', 'b' and 3 more". `total` counts the names that were not even passed.
+std::string list_names(const std::vector<std::string>& names, size_t total);
 /// The non-empty pieces between any of the `separators`.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);

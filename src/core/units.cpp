@@ -158,6 +158,10 @@ std::string format_exact_size(uint64_t bytes) {
   return bytes < kMB ? exact : fmt::format("{} ({})", exact, format_size(bytes));
 }
 
+std::string format_overhead(std::optional<double> overhead) {
+  return overhead ? fmt::format("{:.2f}×", *overhead) : kNoValue;
+}
+
 std::string format_percent(double share) {
   if (share > 0 && share < 1) share = std::clamp(share, 0.0001, 0.9999);
   return group_thousands(fmt::format("{:.2f}", share * 100)) + "%";

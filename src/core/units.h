@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -41,6 +43,15 @@ double parse_seconds(std::string_view text);
 uint64_t parse_count(std::string_view text);
 bool parse_bool(std::string_view text);
 
+/// What stands in for a figure that does not exist.
+inline constexpr const char* kNoValue = "n/a";
+
+/// Rounds a mean to whole bytes.
+inline uint64_t whole_bytes(double bytes) {
+  return static_cast<uint64_t>(std::min(bytes + 0.5, 0x1p63));
+}
+/// "5.87×".
+std::string format_overhead(std::optional<double> overhead);
 /// "1,234,567".
 std::string format_count(uint64_t count);
 /// "1 request", "2 requests".

@@ -41,7 +41,7 @@ constexpr auto kBufferUsages = std::to_array<FlagName>({
     {"video_decode_dst", 0x4000},
     {"video_encode_dst", 0x8000},
     {"video_encode_src", 0x10000},
-    {"shader_device_address", 0x20000},
+    {"shader_device_address", kDeviceAddressUsage},
     {"acceleration_structure_build_input_read_only", 0x80000},
     {"acceleration_structure_storage", 0x100000},
     {"sampler_descriptor", 0x200000},

@@ -22,6 +22,7 @@ inline constexpr uint32_t kDeviceUncached = 0x80;
 }  // namespace memory_flag
 
 inline constexpr uint32_t kStorageBufferUsage = 0x20;
+inline constexpr uint32_t kDeviceAddressUsage = 0x20000;
 
 enum class FlagSet : uint8_t { memory, buffer_usage, image_usage };
 

@@ -5,12 +5,12 @@
 
 namespace vkpool {
 
-Arenas::Arenas(const Trace& trace, const MakeLayout& make, Demands& demands,
+Arenas::Arenas(const Trace& trace, const MakeLayout& make, SpecResolver& resolver,
                const DeviceInfo& device)
-    : trace_(trace), demands_(demands) {
+    : trace_(trace), resolver_(resolver) {
   const Stopwatch watch;
-  demands.resolve_all();
-  layout_ = make(trace, demands.all(), device);
+  resolver.resolve_all();
+  layout_ = make(trace, resolver.all(), device);
   figures_ = {layout_.lower_bound, layout_.optimal, watch.seconds()};
 }
 
@@ -34,11 +34,11 @@ std::optional<Failure> Arenas::bind_handles(Device& device, const Ledger& ledger
   handles.keep_all();
   for (uint32_t request = 0; request < trace_.requests.size(); ++request) {
     const uint32_t spec = trace_.requests[request].spec;
-    const uint32_t description = demands_[spec].description;
+    const uint32_t description = resolver_[spec].description;
     const Placement placement = placement_of(request);
     if (description == kNone || placement.block == kNone || handles.has(description, placement))
       continue;
-    const Outcome<ResourceId> handle = handles.create(description, demands_.resource_of(spec));
+    const Outcome<ResourceId> handle = handles.create(description, resolver_.resource_of(spec));
     if (!handle) return handle.failure();
     handles.keep(description, placement, *handle);
     if (auto failure = device.bind(*handle, ledger.find(placement.block)->memory, placement.offset))

@@ -11,7 +11,8 @@ namespace vkpool {
 /// The memory and the handles of a layout, all made at once.
 class Arenas {
  public:
-  Arenas(const Trace& trace, const MakeLayout& make, Demands& demands, const DeviceInfo& device);
+  Arenas(const Trace& trace, const MakeLayout& make, SpecResolver& resolver,
+         const DeviceInfo& device);
 
   /// Leaves a bound handle in the cache for each request.
   std::optional<Failure> set_up(Device& device, Ledger& ledger, HandleCache& handles);
@@ -25,7 +26,7 @@ class Arenas {
   std::optional<Failure> bind_handles(Device& device, const Ledger& ledger, HandleCache& handles);
 
   const Trace& trace_;
-  const Demands& demands_;
+  const SpecResolver& resolver_;
   Layout layout_;
   std::vector<BlockId> blocks_;
   PlanFigures figures_;

@@ -17,7 +17,7 @@ Checker::Checker(const Ledger& ledger, uint64_t granularity, bool neighbours,
 
 std::string Checker::explain_misplacement(const Request& request, uint32_t pool,
                                           const Placement& placement) const {
-  const Ledger::Block* block = ledger_.find(placement.block);
+  const Ledger::DeviceBlock* block = ledger_.find(placement.block);
   if (block == nullptr) return fmt::format("block {} is not held", placement.block);
   if (block->type != request.memory_type) {
     return fmt::format("block {} has memory type {}, and the request needs type {}",
@@ -85,7 +85,7 @@ void Checker::forget(const Placement& placement) {
 }
 
 Checker::Fault Checker::check_release(BlockId id, uint32_t pool) const {
-  const Ledger::Block* block = ledger_.find(id);
+  const Ledger::DeviceBlock* block = ledger_.find(id);
   if (block == nullptr || block->pool != pool) {
     return fmt::format("the policy released block {}, which it does not hold", id);
   }

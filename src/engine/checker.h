@@ -26,7 +26,7 @@ class Checker {
 
   /// Records the placement as request `number` if it is legal.
   Fault place(uint32_t number, const Request& request, uint32_t pool, const Placement& placement) {
-    const Ledger::Block* block = ledger_.find(placement.block);
+    const Ledger::DeviceBlock* block = ledger_.find(placement.block);
     if (block == nullptr || block->type != request.memory_type || block->pool != pool ||
         placement.offset > block->size || request.size > block->size - placement.offset ||
         (placement.offset & (request.alignment - 1)) != 0) [[unlikely]]

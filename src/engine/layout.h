@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "engine/demands.h"
+#include "engine/spec_resolver.h"
 #include "trace/trace.h"
 
 namespace vkpool {
@@ -31,6 +31,6 @@ struct Layout {
 
 /// It is given each spec's demand. One that the device cannot meet has a size of 0.
 using MakeLayout =
-    std::function<Layout(const Trace&, const std::vector<Demand>&, const DeviceInfo&)>;
+    std::function<Layout(const Trace&, const std::vector<ResolvedSpec>&, const DeviceInfo&)>;
 
 }  // namespace vkpool

@@ -20,8 +20,9 @@ Ledger::~Ledger() {
 }
 
 std::optional<Failure> Ledger::refusal(uint32_t heap, uint64_t size) const {
-  const auto refuse = [&](Status status, const char* limit, const std::string& cause) {
-    return Failure{status, fmt::format("a block of {} {}", format_exact_size(size), cause), limit};
+  const auto refuse = [&](Status status, RefusedBy refuser, const std::string& cause) {
+    return Failure::refusal(status, refuser,
+                            fmt::format("a block of {} {}", format_exact_size(size), cause));
   };
   const auto over = [](const std::string& what, uint64_t cap, uint64_t held) {
     return fmt::format("does not fit {} of {}, with {} reserved", what, format_exact_size(cap),
@@ -31,12 +32,12 @@ std::optional<Failure> Ledger::refusal(uint32_t heap, uint64_t size) const {
   const uint64_t reserved = figures_.final_reserved_bytes;
   if (size > limits.max_allocation_size) {
     return refuse(
-        Status::allocation_too_large, "maxMemoryAllocationSize",
+        Status::allocation_too_large, RefusedBy::max_allocation_size,
         "exceeds the maxMemoryAllocationSize of " + format_exact_size(limits.max_allocation_size));
   }
   if (block_count_ >= limits.max_allocation_count) {
     return refuse(
-        Status::too_many_allocations, "maxMemoryAllocationCount",
+        Status::too_many_allocations, RefusedBy::max_allocation_count,
         fmt::format("would pass the maxMemoryAllocationCount of {}; {} of those are idle",
                     format_count(limits.max_allocation_count), format_count(figures_.available)));
   }
@@ -44,13 +45,14 @@ std::optional<Failure> Ledger::refusal(uint32_t heap, uint64_t size) const {
   const uint64_t budget_room = budget_ - reserved;
   const uint64_t heap_room = info_.heaps[heap].size - heap_bytes_[heap];
   if (!checked_add(figures_.allocated_bytes, size)) {
-    return refuse(Status::out_of_memory, "heap", "takes the bytes allocated so far past 2^64");
+    return refuse(Status::out_of_memory, RefusedBy::heap,
+                  "takes the bytes allocated so far past 2^64");
   }
   if (size > budget_room && budget_room <= heap_room) {
-    return refuse(Status::out_of_memory, "budget", over("the budget", budget_, reserved));
+    return refuse(Status::out_of_memory, RefusedBy::budget, over("the budget", budget_, reserved));
   }
   if (size > heap_room) {
-    return refuse(Status::out_of_memory, "heap",
+    return refuse(Status::out_of_memory, RefusedBy::heap,
                   over(fmt::format("heap {}", heap), info_.heaps[heap].size, heap_bytes_[heap]));
   }
   return std::nullopt;
@@ -67,16 +69,9 @@ Outcome<BlockId> Ledger::acquire(uint32_t pool, uint32_t type, uint64_t size,
   idle_bytes_ += size;
   heap_bytes_[heap] += size;
   ++figures_.available;
-  figures_.allocated_bytes += size;
-  figures_.final_reserved_bytes += size;
-  figures_.peak_device_allocations = std::max(figures_.peak_device_allocations, ++block_count_);
   uint64_t& heap_peak = figures_.heaps[heap].peak_reserved_bytes;
   heap_peak = std::max(heap_peak, heap_bytes_[heap]);
-  if (figures_.final_reserved_bytes > figures_.peak_reserved_bytes) {
-    figures_.peak_reserved_bytes = figures_.final_reserved_bytes;
-    figures_.peak_reserved_event = event_;
-    peak_unsettled_ = true;
-  }
+  if (count_block(figures_, size, ++block_count_, event_)) peak_unsettled_ = true;
   const BlockId id = blocks_.add({size, *memory, type, pool});
   log_change(id, true);
   return id;
@@ -84,20 +79,21 @@ Outcome<BlockId> Ledger::acquire(uint32_t pool, uint32_t type, uint64_t size,
 
 void Ledger::release(BlockId id) {
   settle_peak();
-  const Block& block = blocks_[id];
+  const DeviceBlock& block = blocks_[id];
+  assert(block.size != 0 && block.live_requests == 0);
   log_change(id, false);
   device_.free(block.memory);
   idle_bytes_ -= block.size;
   heap_bytes_[info_.types[block.type].heap] -= block.size;
   --figures_.available;
-  figures_.final_reserved_bytes -= block.size;
+  count_release(figures_, block.size);
   --block_count_;
   blocks_.remove(id);
 }
 
 void Ledger::log_change(BlockId id, bool acquired) {
   if (log_ == nullptr) return;
-  const Block& block = blocks_[id];
+  const DeviceBlock& block = blocks_[id];
   log_->changes.push_back({block.size, log_->steps - 1, id, block.pool, acquired,
                            static_cast<uint8_t>(info_.types[block.type].heap)});
 }

@@ -6,6 +6,7 @@
 
 #include "core/result.h"
 #include "core/slots.h"
+#include "engine/counting.h"
 #include "engine/replay_log.h"
 #include "vkpool/policy.h"
 
@@ -15,7 +16,7 @@ namespace vkpool {
 /// device's limits, because drivers often accept what breaks them.
 class Ledger {
  public:
-  struct Block {
+  struct DeviceBlock {
     /// 0 when no block has this id.
     uint64_t size = 0;
     MemoryId memory = 0;
@@ -34,7 +35,7 @@ class Ledger {
                            std::optional<ResourceId> dedicated_to = std::nullopt);
   void release(BlockId id);
   /// Null unless the block is held.
-  const Block* find(BlockId id) const {
+  const DeviceBlock* find(BlockId id) const {
     return id < blocks_.extent() && blocks_[id].size != 0 ? &blocks_[id] : nullptr;
   }
 
@@ -68,8 +69,7 @@ class Ledger {
   const DeviceInfo& info_;
   uint64_t budget_;
   ReplayLog* log_ = nullptr;
-  Slots<Block> blocks_;
-  /// Its `final_` fields hold the running values.
+  Slots<DeviceBlock> blocks_;
   Figures figures_;
   std::vector<uint64_t> heap_bytes_;
   uint64_t block_count_ = 0;
@@ -81,33 +81,27 @@ class Ledger {
 };
 
 inline void Ledger::occupy(BlockId id, uint64_t live, uint64_t required, bool steady) {
-  Block& block = blocks_[id];
+  DeviceBlock& block = blocks_[id];
+  assert(block.size != 0 && live <= required);
   if (block.live_requests++ == 0) {
     idle_bytes_ -= block.size;
     --figures_.available;
   }
   required_bytes_ += required;
-  ++figures_.requests;
-  figures_.allocations += acquired_in_event_ ? 1 : 0;
-  figures_.steady_requests += steady ? 1 : 0;
-  figures_.steady_allocations += steady && acquired_in_event_ ? 1 : 0;
-  figures_.requested_bytes += live;
-  ++figures_.final_live_requests;
-  figures_.final_live_bytes += live;
-  figures_.peak_live_bytes = std::max(figures_.peak_live_bytes, figures_.final_live_bytes);
+  count_request(figures_, live, acquired_in_event_, steady);
   settle_peak();
 }
 
 inline void Ledger::vacate(BlockId id, uint64_t live, uint64_t required) {
   settle_peak();
-  Block& block = blocks_[id];
+  DeviceBlock& block = blocks_[id];
+  assert(block.live_requests > 0);
   if (--block.live_requests == 0) {
     idle_bytes_ += block.size;
     ++figures_.available;
   }
   required_bytes_ -= required;
-  --figures_.final_live_requests;
-  figures_.final_live_bytes -= live;
+  count_return(figures_, live);
 }
 
 }  // namespace vkpool

@@ -9,99 +9,73 @@ Placer::Placer(const Specs& specs, const PolicyFactory& policy, Device& device, 
                bool check, Checker::DescribeRequest describe)
     : specs_(specs),
       device_(device),
+      has_handles_(device.has_handles()),
       ledger_(device, budget),
       checker_(ledger_, device.info().limits.granularity, check, std::move(describe)),
       handles_(device),
-      demands_(specs, device.info(), handles_),
+      resolver_(specs, device.info(), handles_),
+      binder_(device, ledger_, handles_, resolver_),
       pools_(policy, device.info(), ledger_, checker_, handles_) {}
 
-std::optional<Failure> Placer::place_otherwise(Held& held, uint32_t number,
-                                               const Placement* planned) {
-  const Demand& demand = demands_[held.spec];
-  if (!demand.dedicated) {
-    held.placement = *planned;
-    return check(held, number, demand.request, pools_.pool_for(demand.request));
+std::optional<Failure> Placer::place_without_policy(Suballocation& request, const Order& order) {
+  const ResolvedSpec& resolved = resolver_[request.spec];
+  if (!resolved.dedicated) {
+    request.placement = *order.planned;
+    return check(request, order.number, resolved.request, pools_.pool_for(resolved.request));
   }
-  if (auto refusal = place_dedicated(held, demand.request))
-    return planned != nullptr ? refusal : place_elsewhere(held, number, *refusal);
-  return check(held, number, demand.request, kNone);
+  if (auto refusal = take_dedicated(request, resolved.request))
+    return request.planned ? refusal : spill_or_explain(request, order.number, *refusal);
+  return check(request, order.number, resolved.request, kNone);
 }
 
-/// A request that only prefers its heap goes to the next best when that one is full.
-std::optional<Failure> Placer::place_elsewhere(Held& held, uint32_t number,
-                                               const Failure& failure) {
-  const RequestSpec& wanted = specs_.specs[held.spec];
-  if (failure.limit == "heap" && wanted.prefer != 0) {
-    const Demand& demand = demands_[held.spec];
-    Request request = demand.request;
-    for (const uint32_t type : demands_.other_types(held.spec, wanted.memory)) {
-      request.memory_type = type;
-      auto again = find_room(held, request);
-      if (!again) {
+std::optional<Failure> Placer::spill_or_explain(Suballocation& request, uint32_t number,
+                                                const Failure& refusal) {
+  const RequestSpec& spec = specs_.specs[request.spec];
+  if (refusal.refused_by() == RefusedBy::heap && spec.prefer != 0) {
+    const ResolvedSpec& resolved = resolver_[request.spec];
+    Request wanted = resolved.request;
+    for (const uint32_t type : resolver_.other_types(request.spec, spec.memory)) {
+      wanted.memory_type = type;
+      auto failure =
+          resolved.dedicated ? take_dedicated(request, wanted) : take_from_pool(request, wanted);
+      if (!failure) {
         ++fallback_requests_;
-        held.spilled = true;
-        spilled_bytes_ += held.live_bytes;
+        request.spilled = true;
+        spilled_bytes_ += request.live_bytes;
         peak_spilled_bytes_ = std::max(peak_spilled_bytes_, spilled_bytes_);
-        return check(held, number, request, demand.dedicated ? kNone : pools_.pool_for(request));
+        return check(request, number, wanted, resolved.dedicated ? kNone : pools_.pool_for(wanted));
       }
-      if (is_fatal(again->status)) return again;
+      if (is_fatal(failure->status)) return failure;
     }
   }
-  return Failure{failure.status,
-                 failure.message +
-                     explain_refusal(failure, wanted, held.spec, demands_, ledger_, device_.info()),
-                 failure.limit};
+  Failure explained = refusal;
+  explained.message +=
+      explain_refusal(refusal, spec, request.spec, resolver_, ledger_, device_.info());
+  return explained;
 }
 
-std::optional<Failure> Placer::find_room(Held& held, const Request& request) {
-  if (demands_[held.spec].dedicated) return place_dedicated(held, request);
-  const std::optional<Placement> placement = pools_.allocate(request);
+std::optional<Failure> Placer::take_from_pool(Suballocation& request, const Request& wanted) {
+  const std::optional<Placement> placement = pools_.allocate(wanted);
   if (pools_.fault()) return pools_.fault();
   if (!placement) return pools_.refusal();
-  held.placement = *placement;
+  request.placement = *placement;
   return std::nullopt;
 }
 
-/// Dedicated memory names its resource, so here the handle comes first.
-std::optional<Failure> Placer::place_dedicated(Held& held, const Request& request) {
-  if (auto failure =
-          device_.has_handles() && held.handle == kNone ? create_handle(held) : std::nullopt)
-    return failure;
+std::optional<Failure> Placer::take_dedicated(Suballocation& request, const Request& wanted) {
+  // A dedicated allocation names its resource, so here the handle comes before the memory.
+  if (auto failure = has_handles_ ? binder_.create(request) : std::nullopt) return failure;
   const Outcome<BlockId> block =
-      ledger_.acquire(kNone, request.memory_type, request.size, held.handle);
+      ledger_.acquire(kNone, wanted.memory_type, wanted.size, request.handle);
   if (!block) return block.failure();
-  held.placement = {*block};
+  request.placement = {*block};
   return std::nullopt;
-}
-
-std::optional<Failure> Placer::create_handle(Held& held) {
-  const Outcome<ResourceId> handle =
-      handles_.create(demands_[held.spec].description, demands_.resource_of(held.spec));
-  if (!handle) return handle.failure();
-  held.handle = *handle;
-  return std::nullopt;
-}
-
-std::optional<Failure> Placer::bind(Held& held) {
-  if (held.handle == kNone) {
-    if (const auto cached = handles_.take(demands_[held.spec].description, held.placement)) {
-      held.handle = *cached;
-      return std::nullopt;
-    }
-    if (auto failure = create_handle(held)) return failure;
-  }
-  return device_.bind(held.handle, ledger_.find(held.placement.block)->memory,
-                      held.placement.offset);
 }
 
 std::optional<Failure> Placer::clear() {
   pools_.clear();
   handles_.clear();
   return pools_.fault();
-}
-
-void Placer::discard_handle(Held& held) {
-  if (held.handle != kNone) device_.destroy(std::exchange(held.handle, kNone));
 }
 
 }  // namespace vkpool

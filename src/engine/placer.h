@@ -1,122 +1,161 @@
 #pragma once
 
+#include <cassert>
 #include <optional>
 
+#include "engine/binder.h"
 #include "engine/checker.h"
-#include "engine/demands.h"
-#include "engine/handle_cache.h"
-#include "engine/ledger.h"
 #include "engine/pools.h"
 
 namespace vkpool {
 
-/// Takes one request at a time through policy, checker, device and ledger. A replay and an
-/// application's Pool both run on it.
+/// Owns the whole life of a request, in a replay and in an application's Pool alike: `allocate`,
+/// then `retire` when the program returns it, then `complete` when the device has finished with it.
 class Placer {
  public:
-  /// A request on its way: `place`, `bind` on a device with handles, `occupy`, `take_back`.
-  struct Held {
-    Placement placement;
-    /// Copied from its demand, which would be another cache miss at its return.
-    uint64_t live_bytes = 0;
-    uint64_t required_bytes = 0;
-    /// The demands must have resolved it.
+  struct Order {
+    /// It must have been resolved.
     uint32_t spec = 0;
-    ResourceId handle = kNone;
-    /// `kNone` for dedicated memory.
-    uint32_t pool = kNone;
-    /// It is in another heap than it preferred.
-    bool spilled = false;
+    /// Messages name the request by this.
+    uint32_t number = 0;
+    /// It comes after the warm-up.
+    bool steady = false;
+    /// If it is set, the request goes there and the policy is not asked.
+    const Placement* planned = nullptr;
   };
 
   Placer(const Specs& specs, const PolicyFactory& policy, Device& device, uint64_t budget,
          bool check, Checker::DescribeRequest describe);
 
-  /// With a `planned` place the policy is not asked, here or in `take_back`.
-  std::optional<Failure> place(Held& held, uint32_t number, const Placement* planned = nullptr);
-  std::optional<Failure> bind(Held& held);
-  void occupy(const Held& held, bool steady) {
-    ledger_.occupy(held.placement.block, held.live_bytes, held.required_bytes, steady);
+  /// Places, checks, binds and counts a request. On a device with handles, `prepare()` runs after
+  /// the bind and may fail too. After a failure the request is either empty or placed.
+  template <typename Prepare>
+  std::optional<Failure> allocate(Suballocation& request, const Order& order, Prepare prepare);
+  /// Its memory stays in use, and is counted as live, until `complete`.
+  void retire(Suballocation& request) {
+    if (request.state == Suballocation::State::placed) [[unlikely]]
+      count_as_live(request);
+    assert(request.state == Suballocation::State::live);
+    request.state = Suballocation::State::retired;
+    ++retired_requests_;
   }
-  /// This and `clear` give a policy's fault.
-  std::optional<Failure> take_back(Held& held, bool planned = false);
+  /// Gives its memory back to the policy. This and `clear` return the policy's fault, if any.
+  std::optional<Failure> complete(Suballocation& request);
   std::optional<Failure> clear();
-  /// Spec numbers start anew. The caller sets the spec of all that is held to `kNone`.
+
+  /// Destroys the handle of a request that is still there when the placer ends.
+  void abandon(Suballocation& request) { binder_.destroy(request); }
+  /// Starts the spec numbers anew. The caller sets the spec of every held request to `kNone`.
   void forget_specs() {
     handles_.clear();
-    demands_.forget();
+    resolver_.forget();
   }
-  /// For one that failed on its way, or is still live at the end.
-  void discard_handle(Held& held);
 
   Ledger& ledger() { return ledger_; }
   HandleCache& handles() { return handles_; }
-  Demands& demands() { return demands_; }
+  SpecResolver& resolver() { return resolver_; }
   Pools& pools() { return pools_; }
+  uint64_t retired_requests() const { return retired_requests_; }
   uint64_t fallback_requests() const { return fallback_requests_; }
   uint64_t peak_spilled_bytes() const { return peak_spilled_bytes_; }
 
  private:
-  std::optional<Failure> place_otherwise(Held& held, uint32_t number, const Placement* planned);
-  std::optional<Failure> check(Held& held, uint32_t number, const Request& request, uint32_t pool) {
-    held.pool = pool;
-    const Checker::Fault fault = checker_.place(number, request, pool, held.placement);
+  std::optional<Failure> place(Suballocation& request, const Order& order);
+  /// Serves a request that has a plan, or for which the driver requires dedicated memory.
+  std::optional<Failure> place_without_policy(Suballocation& request, const Order& order);
+  /// A request that only prefers its heap goes to the next best when that one is full.
+  std::optional<Failure> spill_or_explain(Suballocation& request, uint32_t number,
+                                          const Failure& refusal);
+  std::optional<Failure> take_from_pool(Suballocation& request, const Request& wanted);
+  std::optional<Failure> take_dedicated(Suballocation& request, const Request& wanted);
+  std::optional<Failure> check(Suballocation& request, uint32_t number, const Request& wanted,
+                               uint32_t pool) {
+    request.pool = pool;
+    const Checker::Fault fault = checker_.place(number, wanted, pool, request.placement);
     if (fault) [[unlikely]]
       return Failure{Status::corrupt, "illegal placement: " + *fault};
     return std::nullopt;
   }
-  std::optional<Failure> find_room(Held& held, const Request& request);
-  std::optional<Failure> place_elsewhere(Held& held, uint32_t number, const Failure& failure);
-  std::optional<Failure> place_dedicated(Held& held, const Request& request);
-  std::optional<Failure> create_handle(Held& held);
+  void count_as_live(Suballocation& request) {
+    ledger_.occupy(request.placement.block, request.live_bytes, request.required_bytes,
+                   request.steady);
+    request.state = Suballocation::State::live;
+  }
 
   const Specs& specs_;
   Device& device_;
+  const bool has_handles_;
+  uint64_t retired_requests_ = 0;
   uint64_t fallback_requests_ = 0;
   uint64_t spilled_bytes_ = 0;
   uint64_t peak_spilled_bytes_ = 0;
-  // In this order, so that pools go before handles and handles before their memory.
+  // The order matters: pools are destroyed before handles, and handles before their memory.
   Ledger ledger_;
   Checker checker_;
   HandleCache handles_;
-  Demands demands_;
+  SpecResolver resolver_;
+  Binder binder_;
   Pools pools_;
 };
 
-[[gnu::always_inline]] inline std::optional<Failure> Placer::place(Held& held, uint32_t number,
-                                                                   const Placement* planned) {
-  const Demand& demand = demands_[held.spec];
-  held.live_bytes = demand.live_bytes;
-  held.required_bytes = demand.request.size;
-  if (planned != nullptr || demand.dedicated) [[unlikely]]
-    return place_otherwise(held, number, planned);
-  const std::optional<Placement> placement = pools_.allocate(demand.request);
+template <typename Prepare>
+[[gnu::always_inline]] inline std::optional<Failure> Placer::allocate(Suballocation& request,
+                                                                      const Order& order,
+                                                                      Prepare prepare) {
+  assert(request.state == Suballocation::State::empty && request.handle == kNone);
+  if (auto failure = place(request, order)) [[unlikely]] {
+    binder_.destroy(request);
+    return failure;
+  }
+  if (has_handles_) {
+    request.state = Suballocation::State::placed;
+    if (auto failure = binder_.bind(request)) {
+      binder_.destroy(request);
+      return failure;
+    }
+    if (auto failure = prepare()) return failure;
+  }
+  count_as_live(request);
+  return std::nullopt;
+}
+
+[[gnu::always_inline]] inline std::optional<Failure> Placer::place(Suballocation& request,
+                                                                   const Order& order) {
+  const ResolvedSpec& resolved = resolver_[order.spec];
+  assert(resolved.description != kNone);
+  request.live_bytes = resolved.live_bytes;
+  request.required_bytes = resolved.request.size;
+  request.spec = order.spec;
+  request.steady = order.steady;
+  request.planned = order.planned != nullptr;
+  if (order.planned != nullptr || resolved.dedicated) [[unlikely]]
+    return place_without_policy(request, Order(order));
+  const std::optional<Placement> placement = pools_.allocate(resolved.request);
   if (pools_.fault()) [[unlikely]]
     return pools_.fault();
   if (!placement) [[unlikely]]
-    return place_elsewhere(held, number, pools_.refusal());
-  // By field: one wide load would have to wait for the policy's narrow stores.
-  held.placement = {placement->block, placement->offset, placement->token};
-  return check(held, number, demand.request, pools_.pool_for(demand.request));
+    return spill_or_explain(request, order.number, pools_.refusal());
+  // It is copied field by field, because one wide load would wait for the policy's narrow stores.
+  request.placement = {placement->block, placement->offset, placement->token};
+  return check(request, order.number, resolved.request, pools_.pool_for(resolved.request));
 }
 
-[[gnu::always_inline]] inline std::optional<Failure> Placer::take_back(Held& held, bool planned) {
-  if (held.spec == kNone) [[unlikely]]
-    discard_handle(held);
-  if (held.handle != kNone)
-    handles_.keep(demands_[held.spec].description, held.placement,
-                  std::exchange(held.handle, kNone));
-  if (held.spilled) [[unlikely]] {
-    spilled_bytes_ -= held.live_bytes;
-    held.spilled = false;
+[[gnu::always_inline]] inline std::optional<Failure> Placer::complete(Suballocation& request) {
+  assert(request.state == Suballocation::State::retired);
+  request.state = Suballocation::State::empty;
+  --retired_requests_;
+  binder_.recycle(request);
+  if (request.spilled) [[unlikely]] {
+    spilled_bytes_ -= request.live_bytes;
+    request.spilled = false;
   }
-  checker_.remove(held.placement);
-  ledger_.vacate(held.placement.block, held.live_bytes, held.required_bytes);
-  if (held.pool == kNone) [[unlikely]] {
-    handles_.evict(held.placement.block);
-    ledger_.release(held.placement.block);
-  } else if (!planned) {
-    pools_.deallocate(held.pool, held.placement);
+  checker_.remove(request.placement);
+  ledger_.vacate(request.placement.block, request.live_bytes, request.required_bytes);
+  if (request.pool == kNone) [[unlikely]] {
+    handles_.evict(request.placement.block);
+    ledger_.release(request.placement.block);
+  } else if (!request.planned) {
+    pools_.deallocate(request.pool, request.placement);
   }
   if (pools_.fault()) [[unlikely]]
     return pools_.fault();

@@ -60,7 +60,7 @@ class Pools::Pool final : public Backing {
   }
 
   void refuse(std::string reason) override {
-    owner_.refusal_ = {Status::out_of_memory, std::move(reason), "policy"};
+    owner_.refusal_ = Failure::refusal(Status::out_of_memory, RefusedBy::policy, std::move(reason));
   }
 
   const DeviceLimits& limits() const override { return owner_.device_.limits; }

@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "core/units.h"
 #include "device/memory_type.h"
+#include "engine/counting.h"
 
 namespace vkpool {
 namespace {
@@ -28,7 +29,7 @@ class RecordedHeaps {
   }
 
   void reserve(uint32_t reservation, uint64_t size) {
-    Block& block = blocks_[reservation];
+    Reservation& block = blocks_[reservation];
     if (block.spec != nullptr) choose_heap(block, *block.spec, size);
     uint64_t& peak = result_.figures.heaps[block.heap].peak_reserved_bytes;
     peak = std::max(peak, held_[block.heap] += size);
@@ -43,14 +44,14 @@ class RecordedHeaps {
   }
 
  private:
-  struct Block {
+  struct Reservation {
     const RequestSpec* spec = nullptr;
     uint32_t heap = 0;
     bool spilled = false;
   };
 
   /// As for a policy, but a block that fits nowhere stays in its first choice, and overfills it.
-  void choose_heap(Block& block, const RequestSpec& spec, uint64_t size) const {
+  void choose_heap(Reservation& block, const RequestSpec& spec, uint64_t size) const {
     const auto has_room = [&](uint32_t type) {
       const uint32_t heap = device_.types[type].heap;
       return held_[heap] + size <= device_.heaps[heap].size;
@@ -68,7 +69,7 @@ class RecordedHeaps {
   const DeviceInfo& device_;
   Result& result_;
   /// By reservation.
-  std::vector<Block> blocks_;
+  std::vector<Reservation> blocks_;
   /// By heap.
   std::vector<uint64_t> held_;
   uint64_t spilled_ = 0;
@@ -87,10 +88,7 @@ class RecordedRun {
     for (const Event& event : trace_.events) {
       if (options_.log != nullptr) ++options_.log->steps;
       if (event.op == Op::alloc) serve(event.subject);
-      if (event.op == Op::give_back) {
-        figures_.final_live_bytes -= trace_.spec_of(event.subject).bytes;
-        --figures_.final_live_requests;
-      }
+      if (event.op == Op::give_back) count_return(figures_, trace_.spec_of(event.subject).bytes);
       if ((event.op == Op::reserve || event.op == Op::release) && !change(event)) break;
     }
     result_.placed = false;
@@ -100,47 +98,36 @@ class RecordedRun {
  private:
   /// Memory is taken just before the request that needs it is recorded.
   void serve(uint32_t request) {
-    const uint64_t missed = std::exchange(just_reserved_, false) ? 1 : 0;
-    const uint64_t steady = request >= first_steady_ ? 1 : 0;
-    ++figures_.requests;
-    ++figures_.final_live_requests;
-    figures_.allocations += missed;
-    figures_.steady_requests += steady;
-    figures_.steady_allocations += steady * missed;
-    figures_.requested_bytes += trace_.spec_of(request).bytes;
-    figures_.final_live_bytes += trace_.spec_of(request).bytes;
-    figures_.peak_live_bytes = std::max(figures_.peak_live_bytes, figures_.final_live_bytes);
+    count_request(figures_, trace_.spec_of(request).bytes, std::exchange(just_reserved_, false),
+                  request >= first_steady_);
   }
 
   bool change(const Event& event) {
     const uint64_t size = trace_.reservations[event.subject];
     const bool acquired = event.op == Op::reserve;
-    uint64_t& reserved = figures_.final_reserved_bytes;
+    const uint64_t reserved = figures_.final_reserved_bytes;
     if (const uint64_t budget = options_.budget.value_or(kUnlimited);
         acquired && size > budget - reserved) {
-      result_.failure = {
-          Status::out_of_memory,
+      result_.failure = Failure::refusal(
+          Status::out_of_memory, RefusedBy::budget,
           fmt::format(
               "the program took {} more, which does not fit the budget of {}, with {} reserved",
-              format_exact_size(size), format_exact_size(budget), format_exact_size(reserved)),
-          "budget"};
+              format_exact_size(size), format_exact_size(budget), format_exact_size(reserved)));
       result_.failed_event = event.index;
       return false;
     }
     if (options_.log != nullptr)
       options_.log->changes.push_back(
           {size, options_.log->steps - 1, event.subject, kNone, acquired});
-    reserved = acquired ? reserved + size : reserved - size;
-    blocks_ = acquired ? blocks_ + 1 : blocks_ - 1;
-    if (heaps_ && acquired) heaps_->reserve(event.subject, size);
-    if (heaps_ && !acquired) heaps_->release(event.subject, size);
-    if (!acquired) return true;
-    just_reserved_ = true;
-    figures_.allocated_bytes += size;
-    figures_.peak_device_allocations = std::max(figures_.peak_device_allocations, blocks_);
-    if (reserved > figures_.peak_reserved_bytes)
-      std::tie(figures_.peak_reserved_bytes, figures_.peak_reserved_event) =
-          std::pair(reserved, event.index);
+    if (acquired) {
+      count_block(figures_, size, ++blocks_, event.index);
+      just_reserved_ = true;
+      if (heaps_) heaps_->reserve(event.subject, size);
+    } else {
+      count_release(figures_, size);
+      --blocks_;
+      if (heaps_) heaps_->release(event.subject, size);
+    }
     return true;
   }
 

@@ -20,14 +20,14 @@ std::string limits_side_by_side(const DeviceInfo& device, uint32_t type, const M
   return limits.size() < 2 ? "" : ". The limits in bytes: " + join(limits, "; ");
 }
 
-std::string choice_of_heap(const RequestSpec& wanted, uint32_t spec, const Demands& demands,
+std::string choice_of_heap(const RequestSpec& wanted, uint32_t spec, const SpecResolver& resolver,
                            const Ledger& ledger, const DeviceInfo& device) {
-  const Request& request = demands[spec].request;
+  const Request& request = resolver[spec].request;
   std::string text = fmt::format(
       ". Memory type {} is the first with {}", request.memory_type,
       format_flags(FlagSet::memory,
                    wanted.memory | (wanted.prefer & device.types[request.memory_type].flags)));
-  for (const uint32_t type : demands.other_types(spec, 0)) {
+  for (const uint32_t type : resolver.other_types(spec, 0)) {
     const MemoryUse use = ledger.memory_use(type);
     const uint32_t lacking = wanted.memory & ~device.types[type].flags;
     if (lacking == 0 || use.heap_size - use.heap_reserved < request.size) continue;
@@ -40,16 +40,17 @@ std::string choice_of_heap(const RequestSpec& wanted, uint32_t spec, const Deman
 }  // namespace
 
 std::string explain_refusal(const Failure& failure, const RequestSpec& wanted, uint32_t spec,
-                            const Demands& demands, const Ledger& ledger,
+                            const SpecResolver& resolver, const Ledger& ledger,
                             const DeviceInfo& device) {
-  const bool by_size = failure.limit == "maxMemoryAllocationSize";
-  if (!by_size && failure.limit != "heap" && failure.limit != "budget") return "";
-  const Request& request = demands[spec].request;
+  const RefusedBy refuser = failure.refused_by();
+  const bool by_size = refuser == RefusedBy::max_allocation_size;
+  if (!by_size && refuser != RefusedBy::heap && refuser != RefusedBy::budget) return "";
+  const Request& request = resolver[spec].request;
   std::string text;
   if (by_size && request.size <= device.limits.max_allocation_size)
     text = ". The request itself fits: the policy's block is too large";
-  if (failure.limit == "heap" && device.heaps.size() > 1)
-    text = choice_of_heap(wanted, spec, demands, ledger, device);
+  if (refuser == RefusedBy::heap && device.heaps.size() > 1)
+    text = choice_of_heap(wanted, spec, resolver, ledger, device);
   return text +
          limits_side_by_side(device, request.memory_type, ledger.memory_use(request.memory_type));
 }

@@ -17,8 +17,10 @@ namespace {
 
 /// Reading the clock costs more than most policy calls, so only a short trace is timed in full.
 uint32_t timing_weight(size_t position, size_t events) {
-  if (events <= 2'000) return 1;
-  return sample_weight(position, events <= 200'000 ? 4 : 6);
+  constexpr size_t kShortTrace = 2'000;
+  constexpr size_t kLongTrace = 200'000;
+  if (events <= kShortTrace) return 1;
+  return sample_weight(position, /*bits=*/events <= kLongTrace ? 4 : 6);
 }
 
 class Replay {
@@ -38,7 +40,7 @@ class Replay {
   Replay(const Replay&) = delete;
   Replay& operator=(const Replay&) = delete;
   ~Replay() {
-    for (Live& live : live_) placer_.discard_handle(live.held);
+    for (Live& live : live_) placer_.abandon(live.memory);
   }
 
   Result run() {
@@ -46,9 +48,9 @@ class Replay {
     const size_t between_progress = has_handles_ ? 32 : 65'536;
     size_t position = 0;
     size_t requests = 0;
-    if (!has_handles_) placer_.demands().resolve_all();
+    if (!has_handles_) placer_.resolver().resolve_all();
     if (options_.layout)
-      arenas_.emplace(trace_, options_.layout, placer_.demands(), device_.info());
+      arenas_.emplace(trace_, options_.layout, placer_.resolver(), device_.info());
     placer_.ledger().log_to(options_.log);
     for (const Event& event : trace_.events) {
       look_ahead(position, requests += event.op == Op::alloc ? 1 : 0);
@@ -61,7 +63,7 @@ class Replay {
     }
     placer_.pools().set_timing_weight(0);
     placer_.ledger().log_to(nullptr);
-    if (options_.log != nullptr) options_.log->demands = placer_.demands().all();
+    if (options_.log != nullptr) options_.log->resolved_specs = placer_.resolver().all();
     if (has_handles_) finish_on_device();
 
     result_.figures = placer_.ledger().figures();
@@ -76,9 +78,10 @@ class Replay {
 
  private:
   struct alignas(64) Live {
-    Placer::Held held;
+    Suballocation memory;
     uint32_t request = kNone;
   };
+  static_assert(sizeof(Live) == 64, "a live request must fit one cache line");
 
   /// Fetches what later events need. It has no branch on their kind, which would be guessed wrong
   /// half the time.
@@ -89,7 +92,7 @@ class Replay {
         position + kEventsAhead >= trace_.events.size())
       return;
     __builtin_prefetch(&live_[trace_.events[position + kEventsAhead].slot]);
-    __builtin_prefetch(&placer_.demands()[trace_.requests[requests + kRequestsAhead].spec]);
+    __builtin_prefetch(&placer_.resolver()[trace_.requests[requests + kRequestsAhead].spec]);
   }
 
   [[gnu::always_inline]] bool step(const Event& event) {
@@ -108,46 +111,48 @@ class Replay {
 
   [[gnu::always_inline]] bool serve(const Event& event) {
     Live& live = live_[event.slot];
-    Placer::Held& held = live.held;
-    held.spec = trace_.requests[event.subject].spec;
-    if (auto failure = placer_.demands().resolve(held.spec)) {
-      if (failure->limit == "image format") failure->message += " (-d sim takes any image)";
+    const uint32_t request = event.subject;
+    Placer::Order order{trace_.requests[request].spec, request, request >= first_steady_request_};
+    if (auto failure = placer_.resolver().resolve(order.spec)) {
+      if (failure->refused_by() == RefusedBy::image_format)
+        failure->message += " (-d sim takes any image)";
       return stop(event, *failure);
     }
-    if (const auto failure =
-            arenas_ ? place_as_planned(held, event.subject) : placer_.place(held, event.subject))
-      return stop(event, *failure);
-    if (has_handles_) {
-      auto failure = placer_.bind(held);
-      if (!failure) failure = contents_.hand_out(held.handle, event.subject, event.index);
-      if (failure) return stop(event, *failure);
+    if (arenas_) [[unlikely]] {
+      if (const auto failure = look_up_plan(order.spec, request)) return stop(event, *failure);
+      order.planned = &planned_;
     }
-    live.request = event.subject;
+    const auto fill = [&] { return contents_.hand_out(live.memory.handle, request, event.index); };
+    if (const auto failure = placer_.allocate(live.memory, order, fill))
+      return stop(event, *failure);
+    live.request = request;
     if (options_.log != nullptr) {
-      options_.log->placements.push_back({held.placement.offset, held.placement.block, held.pool});
+      const Placement& placement = live.memory.placement;
+      options_.log->placements.push_back({placement.offset, placement.block, live.memory.pool});
     }
-    placer_.occupy(held, event.subject >= first_steady_request_);
     return !has_handles_ || undamaged();
   }
 
-  std::optional<Failure> place_as_planned(Placer::Held& held, uint32_t request) {
-    if (auto failure = request == 0 ? arenas_->set_up(device_, placer_.ledger(), placer_.handles())
-                                    : std::nullopt)
-      return failure;
-    const Placement planned =
-        placer_.demands()[held.spec].dedicated ? Placement{} : arenas_->placement_of(request);
-    return placer_.place(held, request, &planned);
+  /// Sets `planned_`. The first request also allocates the arenas.
+  std::optional<Failure> look_up_plan(uint32_t spec, uint32_t request) {
+    if (request == 0) {
+      if (auto failure = arenas_->set_up(device_, placer_.ledger(), placer_.handles()))
+        return failure;
+    }
+    planned_ = placer_.resolver()[spec].dedicated ? Placement{} : arenas_->placement_of(request);
+    return std::nullopt;
   }
 
   [[gnu::always_inline]] bool take_back(const Event& event) {
     Live& live = live_[event.slot];
     if (has_handles_) {
-      if (auto failure = contents_.take_back(live.held.handle, live.request, event.index))
+      if (auto failure = contents_.take_back(live.memory.handle, live.request, event.index))
         return stop(event, *failure);
     }
     live.request = kNone;
-    if (const auto fault = placer_.take_back(live.held, arenas_.has_value()))
-      return stop(event, *fault);
+    // A trace has no fences, so the device has finished with whatever is returned.
+    placer_.retire(live.memory);
+    if (const auto fault = placer_.complete(live.memory)) return stop(event, *fault);
     return !has_handles_ || undamaged();
   }
 
@@ -157,7 +162,7 @@ class Replay {
     std::optional<Failure> failure;
     for (const Live& live : live_) {
       if (live.request == kNone || failure) continue;
-      failure = contents_.take_back(live.held.handle, live.request,
+      failure = contents_.take_back(live.memory.handle, live.request,
                                     result_.failure ? result_.failed_event : last_event);
     }
     if (!failure) failure = device_.finish();
@@ -193,6 +198,7 @@ class Replay {
   Placer placer_;
   Contents contents_;
   std::optional<Arenas> arenas_;
+  Placement planned_;
   std::vector<Live> live_;
   Result result_;
 };
@@ -211,14 +217,14 @@ Result replay(const Trace& trace, const PolicyFactory& policy, Device& device,
   return result;
 }
 
-std::vector<Demand> demands_on(Device& device, const Trace& trace) {
+std::vector<ResolvedSpec> resolve_specs(Device& device, const Trace& trace) {
   HandleCache handles(device);
-  Demands demands(trace, device.info(), handles);
+  SpecResolver resolver(trace, device.info(), handles);
   for (uint32_t request = 0; request < trace.requests.size(); ++request) {
-    if (const auto failure = demands.resolve(trace.requests[request].spec))
+    if (const auto failure = resolver.resolve(trace.requests[request].spec))
       fail("{}: {}", trace.describe_request(request), failure->message);
   }
-  return demands.all();
+  return resolver.all();
 }
 
 void describe_run_in(Result& result, const Trace& trace, const DeviceInfo& device,

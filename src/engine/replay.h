@@ -36,7 +36,7 @@ Result replay(const Trace& trace, const PolicyFactory& policy, Device& device,
               const ReplayOptions& options = {});
 
 /// What each spec comes to on the device. Throws an InputError for a request that it cannot meet.
-std::vector<Demand> demands_on(Device& device, const Trace& trace);
+std::vector<ResolvedSpec> resolve_specs(Device& device, const Trace& trace);
 
 /// Fills in the facts about the trace, the device and the options.
 void describe_run_in(Result& result, const Trace& trace, const DeviceInfo& device,

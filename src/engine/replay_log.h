@@ -4,7 +4,7 @@
 #include <deque>
 #include <vector>
 
-#include "engine/demands.h"
+#include "engine/spec_resolver.h"
 #include "trace/trace.h"
 
 namespace vkpool {
@@ -43,7 +43,7 @@ struct ReplayLog {
   /// By request, up to the one that failed.
   std::deque<Placed> placements;
   /// By spec.
-  std::vector<Demand> demands;
+  std::vector<ResolvedSpec> resolved_specs;
   /// The events that were begun, a failed one included.
   uint32_t steps = 0;
 

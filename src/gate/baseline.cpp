@@ -5,6 +5,8 @@
 #include <set>
 #include <tuple>
 
+#include "results/result_json.h"
+
 namespace vkpool {
 namespace {
 
@@ -47,38 +49,8 @@ Contributions read_contributions(const Json& summary, const std::string& key) {
   return all;
 }
 
-Figures read_figures(const Json& json) {
-  Figures figures{.requests = count_at(json, "requests"),
-                  .allocations = count_at(json, "allocations"),
-                  .peak_live_bytes = count_at(json, "peak_live_bytes"),
-                  .final_live_bytes = count_at(json, "final_live_bytes"),
-                  .peak_reserved_bytes = count_at(json, "peak_reserved_bytes"),
-                  .peak_device_allocations = count_at(json, "peak_device_allocations")};
-  if (figures.allocations > figures.requests) fail("it has more allocations than requests");
-  if (has_value(json, "steady_reuse_rate")) {
-    const Json& rate = json["steady_reuse_rate"];
-    if (!rate.is_number() || rate < 0 || rate > 1) fail("'steady_reuse_rate' must be from 0 to 1");
-    // A report has the rate alone. Rounding it down cannot fail a run that equals its limit.
-    figures.steady_requests = Ratio::kOne;
-    figures.steady_allocations =
-        Ratio::kOne - static_cast<uint64_t>(rate.get<double>() * Ratio::kOne);
-  }
-  if (json.contains("heaps")) {
-    for (const Json& heap : list_at(json, "heaps"))
-      figures.heaps.push_back({0, count_at(heap, "peak_reserved_bytes")});
-  }
-  return figures;
-}
-
 Measurement read_measurement(const Json& json) {
-  Measurement run{{text_at(json, "trace"), text_at(json, "policy"), text_at(json, "device")}};
-  Result& result = run.result;
-  if (const std::string status = text_at(json, "status"); status != to_string(Status::ok))
-    result.failure = {.message = status};
-  result.figures = read_figures(json);
-  result.budget_bytes = count_or_null(json, "budget_bytes");
-  result.half_precision = json.value("fp16", Json()) == true;
-  result.cut_short = json.value("cut_short", Json()) == true;
+  Measurement run{read_gated_result(json)};
   if (has_value(json, "summary")) {
     const Json& summary = object_at(json, "summary");
     run.warmup = count_at(summary, "warmup");
@@ -101,6 +73,17 @@ Measurement read_measurement(const Json& json) {
     run.widened_overhead = {static_cast<uint64_t>(std::ceil(overhead * Ratio::kOne)), Ratio::kOne};
   }
   return run;
+}
+
+/// Keeps the higher of every number, so that a tag is blamed only for more than it ever had.
+void keep_higher_throughout(const Json& old, Json& fresh) {
+  for (const auto& [key, value] : old.items()) {
+    if (value.is_object() && fresh.contains(key)) {
+      keep_higher_throughout(value, fresh[key]);
+    } else if (!fresh.contains(key) || (value.is_number() && value > fresh[key])) {
+      fresh[key] = value;
+    }
+  }
 }
 
 auto key_of(const Json& entry) {
@@ -174,13 +157,8 @@ Baseline read_baseline(const std::string& path) {
   });
 }
 
-Json baseline_entry(Json result, const Measurement& run) {
-  for (const char* key : {"timing", "driver", "handle_cache", "verification", "validation",
-                          "verified", "checked", "broken_limits"})
-    result.erase(key);
-  for (Json& heap : result["heaps"]) {
-    for (const char* key : {"driver_budget_bytes", "driver_peak_usage_bytes"}) heap.erase(key);
-  }
+Json baseline_entry(const Measurement& run) {
+  Json result = to_repeatable_json(run.result);
   const Summary& summary = run.summary.value();
   Json& json = result["summary"] = {
       {"warmup", run.warmup.value()},
@@ -194,6 +172,13 @@ Json baseline_entry(Json result, const Measurement& run) {
   write_contributions(summary.tags.largest(kBaselineTags), "tags", json);
   write_contributions(summary.shapes.largest(kBaselineShapes), "shapes", json);
   return result;
+}
+
+Json widen_entry(const Json& old, Json fresh) {
+  fresh = worse_of(old, std::move(fresh));
+  if (has_value(old, "summary")) keep_higher_throughout(old["summary"], fresh["summary"]);
+  fresh["widened_runs"] = count_or_null(old, "widened_runs").value_or(1) + 1;
+  return fresh;
 }
 
 std::string format_baseline(std::vector<Json> entries, std::vector<Json> devices, Json caveats) {

@@ -31,9 +31,11 @@ struct Baseline {
 /// Throws an InputError.
 Baseline read_baseline(const std::string& path);
 
-/// `result` is the run's entry in a report. This takes out what changes from run to run, and adds
-/// the largest tags and shapes.
-Json baseline_entry(Json result, const Measurement& run);
+/// Returns the run's result without what changes from run to run, and with its largest tags and
+/// shapes.
+Json baseline_entry(const Measurement& run);
+/// Returns `fresh` with the worse of each figure of the two entries.
+Json widen_entry(const Json& old, Json fresh);
 /// Sorted, with a line for each figure, tag and shape, so that a diff can be reviewed.
 std::string format_baseline(std::vector<Json> entries, std::vector<Json> devices, Json caveats);
 

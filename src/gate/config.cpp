@@ -5,7 +5,7 @@
 
 #include "core/json_file.h"
 #include "core/suggest.h"
-#include "core/system.h"
+#include "system/files.h"
 
 namespace vkpool {
 namespace {

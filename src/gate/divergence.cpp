@@ -28,7 +28,7 @@ bool ask_the_same(const Trace& a, uint32_t request_of_a, const Trace& b, uint32_
          same(a.images, first.image, b.images, second.image) && first == second;
 }
 
-Divergence::Side describe_demand(const Trace& trace, const Event* event) {
+Divergence::Side describe_event_request(const Trace& trace, const Event* event) {
   if (event == nullptr) return {std::nullopt, "has ended"};
   if (event->op == Op::clear) return {event->index, "clears the cache"};
   return {event->index, (event->op == Op::alloc ? "asks for " : "returns ") +
@@ -100,7 +100,8 @@ std::optional<Divergence> first_different_request(const Trace& before, const Tra
         first->subject == second->subject &&
         (first->op != Op::alloc || ask_the_same(before, first->subject, after, second->subject));
     if (!same)
-      return Divergence{"", describe_demand(before, first), describe_demand(after, second)};
+      return Divergence{"", describe_event_request(before, first),
+                        describe_event_request(after, second)};
   }
 }
 
@@ -113,7 +114,7 @@ std::optional<Divergence> first_different_action(const Trace& trace, const Repla
     first.advance(step);
     second.advance(step);
     if (first.acts_like(second, event, placements)) continue;
-    return Divergence{describe_demand(trace, &event).action, first.describe(event),
+    return Divergence{describe_event_request(trace, &event).action, first.describe(event),
                       second.describe(event)};
   }
   return std::nullopt;

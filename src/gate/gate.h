@@ -1,9 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "analysis/run.h"
 #include "gate/baseline.h"
 #include "gate/checks.h"
 #include "gate/config.h"
@@ -23,6 +25,17 @@ struct Problem {
   std::string policy;
   std::string device;
 };
+
+/// The ideal device goes without saying.
+inline std::string policy_on_device(const std::string& policy, const std::string& device) {
+  return device == "sim" ? policy : policy + " on " + device;
+}
+
+/// "gpt2-decode under bump", for a result or a problem.
+template <typename Subject>
+std::string describe_subject(const Subject& subject) {
+  return subject.trace + " under " + policy_on_device(subject.policy, subject.device);
+}
 
 /// One fresh run, judged.
 struct Judgement {
@@ -44,8 +57,14 @@ struct Judgement {
   bool newly_leaks() const;
 };
 
+struct Gate;
+
 struct GateReport {
   std::string baseline_path;
+  /// The judgements point into its baseline.
+  std::shared_ptr<const Gate> gate;
+  /// It has the same results as the judgements, in the same order.
+  RunReport run;
   std::vector<Judgement> judgements;
   /// Those of no one judgement.
   std::vector<Problem> problems;

@@ -14,7 +14,7 @@
 #include <cstring>
 #include <filesystem>
 
-#include "core/system.h"
+#include "system/files.h"
 #include "trace/event_text.h"
 #include "trace/recording.h"
 

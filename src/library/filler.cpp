@@ -17,22 +17,22 @@ std::optional<Filler::Ticket> Filler::submit(Resource resource, const Pattern& p
 }
 
 bool Filler::has_room() {
-  if (!painter_) painter_.emplace(host_.context(), [] {});
-  Batch& batch = painter_->batch();
+  if (!writer_) writer_.emplace(host_.context(), [] {});
+  Batch& batch = writer_->batch();
   if (batch.has_run(batch.submissions())) batch.finish();
   return batch.steps() < Batch::kMostSteps / 2;
 }
 
 std::optional<Filler::Ticket> Filler::record(Resource& resource, const Pattern& pattern) {
-  Batch& batch = painter_->batch();
+  Batch& batch = writer_->batch();
   try {
-    if (!painter_->write(resource, pattern)) return std::nullopt;
+    if (!writer_->write(resource, pattern)) return std::nullopt;
     batch.submit();
     return earlier_ + batch.submissions();
   } catch (const CallFailed&) {
     // A batch that failed halfway cannot be taken up again.
     earlier_ += batch.submissions();
-    painter_.reset();
+    writer_.reset();
     throw;
   }
 }
@@ -40,7 +40,7 @@ std::optional<Filler::Ticket> Filler::record(Resource& resource, const Pattern& 
 bool Filler::has_run(Ticket ticket) {
   if (ticket == 0) return true;
   const std::lock_guard lock(mutex_);
-  return ticket <= earlier_ || painter_->batch().has_run(ticket - earlier_);
+  return ticket <= earlier_ || writer_->batch().has_run(ticket - earlier_);
 }
 
 /// It polls, because another thread may reset the fence as soon as the lock is free.
@@ -52,7 +52,7 @@ void Filler::wait(Ticket ticket) {
 
 void Filler::finish() {
   std::unique_lock lock(mutex_);
-  const Ticket last = painter_ ? earlier_ + painter_->batch().submissions() : 0;
+  const Ticket last = writer_ ? earlier_ + writer_->batch().submissions() : 0;
   lock.unlock();
   wait(last);
 }

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "library/host.h"
-#include "vulkan/painter.h"
+#include "vulkan/pattern_writer.h"
 
 namespace vkpool {
 
@@ -30,8 +30,8 @@ class Filler {
 
   Host& host_;
   std::mutex mutex_;
-  std::optional<Painter> painter_;
-  /// The submissions of painters that failed and were replaced.
+  std::optional<PatternWriter> writer_;
+  /// The submissions of writers that failed and were replaced.
   Ticket earlier_ = 0;
 };
 

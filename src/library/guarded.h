@@ -3,7 +3,6 @@
 #include <new>
 
 #include "core/error.h"
-#include "vulkan/api.h"
 
 namespace vkpool {
 
@@ -17,7 +16,7 @@ Result guarded(Action action) {
   } catch (const DeviceError& error) {
     return Failure{Status::no_device, error.what()};
   } catch (const std::bad_alloc&) {
-    return Failure{Status::out_of_memory, "no host memory", "host"};
+    return Failure::refusal(Status::out_of_memory, RefusedBy::host, "no host memory");
   } catch (const std::exception& error) {
     return Failure{Status::bad_input, error.what()};
   } catch (...) {

@@ -1,7 +1,7 @@
 #include <mutex>
 
+#include "backend/backend.h"
 #include "library/guarded.h"
-#include "target/target.h"
 #include "trace/load.h"
 #include "vkpool/replay.h"
 
@@ -15,7 +15,7 @@ Replayed replay_named(const Trace& trace, const NamedPolicy& policy,
   std::unique_lock lock(own_instance, std::defer_lock);
   if (parse_device(settings.device).real) lock.lock();
   Result result =
-      Target({}, settings.device, settings.verify)
+      Backend({}, settings.device, settings.verify)
           .run(trace, policy, {settings.budget, settings.check, settings.verify, settings.warmup});
   return {std::move(result.figures), std::move(result.failure), result.failed_event,
           std::move(result.device)};

@@ -1,6 +1,7 @@
 #include "vkpool/pool.h"
 
 #include "core/image_format.h"
+#include "core/text.h"
 #include "library/guarded.h"
 #include "library/pool_state.h"
 #include "trace/limits.h"
@@ -70,7 +71,19 @@ Pool& Pool::operator=(Pool&& other) noexcept = default;
 Pool::~Pool() = default;
 
 Outcome<Pool> Pool::create(const PoolOptions& options) {
-  return guarded<Outcome<Pool>>([&] { return Pool(std::make_unique<PoolState>(options)); });
+  return guarded<Outcome<Pool>>([&] {
+    const NamedPolicy policy = parse_named_policy(options.policy);
+    if (!policy.factory.create)
+      fail("{} needs a whole trace; a pool takes an online policy", quote(options.policy));
+    return Pool(std::make_unique<PoolState>(options, policy));
+  });
+}
+
+Outcome<Pool> Pool::create(const PoolOptions& options, const PolicyFactory& policy) {
+  return guarded<Outcome<Pool>>([&] {
+    if (!policy.create) fail("the PolicyFactory has no `create`");
+    return Pool(std::make_unique<PoolState>(options, NamedPolicy{"a custom policy", policy}));
+  });
 }
 
 Outcome<Allocation> Pool::allocate(const BufferRequest& request) {

@@ -9,7 +9,6 @@
 #include "engine/contents.h"
 #include "engine/replay.h"
 #include "library/guarded.h"
-#include "target/target.h"
 
 namespace vkpool {
 namespace {
@@ -19,23 +18,16 @@ uint64_t next_pool_number() {
   return ++pools;
 }
 
-PolicyFactory online_policy(const std::string& text) {
-  NamedPolicy policy = parse_named_policy(text);
-  if (!policy.factory.create)
-    fail("{} needs a whole trace; a pool takes an online policy", quote(text));
-  return std::move(policy.factory);
-}
-
 }  // namespace
 
-PoolState::PoolState(const PoolOptions& options)
+PoolState::PoolState(const PoolOptions& options, const NamedPolicy& policy)
     : number_(next_pool_number()),
-      policy_(online_policy(options.policy)),
+      policy_(policy.factory),
       mutex_(policy_.serial ? serial_policy_mutex() : own_mutex_),
       host_(options),
       device_(VulkanDevice::borrow(host_.context())),
-      waiting_(host_.context()),
-      journal_(options.record, options.policy) {
+      deferred_(host_.context()),
+      recorder_(options.record, policy.name) {
   streams_.intern(0);
   placer_.emplace(specs_, policy_, *device_, options.budget.value_or(kUnlimited), options.check,
                   [](uint32_t request) { return fmt::format("id {}", request); });
@@ -45,7 +37,7 @@ PoolState::PoolState(const PoolOptions& options)
 PoolState::~PoolState() {
   filler_.reset();
   const std::lock_guard lock(mutex_);
-  for (auto& [id, live] : live_) placer_->discard_handle(live.held);
+  for (auto& [id, live] : live_) placer_->abandon(live.memory);
   placer_.reset();
 }
 
@@ -62,11 +54,11 @@ void PoolState::stop_on(const std::optional<Failure>& fault) {
 
 void PoolState::begin_event(const RawEvent& event) {
   placer_->ledger().begin_event(events_++);
-  journal_.add(event);
+  recorder_.add(event);
 }
 
 void PoolState::forget_specs() {
-  for (auto& [id, live] : live_) live.held.spec = kNone;
+  for (auto& [id, live] : live_) live.memory.spec = kNone;
   placer_->forget_specs();
   specs_ = {};
   spec_numbers_ = {};
@@ -95,7 +87,7 @@ Allocation PoolState::allocate(RawEvent event) {
   Allocation allocation = place(event);
   if (event.fill == Fill::none && !policy_.zeroes_memory) return allocation;
 
-  const Placer::Held& held = live_[allocation.id].held;
+  const Suballocation& held = live_[allocation.id].memory;
   const Pattern pattern = pattern_for(specs_.specs[held.spec]);
   const Resource resource = device_->resource(held.handle);
   lock.unlock();
@@ -109,52 +101,54 @@ Allocation PoolState::allocate(RawEvent event) {
 }
 
 Allocation PoolState::place(RawEvent& event) {
-  Live live{{.spec = intern(event)}};
-  take_back_ready();
-  // What the device cannot make at all is no demand on a pool, and stays out of the trace.
-  raise_any(placer_->demands().resolve(live.held.spec));
-  if (event.image != nullptr) event.size = placer_->demands()[live.held.spec].request.size;
+  const uint32_t spec = intern(event);
+  complete_ready();
+  // A resource that the device cannot make at all never reaches a pool, so it is not recorded.
+  raise_any(placer_->resolver().resolve(spec));
+  if (event.image != nullptr) event.size = placer_->resolver()[spec].request.size;
   const uint64_t id = event.id.number = ++requests_;
   const uint64_t reserved = placer_->ledger().reserved_bytes();
   placer_->ledger().begin_event(events_);
-  if (auto failure = placer_->place(live.held, static_cast<uint32_t>(id)))
-    refuse(live, std::move(*failure), placer_->ledger().reserved_bytes() < reserved);
-  ++events_;
-  journal_.add(event);
-  phases_ = std::max<uint64_t>(phases_, 1);
 
-  const std::optional<Failure> unbound = placer_->bind(live.held);
-  if (unbound) placer_->discard_handle(live.held);
-  placer_->occupy(live.held, phases_ > kDefaultWarmup);
-  live_.emplace(id, live);
-  try {
-    raise_any(unbound);
-    return describe(live, id);
-  } catch (const CallFailed&) {
-    take_back_once_filled(id);
-    throw;
-  }
+  Live live;
+  Allocation allocation;
+  const auto map = [&] {
+    return guarded<std::optional<Failure>>([&] {
+      allocation = describe(live, id);
+      return std::nullopt;
+    });
+  };
+  const std::optional<Failure> failure = placer_->allocate(
+      live.memory, {spec, static_cast<uint32_t>(id), phases_ > kDefaultWarmup}, map);
+  if (failure && live.memory.state == Suballocation::State::empty)
+    refuse(spec, *failure, placer_->ledger().reserved_bytes() < reserved);
+  ++events_;
+  recorder_.add(event);
+  phases_ = std::max<uint64_t>(phases_, 1);
+  Live& stored = live_.emplace(id, live).first->second;
+  if (!failure) return allocation;
+  // The policy has served it, so the trace shows a request that is returned at once.
+  placer_->retire(stored.memory);
+  complete_once_filled(id);
+  throw CallFailed(*failure);
 }
 
-void PoolState::refuse(Live& live, Failure failure, bool cleared) {
-  placer_->discard_handle(live.held);
-  begin_event(
-      {.op = RawOp::uncounted, .size = specs_.specs[live.held.spec].bytes, .name = kRefusedReason});
-  // The nearest that a trace can say to what the policy gave up as it tried.
+void PoolState::refuse(uint32_t spec, Failure failure, bool cleared) {
+  begin_event({.op = RawOp::uncounted, .size = specs_.specs[spec].bytes, .name = kRefusedReason});
+  // A trace cannot say which blocks the policy released as it tried, and a clear is the nearest.
   if (cleared) begin_event({RawOp::clear});
-  failure.message =
-      fmt::format("{}: {}", specs_.describe(specs_.specs[live.held.spec]), failure.message);
+  failure.message = fmt::format("{}: {}", specs_.describe(specs_.specs[spec]), failure.message);
   if (is_fatal(failure.status)) ended_by_ = failure;
-  if (waiting() > 0) {
+  if (const uint64_t waiting = placer_->retired_requests(); waiting > 0) {
     failure.message += fmt::format(". {} still waiting for the device; wait, and ask again",
-                                   format_counted(waiting(), "return"));
+                                   format_counted(waiting, "return"));
   }
   throw CallFailed(std::move(failure));
 }
 
 Allocation PoolState::describe(const Live& live, uint64_t id) {
-  const RequestSpec& spec = specs_.specs[live.held.spec];
-  const Resource& resource = device_->resource(live.held.handle);
+  const RequestSpec& spec = specs_.specs[live.memory.spec];
+  const Resource& resource = device_->resource(live.memory.handle);
   Allocation allocation{.buffer = resource.buffer,
                         .image = resource.image,
                         .memory = resource.memory,
@@ -166,7 +160,7 @@ Allocation PoolState::describe(const Live& live, uint64_t id) {
   const uint32_t flags = device_->info().types[resource.memory_type].flags;
   if (((spec.memory | spec.prefer) & flags & memory_flag::kHostVisible) != 0)
     allocation.mapped =
-        device_->map(placer_->ledger().find(live.held.placement.block)->memory) + resource.offset;
+        device_->map(placer_->ledger().find(live.memory.placement.block)->memory) + resource.offset;
   return allocation;
 }
 
@@ -194,7 +188,7 @@ PoolState::Live& PoolState::find(const Allocation& allocation) {
   if (allocation.pool != number_)
     fail("this Allocation belongs to another pool, perhaps on another device; give it to that one");
   const auto found = live_.find(allocation.id);
-  if (found == live_.end() || found->second.leaving)
+  if (found == live_.end() || found->second.memory.state != Suballocation::State::live)
     fail("allocation {} has already been given back", allocation.id);
   return found->second;
 }
@@ -204,43 +198,43 @@ void PoolState::give_back(const Allocation& allocation, const After& after) {
   Live& live = find(allocation);
   const bool waits = after.fence != VK_NULL_HANDLE || after.timeline != VK_NULL_HANDLE;
   if (!waits && after.value != 0) fail("the return has a timeline value, but no semaphore");
-  if (waits) waiting_.add(after, allocation.id);
-  live.leaving = true;
-  if (!waits) take_back_once_filled(allocation.id);
+  if (waits) deferred_.add(after, allocation.id);
+  placer_->retire(live.memory);
+  if (!waits) complete_once_filled(allocation.id);
 }
 
-void PoolState::take_back_once_filled(uint64_t id) {
+void PoolState::complete_once_filled(uint64_t id) {
   if (const Filler::Ticket fill = live_[id].fill; !filler_->has_run(fill)) {
     being_filled_.emplace(fill, id);
     return;
   }
   Live live = live_.extract(id).mapped();
   begin_event({RawOp::give_back, {id}});
-  stop_on(placer_->take_back(live.held));
+  stop_on(placer_->complete(live.memory));
 }
 
-void PoolState::take_back_ready() {
+void PoolState::complete_ready() {
   while (!being_filled_.empty() && filler_->has_run(being_filled_.begin()->first))
-    take_back_once_filled(being_filled_.extract(being_filled_.begin()).mapped());
-  for (const uint64_t id : waiting_.take_ready()) take_back_once_filled(id);
+    complete_once_filled(being_filled_.extract(being_filled_.begin()).mapped());
+  for (const uint64_t id : deferred_.take_ready()) complete_once_filled(id);
 }
 
 uint64_t PoolState::collect() {
   const std::unique_lock lock = lock_usable();
-  take_back_ready();
-  return waiting();
+  complete_ready();
+  return placer_->retired_requests();
 }
 
 void PoolState::clear() {
   const std::unique_lock lock = lock_usable();
-  take_back_ready();
+  complete_ready();
   begin_event({RawOp::clear});
   stop_on(placer_->clear());
 }
 
 void PoolState::synchronise(const Allocation& allocation, bool to_device) {
   const std::unique_lock lock = lock_usable();
-  const Placer::Held& held = find(allocation).held;
+  const Suballocation& held = find(allocation).memory;
   if (allocation.mapped == nullptr)
     fail("this Allocation is not mapped; ask for host-visible memory");
   const Resource& resource = device_->resource(held.handle);
@@ -271,7 +265,7 @@ Figures PoolState::statistics() {
 
 void PoolState::end_recording() {
   const std::lock_guard lock(mutex_);
-  if (const std::string& error = journal_.end(); !error.empty()) throw InputError(error);
+  if (const std::string& error = recorder_.end(); !error.empty()) throw InputError(error);
 }
 
 }  // namespace vkpool

@@ -4,10 +4,11 @@
 
 #include <mutex>
 
+#include "backend/named_policy.h"
 #include "engine/placer.h"
+#include "library/deferred_returns.h"
 #include "library/filler.h"
-#include "library/journal.h"
-#include "library/waiting.h"
+#include "library/pool_recorder.h"
 #include "vulkan/vulkan_device.h"
 
 namespace vkpool {
@@ -16,7 +17,7 @@ namespace vkpool {
 /// figures. Its methods throw.
 class PoolState {
  public:
-  explicit PoolState(const PoolOptions& options);
+  PoolState(const PoolOptions& options, const NamedPolicy& policy);
   PoolState(const PoolState&) = delete;
   PoolState& operator=(const PoolState&) = delete;
   ~PoolState();
@@ -33,10 +34,8 @@ class PoolState {
 
  private:
   struct Live {
-    Placer::Held held;
+    Suballocation memory;
     Filler::Ticket fill = 0;
-    /// It has been given back, and waits.
-    bool leaving = false;
   };
 
   /// Also throws what has ended the pool's use, if anything has.
@@ -44,13 +43,12 @@ class PoolState {
   void forget_specs();
   uint32_t intern(const RawEvent& event);
   Allocation place(RawEvent& event);
-  [[noreturn]] void refuse(Live& live, Failure failure, bool cleared);
+  [[noreturn]] void refuse(uint32_t spec, Failure failure, bool cleared);
   Allocation describe(const Live& live, uint64_t id);
   void fill(Allocation& allocation, const Resource& resource, const Pattern& pattern, bool asked);
   Live& find(const Allocation& allocation);
-  void take_back_once_filled(uint64_t id);
-  uint64_t waiting() const { return waiting_.size() + being_filled_.size(); }
-  void take_back_ready();
+  void complete_once_filled(uint64_t id);
+  void complete_ready();
   void begin_event(const RawEvent& event);
   void stop_on(const std::optional<Failure>& fault);
 
@@ -67,7 +65,7 @@ class PoolState {
   Interner<uint64_t> streams_;
   std::optional<Placer> placer_;
   std::optional<Filler> filler_;
-  Waiting waiting_;
+  DeferredReturns deferred_;
   /// Returns that wait only for their own fill.
   absl::btree_multimap<Filler::Ticket, uint64_t> being_filled_;
   absl::flat_hash_map<uint64_t, Live> live_;
@@ -76,7 +74,7 @@ class PoolState {
   uint32_t events_ = 0;
   /// A policy's fault or a lost device.
   std::optional<Failure> ended_by_;
-  Journal journal_;
+  PoolRecorder recorder_;
 };
 
 }  // namespace vkpool

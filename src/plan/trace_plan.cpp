@@ -10,7 +10,8 @@ namespace {
 
 constexpr uint32_t kMemoryTypes = 32;
 
-std::vector<Buffer> buffers_of(const Trace& trace, const std::vector<Demand>& demands) {
+std::vector<Buffer> buffers_of(const Trace& trace,
+                               const std::vector<ResolvedSpec>& resolved_specs) {
   std::vector<Buffer> buffers(trace.requests.size());
   absl::flat_hash_map<std::string, uint32_t> uses;
   uint32_t next_own_arena = kMemoryTypes;
@@ -18,7 +19,7 @@ std::vector<Buffer> buffers_of(const Trace& trace, const std::vector<Demand>& de
     if (event.op == Op::give_back) buffers[event.subject].upper = event.index;
     if (event.op != Op::alloc) continue;
     const TraceRequest& asked = trace.requests[event.subject];
-    const Demand& demand = demands[asked.spec];
+    const ResolvedSpec& resolved = resolved_specs[asked.spec];
     // A trace may use an id again, and a plan may not.
     std::string id = trace.id_text(asked.id);
     for (uint32_t use = 0; (use = ++uses[id]) > 1;) id += fmt::format("#{}", use);
@@ -26,9 +27,9 @@ std::vector<Buffer> buffers_of(const Trace& trace, const std::vector<Demand>& de
         .id = std::move(id),
         .lower = event.index,
         .upper = trace.event_count,
-        .size = demand.request.size,
-        .alignment = demand.request.alignment,
-        .arena = demand.dedicated ? next_own_arena++ : demand.request.memory_type,
+        .size = resolved.request.size,
+        .alignment = resolved.request.alignment,
+        .arena = resolved.dedicated ? next_own_arena++ : resolved.request.memory_type,
         .line = asked.line};
   }
   return buffers;
@@ -86,14 +87,16 @@ void drop_empty_arenas(Plan& plan) {
 
 }  // namespace
 
-Plan plan_trace(const Trace& trace, const std::vector<Demand>& demands, const DeviceInfo& device,
-                PlanOptions options) {
+Plan plan_trace(const Trace& trace, const std::vector<ResolvedSpec>& resolved_specs,
+                const DeviceInfo& device, PlanOptions options) {
   options.largest_arena = device.limits.max_allocation_size;
-  std::vector<Buffer> buffers = buffers_of(trace, demands);
+  std::vector<Buffer> buffers = buffers_of(trace, resolved_specs);
   round_sizes(buffers, options.largest_arena);
   auto unpadded = give_whole_pages(
       buffers,
-      [&](size_t request) { return demands[trace.requests[request].spec].request.optimal_image; },
+      [&](size_t request) {
+        return resolved_specs[trace.requests[request].spec].request.optimal_image;
+      },
       device.limits.granularity);
   Plan plan = make_plan(std::move(buffers), options);
   drop_empty_arenas(plan);
@@ -107,8 +110,9 @@ std::optional<uint32_t> memory_type_of(const Plan::Arena& arena) {
 }
 
 MakeLayout planned_layout(uint64_t steps) {
-  return [steps](const Trace& trace, const std::vector<Demand>& demands, const DeviceInfo& device) {
-    const Plan plan = plan_trace(trace, demands, device, {.steps = steps});
+  return [steps](const Trace& trace, const std::vector<ResolvedSpec>& resolved_specs,
+                 const DeviceInfo& device) {
+    const Plan plan = plan_trace(trace, resolved_specs, device, {.steps = steps});
     Layout layout{.lower_bound = plan.bound, .optimal = plan.is_optimal()};
     for (const Plan::Arena& arena : plan.arenas)
       layout.arenas.push_back({memory_type_of(arena) ? arena.size : 0, arena.group});

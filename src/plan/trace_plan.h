@@ -18,8 +18,8 @@ inline constexpr std::array kPlannedOptions{OptionSpec{
     "steps", OptionType::count, "50000", "the most work on the plan; the same on every machine"}};
 
 /// It has a buffer for each request, in their order. Times are events.
-Plan plan_trace(const Trace& trace, const std::vector<Demand>& demands, const DeviceInfo& device,
-                PlanOptions options);
+Plan plan_trace(const Trace& trace, const std::vector<ResolvedSpec>& resolved_specs,
+                const DeviceInfo& device, PlanOptions options);
 
 /// Nothing for the arena of a request that the driver wants in memory of its own.
 std::optional<uint32_t> memory_type_of(const Plan::Arena& arena);

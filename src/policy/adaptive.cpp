@@ -1,6 +1,7 @@
 // vkpool's own policy. docs/adaptive.md explains each rule, and where it loses.
 
 #include <array>
+#include <cassert>
 
 #include "core/error.h"
 #include "policy/conventions.h"
@@ -14,6 +15,39 @@ namespace {
 
 constexpr uint32_t kSmall = 0;
 constexpr uint32_t kLarge = 1;
+
+/// A ratio of whole numbers. It divides first, so it cannot overflow.
+struct Factor {
+  uint64_t numerator;
+  uint64_t denominator;
+
+  constexpr uint64_t of(uint64_t bytes) const { return bytes / denominator * numerator; }
+};
+
+// These values were found by a search over the bundled traces. None is derived.
+
+/// A request is small below the larger of these shares of the peak and of `min_block`.
+constexpr Factor kSmallShareOfPeak{1, 100};
+constexpr Factor kSmallShareOfMinBlock{1, 6};
+/// A block for small or for large requests has this share of what `growth` gives.
+constexpr Factor kSmallBlockGrowth{3, 3};
+constexpr Factor kLargeBlockGrowth{2, 3};
+
+/// A long-lived request avoids a block that is above this share of the peak,
+constexpr Factor kLargeBlockShareOfPeak{1, 14};
+/// that would still be filled to less than this,
+constexpr Factor kMostlyEmpty{3, 8};
+/// and for which a new block of less than this share of its size would do instead.
+constexpr Factor kCheapReplacement{4, 9};
+/// It stops avoiding blocks once this share of all released bytes is above the peak.
+constexpr Factor kChurnLimit{3, 5};
+
+/// Blocks are released to make room until they add up to this many times the peak.
+constexpr uint64_t kReleaseAllowance = 2;
+/// A growing request's block is larger by this share of all released bytes,
+constexpr Factor kGrowthPerReleasedByte{1, 10};
+/// or by this share of the request for each percent of the allowance that is spent.
+constexpr Factor kHeadroomPerSpentPercent{1, 144};
 
 /// Holes by size class: for small and for large requests, each in blocks in use and in empty ones.
 class ByGroup {
@@ -39,13 +73,13 @@ class ByGroup {
   std::array<ByClass, 4> lists_;
 };
 
-/// Learns the program's loop from its rhythm. A site stands for one place in that loop: the number
-/// of live requests, with the order of the last few requests and returns. Unlike a size, that stays
-/// the same when a batch or a sequence grows.
-class Rhythm {
+/// Learns the program's loop from the order of its requests and returns. A site stands for one
+/// place in that loop: the number of live requests, with the order of the last few requests and
+/// returns. Unlike a size, that stays the same when a batch or a sequence grows.
+class LifetimePredictor {
  public:
   /// What a request's site says of it.
-  struct Forecast {
+  struct Prediction {
     /// It will outlive the next few requests, or nothing is known.
     bool long_lived = false;
     /// Larger than ever before here, by a little or for the fourth time in a row, as a cache is
@@ -57,7 +91,7 @@ class Rhythm {
     uint32_t ticket = 0;
   };
 
-  Forecast begin(uint64_t size) {
+  Prediction begin(uint64_t size) {
     ++requests_;
     live_bytes_ += size;
     history_ = history_ << 1 | 1;
@@ -67,16 +101,18 @@ class Rhythm {
     Site& site = sites_[number];
     site.least_live = std::min(site.least_live, live_bytes_);
     site.most_live = std::max(site.most_live, live_bytes_);
-    if (site.most_live - live_bytes_ <= (site.most_live - site.least_live) / 16)
+    if (site.most_live - live_bytes_ <= kNearRecord.of(site.most_live - site.least_live))
       record_until_ = requests_ + kRecordSpan;
     const uint64_t largest = std::exchange(site.largest, std::max(site.largest, size));
     if (size != largest && largest != 0) site.records = size > largest ? site.records + 1 : 0;
-    return {!std::exchange(site.short_lived, false),
-            size > largest && (size - largest < largest / 64 || site.records >= 4),
-            requests_ <= record_until_, static_cast<uint32_t>(requests_ << kSiteBits | number)};
+    return {
+        !std::exchange(site.short_lived, false),
+        size > largest && (size - largest < kSmallStep.of(largest) || site.records >= kRisesInARow),
+        requests_ <= record_until_, static_cast<uint32_t>(requests_ << kSiteBits | number)};
   }
 
   void end(uint32_t ticket, uint64_t size) {
+    assert(live_count_ > 0 && live_bytes_ >= size);
     --live_count_;
     live_bytes_ -= size;
     history_ <<= 1;
@@ -90,7 +126,12 @@ class Rhythm {
  private:
   static constexpr int kSiteBits = 13;
   static constexpr int kHistoryBits = 7;
-  // Both in requests.
+  /// Live bytes are near a site's record within this share of the range that it has seen.
+  static constexpr Factor kNearRecord{1, 16};
+  /// A size is growing if it rises by less than this, or this many times in a row.
+  static constexpr Factor kSmallStep{1, 64};
+  static constexpr uint32_t kRisesInARow = 4;
+  // These two count requests.
   static constexpr uint64_t kRecordSpan = 4;
   static constexpr uint32_t kShortLife = 16;
 
@@ -123,21 +164,21 @@ class Adaptive final : public Policy {
   std::optional<Placement> allocate(const Request& request) override {
     const uint64_t size = align_up(request.size, ByClass::kGrain);
     if (request.separate || size > backing_.limits().max_allocation_size) [[unlikely]]
-      return place_apart(request);
+      return place_in_dedicated_block(request);
     const Want want{size, request.alignment, size < small_below_ ? kSmall : kLarge,
-                    rhythm_.begin(size)};
-    RangeId hole = find(want, want.forecast.long_lived && want.forecast.near_record);
+                    predictor_.begin(size)};
+    RangeId hole = find(want, want.prediction.long_lived && want.prediction.near_record);
     if (hole == kNone) [[unlikely]] {
       hole = make_room(want);
       if (hole == kNone) {
-        rhythm_.end(want.forecast.ticket, size);
+        predictor_.end(want.prediction.ticket, size);
         return std::nullopt;
       }
     }
     const RangeId id = holes_.take(hole, size, holes_[hole].padding_for(want.alignment));
     used_[holes_[id].block] += size;
     return Placement{holes_[id].block, holes_[id].offset,
-                     uint64_t{id} << 32 | want.forecast.ticket};
+                     uint64_t{id} << 32 | want.prediction.ticket};
   }
 
   void deallocate(const Placement& placement) override {
@@ -146,7 +187,8 @@ class Adaptive final : public Policy {
       return;
     }
     const auto id = static_cast<RangeId>(placement.token >> 32);
-    rhythm_.end(static_cast<uint32_t>(placement.token), holes_[id].size);
+    predictor_.end(static_cast<uint32_t>(placement.token), holes_[id].size);
+    assert(used_[placement.block] >= holes_[id].size);
     used_[placement.block] -= holes_[id].size;
     holes_.give_back(id);
   }
@@ -165,14 +207,15 @@ class Adaptive final : public Policy {
     uint64_t size;
     uint64_t alignment;
     uint32_t group;
-    Rhythm::Forecast forecast;
+    LifetimePredictor::Prediction prediction;
   };
 
-  /// Its own group before the other, and in each a block in use before an empty one.
-  RangeId find(const Want& want, bool wary) const {
+  /// Tries the request's own group before the other, and in each a block in use before an empty
+  /// one.
+  RangeId find(const Want& want, bool avoid_pinning) const {
     const auto fit = [&](const ByClass& list, uint64_t alignment) {
       const RangeId hole = list.find<kTries>(holes_.ranges(), want.size, alignment);
-      return hole != kNone && wary && would_pin(want, holes_[hole].block) ? kNone : hole;
+      return hole != kNone && avoid_pinning && would_pin(want, holes_[hole].block) ? kNone : hole;
     };
     for (const uint32_t group : {want.group, kSmall + kLarge - want.group}) {
       RangeId hole = fit(holes_.index().holes(group), want.alignment);
@@ -182,35 +225,39 @@ class Adaptive final : public Policy {
     return kNone;
   }
 
-  /// It would keep a large block that is mostly empty from being released, and a miss is
-  /// affordable.
+  /// Returns true if the request would keep a large, mostly empty block from being released, and
+  /// the policy can afford a miss instead.
   bool would_pin(const Want& want, BlockId block) const {
     const uint64_t size = holes_.block(block).size;
-    return size > peak_ / 14 && (used_[block] == 0 || used_[block] + want.size < size / 8 * 3) &&
-           size / 9 * 4 > block_size_for_growth(want) && !churned() &&
-           blocks_made_ < kFirstMisses + misses_.of(rhythm_.requests());
+    return size > kLargeBlockShareOfPeak.of(peak_) &&
+           (used_[block] == 0 || used_[block] + want.size < kMostlyEmpty.of(size)) &&
+           kCheapReplacement.of(size) > block_size_for_growth(want) && !churned() &&
+           blocks_made_ < kFirstMisses + misses_.of(predictor_.requests());
   }
 
-  bool churned() const { return released_ / 5 * 3 > peak_; }
+  bool churned() const { return kChurnLimit.of(released_) > peak_; }
 
   uint64_t block_size_for_growth(const Want& want) const {
-    const uint64_t usual =
-        std::max(min_block_, growth_.of(peak_) / 3 * (want.group == kSmall ? 3 : 2));
+    const uint64_t usual = std::max(
+        min_block_,
+        (want.group == kSmall ? kSmallBlockGrowth : kLargeBlockGrowth).of(growth_.of(peak_)));
     // More of the same size tend to follow, and then leave no tail.
     uint64_t size = (usual + want.size / 2) / want.size * want.size;
-    if (want.forecast.growing) {
+    if (want.prediction.growing) {
       // Only geometric growth lasts, so the steps widen as the allowance for releases runs down.
-      const uint64_t spent_percent = released_ / (peak_ / 50 + 1);
-      size = std::max(usual + released_ / 10,
-                      want.size + headroom_.of(want.size) + want.size / 144 * spent_percent);
+      const uint64_t spent_percent = released_ / (peak_ / (100 / kReleaseAllowance) + 1);
+      size = std::max(usual + kGrowthPerReleasedByte.of(released_),
+                      want.size + headroom_.of(want.size) +
+                          kHeadroomPerSpentPercent.of(want.size) * spent_percent);
     }
     return block_size_for(backing_, size, want.size);
   }
 
   /// Stopping at twice the peak keeps all that is ever allocated within three times the peak.
-  void trade_in_for(uint64_t size) {
+  void release_to_make_room(uint64_t size) {
     for (RangeId hole = smallest_empty();
-         hole != kNone && reserved_ + size > peak_ && (released_ + holes_[hole].size) / 2 <= peak_;
+         hole != kNone && reserved_ + size > peak_ &&
+         (released_ + holes_[hole].size) / kReleaseAllowance <= peak_;
          hole = smallest_empty()) {
       released_ += holes_[hole].size;
       release(hole);
@@ -219,9 +266,9 @@ class Adaptive final : public Policy {
 
   RangeId make_room(const Want& want) {
     const uint64_t size = block_size_for_growth(want);
-    trade_in_for(size);
+    release_to_make_room(size);
     RangeId hole = grow(size, want.group);
-    if (hole == kNone) hole = find(want, /*wary=*/false);
+    if (hole == kNone) hole = find(want, /*avoid_pinning=*/false);
     if (hole != kNone) return hole;
     clear();
     backing_.clear_other_pools();
@@ -231,8 +278,8 @@ class Adaptive final : public Policy {
     }
   }
 
-  std::optional<Placement> place_apart(const Request& request) {
-    trade_in_for(request.size);
+  std::optional<Placement> place_in_dedicated_block(const Request& request) {
+    release_to_make_room(request.size);
     const auto placement = retry_after_trim(backing_, *this, /*trim=*/true,
                                             [&] { return place_in_own_block(backing_, request); });
     if (!placement) return std::nullopt;
@@ -253,10 +300,11 @@ class Adaptive final : public Policy {
   void count_reserved(uint64_t size) {
     reserved_ += size;
     peak_ = std::max(peak_, reserved_);
-    small_below_ = std::max(peak_ / 100, min_block_ / 6);
+    small_below_ = std::max(kSmallShareOfPeak.of(peak_), kSmallShareOfMinBlock.of(min_block_));
   }
 
   void release(RangeId hole) {
+    assert(holes_[hole].is_whole_block() && used_[holes_[hole].block] == 0);
     reserved_ -= holes_[hole].size;
     holes_.release(hole);
   }
@@ -274,15 +322,15 @@ class Adaptive final : public Policy {
   Ratio growth_;
   Ratio headroom_;
   Ratio misses_;
-  /// By block.
+  /// It holds the bytes in use in each block.
   std::vector<uint64_t> used_;
-  uint64_t small_below_ = min_block_ / 6;
+  uint64_t small_below_ = kSmallShareOfMinBlock.of(min_block_);
   uint64_t reserved_ = 0;
   uint64_t peak_ = 0;
-  /// To make room; what `clear` releases is the program's choice.
+  /// It counts only what was released to make room, because a `clear` is the program's choice.
   uint64_t released_ = 0;
   uint64_t blocks_made_ = 0;
-  Rhythm rhythm_;
+  LifetimePredictor predictor_;
 };
 
 PolicyFactory configure_adaptive(const Options& options) {

@@ -26,7 +26,7 @@ class Buddy final : public Policy {
 
   void deallocate(const Placement& placement) override {
     if (release_own_block(backing_, placement)) return;
-    const Block& block = blocks_[placement.block];
+    const BuddyTree& block = blocks_[placement.block];
     uint64_t size = placement.token;
     uint64_t offset = placement.offset;
     for (; size < block.size && free_.erase({size, block.serial, offset ^ size}) == 1; size *= 2)
@@ -43,7 +43,7 @@ class Buddy final : public Policy {
   }
 
  private:
-  struct Block {
+  struct BuddyTree {
     uint64_t size = 0;
     uint64_t serial = 0;
   };
@@ -71,7 +71,7 @@ class Buddy final : public Policy {
   Backing& backing_;
   uint64_t block_size_;
   bool trim_;
-  std::vector<Block> blocks_;
+  std::vector<BuddyTree> blocks_;
   uint64_t blocks_made_ = 0;
   /// By size, then the block's age, then offset.
   absl::btree_map<std::tuple<uint64_t, uint64_t, uint64_t>, BlockId> free_;

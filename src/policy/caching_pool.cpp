@@ -22,7 +22,7 @@ std::optional<Placement> CachingPool::allocate(const Request& request) {
 
 void CachingPool::deallocate(const Placement& placement) {
   const BlockId id = placement.block;
-  Block& block = blocks_[id];
+  CachedBlock& block = blocks_[id];
   // A block that could never fit must not push the others out first.
   if (block.size > max_cached_) {
     backing_.release(id);

@@ -30,7 +30,7 @@ class CachingPool : public Policy {
   void clear() final;
 
  protected:
-  struct Block {
+  struct CachedBlock {
     uint64_t size = 0;
     /// Rises with every return; 0 while it is in use.
     uint64_t returned_at = 0;
@@ -42,11 +42,11 @@ class CachingPool : public Policy {
 
   /// Removes and gives the idle block that suits the request, or `kNone`.
   virtual BlockId take(const Request& request) = 0;
-  virtual void remember(BlockId id, Block& block) = 0;
+  virtual void remember(BlockId id, CachedBlock& block) = 0;
   /// It is the idle block that was returned longest ago.
-  virtual void forget(const Block& block) = 0;
+  virtual void forget(const CachedBlock& block) = 0;
 
-  const Block& block_of(BlockId id) const { return blocks_[id]; }
+  const CachedBlock& block_of(BlockId id) const { return blocks_[id]; }
 
  private:
   /// When, and which block.
@@ -62,7 +62,7 @@ class CachingPool : public Policy {
   Backing& backing_;
   uint64_t max_cached_;
   bool trim_;
-  std::vector<Block> blocks_;
+  std::vector<CachedBlock> blocks_;
   /// In order. Those of blocks that have been reused stay until there are many: unlinking each from
   /// a list would cost two cache misses.
   std::vector<Return> returns_;

@@ -95,7 +95,7 @@ class HalideBlock final : public Policy {
   }
 
  private:
-  struct Block {
+  struct RegionList {
     uint64_t size = 0;
     uint64_t used = 0;
     RangeId first = kNone;
@@ -106,7 +106,7 @@ class HalideBlock final : public Policy {
   RangeId find_region(const Request& request, uint64_t size) {
     const std::vector<BlockId>& list = lists_[request.alignment];
     const auto chosen = std::find_if(list.rbegin(), list.rend(), [&](BlockId id) {
-      const Block& block = blocks_[id];
+      const RegionList& block = blocks_[id];
       return block.size - block.used >= request.size &&
              (block.used == 0 || !(request.separate || block.dedicated));
     });
@@ -116,13 +116,13 @@ class HalideBlock final : public Policy {
     return lowest_free(blocks_[*chosen], size);
   }
 
-  RangeId lowest_free(const Block& block, uint64_t size) const {
+  RangeId lowest_free(const RegionList& block, uint64_t size) const {
     RangeId id = block.first;
     while (id != kNone && !(ranges_[id].free && ranges_[id].size >= size)) id = ranges_[id].above;
     return id;
   }
 
-  void merge_free_regions(const Block& block) {
+  void merge_free_regions(const RegionList& block) {
     for (RangeId id = block.first; id != kNone; id = ranges_[id].above) {
       while (ranges_[id].free && ranges_.is_hole(ranges_[id].above)) ranges_.absorb_above(id);
     }
@@ -160,7 +160,7 @@ class HalideBlock final : public Policy {
   HalideSettings settings_;
   bool trim_;
   Ranges ranges_;
-  std::vector<Block> blocks_;
+  std::vector<RegionList> blocks_;
   /// By alignment, each oldest first.
   absl::btree_map<uint64_t, std::vector<BlockId>> lists_;
   uint64_t pool_bytes_ = 0;

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "core/error.h"
-#include "core/system.h"
 #include "core/text.h"
+#include "system/shared_library.h"
 
 namespace vkpool {
 namespace {
@@ -26,7 +26,8 @@ class PluginPool final : public Policy {
              use.budget,
              acquire,
              release,
-             set_error};
+             set_error,
+             sizeof(vkpool_placement)};
     created_ = table.create(&host_, settings.c_str(), &instance_) == VKPOOL_OK;
   }
   PluginPool(const PluginPool&) = delete;

@@ -28,13 +28,13 @@ class ShapePool final : public CachingPool {
     return std::exchange(stack.newest, block_of(stack.newest).link);
   }
 
-  void remember(BlockId id, Block& block) override {
+  void remember(BlockId id, CachedBlock& block) override {
     Stack& stack = grow_to(idle_by_key_, block.key);
     block.link = std::exchange(stack.newest, id);
     ++stack.count;
   }
 
-  void forget(const Block& block) override { --idle_by_key_[block.key].count; }
+  void forget(const CachedBlock& block) override { --idle_by_key_[block.key].count; }
 
   std::vector<Stack> idle_by_key_;
 };

@@ -24,9 +24,9 @@ class SizeMultimap final : public CachingPool {
     return id;
   }
 
-  void remember(BlockId id, Block& block) override { idle_.emplace(block.size, id); }
+  void remember(BlockId id, CachedBlock& block) override { idle_.emplace(block.size, id); }
 
-  void forget(const Block& block) override { idle_.erase(idle_.lower_bound(block.size)); }
+  void forget(const CachedBlock& block) override { idle_.erase(idle_.lower_bound(block.size)); }
 
   std::optional<Ratio> max_slack_;
   /// By size, then by the order of return.

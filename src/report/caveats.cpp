@@ -8,13 +8,6 @@
 
 namespace vkpool {
 
-Json caveats_json(const std::vector<Caveat>& caveats) {
-  Json list = Json::array();
-  for (const Caveat& caveat : caveats)
-    list.push_back({{"trace", caveat.trace}, {"kind", caveat.kind}, {"text", caveat.text}});
-  return list;
-}
-
 std::string caveats_text(const std::vector<Caveat>& caveats) {
   std::vector<std::string> texts;
   texts.reserve(caveats.size());

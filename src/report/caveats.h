@@ -3,13 +3,11 @@
 #include <vector>
 
 #include "advice/caveats.h"
-#include "core/json_file.h"
-#include "report/document.h"
+#include "render/document.h"
+#include "results/result_json.h"
 
 namespace vkpool {
 
-/// The contract's `caveats`.
-Json caveats_json(const std::vector<Caveat>& caveats);
 /// For a cell: "kind: text" for each.
 std::string caveats_text(const std::vector<Caveat>& caveats);
 

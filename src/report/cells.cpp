@@ -18,23 +18,27 @@ Cell sortable(std::string text, std::optional<double> value, Tone tone) {
   return cell;
 }
 
-}  // namespace
-
-std::string format_overhead(std::optional<double> overhead) {
-  return overhead ? fmt::format("{:.2f}×", *overhead) : kNoValue;
+Tone tone_of(Severity severity) {
+  switch (severity) {
+    case Severity::info: break;
+    case Severity::advice: return Tone::strong;
+    case Severity::aside: return Tone::faint;
+    case Severity::good: return Tone::good;
+    case Severity::warning: return Tone::warning;
+    case Severity::bad: return Tone::bad;
+  }
+  return Tone::plain;
 }
 
-std::string list_names(const std::vector<std::string>& names, size_t total) {
-  constexpr size_t kMostNamed = 3;
-  std::vector<std::string> parts;
-  for (size_t place = 0; place < std::min(names.size(), kMostNamed); ++place) {
-    parts.push_back(quote(names[place]));
+}  // namespace
+
+List list_of(const std::vector<Finding>& findings) {
+  List list;
+  for (const Finding& finding : findings) {
+    list.items.push_back({(finding.policy.empty() ? "" : finding.policy + ": ") + finding.text,
+                          tone_of(finding.severity)});
   }
-  if (total > parts.size()) parts.push_back(format_count(total - parts.size()) + " more");
-  if (parts.size() < 2) return join(parts);
-  const std::string last = parts.back();
-  parts.pop_back();
-  return join(parts) + " and " + last;
+  return list;
 }
 
 Cell count_cell(uint64_t count, Tone tone) { return sortable(format_count(count), count, tone); }
@@ -59,7 +63,7 @@ Cell bar_cell(std::vector<double> shares) {
   long drawn = 0;
   for (size_t part = 0; part < shares.size(); ++part) {
     sum += shares[part];
-    // In a split, the live part is the yardstick for the others, however small it is.
+    // In a split, the live part is the reference for the others, however small it is.
     const long least = shares.size() > 1 && shares[0] > 0 ? 1 : 0;
     for (; drawn < std::max(std::lround(std::min(sum, 1.0) * width), least); ++drawn)
       text += kGlyphs.at(part);

@@ -6,24 +6,14 @@
 #include <vector>
 
 #include "analysis/charts.h"
-#include "report/document.h"
+#include "core/text.h"
+#include "core/units.h"
+#include "render/document.h"
+#include "verdict/finding.h"
 
 // Cells that read well and sort by their value.
 
 namespace vkpool {
-
-inline constexpr const char* kNoValue = "n/a";
-/// The glyphs are those of a bar's four parts; a page shows their colours instead.
-inline constexpr const char* kSplitTitle = "█ live ▓ padding ▒ stranded ░ idle";
-
-/// A mean, rounded.
-inline uint64_t whole_bytes(double bytes) {
-  return static_cast<uint64_t>(std::min(bytes + 0.5, 0x1p63));
-}
-/// "5.87×".
-std::string format_overhead(std::optional<double> overhead);
-/// "'a', 'b' and 3 more". `total` counts the names that were not even passed.
-std::string list_names(const std::vector<std::string>& names, size_t total);
 
 Cell count_cell(uint64_t count, Tone tone = Tone::plain);
 Cell mb_cell(uint64_t bytes, Tone tone = Tone::plain);
@@ -34,6 +24,9 @@ Cell overhead_cell(std::optional<double> overhead, Tone tone = Tone::plain);
 Cell bar_cell(std::vector<double> shares);
 /// "▁▂▃▅█": the highest value in each slice of the events up to `end`, against `full`.
 Cell sparkline_cell(const Series& series, uint32_t events, uint32_t end, uint64_t full);
+
+/// Shows each finding in the tone of its severity, after its policy's name if it has one.
+List list_of(const std::vector<Finding>& findings);
 
 /// A column of users' text.
 inline Column name_column(std::string title) { return {std::move(title), Align::left, 44}; }

@@ -5,12 +5,12 @@
 
 #include "core/text.h"
 #include "report/caveats.h"
-#include "report/cost_words.h"
 #include "report/fit_document.h"
 #include "report/page.h"
-#include "report/recommendation.h"
 #include "report/result_cells.h"
 #include "report/run_report.h"
+#include "verdict/recommendation.h"
+#include "verdict/wording.h"
 
 namespace vkpool {
 namespace {
@@ -49,7 +49,7 @@ Table ranking_table(const TraceRun& trace) {
                     {"", Cell("floor: live bytes", Tone::faint), "", "", "",
                      mb_cell(trace.peak_live_bytes, Tone::faint), overhead_cell(1.0, Tone::faint),
                      split_bar({trace.peak_live_bytes}, full), ""});
-  if (const Result* plan = trace.yardstick()) {
+  if (const Result* plan = trace.offline_plan()) {
     table.columns.insert(table.columns.end() - 2, {"over plan"});
     table.rows[0].insert(table.rows[0].end() - 2, "");
     for (size_t row = 0; row < ranked.size(); ++row) {
@@ -73,7 +73,7 @@ void add_trace(const TraceRun& trace, size_t position, std::optional<size_t> bes
   document.emplace_back(Heading{describe_run(trace)});
   document.emplace_back(ranking_table(trace));
   if (heaps_are_worth_showing(trace.results)) document.emplace_back(heap_table(trace.results));
-  List notes = findings(trace.results);
+  List notes = list_of(result_findings(trace.results));
   if (const Result* yours = trace.recorded(); best && yours != nullptr && !yours->failure &&
                                               supports_advice(trace) &&
                                               !trace.results[*best].failure)

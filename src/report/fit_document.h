@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "core/result.h"
-#include "report/document.h"
+#include "render/document.h"
 
 namespace vkpool {
 

@@ -5,8 +5,8 @@
 
 #include "core/text.h"
 #include "core/vulkan_flags.h"
-#include "report/json.h"
 #include "report/result_cells.h"
+#include "results/result_json.h"
 
 namespace vkpool {
 namespace {
@@ -74,8 +74,8 @@ Document policies_document(const std::vector<PolicyListing>& policies) {
       table.rows.push_back({fmt::format("{}={}", option.name, placeholder(option.type)),
                             std::string(option.default_value), std::string(option.help)});
     }
-    document.push_back(table.rows.empty() ? Block(Paragraph{"  no options", Tone::faint})
-                                          : Block(table));
+    document.push_back(table.rows.empty() ? Element(Paragraph{"  no options", Tone::faint})
+                                          : Element(table));
   }
   document.emplace_back(Paragraph{
       "A policy has a pool for each memory type, and on most real devices another for images."});

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "core/options.h"
-#include "device/probe.h"
-#include "report/document.h"
+#include "device/driver.h"
+#include "render/document.h"
 #include "vkpool/device.h"
 
 // The output of `vkpool policies` and `vkpool devices`.
@@ -21,16 +21,6 @@ struct PolicyListing {
   std::string_view unavailable;
   /// It places each request without knowing the later ones.
   bool online = true;
-};
-
-struct DeviceListing {
-  /// The shortest value of `--device` that selects it.
-  std::string selector;
-  DeviceInfo info;
-  bool is_default = false;
-  /// Why it cannot replay, if so.
-  std::string unusable;
-  std::vector<Probe> probes;
 };
 
 Document policies_document(const std::vector<PolicyListing>& policies);

@@ -85,7 +85,7 @@ Document replay_document(const RunReport& report, Medium medium) {
                             [](const Result& result) { return result.driver.has_value(); }))
       document.emplace_back(driver_table(trace.results));
     if (heaps_are_worth_showing(trace.results)) document.emplace_back(heap_table(trace.results));
-    List notes = findings(trace.results);
+    List notes = list_of(result_findings(trace.results));
     const auto finished = std::ranges::find(trace.results, Status::ok, &Result::status);
     if (finished != trace.results.end() && finished->figures.final_live_requests > 0) {
       notes.items.push_back(

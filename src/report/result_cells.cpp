@@ -9,63 +9,14 @@
 namespace vkpool {
 namespace {
 
-uint64_t validation_count(const Result& result) {
-  return result.driver ? result.driver->validation_count : 0;
-}
-
 Cell status_cell(const Result& result) {
   Cell cell(std::string(to_string(result.status())), result.failure ? Tone::bad : Tone::good);
-  if (!result.failure && (validation_count(result) > 0 || !result.broken_limits.empty())) {
-    cell = {validation_count(result) > 0 ? "validation failed" : "limit broken", Tone::bad};
+  if (!result.failure && (result.validation_count() > 0 || !result.broken_limits.empty())) {
+    cell = {result.validation_count() > 0 ? "validation failed" : "limit broken", Tone::bad};
   }
   if (!result.failure && result.overfull_heap()) cell = {"does not fit", Tone::bad};
   cell.keyword = true;
   return cell;
-}
-
-void add_findings(const Result& result, std::vector<Paragraph>& items) {
-  const auto add = [&](Tone tone, const std::string& text) {
-    items.push_back({fmt::format("{}: {}", result.policy, text), tone});
-  };
-  if (result.failure) {
-    add(Tone::bad,
-        fmt::format("{} at event {}. {} {}", to_string(result.status()), result.failed_event,
-                    describe_coverage(result), result.failure->message));
-  }
-  if (const auto heap = result.overfull_heap()) {
-    const HeapUse& use = result.figures.heaps[*heap];
-    add(Tone::bad, fmt::format("it does not fit: it would take {} of heap {}, which has {}",
-                               format_size(use.peak_reserved_bytes), *heap, format_size(use.size)));
-  }
-  if (!result.policy_version.empty()) add(Tone::faint, result.policy_version);
-  if (const auto& plan = result.plan; plan && !result.failure) {
-    add(Tone::faint,
-        (plan->optimal ? "proven optimal"
-                       : "no plan can be under " + format_exact_size(plan->lower_bound_bytes)) +
-            (result.driver ? fmt::format("; before the first request, planning took {:.1f} ms, and "
-                                         "setting up memory and handles {:.1f} ms",
-                                         plan->plan_seconds * 1000, plan->setup_seconds * 1000)
-                           : ""));
-  }
-  if (result.fallback_requests > 0)
-    add(Tone::warning,
-        fmt::format("{} went to another heap, because the preferred one was full: up to {} at once",
-                    format_counted(result.fallback_requests, "request"),
-                    format_size(result.spilled_bytes)));
-  for (const std::string& limit : result.broken_limits) add(Tone::bad, limit);
-  if (validation_count(result) > 0) {
-    add(Tone::bad,
-        "the validation layer gave " + format_counted(validation_count(result), "message"));
-    for (const std::string& message : result.driver->validation_messages) add(Tone::plain, message);
-  }
-  if (const uint64_t count = result.contents.unverified_requests; count > 0) {
-    add(Tone::warning, format_counted(count, "image") +
-                           " not verified: neither a transfer nor a buffer can reach that memory");
-  }
-  if (const uint64_t count = result.contents.unfilled_requests; count > 0) {
-    add(Tone::warning,
-        format_counted(count, "image") + " not filled: the device cannot clear that usage");
-  }
 }
 
 }  // namespace
@@ -76,12 +27,6 @@ std::string describe_device(const DeviceInfo& device) {
                        device.estimate ? "; figures are estimates" : "");
   return fmt::format("{}, {}{}", device.name, device.kind,
                      device.driver.empty() ? "" : ", " + device.driver);
-}
-
-std::string describe_coverage(const Result& result) {
-  if (result.trace_requests == 0) return "Its figures stop there.";
-  return fmt::format("Its figures cover the first {} of {}.", format_count(result.figures.requests),
-                     format_counted(result.trace_requests, "request"));
 }
 
 std::string describe_run(const TraceRun& trace) {
@@ -177,23 +122,6 @@ void add_charts(size_t trace, Document& document) {
   document.emplace_back(Chart{"time", trace});
   document.emplace_back(Heading{"Blocks and offsets over time", 2});
   document.emplace_back(Chart{"map", trace});
-}
-
-List findings(const std::vector<Result>& results) {
-  List list;
-  for (const Result& result : results) add_findings(result, list.items);
-  if (results.empty()) return list;
-  if (results.front().estimate) {
-    list.items.push_back(
-        {"These are estimates: the profile does not say exactly what the driver requires of these "
-         "resources.",
-         Tone::faint});
-  }
-  if (!results.front().checked) {
-    list.items.push_back(
-        {"Placements were not checked for overlap or granularity (--no-check).", Tone::warning});
-  }
-  return list;
 }
 
 }  // namespace vkpool

@@ -5,6 +5,7 @@
 
 #include "analysis/run.h"
 #include "report/cells.h"
+#include "verdict/result_findings.h"
 
 // The wording that every table of results shares.
 
@@ -16,9 +17,6 @@ std::string describe_device(const DeviceInfo& device);
 std::string describe_setting(const RunReport& report);
 /// "gpt2-decode: 13,216 requests, live peak 182.8 MB".
 std::string describe_run(const TraceRun& trace);
-
-/// For a run that failed: "Its figures cover the first 12 of 40 requests."
-std::string describe_coverage(const Result& result);
 
 /// Policy, reuse, steady reuse, allocations, footprint, overhead and status.
 Table figures_table(const std::vector<Result>& results);
@@ -32,7 +30,4 @@ Table heap_table(const std::vector<Result>& results);
 
 /// Memory over time and the map of blocks, for a page.
 void add_charts(size_t trace, Document& document);
-/// Why a policy did not finish, what limit it broke, and what its figures do not cover.
-List findings(const std::vector<Result>& results);
-
 }  // namespace vkpool

@@ -2,9 +2,9 @@
 
 #include "core/text.h"
 #include "report/caveats.h"
-#include "report/json.h"
-#include "report/recommendation.h"
 #include "report/run_report.h"
+#include "results/result_json.h"
+#include "verdict/recommendation.h"
 
 namespace vkpool {
 namespace {
@@ -113,7 +113,7 @@ Json comparison_json(const RunReport& report, const Comparison& comparison) {
       result["unbeaten"] = standing.unbeaten;
       result["churns"] = cost_of(trace.results[standing.policy]).churning > 0;
       result["trace_has_shapes"] = trace.has_shapes;
-      if (const Result* plan = trace.yardstick();
+      if (const Result* plan = trace.offline_plan();
           plan != nullptr && !trace.results[standing.policy].failure)
         result["over_plan"] = fraction(trace.results[standing.policy].figures.peak_reserved_bytes,
                                        plan->figures.peak_reserved_bytes);

@@ -4,7 +4,7 @@
 
 #include "advice/comparison.h"
 #include "analysis/run.h"
-#include "report/document.h"
+#include "render/document.h"
 
 // The output of `vkpool replay` and `vkpool compare`.
 

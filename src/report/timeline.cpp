@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "report/json.h"
 #include "report/page.h"
+#include "results/result_json.h"
 
 namespace vkpool {
 namespace {
@@ -34,7 +34,7 @@ class TimelineWriter {
     begin_process(fmt::format("{} under {}", result.trace, result.policy));
     add_counter("reserved bytes", charts.reserved,
                 result.failure ? result.failed_event + 1 : events);
-    for (const BlockChart::Block& block : charts.map.blocks) {
+    for (const BlockChart::DrawnBlock& block : charts.map.blocks) {
       add_span("block", "device allocation", block.acquired, block.released,
                {{"number", block.number}, {"bytes", block.size}});
     }

@@ -2,17 +2,13 @@
 
 #include <string>
 
-#include "report/document.h"
-#include "tune/tuning.h"
+#include "render/document.h"
+#include "verdict/tune_advice.h"
 
 // The output of `vkpool tune`.
 
 namespace vkpool {
 
-/// Only the options that were varied, or "the defaults" for the start.
-std::string setting_name(const Space& space, size_t policy);
-/// What to do and why. The first item is the advice itself.
-List tune_advice(const RunReport& report, const Tuning& tuning);
 Document tune_document(const RunReport& report, const Tuning& tuning, Medium medium);
 /// The contract's "vkpool-report", with a section "tune".
 std::string tune_json(const RunReport& report, const Tuning& tuning);

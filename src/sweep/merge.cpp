@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <map>
 
-#include "report/cells.h"
 #include "sweep/shard_file.h"
 #include "trace/load.h"
 

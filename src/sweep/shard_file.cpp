@@ -3,9 +3,8 @@
 #include <array>
 #include <filesystem>
 
-#include "report/caveats.h"
-#include "report/json.h"
-#include "sweep/result_reader.h"
+#include "advice/caveats.h"
+#include "results/result_json.h"
 
 namespace vkpool {
 namespace {
@@ -129,7 +128,7 @@ void read_results(const Json& results, ShardFile& read) {
       [&](TraceRun& run, size_t device, size_t policy) {
         const bool recorded = policy == sweep.policies.size();
         Result& result = run.results[policy];
-        if (next < results.size()) result = read_result(results[next++]);
+        if (next < results.size()) result = read_whole_result(results[next++]);
         if (result.trace != run.name || result.device != sweep.devices[device].id ||
             result.placed == recorded || (!recorded && result.policy != sweep.policies[policy])) {
           fail("the result of {} on {} is missing or out of place; run this shard again",

@@ -1,6 +1,7 @@
 #include "sweep/sweep.h"
 
 #include <algorithm>
+#include <cassert>
 #include <filesystem>
 
 namespace vkpool {
@@ -13,16 +14,36 @@ std::vector<std::string> Sweep::all_errors() const {
   return all;
 }
 
-std::vector<RunReport> Sweep::take_reports() {
-  std::vector<RunReport> reports;
-  for (size_t device = 0; device < devices.size(); ++device) {
-    RunReport& report =
-        reports.emplace_back(RunReport{.device = devices[device], .errors = all_errors()});
-    for (File& file : files) {
+bool Sweep::has_usable_file() const { return std::ranges::count(files, "", &File::error) > 0; }
+
+bool Sweep::has_untrustworthy_result() const {
+  return std::ranges::any_of(files, [](const File& file) {
+    return file.error.empty() && std::ranges::any_of(file.runs, [](const TraceRun& run) {
+             return std::ranges::any_of(run.results, &Result::untrustworthy);
+           });
+  });
+}
+
+SweepConclusion conclude(Sweep sweep) {
+  assert(sweep.has_usable_file());
+  SweepConclusion conclusion;
+  for (size_t device = 0; device < sweep.devices.size(); ++device) {
+    RunReport& report = conclusion.reports.emplace_back(
+        RunReport{.device = sweep.devices[device], .errors = sweep.all_errors()});
+    for (Sweep::File& file : sweep.files) {
       if (file.error.empty()) report.traces.push_back(std::move(file.runs[device]));
     }
+    if (!sweep.space)
+      conclusion.comparisons.push_back(compare_runs(report.traces, sweep.goal.min_reuse));
   }
-  return reports;
+  if (!sweep.space) return conclusion;
+  std::vector<TraceRun>& traces = conclusion.reports.front().traces;
+  conclusion.tuning = tune(std::move(*sweep.space), sweep.goal, traces);
+  // The results of `tune` are those of its settings alone.
+  for (TraceRun& trace : traces) {
+    if (trace.recorded() != nullptr) trace.results.pop_back();
+  }
+  return conclusion;
 }
 
 std::vector<size_t> Sweep::file_ranks() const {

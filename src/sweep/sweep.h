@@ -36,11 +36,28 @@ struct Sweep {
 
   /// Those, and the files' own.
   std::vector<std::string> all_errors() const;
-  /// One for each device, with the usable files.
-  std::vector<RunReport> take_reports();
+  bool has_usable_file() const;
+  bool has_untrustworthy_result() const;
   /// Each file's place when sorted by name, so that shards agree however a shell lists them.
   std::vector<size_t> file_ranks() const;
 };
+
+/// What a whole sweep comes to.
+struct SweepConclusion {
+  /// There is one for each device, with the usable files.
+  std::vector<RunReport> reports;
+  /// `compare` has one for each report.
+  std::vector<Comparison> comparisons;
+  /// `tune` has this instead.
+  std::optional<Tuning> tuning;
+
+  bool misses_goal() const {
+    return tuning && (!tuning->winner || (tuning->goal.is_given() && !tuning->goal_is_met()));
+  }
+};
+
+/// The sweep must be whole, and have a usable file.
+SweepConclusion conclude(Sweep sweep);
 
 /// One of several runs that share a sweep.
 struct Shard {

@@ -9,7 +9,6 @@
 #include <span>
 
 #include "core/error.h"
-#include "core/system.h"
 #include "core/units.h"
 #include "trace/raw_event.h"
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 #include "core/error.h"
 #include "core/units.h"
@@ -29,5 +30,8 @@ struct TraceLimits {
          format_count(events));
   }
 };
+
+/// Applies "name=value,...", as `--limit` takes it. Throws an InputError.
+void set_input_limits(std::string_view text, TraceLimits& limits);
 
 }  // namespace vkpool

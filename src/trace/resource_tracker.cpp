@@ -20,7 +20,7 @@ void set_memory_wishes(uint32_t type_flags, bool optimal_image, RawEvent& event)
 
 void ResourceTracker::allocate(uint64_t handle, const Memory& memory) {
   free(handle);
-  const Block& block = blocks_[handle] = {memory, memory.imported ? 0 : ++next_id_};
+  const TrackedMemory& block = blocks_[handle] = {memory, memory.imported ? 0 : ++next_id_};
   if (!memory.imported) sink_.take({.op = RawOp::reserve, .id = {block.id}, .size = memory.size});
 }
 
@@ -35,7 +35,7 @@ void ResourceTracker::free(uint64_t handle) {
 
 void ResourceTracker::refuse(const Memory& memory, std::string_view caller,
                              std::string_view stack) {
-  std::map<uint64_t, const Block*> alike;
+  std::map<uint64_t, const TrackedMemory*> alike;
   for (const auto& [handle, block] : blocks_) {
     if (!block.memory.imported && block.memory.flags == memory.flags) alike[block.id] = &block;
   }
@@ -104,8 +104,8 @@ void ResourceTracker::bind(ResourceKind kind, uint64_t handle, const Binding& bi
   request(resource, block->second, joined, span.id, own_bytes && !binding.plane);
 }
 
-void ResourceTracker::request(const Resource& resource, const Block& block, const Binding& binding,
-                              uint64_t id, bool whole) {
+void ResourceTracker::request(const Resource& resource, const TrackedMemory& block,
+                              const Binding& binding, uint64_t id, bool whole) {
   const ResourceDesc& desc = resource.desc;
   RawEvent event{.id = {id},
                  .alignment = std::has_single_bit(binding.alignment) ? binding.alignment : 1,
@@ -123,7 +123,7 @@ void ResourceTracker::request(const Resource& resource, const Block& block, cons
   sink_.take(event);
 }
 
-ResourceTracker::Block* ResourceTracker::block_of(const Use& use) {
+ResourceTracker::TrackedMemory* ResourceTracker::block_of(const Use& use) {
   const auto block = use.block == 0 ? blocks_.end() : blocks_.find(use.memory);
   return block != blocks_.end() && block->second.id == use.block ? &block->second : nullptr;
 }
@@ -133,7 +133,7 @@ void ResourceTracker::name(ResourceKind kind, uint64_t handle, std::string_view 
   if (found == resources(kind).end() || name.empty() || found->second.name == name) return;
   found->second.name = name;
   for (const Use& use : found->second.uses) {
-    const Block* block = block_of(use);
+    const TrackedMemory* block = block_of(use);
     if (block != nullptr &&
         std::prev(block->spans.upper_bound(use.offset))->second.id == use.request)
       sink_.take({.op = RawOp::retag, .id = {use.request}, .tag = name});
@@ -145,7 +145,7 @@ void ResourceTracker::destroy(ResourceKind kind, uint64_t handle) {
   if (found == resources(kind).end()) return;
   if (!found->second.settled) leave_uncounted("unbound");
   for (const Use& use : found->second.uses) {
-    Block* block = block_of(use);
+    TrackedMemory* block = block_of(use);
     if (block == nullptr) continue;
     const auto span = std::prev(block->spans.upper_bound(use.offset));
     if (--span->second.users > 0) continue;

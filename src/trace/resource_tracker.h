@@ -63,7 +63,7 @@ class ResourceTracker {
     uint32_t users = 1;
   };
 
-  struct Block {
+  struct TrackedMemory {
     Memory memory;
     uint64_t id = 0;
     /// By offset.
@@ -92,17 +92,17 @@ class ResourceTracker {
     return resources_[static_cast<size_t>(kind)];
   }
   /// Unless it is for the `whole` resource, it is for plain bytes of the binding's size.
-  void request(const Resource& resource, const Block& block, const Binding& binding, uint64_t id,
-               bool whole);
+  void request(const Resource& resource, const TrackedMemory& block, const Binding& binding,
+               uint64_t id, bool whole);
   /// Null if it has ended with its memory.
-  Block* block_of(const Use& use);
+  TrackedMemory* block_of(const Use& use);
   void leave_uncounted(std::string_view reason) {
     sink_.take({.op = RawOp::uncounted, .name = reason});
   }
 
   EventSink& sink_;
   uint64_t& next_id_;
-  std::unordered_map<uint64_t, Block> blocks_;
+  std::unordered_map<uint64_t, TrackedMemory> blocks_;
   std::array<std::unordered_map<uint64_t, Resource>, 2> resources_;
 };
 

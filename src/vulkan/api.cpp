@@ -31,7 +31,8 @@ void require_success(VkResult result, std::string_view call) {
     status = Status::out_of_memory;
   }
   throw CallFailed(
-      {status, fmt::format("the driver answered {} with {}", call, result_name(result)), "driver"});
+      Failure::refusal(status, RefusedBy::driver,
+                       fmt::format("the driver answered {} with {}", call, result_name(result))));
 }
 
 std::vector<const char*> c_strings(const std::vector<std::string>& strings) {

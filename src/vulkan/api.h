@@ -2,25 +2,13 @@
 
 #include <volk.h>
 
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "vkpool/status.h"
+#include "core/error.h"
 
 namespace vkpool {
-
-/// Carries a refused Vulkan call up to the Device interface, where it becomes a returned value.
-class CallFailed : public std::runtime_error {
- public:
-  explicit CallFailed(Failure failure)
-      : std::runtime_error(failure.message), failure_(std::move(failure)) {}
-  const Failure& failure() const { return failure_; }
-
- private:
-  Failure failure_;
-};
 
 void load_device_table(VolkDeviceTable& table, VkDevice device, PFN_vkGetDeviceProcAddr load);
 

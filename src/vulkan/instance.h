@@ -4,17 +4,11 @@
 #include <string>
 #include <vector>
 
+#include "device/driver.h"
 #include "vulkan/adapter.h"
 #include "vulkan/api.h"
 
 namespace vkpool {
-
-struct VulkanOptions {
-  bool validate = false;
-  std::vector<std::string> layers;
-  /// Instance or device extensions; each is enabled where it is offered.
-  std::vector<std::string> extensions;
-};
 
 struct ValidationLog {
   uint64_t count = 0;

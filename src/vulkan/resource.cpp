@@ -46,7 +46,8 @@ std::vector<VkImageUsageFlags> image_usages(const ImageFormat& format, uint32_t 
 }
 
 [[noreturn]] void refuse_image(Status status, const std::string& cause) {
-  throw CallFailed({status, "the device cannot make this image: " + cause, "image format"});
+  throw CallFailed(Failure::refusal(status, RefusedBy::image_format,
+                                    "the device cannot make this image: " + cause));
 }
 
 /// Sets `info.usage` to the first usage that the device supports for this image.

@@ -6,7 +6,7 @@
 
 #include "core/slots.h"
 #include "core/units.h"
-#include "vulkan/painter.h"
+#include "vulkan/pattern_writer.h"
 
 namespace vkpool {
 namespace {
@@ -80,23 +80,24 @@ class OpenDevice final : public VulkanDevice {
   }
 
   Outcome<bool> write(ResourceId id, const Pattern& pattern) override {
-    return work([&](Painter& painter) { return painter.write(resources_[id], pattern); });
+    return work([&](PatternWriter& writer) { return writer.write(resources_[id], pattern); });
   }
 
   Outcome<bool> check(ResourceId id, const Pattern& pattern, uint64_t ticket) override {
-    return work([&](Painter& painter) { return painter.check(resources_[id], pattern, ticket); });
+    return work(
+        [&](PatternWriter& writer) { return writer.check(resources_[id], pattern, ticket); });
   }
 
   std::optional<Failure> finish() override {
-    if (!painter_) return broken_;
-    return failure_of(work([](Painter& painter) {
-      painter.finish();
+    if (!writer_) return broken_;
+    return failure_of(work([](PatternWriter& writer) {
+      writer.finish();
       return true;
     }));
   }
 
   std::optional<Mismatch> mismatch() const override {
-    return painter_ ? painter_->mismatch() : std::nullopt;
+    return writer_ ? writer_->mismatch() : std::nullopt;
   }
 
   const Resource& resource(ResourceId id) const override { return resources_[id]; }
@@ -152,31 +153,31 @@ class OpenDevice final : public VulkanDevice {
   template <typename Action>
   Outcome<bool> work(Action action) {
     const Stopwatch watch;
-    const uint64_t batches_before = painter_ ? painter_->batches_done() : 0;
+    const uint64_t batches_before = writer_ ? writer_->batches_done() : 0;
     Outcome<bool> outcome = attempt<bool>([&] {
-      if (!painter_) painter_.emplace(*context_, [this] { make_room_for_scratch(); });
-      return action(*painter_);
+      if (!writer_) writer_.emplace(*context_, [this] { make_room_for_scratch(); });
+      return action(*writer_);
     });
     work_seconds_ += watch.seconds();
     // A batch that failed halfway cannot be taken up again.
     if (!outcome) broken_ = outcome.failure();
     // Nothing retired is used by work queued after it was retired.
-    if (outcome && painter_->batches_done() != batches_before) destroy_retired();
+    if (outcome && writer_->batches_done() != batches_before) destroy_retired();
     return outcome;
   }
 
   void require_spare_allocation() const {
     const uint64_t most = info().limits.max_allocation_count;
-    if (memory_count_ + (painter_ && painter_->holds_scratch() ? 1 : 0) < most) return;
-    throw CallFailed({Status::too_many_allocations,
-                      fmt::format("the maxMemoryAllocationCount of {} is reached, counting the one "
-                                  "allocation that vkpool needs for fills and --verify",
-                                  format_count(most)),
-                      "maxMemoryAllocationCount"});
+    if (memory_count_ + (writer_ && writer_->holds_scratch() ? 1 : 0) < most) return;
+    throw CallFailed(Failure::refusal(
+        Status::too_many_allocations, RefusedBy::max_allocation_count,
+        fmt::format("the maxMemoryAllocationCount of {} is reached, counting the one "
+                    "allocation that vkpool needs for fills and --verify",
+                    format_count(most))));
   }
 
   void make_room_for_scratch() {
-    painter_->finish();
+    writer_->finish();
     destroy_retired();
     require_spare_allocation();
   }
@@ -219,7 +220,7 @@ class OpenDevice final : public VulkanDevice {
   }
 
   void destroy_retired_if_unused() {
-    if (!broken_ && (!painter_ || painter_->idle())) destroy_retired();
+    if (!broken_ && (!writer_ || writer_->idle())) destroy_retired();
   }
 
   void destroy_retired() {
@@ -240,7 +241,7 @@ class OpenDevice final : public VulkanDevice {
 
   void shut_down() {
     if (finish() && own_context_) context_->vk().vkDeviceWaitIdle(context_->device());
-    painter_.reset();
+    writer_.reset();
     destroy_retired();
   }
 
@@ -249,7 +250,7 @@ class OpenDevice final : public VulkanDevice {
   std::unique_ptr<Context> own_context_;
   Context* context_;
   bool device_addresses_;
-  std::optional<Painter> painter_;
+  std::optional<PatternWriter> writer_;
   Slots<Memory> memories_;
   Slots<Resource> resources_;
   // Given back, but perhaps still in use by queued work.

@@ -8,7 +8,8 @@ namespace vkpool::test {
 namespace {
 
 /// Runs each line that starts with vkpool, on small stand-ins for the files that it names.
-void run_examples(const std::string& lines) {
+/// Only a line that says so may exit with 1, or in a help text one that sets a limit.
+void run_examples(const std::string& lines, bool from_help) {
   const TempDir folder;
   std::string trace = R"({"op":"mark","name":"step 3"})" + events("a=1MB -a b=1MB -b");
   for (int more = 0; more < 1200; ++more) trace += events("clear");
@@ -31,8 +32,11 @@ void run_examples(const std::string& lines) {
       continue;
     const Ran ran = shell(folder, std::string(line));
     INFO(std::string(line), ": ", ran.err);
-    // A stand-in may well break a limit.
-    CHECK_LE(ran.exit_code, 1);
+    if (from_help && (has(" --min-") || has(" --max-"))) {
+      CHECK_LE(ran.exit_code, 1);
+    } else {
+      CHECK_EQ(ran.exit_code, line.ends_with("# exits 1") ? 1 : 0);
+    }
     folder.write("trace.json", trace);
     ++count;
   }
@@ -43,7 +47,8 @@ TEST_CASE("the commands in the README and the docs run") {
   const TestDriver driver;
   REQUIRE_DRIVER(driver);
   run_examples(
-      shell("cd '" + source_path("") + "' && sed -sn '/^```sh/,/^```$/p' README.md docs/*.md").out);
+      shell("cd '" + source_path("") + "' && sed -sn '/^```sh/,/^```$/p' README.md docs/*.md").out,
+      /*from_help=*/false);
 }
 
 TEST_CASE("every command's help has an example, and they run") {
@@ -54,7 +59,7 @@ TEST_CASE("every command's help has an example, and they run") {
       vkpool $name --help | sed -n '/^Examples/,$p' | grep "vkpool $name"
     done)");
   CHECK_EQ(ran.exit_code, 0);
-  run_examples(ran.out);
+  run_examples(ran.out, /*from_help=*/true);
   CHECK_EQ(shell("vkpool help plan").out, shell("vkpool plan --help").out);
 }
 

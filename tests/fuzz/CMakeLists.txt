@@ -1,7 +1,6 @@
 # scripts/fuzz builds and runs this. Other builds only compile it, so that it cannot rot.
-add_library(vkpool_fuzz_target OBJECT fuzz_target.cpp ../../tools/cli/input_limits.cpp)
-target_include_directories(vkpool_fuzz_target PRIVATE ../../tools)
-target_link_libraries(vkpool_fuzz_target PUBLIC vkpool_engine vkpool_policy vkpool_sim vkpool_sweep)
+add_library(vkpool_fuzz_target OBJECT fuzz_target.cpp)
+target_link_libraries(vkpool_fuzz_target PUBLIC vkpool_engine vkpool_policy vkpool_sim vkpool_sweep vkpool_report)
 if(VKPOOL_SANITIZERS MATCHES "fuzzer")
   add_executable(vkpool_fuzz)
   target_link_libraries(vkpool_fuzz PRIVATE vkpool_fuzz_target)

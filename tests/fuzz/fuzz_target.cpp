@@ -4,8 +4,6 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "cli/input_limits.h"
-#include "core/system.h"
 #include "engine/replay.h"
 #include "gate/baseline.h"
 #include "gate/config.h"
@@ -15,6 +13,8 @@
 #include "sim/profile.h"
 #include "sim/sim_device.h"
 #include "sweep/shard_file.h"
+#include "system/terminal.h"
+#include "trace/limits.h"
 #include "trace/load.h"
 #include "trace/trace_writer.h"
 
@@ -54,13 +54,12 @@ void replay_sample(const PolicyFactory& policy, const DeviceProfile& profile) {
 /// Whatever is accepted as the only shard must also give a report.
 void report_on_shard(const Json& json) {
   ShardFile read = read_shard(json);
-  if (read.shard.count > 1) return;
-  for (const RunReport& report : read.sweep.take_reports()) {
-    if (read.sweep.space) {
-      tune_page(report, tune(*read.sweep.space, read.sweep.goal, report.traces));
-    } else {
-      compare_document(std::vector{report}, {compare_runs(report.traces, {})}, Medium::page);
-    }
+  if (read.shard.count > 1 || !read.sweep.has_usable_file()) return;
+  const SweepConclusion whole = conclude(std::move(read.sweep));
+  if (whole.tuning) {
+    tune_page(whole.reports.front(), *whole.tuning);
+  } else {
+    compare_document(whole.reports, whole.comparisons, Medium::page);
   }
 }
 

@@ -4,6 +4,7 @@
 #include "policy/registry.h"
 #include "support/application.h"
 #include "support/helpers.h"
+#include "support/scripted_policy.h"
 #include "vkpool/replay.h"
 
 namespace vkpool::test {
@@ -125,6 +126,16 @@ TEST_CASE("driver: a pool's errors are values, and it works on after them") {
   CHECK_EQ(said(pool->allocate({.size = kMB})), "ok");
   const Pool moved = std::move(*pool);
   CHECK_HAS(said(pool->clear()), "moved from");
+}
+
+TEST_CASE("driver: a pool runs a policy of the application's own") {
+  TestDriver driver;
+  REQUIRE_DRIVER(driver);
+  Application app(driver);
+  CHECK_HAS(said(Pool::create(app.options(), PolicyFactory{})), "has no `create`");
+  Outcome<Pool> pool = Pool::create(app.options(), ScriptedPolicy::factory({{8192, 8192}}));
+  CHECK_EQ(pool->allocate({.size = 256})->offset, 8192);
+  CHECK_HAS(said(pool->allocate({.size = 256})), "corrupt");
 }
 
 TEST_CASE("driver: a pool never waits for a fill that the application's own work holds up") {

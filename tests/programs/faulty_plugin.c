@@ -15,6 +15,7 @@ static int32_t create(const vkpool_host* host, const char* options, void** self)
   struct pool* pool = NULL;
   uint32_t arena = 0;
   if (is("stillborn")) abort();
+  if (host->struct_size < sizeof *host || host->placement_size < sizeof(vkpool_placement)) abort();
   if (is("quitting")) exit(0);
   if (is("chatty")) puts("hello");
   if (is("arena") && host->acquire(host->context, 1 << 20, &arena) != VKPOOL_OK)

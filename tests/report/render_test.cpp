@@ -1,5 +1,5 @@
-#include "report/document.h"
-#include "report/json.h"
+#include "render/document.h"
+#include "results/result_json.h"
 #include "support/helpers.h"
 
 namespace vkpool::test {

@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "core/error.h"
-#include "core/system.h"
+#include "system/terminal.h"
 
 namespace vkpool::test {
 namespace {

@@ -1,6 +1,5 @@
-#include "core/vulkan_flags.h"
-
 #include "core/image_format.h"
+#include "core/vulkan_flags.h"
 #include "support/helpers.h"
 #include "vulkan/api.h"
 
@@ -40,6 +39,8 @@ TEST_CASE("flag and format values are Vulkan's own") {
   CHECK_FLAG(image_usage, VK_IMAGE_USAGE_INPUT_ATTACHMENT_BIT);
   CHECK_EQ(find_format("astc_8x5_srgb_block")->value, uint32_t{VK_FORMAT_ASTC_8x5_SRGB_BLOCK});
   CHECK_EQ(find_format("A4R4G4B4_UNORM_PACK16")->value, uint32_t{VK_FORMAT_A4R4G4B4_UNORM_PACK16});
+  // The registry has renamed this one since version 0.1 wrote it into traces.
+  CHECK_EQ(find_format("R16G16_S10_5_NV")->value, find_format("R16G16_SFIXED5_NV")->value);
 }
 
 }  // namespace vkpool::test

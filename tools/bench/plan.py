@@ -1,4 +1,4 @@
-"""Measures `vkpool plan` against its targets, and prints the table of docs/plan.md."""
+"""Measures `vkpool plan`, and prints the table of docs/plan.md with our targets beside it."""
 
 import argparse
 import concurrent.futures
@@ -115,10 +115,12 @@ def targets(planning: pathlib.Path, traces: pathlib.Path, made: pathlib.Path) ->
 
     models = sorted(path for path in planning.glob("*/*.csv*") if path.parent.name != "minimalloc")
     return [
-        Target("A to K but D and J", "the bound, 2 s together", puzzles("ABCEFGHIK"),
+        Target("minimalloc, nine puzzles", "the bound, 2 s together", puzzles("ABCEFGHIK"),
                lambda runs: each(0, 2)(runs) and sum(run.seconds for run in runs) <= 2, sum),
-        Target("D", "1,017,856 in 10 s", puzzles("D"), lambda runs: runs[0].arena <= 1_017_856),
-        Target("J", "1,034,240 in 10 s", puzzles("J"), lambda runs: runs[0].arena <= 1_034_240),
+        Target("minimalloc, puzzle D", "1,017,856 in 10 s", puzzles("D"),
+               lambda runs: runs[0].arena <= 1_017_856),
+        Target("minimalloc, puzzle J", "1,034,240 in 10 s", puzzles("J"),
+               lambda runs: runs[0].arena <= 1_034_240),
         Target("twelve models", "the bound, each 1 s, 200 MB", models, each(0, 1, 200)),
         Target("six real traces", "0.1%, each 1 s", sorted(traces.glob("*.json")), each(0.001, 1)),
         million("training steps", "0.csv"),
@@ -130,7 +132,7 @@ def targets(planning: pathlib.Path, traces: pathlib.Path, made: pathlib.Path) ->
 def report(target: Target, form: str, runs: list[Run]) -> str:
     worst = max(run.arena / run.bound - 1 for run in runs)
     greedy = max(run.greedy / run.bound - 1 for run in runs)
-    size = f" ({runs[0].arena:,})" if target.name in "DJ" else ""
+    size = f" ({runs[0].arena:,})" if "puzzle " in target.name else ""
     cells = [target.name, target.wanted, form, f"{worst:.2%}{size}",
              f"{target.time_of([run.seconds for run in runs]):.2f}",
              f"{max(run.megabytes for run in runs):.0f}", f"{greedy:.2%}",

@@ -9,10 +9,10 @@
 #include <fstream>
 #include <random>
 
+#include "backend/backend.h"
 #include "engine/null_backing.h"
 #include "policy/registry.h"
 #include "sim/sim_device.h"
-#include "target/target.h"
 #include "trace/load.h"
 #include "vulkan/vulkan_device.h"
 

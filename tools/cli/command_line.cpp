@@ -76,7 +76,7 @@ ExitCode run_command_line(int argc, char** argv) {
            .traces("Traces, or folders of them")
            .policies("all of them")
            .wanted_reuse()
-           .yardstick()
+           .with_plan()
            .device("sim; repeatable")
            .verification()
            .jobs()

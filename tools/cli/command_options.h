@@ -5,10 +5,11 @@
 #include <map>
 
 #include "cli/commands.h"
-#include "cli/input_limits.h"
 #include "cli/manual.h"
 #include "core/error.h"
 #include "core/text.h"
+#include "run/setup.h"
+#include "trace/limits.h"
 
 // All inline, because each file that includes CLI11 takes long to compile.
 
@@ -56,20 +57,20 @@ class Command {
   Command& traces(const char* help) { return sources(help).warmup(); }
 
   Command& sources(const char* help) {
-    app_.add_option("TRACE", arguments_.traces, help)->required()->type_name("");
+    app_.add_option("TRACE", arguments_.run.traces, help)->required()->type_name("");
     group_ = "Trace";
-    flag("--lenient", arguments_.load.lenient,
+    flag("--lenient", arguments_.run.load.lenient,
          "Skip stray returns; a second alloc of an id returns the first");
-    choice("--from", "FORMAT", arguments_.load.format, parse_trace_format, trace_format_names(),
+    choice("--from", "FORMAT", arguments_.run.load.format, parse_trace_format, trace_format_names(),
            " (default: by content)");
     option("--limit", "NAME=VALUE,...",
            "Refuse input past this: events, line, nesting, rank, size, document, pickle_values",
            [&arguments = arguments_](const std::string& text) {
-             set_input_limits(text, arguments.load.limits);
+             set_input_limits(text, arguments.run.load.limits);
              arguments.input_limits.push_back(text);
            })
         ->trigger_on_parse();
-    app_.add_option("--trace-device", arguments_.load.device,
+    app_.add_option("--trace-device", arguments_.run.load.device,
                     "Which device of a foreign file to read (default: the busiest)")
         ->type_name("DEVICE")
         ->group(group_);
@@ -79,8 +80,8 @@ class Command {
   Command& warmup() {
     option("--warmup", "N", "Phases left out of steady reuse (default 2)",
            [&arguments = arguments_](const std::string& text) {
-             arguments.replay.warmup = parse_count(text);
-             arguments.warmup_given = true;
+             arguments.run.replay.warmup = parse_count(text);
+             arguments.gate.warmup_given = true;
            });
     return *this;
   }
@@ -110,15 +111,16 @@ class Command {
   }
 
   Command& trials() {
-    app_.add_option("POLICY", arguments_.policies, "NAME[:key=value,...] or plugin:path=FILE")
+    app_.add_option("POLICY", arguments_.run.policies, "NAME[:key=value,...] or plugin:path=FILE")
         ->required()
         ->expected(1)
         ->allow_extra_args(false)
         ->type_name("");
     group_ = "Trials";
-    parsed("--trials", "N", arguments_.trials, parse_positive,
+    parsed("--trials", "N", arguments_.check_policy.trials, parse_positive,
            "Made-up traces to try (default 500)");
-    parsed("--seed", "N", arguments_.seed, parse_count, "That of the first trial (default 0)");
+    parsed("--seed", "N", arguments_.check_policy.seed, parse_count,
+           "That of the first trial (default 0)");
     file("-o,--output", arguments_.output.file,
          "Where a failing trace goes (default: check-policy.json)");
     return *this;
@@ -131,7 +133,7 @@ class Command {
 
   Command& plugins() {
     group_ = "Policies";
-    repeated("-p,--policy", "plugin:path=FILE", arguments_.policies, "Also list this plugin");
+    repeated("-p,--policy", "plugin:path=FILE", arguments_.run.policies, "Also list this plugin");
     return *this;
   }
 
@@ -150,17 +152,17 @@ class Command {
 
   Command& policies(const std::string& defaults) {
     group_ = "Policies";
-    repeated("-p,--policy", "NAME[:key=value,...]", arguments_.policies,
+    repeated("-p,--policy", "NAME[:key=value,...]", arguments_.run.policies,
              defaults.empty()
                  ? "Required; `vkpool policies` lists them"
                  : "Repeatable; `vkpool policies` lists them (default: " + defaults + ")");
     option("--budget", "SIZE", "Cap on reserved bytes, such as 512MB",
            [&arguments = arguments_](const std::string& text) {
-             if (to_lower(text) != "off") arguments.replay.budget = parse_size(text);
-             arguments.budget_given = true;
+             if (to_lower(text) != "off") arguments.run.replay.budget = parse_size(text);
+             arguments.gate.budget_given = true;
            });
     app_.add_flag_callback(
-            "--no-check", [&replay = arguments_.replay] { replay.check = false; },
+            "--no-check", [&replay = arguments_.run.replay] { replay.check = false; },
             "Skip the overlap and granularity check")
         ->group(group_);
     return *this;
@@ -168,22 +170,22 @@ class Command {
 
   Command& device(const std::string& default_device) {
     group_ = "Device";
-    TargetOptions& target = arguments_.target;
-    repeated("-d,--device", "DEVICE", target.devices,
+    DeviceOptions& device = arguments_.run.device;
+    repeated("-d,--device", "DEVICE", device.devices,
              "vulkan, vulkan:N, vulkan:NAME-PART, sim, sim:PROFILE or sim:FILE.json (default: " +
                  default_device + ")");
-    choice("--device-type", "TYPE", target.kind, parse_device_kind, device_kinds());
-    repeated("--layer", "NAME", target.vulkan.layers, "Enable a Vulkan layer; repeatable");
-    repeated("--extension", "NAME", target.vulkan.extensions,
+    choice("--device-type", "TYPE", device.kind, parse_device_kind, device_kinds());
+    repeated("--layer", "NAME", device.vulkan.layers, "Enable a Vulkan layer; repeatable");
+    repeated("--extension", "NAME", device.vulkan.extensions,
              "Enable a Vulkan extension; repeatable");
     return *this;
   }
 
   Command& verification() {
     group_ = "Device";
-    flag("--verify", arguments_.replay.verify,
+    flag("--verify", arguments_.run.replay.verify,
          "Write and read back every request's bytes on the device");
-    flag("--validate", arguments_.target.vulkan.validate,
+    flag("--validate", arguments_.run.device.vulkan.validate,
          "Run under the validation layer; a message fails the run");
     return *this;
   }
@@ -197,7 +199,7 @@ class Command {
   }
 
   Command& baseline() {
-    GateOptions& gate = arguments_.gate;
+    GateRequest& gate = arguments_.gate;
     group_ = "Baseline";
     app_.add_option("--baseline", gate.baseline, "The report to compare with")
         ->required()
@@ -217,39 +219,39 @@ class Command {
   }
 
   Command& ci_files() {
-    GateOptions& gate = arguments_.gate;
+    CiFiles& files = arguments_.ci_files;
     group_ = "Output";
-    file("--junit", gate.junit, "Also write JUnit XML");
-    file("--benchmark-smaller", gate.benchmark_smaller,
+    file("--junit", files.junit, "Also write JUnit XML");
+    file("--benchmark-smaller", files.benchmark_smaller,
          "Also write github-action-benchmark's customSmallerIsBetter");
-    file("--benchmark-bigger", gate.benchmark_bigger, "Also write its customBiggerIsBetter");
-    file("--bencher", gate.bencher, "Also write Bencher Metric Format");
+    file("--benchmark-bigger", files.benchmark_bigger, "Also write its customBiggerIsBetter");
+    file("--bencher", files.bencher, "Also write Bencher Metric Format");
     return *this;
   }
 
   Command& wanted_reuse() {
     group_ = "Policies";
-    parsed("--min-reuse-rate", "RATE", arguments_.goal.min_reuse, parse_rate,
+    parsed("--min-reuse-rate", "RATE", arguments_.sweep.goal.min_reuse, parse_rate,
            "Recommend the smallest policy with this reuse, whatever else it costs");
     return *this;
   }
 
   Command& search() {
     group_ = "Search";
-    repeated("--vary", "OPTION=VALUES", arguments_.varied,
+    repeated("--vary", "OPTION=VALUES", arguments_.sweep.varied,
              "low..high, low..high:step or a,b,c; repeatable (default: the policy's own ranges)");
-    parsed("--trials", "N", arguments_.trials, parse_positive,
+    parsed("--trials", "N", arguments_.sweep.most_settings, parse_positive,
            "The most settings to try (default 256)");
-    parsed("--min-reuse-rate", "RATE", arguments_.goal.min_reuse, parse_rate,
+    parsed("--min-reuse-rate", "RATE", arguments_.sweep.goal.min_reuse, parse_rate,
            "Find the smallest footprint with this reuse on every trace");
-    parsed("--max-footprint", "SIZE", arguments_.goal.max_footprint, parse_size,
+    parsed("--max-footprint", "SIZE", arguments_.sweep.goal.max_footprint, parse_size,
            "Find the most reuse within this footprint on every trace");
     return *this;
   }
 
   Command& sharding() {
     group_ = "Device";
-    parsed("--shard", "I/N", arguments_.shard, parse_shard,
+    parsed("--shard", "I/N", arguments_.sweep.shard, parse_shard,
            "Run part I of N, counted from 1, for vkpool merge");
     return *this;
   }
@@ -261,15 +263,15 @@ class Command {
     return *this;
   }
 
-  Command& yardstick() {
+  Command& with_plan() {
     group_ = "Policies";
-    flag("--with-plan", arguments_.with_plan,
+    flag("--with-plan", arguments_.sweep.with_plan,
          "Also show `planned`: what knowing every lifetime would save");
     return *this;
   }
 
   Command& planning() {
-    PlanArguments& plan = arguments_.plan;
+    PlanRequest& plan = arguments_.plan;
     group_ = "Plan";
     parsed(
         "--phase", "NAME", plan.phase, [](const std::string& name) { return name; },
@@ -287,22 +289,23 @@ class Command {
 
   Command& jobs() {
     group_ = "Device";
-    parsed("-j,--jobs", "N", arguments_.jobs, parse_positive,
+    parsed("-j,--jobs", "N", arguments_.run.jobs, parse_positive,
            "Simulated runs at once (default: one for each core)");
     return *this;
   }
 
   Command& moment() {
     group_ = "Trace";
-    parsed("--at", "EVENT", arguments_.at, parse_count,
+    parsed("--at", "EVENT", arguments_.profile.at, parse_count,
            "Also show the moment after this event, counted from 0");
     return *this;
   }
 
   Command& top() {
     group_ = "Output";
-    parsed("--top", "N", arguments_.top, parse_positive, "Rows in each ranking (default 10)");
-    flag("--full", arguments_.full, "Show every table in text too, as --top and --at do");
+    parsed("--top", "N", arguments_.profile.top, parse_positive,
+           "Rows in each ranking (default 10)");
+    flag("--full", arguments_.profile.full, "Show every table in text too, as --top and --at do");
     return *this;
   }
 

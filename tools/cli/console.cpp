@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/error.h"
-#include "core/process.h"
-#include "core/system.h"
 #include "core/text.h"
+#include "system/process.h"
+#include "system/terminal.h"
 
 namespace vkpool {
 namespace {
@@ -43,10 +43,20 @@ void print_note(std::string_view text) {
   std::fputs(without_ci_commands(fmt::format("vkpool: {}\n", printable(text))).c_str(), stderr);
 }
 
-ProgressBar::ProgressBar() : enabled_(understands_escapes(stderr)) {}
+ConsoleObserver::ConsoleObserver() : shows_bar_(understands_escapes(stderr)) {}
 
-void ProgressBar::update(std::string_view label, double share) {
-  if (!is_due()) return;
+void ConsoleObserver::warn(std::string_view text) {
+  erase_bar();
+  print_warning(text);
+}
+
+void ConsoleObserver::note(std::string_view text) {
+  erase_bar();
+  print_note(text);
+}
+
+void ConsoleObserver::progress(std::string_view label, double share) {
+  if (!shows_bar_ || watch_.seconds() < next_update_) return;
   next_update_ = watch_.seconds() + 0.1;
   constexpr size_t kBarWidth = 24;
   const auto done = static_cast<size_t>(std::clamp(share, 0.0, 1.0) * kBarWidth);
@@ -55,12 +65,12 @@ void ProgressBar::update(std::string_view label, double share) {
   // A line that wrapped could not be erased.
   const std::string fitted = shorten(line, terminal_width(stderr).value_or(80) - 1);
   std::fputs(("\r" + fitted + "\x1b[K").c_str(), stderr);
-  shown_ = true;
+  bar_is_shown_ = true;
 }
 
-void ProgressBar::erase() {
-  if (shown_) std::fputs("\r\x1b[K", stderr);
-  shown_ = false;
+void ConsoleObserver::erase_bar() {
+  if (bar_is_shown_) std::fputs("\r\x1b[K", stderr);
+  bar_is_shown_ = false;
 }
 
 }  // namespace vkpool

@@ -5,6 +5,8 @@
 #include <string_view>
 
 #include "core/stopwatch.h"
+#include "run/options.h"
+#include "system/process.h"
 
 namespace vkpool {
 
@@ -17,24 +19,38 @@ void print_error(std::string_view text);
 void print_warning(std::string_view text);
 void print_note(std::string_view text);
 
-/// A bar on standard error, if that is a terminal and the work takes a while. It erases itself.
-class ProgressBar {
+/// Shows a run on standard error: its warnings, and on a terminal a bar if it takes a while. During
+/// a search, a first Ctrl-C only asks it to stop.
+class ConsoleObserver final : public Observer {
  public:
-  ProgressBar();
-  ProgressBar(const ProgressBar&) = delete;
-  ProgressBar& operator=(const ProgressBar&) = delete;
-  ~ProgressBar() { erase(); }
+  ConsoleObserver();
+  ConsoleObserver(const ConsoleObserver&) = delete;
+  ConsoleObserver& operator=(const ConsoleObserver&) = delete;
+  ~ConsoleObserver() override { erase_bar(); }
 
-  void update(std::string_view label, double share);
-  /// Whether an update would be shown now.
-  bool is_due() const { return enabled_ && watch_.seconds() >= next_update_; }
-  void erase();
+  void warn(std::string_view text) override;
+  void note(std::string_view text) override;
+  void progress(std::string_view label, double share) override;
+  void before_plugin() override { guard_against_plugins(); }
+  void search_begins() override { interrupt_watch_.emplace(); }
+  void search_ends() override { interrupt_watch_.reset(); }
+  bool wants_to_stop() override { return InterruptWatch::interrupted(); }
 
  private:
-  bool enabled_;
-  bool shown_ = false;
+  void erase_bar();
+
+  bool shows_bar_;
+  bool bar_is_shown_ = false;
   Stopwatch watch_;
   double next_update_ = 0.5;
+  std::optional<InterruptWatch> interrupt_watch_;
 };
+
+/// Returns `run(observer)`. The bar is gone by then, so the caller can print.
+template <typename Run>
+auto on_console(Run run) {
+  ConsoleObserver console;
+  return run(console);
+}
 
 }  // namespace vkpool

@@ -1,19 +1,19 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "core/error.h"
-#include "report/trace_summary.h"
+#include "trace/summary.h"
 #include "trace/trace_writer.h"
 
 namespace vkpool {
 
 ExitCode convert_command(const Arguments& arguments) {
-  const std::vector<std::string> files = expand_folders(arguments.traces);
+  const std::vector<std::string> files = expand_folders(arguments.run.traces);
   if (files.size() > 1) fail("convert takes one file, and these are {}", files.size());
   const std::string output = arguments.output.file.value_or("-");
   require_trace_file_name(output);
 
   TraceWriter writer(arguments.anonymize);
-  LoadOptions options = arguments.load;
+  LoadOptions options = arguments.run.load;
   options.copy = &writer;
   const Trace trace = load_trace(files.front(), options);
   for (const std::string& warning : trace.warnings) print_warning(warning);

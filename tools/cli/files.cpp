@@ -4,15 +4,15 @@
 #include <filesystem>
 #include <set>
 
-#include "cli/baseline_paths.h"
 #include "cli/console.h"
 #include "core/error.h"
-#include "core/system.h"
 #include "core/text.h"
 #include "gate/baseline.h"
 #include "policy/plugin.h"
 #include "policy/registry.h"
 #include "report/page.h"
+#include "run/baseline_paths.h"
+#include "system/files.h"
 #include "trace/formats.h"
 
 namespace vkpool {
@@ -50,8 +50,8 @@ void add_profile_file(const std::string& device, Files& files) {
 Files settings_files(const Arguments& arguments) {
   Files files = arguments.command;
   if (arguments.gate.config) files.push_back(*arguments.gate.config);
-  for (const std::string& policy : arguments.policies) add_plugin_file(policy, files);
-  for (const std::string& device : arguments.target.devices) add_profile_file(device, files);
+  for (const std::string& policy : arguments.run.policies) add_plugin_file(policy, files);
+  for (const std::string& device : arguments.run.device.devices) add_profile_file(device, files);
   // A pipe can be read only once.
   if (std::error_code missing; fs::is_regular_file(arguments.gate.baseline, missing)) {
     if_readable([&] {
@@ -66,11 +66,10 @@ Files settings_files(const Arguments& arguments) {
 }
 
 Files report_files(const Arguments& arguments) {
-  const GateOptions& gate = arguments.gate;
+  const CiFiles& ci = arguments.ci_files;
   Files files;
-  for (const auto* file :
-       {&arguments.output.file, &arguments.timeline, &arguments.export_file, &gate.junit,
-        &gate.benchmark_smaller, &gate.benchmark_bigger, &gate.bencher}) {
+  for (const auto* file : {&arguments.output.file, &arguments.timeline, &arguments.export_file,
+                           &ci.junit, &ci.benchmark_smaller, &ci.benchmark_bigger, &ci.bencher}) {
     if (*file) files.push_back(**file);
   }
   return files;
@@ -130,7 +129,7 @@ class Outputs {
 }  // namespace
 
 void require_separate_files(const Arguments& arguments, bool writes_trace) {
-  const GateOptions& gate = arguments.gate;
+  const GateRequest& gate = arguments.gate;
   const Files reports = report_files(arguments);
   require_one_on_standard_output(arguments, reports);
   if (reports.empty() && !gate.update) return;
@@ -143,7 +142,7 @@ void require_separate_files(const Arguments& arguments, bool writes_trace) {
     outputs.add(gate.baseline, inputs);
   }
   inputs.push_back(gate.baseline);
-  const Files& sources = arguments.reports.empty() ? arguments.traces : arguments.reports;
+  const Files& sources = arguments.reports.empty() ? arguments.run.traces : arguments.reports;
   for (const std::string& source : sources)
     if_readable([&] { std::ranges::move(expand_folders({source}), std::back_inserter(inputs)); });
 

@@ -1,13 +1,14 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/gate_run.h"
-#include "core/process.h"
-#include "core/system.h"
 #include "report/gate_report.h"
 #include "report/page.h"
 #include "report/run_report.h"
+#include "system/files.h"
+#include "system/process.h"
+#include "system/terminal.h"
 
 namespace vkpool {
 namespace {
@@ -21,39 +22,28 @@ std::string accept_command(const Arguments& arguments) {
   const auto not_an_option = [](const std::string& file) {
     return file.size() > 1 && file.front() == '-' ? "./" + file : file;
   };
-  for (const std::string& trace : arguments.traces)
+  for (const std::string& trace : arguments.run.traces)
     words.push_back(shell_word(not_an_option(trace)));
   add("--baseline", not_an_option(arguments.gate.baseline));
   if (arguments.gate.config) add("--config", not_an_option(*arguments.gate.config));
-  for (const std::string& policy : arguments.policies) add("-p", policy);
-  for (const std::string& device : arguments.target.devices) add("-d", device);
-  if (!arguments.target.kind.empty()) add("--device-type", arguments.target.kind);
-  for (const std::string& layer : arguments.target.vulkan.layers) add("--layer", layer);
-  for (const std::string& name : arguments.target.vulkan.extensions) add("--extension", name);
-  if (arguments.budget_given)
-    add("--budget", arguments.replay.budget ? std::to_string(*arguments.replay.budget) : "off");
-  if (arguments.warmup_given) add("--warmup", std::to_string(arguments.replay.warmup));
-  if (arguments.load.lenient) words.emplace_back("--lenient");
-  if (!arguments.load.format.empty()) add("--from", arguments.load.format);
-  if (!arguments.load.device.empty()) add("--trace-device", arguments.load.device);
+  for (const std::string& policy : arguments.run.policies) add("-p", policy);
+  for (const std::string& device : arguments.run.device.devices) add("-d", device);
+  if (!arguments.run.device.kind.empty()) add("--device-type", arguments.run.device.kind);
+  for (const std::string& layer : arguments.run.device.vulkan.layers) add("--layer", layer);
+  for (const std::string& name : arguments.run.device.vulkan.extensions) add("--extension", name);
+  if (arguments.gate.budget_given)
+    add("--budget",
+        arguments.run.replay.budget ? std::to_string(*arguments.run.replay.budget) : "off");
+  if (arguments.gate.warmup_given) add("--warmup", std::to_string(arguments.run.replay.warmup));
+  if (arguments.run.load.lenient) words.emplace_back("--lenient");
+  if (!arguments.run.load.format.empty()) add("--from", arguments.run.load.format);
+  if (!arguments.run.load.device.empty()) add("--trace-device", arguments.run.load.device);
   for (const std::string& limits : arguments.input_limits) add("--limit", limits);
   if (arguments.gate.partial) words.emplace_back("--partial");
   return join(words, " ") + " --update";
 }
 
-/// The baseline and the file of limits may lie in a folder of traces.
-std::vector<std::string> trace_files(const Arguments& arguments) {
-  std::vector<std::string> files = expand_folders(arguments.traces);
-  std::erase_if(files, [&](const std::string& file) {
-    std::error_code missing;
-    return std::filesystem::equivalent(file, arguments.gate.baseline, missing) ||
-           std::filesystem::equivalent(file, arguments.gate.config.value_or(""), missing);
-  });
-  if (files.empty()) fail("there is no trace but the baseline or the file of limits; name one");
-  return files;
-}
-
-void write_ci_files(const GateOptions& options, const GateReport& report) {
+void write_ci_files(const CiFiles& options, const GateReport& report) {
   if (options.junit) write_output(*options.junit, gate_junit(report));
   if (options.benchmark_smaller)
     write_output(*options.benchmark_smaller, gate_benchmark(report, false));
@@ -86,37 +76,23 @@ void tell_github(const GateReport& report, const Output& output) {
 }  // namespace
 
 ExitCode gate_command(const Arguments& arguments) {
-  const GateOptions& options = arguments.gate;
-  if (options.widen && !options.update) fail("--widen changes the baseline; add --update");
-  GateReport report{.baseline_path = options.baseline,
-                    .updating = options.update,
-                    .accept_command = accept_command(arguments)};
-  RunReport run;
-  GateRun gate(arguments, report, run);
-
-  // From here on, whatever goes wrong is also told in the outputs, where CI will look for it.
-  ExitCode trouble = kExitOk;
-  const auto attempt = [&](const auto& work) {
-    try {
-      work();
-    } catch (const InputError& error) {
-      report.problems.push_back({"bad_input", error.what()});
-    } catch (const DeviceError& error) {
-      report.problems.push_back({"no_device", error.what()});
-    }
-  };
-  std::vector<std::string> files;
-  attempt([&] { files = trace_files(arguments); });
-
+  if (arguments.gate.widen && !arguments.gate.update)
+    fail("--widen changes the baseline; add --update");
+  GateReport report;
   const auto document = [&](Medium medium) { return gate_document(report, medium); };
-  const Output output(arguments.output,
-                      {.document = document,
-                       .json = [&] { return gate_json(report, run); },
-                       .csv = [&] { return run_csv(run); },
-                       .html = [&] { return render_page("gate", document(Medium::page), run); },
-                       .most_markdown_bytes = kMostCommentBytes});
+  const Output output(
+      arguments.output,
+      {.document = document,
+       .json = [&] { return gate_json(report); },
+       .csv = [&] { return run_csv(report.run); },
+       .html = [&] { return render_page("gate", document(Medium::page), report.run); },
+       .most_markdown_bytes = kMostCommentBytes});
+  GateRequest request = arguments.gate;
+  request.limits = arguments.limits;
+  report = on_console([&](Observer& console) { return run_gate(arguments.run, request, console); });
+  report.accept_command = accept_command(arguments);
 
-  if (report.problems.empty()) attempt([&] { gate.run(files); });
+  ExitCode trouble = kExitOk;
   for (const Problem& problem : report.problems) {
     if (!problem.trace.empty()) continue;
     print_error(problem.message);
@@ -124,7 +100,7 @@ ExitCode gate_command(const Arguments& arguments) {
   }
 
   try {
-    write_ci_files(options, report);
+    write_ci_files(arguments.ci_files, report);
     output.write();
   } catch (const InputError&) {
     if (!report.update.empty()) print_note(report.update);

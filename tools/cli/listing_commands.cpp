@@ -3,20 +3,22 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "core/error.h"
-#include "core/process.h"
 #include "engine/recorded.h"
 #include "plan/trace_plan.h"
 #include "policy/plugin.h"
 #include "policy/registry.h"
 #include "report/listings.h"
+#include "run/setup.h"
+#include "system/process.h"
 
 namespace vkpool {
 
 ExitCode devices_command(const Arguments& arguments) {
   if (const auto& file = arguments.export_file) {
     if (arguments.output.file) fail("--export writes only the profile; drop -o");
-    const DeviceProfile profile =
-        open_target(arguments.target, "vulkan", /*verify=*/false).profile();
+    const DeviceProfile profile = on_console([&](Observer& console) {
+      return open_backend(arguments.run.device, "vulkan", /*verify=*/false, console).profile();
+    });
     write_output(*file, profile_text(profile));
     if (*file != "-")
       print_note(fmt::format("wrote {} to {}; simulate it with -d sim:{}", profile.info.name, *file,
@@ -27,7 +29,8 @@ ExitCode devices_command(const Arguments& arguments) {
   const Output output(arguments.output,
                       {.document = [&](Medium) { return devices_document(devices); },
                        .json = [&] { return devices_json(devices); }});
-  devices = list_devices(arguments.target);
+  devices =
+      on_console([&](Observer& console) { return list_devices(arguments.run.device, console); });
   output.write();
   return kExitOk;
 }
@@ -35,7 +38,7 @@ ExitCode devices_command(const Arguments& arguments) {
 ExitCode policies_command(const Arguments& arguments) {
   std::vector<PolicyListing> policies;
   std::deque<Plugin> plugins;
-  for (const std::string& name : arguments.policies) {
+  for (const std::string& name : arguments.run.policies) {
     const auto settings = plugin_settings(name);
     if (!settings) fail("policies lists the built-in ones; its -p takes plugin:path=FILE");
     guard_against_plugins();

@@ -6,7 +6,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "core/error.h"
-#include "core/process.h"
+#include "system/process.h"
 
 namespace {
 

@@ -6,10 +6,11 @@
 
 #include "cli/console.h"
 #include "core/error.h"
-#include "core/process.h"
 #include "core/suggest.h"
-#include "core/system.h"
 #include "core/text.h"
+#include "system/files.h"
+#include "system/process.h"
+#include "system/terminal.h"
 
 namespace vkpool {
 namespace {

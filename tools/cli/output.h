@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "report/document.h"
+#include "render/document.h"
 
 namespace vkpool {
 

@@ -9,12 +9,12 @@ namespace {
 class OrderingSearch {
  public:
   OrderingSearch(const Part& part, uint64_t capacity, uint64_t units, Effort& effort,
-                 SearchDice& dice)
+                 SeededRandom& random)
       : part_(part),
         capacity_(capacity),
         last_unit_(effort.units() + units),
         effort_(effort),
-        dice_(dice),
+        random_(random),
         above_(part.items.size()) {}
 
   Answer run(Offsets& offsets) {
@@ -74,7 +74,7 @@ class OrderingSearch {
       if (high > low + worst) std::tie(pair, worst) = std::pair(Pair{a, b}, high - low);
     }
     if (worst == 0) return Answer::fits;
-    if ((bottom(pair.first) > bottom(pair.second)) != (dice_.below(8) == 0))
+    if ((bottom(pair.first) > bottom(pair.second)) != (random_.below(8) == 0))
       std::swap(pair.first, pair.second);
 
     for (int turn = 0; turn < 2; ++turn, std::swap(pair.first, pair.second)) {
@@ -94,7 +94,7 @@ class OrderingSearch {
   uint64_t capacity_;
   uint64_t last_unit_;
   Effort& effort_;
-  SearchDice& dice_;
+  SeededRandom& random_;
   std::vector<Owned> pieces_;
   std::vector<Pair> rivals_;
   /// By item: the orders in which one of its pieces is the lower.
@@ -106,8 +106,8 @@ class OrderingSearch {
 }  // namespace
 
 Answer search_orderings(const Part& part, uint64_t capacity, uint64_t units, Effort& effort,
-                        SearchDice& dice, Offsets& offsets) {
-  return OrderingSearch(part, capacity, units, effort, dice).run(offsets);
+                        SeededRandom& random, Offsets& offsets) {
+  return OrderingSearch(part, capacity, units, effort, random).run(offsets);
 }
 
 }  // namespace vkpool

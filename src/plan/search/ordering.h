@@ -1,7 +1,7 @@
 #pragma once
 
-#include "plan/search/dice.h"
 #include "plan/search/part.h"
+#include "plan/search/seeded_random.h"
 
 namespace vkpool {
 
@@ -9,7 +9,7 @@ namespace vkpool {
 /// would miss plans. Every item starts as low as it may; two pieces that collide are tried one
 /// above the other, and then the other way round.
 Answer search_orderings(const Part& part, uint64_t capacity, uint64_t units, Effort& effort,
-                        SearchDice& dice, Offsets& offsets);
+                        SeededRandom& random, Offsets& offsets);
 
 /// Beyond this many pieces it gives `unknown` at once.
 inline constexpr size_t kMostOrderedPieces = 300;

@@ -39,7 +39,7 @@ Packing pack(std::span<const Buffer> buffers, std::optional<uint64_t> capacity, 
   // Only the highest part is worth working on. Those that are low enough are not kept.
   std::vector<std::unique_ptr<PartSolver>> solvers(parts.size());
   std::priority_queue<std::pair<uint64_t, size_t>> highest;
-  SearchDice dice;
+  SeededRandom random;
   const auto goal = [&] { return capacity.value_or(packing.bound); };
   const auto settle = [&](size_t index) {
     take_offsets(parts[index], solvers[index]->offsets(), packing);
@@ -52,7 +52,7 @@ Packing pack(std::span<const Buffer> buffers, std::optional<uint64_t> capacity, 
     highest.emplace(base + solvers[index]->height(), index);
   };
   for (size_t index = 0; index < parts.size(); ++index) {
-    solvers[index] = std::make_unique<PartSolver>(buffers, parts[index], effort, dice);
+    solvers[index] = std::make_unique<PartSolver>(buffers, parts[index], effort, random);
     enqueue(index);
   }
   while (!highest.empty() && highest.top().first > goal() && packing.bound <= goal() &&

@@ -27,7 +27,7 @@ using KeepPacking = std::function<bool(uint64_t height, uint64_t bound)>;
 Packing pack(std::span<const Buffer> buffers, std::optional<uint64_t> capacity, Effort& effort,
              const KeepPacking& go_on, Paging paging = {});
 
-/// The usual greedy plan, as a yardstick: largest first, each at the lowest free offset.
+/// The usual greedy plan, as a reference: largest first, each at the lowest free offset.
 Packing pack_greedily(std::span<const Buffer> buffers);
 
 /// The bound that needs no search.

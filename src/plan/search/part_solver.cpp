@@ -19,8 +19,8 @@ uint64_t luby(uint64_t number) {
 }  // namespace
 
 PartSolver::PartSolver(std::span<const Buffer> buffers, const Part& part, Effort& effort,
-                       SearchDice& dice)
-    : part_(part), effort_(effort), dice_(dice), bound_(part.bound), core_(buffers, part) {
+                       SeededRandom& random)
+    : part_(part), effort_(effort), random_(random), bound_(part.bound), core_(buffers, part) {
   const uint64_t before = effort.units();
   for (const Item& item : part.items) {
     grain_ = std::gcd(grain_, part.is_plain()
@@ -34,7 +34,7 @@ PartSolver::PartSolver(std::span<const Buffer> buffers, const Part& part, Effort
   } else {
     solid_part_ = make_solid(part);
     if (!solid_part_.items.empty())
-      solid_ = std::make_unique<PartSolver>(buffers, solid_part_, effort, dice);
+      solid_ = std::make_unique<PartSolver>(buffers, solid_part_, effort, random);
     keep_solid();
   }
   units_[kConstruct] = effort.units() - before;
@@ -111,25 +111,26 @@ void PartSolver::construct(uint64_t goal) {
     return keep(first_fit(part_,
                           turns_[kConstruct] == 1 ? largest_first(part_) : shaken_order(goal),
                           effort_, /*must_finish=*/false));
-  if (!skyline_) skyline_.emplace(part_).learn(offsets_, goal, dice_);
+  if (!skyline_) skyline_.emplace(part_).learn(offsets_, goal, random_);
   std::optional<Offsets> offsets = skyline_->pass(effort_, /*must_finish=*/false);
-  if (offsets) skyline_->learn(*offsets, goal, dice_);
+  if (offsets) skyline_->learn(*offsets, goal, random_);
   keep(std::move(offsets));
 }
 
 /// The best plan from the bottom up, with what rose above the goal moved to some earlier place; or
 /// now and then a fresh order by size and length.
 std::vector<uint32_t> PartSolver::shaken_order(uint64_t goal) {
-  const bool fresh = dice_.below(3) == 0;
-  const double length_weight = dice_.share();
+  const bool fresh = random_.below(3) == 0;
+  const double length_weight = random_.share();
   std::vector<std::pair<double, uint32_t>> keys;
   for (uint32_t index = 0; index < part_.items.size(); ++index) {
     const Item& item = part_.items[index];
-    const bool moves = offsets_[index] + item.size > goal || dice_.below(30) == 0;
+    const bool moves = offsets_[index] + item.size > goal || random_.below(30) == 0;
     const double bulk = static_cast<double>(item.size) *
-                        (1 + length_weight * (item.last - item.first)) * (1 + dice_.share() / 4);
+                        (1 + length_weight * (item.last - item.first)) * (1 + random_.share() / 4);
     keys.emplace_back(
-        fresh ? -bulk : static_cast<double>(offsets_[index]) * (moves ? dice_.share() : 1), index);
+        fresh ? -bulk : static_cast<double>(offsets_[index]) * (moves ? random_.share() : 1),
+        index);
   }
   std::ranges::sort(keys);
   std::vector<uint32_t> order;
@@ -139,11 +140,11 @@ std::vector<uint32_t> PartSolver::shaken_order(uint64_t goal) {
 }
 
 StackingSearch& PartSolver::stacking() {
-  return stacking_ ? *stacking_ : stacking_.emplace(part_, effort_, dice_);
+  return stacking_ ? *stacking_ : stacking_.emplace(part_, effort_, random_);
 }
 
 void PartSolver::search_at_goal(uint64_t goal, uint64_t units) {
-  if (!part_.is_plain() || goal == bound_ || dice_.below(2) == 0)
+  if (!part_.is_plain() || goal == bound_ || random_.below(2) == 0)
     return search_completely(goal, units);
   if (stacking().attempt_paced(goal, units)) keep(stacking().offsets());
 }
@@ -151,11 +152,11 @@ void PartSolver::search_at_goal(uint64_t goal, uint64_t units) {
 void PartSolver::search_below_best(uint64_t goal, uint64_t units) {
   const auto below_best = [&](uint64_t most_grains) {
     const uint64_t grains =
-        1 + dice_.below(std::min(most_grains, (height_ - goal - 1) / grain_ + 1));
+        1 + random_.below(std::min(most_grains, (height_ - goal - 1) / grain_ + 1));
     return std::max(goal, height_ - grains * grain_);
   };
   const uint64_t stride = (height_ - goal) / grain_ / 8 + 1;
-  const uint64_t choice = dice_.below(10);
+  const uint64_t choice = random_.below(10);
   // Only a failure just below the best plan proves that one optimal.
   if (choice == 0) return search_completely(below_best(1), units);
   if (!part_.is_plain()) return search_completely(below_best(choice < 5 ? 1 : 4 * stride), units);
@@ -178,7 +179,7 @@ void PartSolver::search_completely(uint64_t capacity, uint64_t units) {
     if (answer == Answer::fits) offsets = stacking().offsets();
   } else {
     effort_.spend(part_.items.size() * part_.items.size());
-    answer = search_orderings(part_, capacity, units, effort_, dice_, offsets);
+    answer = search_orderings(part_, capacity, units, effort_, random_, offsets);
   }
   if (answer == Answer::fits) keep(std::move(offsets));
   if (answer == Answer::impossible) bound_ = std::max(bound_, round_up(capacity + 1, grain_));

@@ -14,7 +14,8 @@ namespace vkpool {
 class PartSolver {
  public:
   /// It makes a first plan, even if `effort` is stopped.
-  PartSolver(std::span<const Buffer> buffers, const Part& part, Effort& effort, SearchDice& dice);
+  PartSolver(std::span<const Buffer> buffers, const Part& part, Effort& effort,
+             SeededRandom& random);
 
   const Offsets& offsets() const { return offsets_; }
   uint64_t height() const { return height_; }
@@ -40,7 +41,7 @@ class PartSolver {
 
   const Part& part_;
   Effort& effort_;
-  SearchDice& dice_;
+  SeededRandom& random_;
   /// A plan that has been let fall has a height that is a multiple of this.
   uint64_t grain_ = 0;
   uint64_t bound_;

@@ -168,7 +168,7 @@ std::optional<Offsets> Skyline::pass(Effort& effort, bool must_finish) {
   return offsets;
 }
 
-void Skyline::learn(const Offsets& offsets, uint64_t goal, SearchDice& dice) {
+void Skyline::learn(const Offsets& offsets, uint64_t goal, SeededRandom& random) {
   const uint64_t height = part_.height_of(offsets);
   if (height <= goal) return;
   passes_without_gain_ = height < best_height_ ? 0 : passes_without_gain_ + 1;
@@ -179,7 +179,7 @@ void Skyline::learn(const Offsets& offsets, uint64_t goal, SearchDice& dice) {
     ++patience_;
   }
 
-  const uint64_t threshold = goal + dice.below(height - goal);
+  const uint64_t threshold = goal + random.below(height - goal);
   std::vector<int> too_high(weights_.size() + 1);
   for (size_t index = 0; index < offsets.size(); ++index) {
     const Item& item = part_.items[index];

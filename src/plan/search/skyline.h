@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "plan/search/dice.h"
 #include "plan/search/part.h"
+#include "plan/search/seeded_random.h"
 
 namespace vkpool {
 
@@ -17,7 +17,7 @@ class Skyline {
   /// Gives a plan. Nothing if it was stopped, unless it `must_finish`.
   std::optional<Offsets> pass(Effort& effort, bool must_finish);
   /// `goal` is the height that the last pass should have kept to.
-  void learn(const Offsets& offsets, uint64_t goal, SearchDice& dice);
+  void learn(const Offsets& offsets, uint64_t goal, SeededRandom& random);
 
  private:
   /// Of the unplaced items under one node of a tree over the items, which are sorted by start.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cassert>
 #include <numeric>
 #include <tuple>
 #include <utility>
@@ -11,7 +12,20 @@
 namespace vkpool {
 namespace {
 
+/// A paced attempt holds back from five to all eight eighths of the slack above the bound.
 constexpr uint64_t kFullPace = 8;
+constexpr uint64_t kPaces = 4;
+/// Each attempt keeps this much of the failure counts, so that recent failures steer most.
+constexpr double kFailureDecay = 0.9;
+/// A rebuild keeps from a fifth to four fifths of the plan.
+constexpr double kLeastKept = 0.2;
+constexpr double kKeptRange = 0.6;
+/// Each branch costs this much effort, beside one unit for each of its items.
+constexpr uint64_t kUnitsPerBranch = 4;
+/// A failure that took no more branches than this is as quick to find again as to look up.
+constexpr uint64_t kBranchesWorthRemembering = 3;
+/// It keeps the tightness of a section without slack finite.
+constexpr double kLeastSlack = 0.001;
 
 bool overlap(const Item& a, const Item& b) { return a.first < b.last && b.first < a.last; }
 
@@ -29,10 +43,10 @@ uint64_t scramble(uint64_t value) {
 
 }  // namespace
 
-StackingSearch::StackingSearch(const Part& part, Effort& effort, SearchDice& dice)
+StackingSearch::StackingSearch(const Part& part, Effort& effort, SeededRandom& random)
     : part_(part),
       effort_(effort),
-      dice_(dice),
+      random_(random),
       ranks_(part.items.size()),
       failures_(part.sections()),
       stacked_(part.sections()) {
@@ -43,32 +57,46 @@ StackingSearch::StackingSearch(const Part& part, Effort& effort, SearchDice& dic
   }
 }
 
-/// No one order solves every puzzle, and some puzzles are harder when failures steer the search.
+/// Draws the order in which items are tried. No one order solves every puzzle, and some puzzles are
+/// harder when failures steer the search, so three attempts in ten use a fixed order instead.
 void StackingSearch::choose_order() {
-  const uint64_t kind = dice_.below(10);
-  steered_ = kind >= 3;
-  const bool by_area = dice_.below(2) == 0;
-  const bool by_crowding = dice_.below(2) == 0;
-  const double noise = dice_.share() / 2;
+  constexpr uint64_t kDraws = 10;
+  constexpr size_t kFixedOrders = 3;
+  constexpr double kMostNoise = 0.5;
+  // Crowding counts to the 16th power, so that only the most crowded moments stand out.
+  constexpr int kCrowdingSquarings = 4;
+
+  const uint64_t draw = random_.below(kDraws);
+  steered_ = draw >= kFixedOrders;
+  const bool by_area = random_.below(2) == 0;
+  const bool by_crowding = random_.below(2) == 0;
+  const double noise = random_.share() * kMostNoise;
   for (size_t index = 0; index < part_.items.size(); ++index) {
     const double duration = part_.items[index].duration;
     const double share = fraction(part_.items[index].size, part_.bound);
     const double area = duration * share;
     const double crowding = crowding_[index];
-    double weight = by_crowding ? crowding : 1;
-    for (int squaring = 0; squaring < 4; ++squaring) weight *= weight;
-    const std::array<Rank, 3> fixed{
-        {{duration, area, crowding}, {crowding, area, duration}, {crowding, duration, area}}};
-    ranks_[index] =
-        steered_ ? Rank{(by_area ? area : duration + share) * weight * (1 + noise * dice_.share())}
-                 : fixed.at(kind);
+    if (steered_) {
+      double weight = by_crowding ? crowding : 1;
+      for (int squaring = 0; squaring < kCrowdingSquarings; ++squaring) weight *= weight;
+      ranks_[index] = {(by_area ? area : duration + share) * weight *
+                       (1 + noise * random_.share())};
+    } else {
+      const Rank longest_first{duration, area, crowding};
+      const Rank crowded_then_largest{crowding, area, duration};
+      const Rank crowded_then_longest{crowding, duration, area};
+      ranks_[index] =
+          std::array<Rank, kFixedOrders>{longest_first, crowded_then_largest, crowded_then_longest}
+              .at(draw);
+    }
   }
 }
 
 void StackingSearch::begin(uint64_t capacity, uint64_t units, uint64_t pace) {
+  assert(capacity >= part_.bound);
   constexpr size_t kMostRemembered = 1'500'000;
   if (hopeless_.size() > kMostRemembered) hopeless_.clear();
-  for (double& count : failures_) count *= 0.9;
+  for (double& count : failures_) count *= kFailureDecay;
   choose_order();
   capacity_ = capacity;
   held_back_ = fraction(pace, kFullPace) * fraction(capacity - part_.bound, capacity);
@@ -88,18 +116,18 @@ Answer StackingSearch::attempt(uint64_t capacity, uint64_t units) {
 }
 
 bool StackingSearch::attempt_paced(uint64_t capacity, uint64_t units) {
-  begin(capacity, units, kFullPace - dice_.below(4));
+  begin(capacity, units, kFullPace - random_.below(kPaces));
   return solve_apart({0, pending_.size()}) == Answer::fits;
 }
 
 bool StackingSearch::rebuild(const Offsets& plan, uint64_t capacity, uint64_t units) {
   begin(capacity, units, 0);
-  const bool upside_down = dice_.below(2) == 0;
+  const bool upside_down = random_.below(2) == 0;
   std::ranges::stable_sort(pending_, {}, [&](uint32_t index) {
     return upside_down ? ~(plan[index] + part_.items[index].size) : plan[index];
   });
-  const auto kept =
-      static_cast<size_t>((0.2 + 0.6 * dice_.share()) * static_cast<double>(plan.size()));
+  const auto kept = static_cast<size_t>((kLeastKept + kKeptRange * random_.share()) *
+                                        static_cast<double>(plan.size()));
   std::ranges::fill(stacked_, 0);
   for (size_t at = 0; at < pending_.size(); ++at) {
     const Item& item = part_.items[pending_[at]];
@@ -164,15 +192,16 @@ Answer StackingSearch::solve(Group group) {
     return Answer::impossible;
   const uint64_t before = effort_.units();
   const Answer answer = branch(group);
-  // What failed at first sight is as quick to find again.
-  if (answer == Answer::impossible && effort_.units() - before > 3 * (group.end - group.begin + 4))
+  if (answer == Answer::impossible &&
+      effort_.units() - before >
+          kBranchesWorthRemembering * (group.end - group.begin + kUnitsPerBranch))
     hopeless_[key] = capacity_;
   return answer;
 }
 
 Answer StackingSearch::branch(Group group) {
   for (;;) {
-    if (!effort_.spend(group.end - group.begin + part_.obstacles.size() + 4) ||
+    if (!effort_.spend(group.end - group.begin + part_.obstacles.size() + kUnitsPerBranch) ||
         effort_.units() > last_unit_)
       return Answer::unknown;
     const std::optional<uint64_t> place = lowest_place(group);
@@ -278,7 +307,7 @@ uint32_t StackingSearch::tightest_section(Group group, uint64_t place) const {
     const Item& item = part_.items[pending_[at]];
     for (section = std::max(section, item.first); section < item.last; ++section) {
       const double slack = fraction(capacity_ - place - stacked_[section], capacity_);
-      const double tightness = (1 + (steered_ ? failures_[section] : 0)) / (slack + 0.001);
+      const double tightness = (1 + (steered_ ? failures_[section] : 0)) / (slack + kLeastSlack);
       if (tightness > best_tightness)
         std::tie(best_tightness, tightest) = std::pair(tightness, section);
     }
@@ -295,6 +324,7 @@ uint32_t StackingSearch::choose_item(Group group, uint64_t place) const {
     if (!can_lie_at(index, place) || section < item.first || section >= item.last) continue;
     if (best == UINT32_MAX || ranks_[index] > ranks_[best]) best = index;
   }
+  assert(best != UINT32_MAX);
   return best;
 }
 

@@ -5,8 +5,8 @@
 #include <array>
 #include <vector>
 
-#include "plan/search/dice.h"
 #include "plan/search/part.h"
+#include "plan/search/seeded_random.h"
 
 namespace vkpool {
 
@@ -18,7 +18,7 @@ class StackingSearch {
   /// Beyond this, one descent costs more than a search could use.
   static constexpr size_t kMostItems = 3000;
 
-  StackingSearch(const Part& part, Effort& effort, SearchDice& dice);
+  StackingSearch(const Part& part, Effort& effort, SeededRandom& random);
 
   /// One attempt, of at most `units`. Each has another order of choices. `capacity` is not below
   /// the part's bound.
@@ -70,7 +70,7 @@ class StackingSearch {
 
   const Part& part_;
   Effort& effort_;
-  SearchDice& dice_;
+  SeededRandom& random_;
   std::vector<State> states_;
   std::vector<std::pair<uint32_t, State>> trail_;
   std::vector<uint32_t> pending_;

@@ -2,6 +2,8 @@
 
 #include <absl/container/btree_map.h>
 
+#include <cassert>
+
 #include "core/slots.h"
 #include "policy/ranges/ranges.h"
 
@@ -12,7 +14,7 @@ namespace vkpool {
 template <typename Index>
 class Holes {
  public:
-  struct Block {
+  struct SplitBlock {
     /// Its place in the order of creation.
     uint64_t serial = 0;
     uint64_t size = 0;
@@ -27,7 +29,7 @@ class Holes {
   const Range& operator[](RangeId id) const { return ranges_[id]; }
   const Ranges& ranges() const { return ranges_; }
   const Index& index() const { return index_; }
-  const Block& block(BlockId id) const { return blocks_[id]; }
+  const SplitBlock& block(BlockId id) const { return blocks_[id]; }
 
   /// Gives the hole that covers the new block; `kNone` if it is refused.
   RangeId grow(uint64_t size, uint32_t group = 0) {
@@ -41,6 +43,7 @@ class Holes {
 
   /// Occupies `size` bytes after the hole's first `skipped`. What is left of it stays free.
   RangeId take(RangeId hole, uint64_t size, uint64_t skipped = 0) {
+    assert(ranges_.is_hole(hole) && skipped + size <= ranges_[hole].size);
     erase(hole);
     if (skipped > 0) insert(std::exchange(hole, ranges_.split(hole, skipped)));
     if (size < ranges_[hole].size) insert(ranges_.split(hole, size));
@@ -50,6 +53,7 @@ class Holes {
 
   /// Gives the hole that it has become part of.
   RangeId give_back(RangeId id) {
+    assert(!ranges_.is_hole(id));
     if (const RangeId above = ranges_[id].above; ranges_.is_hole(above)) {
       erase(above);
       ranges_.absorb_above(id);
@@ -65,6 +69,7 @@ class Holes {
 
   /// `hole` covers its block.
   void release(RangeId hole) {
+    assert(ranges_.is_hole(hole) && ranges_[hole].is_whole_block());
     const BlockId id = ranges_[hole].block;
     erase(hole);
     ranges_.remove(hole);
@@ -75,7 +80,7 @@ class Holes {
   /// The holes that cover a block.
   std::vector<RangeId> unused() const {
     std::vector<RangeId> holes;
-    for (const Block& each : blocks_) {
+    for (const SplitBlock& each : blocks_) {
       if (ranges_.is_hole(each.first) && ranges_[each.first].is_whole_block())
         holes.push_back(each.first);
     }
@@ -98,7 +103,7 @@ class Holes {
   Backing& backing_;
   Ranges ranges_;
   Index index_;
-  std::vector<Block> blocks_;
+  std::vector<SplitBlock> blocks_;
   uint64_t blocks_made_ = 0;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cassert>
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -55,6 +56,7 @@ class Ranges {
   RangeId split(RangeId id, uint64_t size) {
     const RangeId rest = vacant();
     Range& range = (*this)[id];
+    assert(size <= range.size);
     (*this)[rest] = {.offset = range.offset + size,
                      .size = range.size - size,
                      .below = id,
@@ -69,6 +71,7 @@ class Ranges {
   void absorb_above(RangeId id) {
     Range& range = (*this)[id];
     const RangeId above = range.above;
+    assert(above != kNone && range.offset + range.size == (*this)[above].offset);
     range.size += (*this)[above].size;
     range.above = (*this)[above].above;
     (*this)[range.above].below = id;

@@ -1,8 +1,8 @@
 #include "report/caveats.h"
 #include "report/gate/explaining.h"
 #include "report/gate_report.h"
-#include "report/json.h"
 #include "report/result_cells.h"
+#include "results/result_json.h"
 
 namespace vkpool {
 namespace {
@@ -45,7 +45,7 @@ std::string describe_divergence(const char* title, const Divergence& divergence,
 List describe_difference(const Difference& difference) {
   List list;
   for (const Measurement* side : {&difference.before, &difference.after}) {
-    for (Paragraph& finding : findings({side->result}).items) {
+    for (Paragraph& finding : list_of(result_findings({side->result})).items) {
       finding.text = (side == &difference.before ? "Before, " : "After, ") + finding.text;
       list.items.push_back(finding);
     }

@@ -6,7 +6,7 @@
 #include "report/fit_document.h"
 #include "report/gate/explaining.h"
 #include "report/gate_report.h"
-#include "report/json.h"
+#include "results/result_json.h"
 
 namespace vkpool {
 namespace {
@@ -72,101 +72,9 @@ void add_failed_run(const Judgement& judgement, Document& document) {
   if (judgement.explanation) add_shift_tables(*judgement.explanation, document);
 }
 
-/// A pool can hide it, until the next rise takes a whole new block.
-void remark_on_live_peaks(const GateReport& report, List& list) {
-  constexpr Ratio kWorthAWord{10'000'000};
-  const Gauge gauge{Metric::live_peak};
-  std::set<std::string> told;
-  for (const Judgement& judgement : report.judgements) {
-    if (judgement.baseline == nullptr || !judgement.passed()) continue;
-    const Fraction now{judgement.run.result.figures.peak_live_bytes};
-    const Fraction then{judgement.baseline->result.figures.peak_live_bytes};
-    const bool rose = then.grown_by(kWorthAWord) < now;
-    const bool fell = now.grown_by(kWorthAWord) < then && !judgement.baseline->widened_overhead;
-    if (!(rose || fell) || !told.insert(judgement.run.result.trace).second) continue;
-    list.items.push_back(
-        {fmt::format("The live peak of {} went from {} to {} ({}).{}", judgement.run.result.trace,
-                     gauge.format(then), gauge.format(now), gauge.format_change(then, now),
-                     rose ? " --max-live-peak-growth limits that." : ""),
-         rose ? Tone::warning : Tone::plain});
-  }
-}
-
-/// Two runs of a threaded program differ, in order and a little in their requests.
-void remark_on_noise(const GateReport& report, List& list) {
-  std::set<std::string> told;
-  for (const Judgement& judgement : report.judgements) {
-    const auto& explanation = judgement.explanation;
-    if (judgement.passed() || judgement.problem || !explanation || !explanation->trace_changed ||
-        explanation->length_changed() ||
-        std::ranges::any_of(judgement.checks, &Check::breaks_absolute))
-      continue;
-    const bool only_order = judgement.differs_only_in_order();
-    const Fraction now{judgement.run.result.figures.peak_live_bytes};
-    const Fraction then{judgement.baseline->result.figures.peak_live_bytes};
-    if ((!only_order && then.grown_by(kDefaultFootprintGrowth) < now) ||
-        !told.insert(judgement.run.result.trace).second)
-      continue;
-    list.items.push_back(
-        {fmt::format("{} {}. If the program did not change, that is noise: run the gate on a few "
-                     "recordings with --update --widen.",
-                     judgement.run.result.trace,
-                     only_order ? "differs from the baseline's trace only in order"
-                                : "asks for about as much as the baseline's trace")});
-  }
-}
-
 List remarks(const GateReport& report) {
-  List list;
-  for (const Problem& problem : report.problems) {
-    list.items.push_back(
-        {(problem.trace.empty() ? "" : describe_subject(problem) + ": ") + problem.message,
-         Tone::bad});
-  }
-  std::string warned;
-  for (const Judgement& judgement : report.judgements) {
-    if (!judgement.newly_leaks() ||
-        std::exchange(warned, judgement.run.result.trace) == judgement.run.result.trace)
-      continue;
-    std::vector<std::string> names;
-    for (const Shift& shift : suspects(judgement.explanation->tags, Metric::leak))
-      names.push_back(shift.name);
-    list.items.push_back(
-        {fmt::format("{} has begun to leak: {} pile up{}. --max-leak 0 fails on any leak.", warned,
-                     format_size(judgement.run.summary->leaked_bytes.value_or(0)),
-                     names.empty() ? "" : ", from " + list_names(names, names.size())),
-         Tone::warning});
-  }
-  warned.clear();
-  for (const Judgement& judgement : report.judgements) {
-    const auto& explanation = judgement.explanation;
-    if (!judgement.passed() || !explanation || !explanation->length_changed() || report.updating ||
-        std::exchange(warned, judgement.run.result.trace) == judgement.run.result.trace)
-      continue;
-    list.items.push_back(
-        {fmt::format("{} has {} where the baseline has {}; check that it recorded the same steps.",
-                     warned, format_counted(explanation->requests_after, "request"),
-                     format_count(explanation->requests_before)),
-         Tone::warning});
-  }
-  remark_on_live_peaks(report, list);
-  remark_on_noise(report, list);
-  if (report.skipped_entries > 0 && !report.updating) {
-    list.items.push_back({fmt::format("Not part of this run (--partial): {} of the baseline.",
-                                      format_counted(report.skipped_entries, "result"))});
-  }
-  if (!report.judgements.empty() && !report.judgements.front().run.result.checked) {
-    list.items.push_back(
-        {"Placements were not checked for overlap or granularity (--no-check).", Tone::warning});
-  }
-  if (std::ranges::any_of(report.judgements,
-                          [](const Judgement& each) { return each.run.result.estimate; })) {
-    list.items.push_back(
-        {"Figures on a profile without probed requirements are estimates.", Tone::faint});
-  }
-  std::vector<const Result*> results;
-  for (const Judgement& judgement : report.judgements) results.push_back(&judgement.run.result);
-  add_caveats(gather_caveats(results), /*name_traces=*/true, list);
+  List list = list_of(gate_remarks(report));
+  add_caveats(gather_caveats(report.run.traces), /*name_traces=*/true, list);
   if (!report.update.empty()) list.items.push_back({report.update, Tone::good});
   if (report.updating && report.update.empty())
     list.items.push_back({"The baseline was not written.", Tone::bad});
@@ -265,8 +173,8 @@ Document gate_document(const GateReport& report, Medium medium) {
   return document;
 }
 
-std::string gate_json(const GateReport& report, const RunReport& run) {
-  Json json = to_json(run);
+std::string gate_json(const GateReport& report) {
+  Json json = to_json(report.run);
   if (report.judgements.empty()) json["devices"] = Json::array();
   for (size_t result = 0; result < report.judgements.size(); ++result)
     json["results"][result]["gate"] = judgement_json(report.judgements[result]);

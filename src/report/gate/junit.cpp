@@ -83,9 +83,8 @@ std::string gate_junit(const GateReport& report) {
                general ? problem.kind : fmt::format("{} {} run", problem.policy, problem.device),
                "", "error", {problem.message});
   }
-  std::vector<const Result*> results;
   for (const Judgement& judgement : report.judgements) {
-    const Result& result = *results.emplace_back(&judgement.run.result);
+    const Result& result = judgement.run.result;
     const auto& problem = judgement.problem;
     writer.add(result.trace, fmt::format("{} {} run", result.policy, result.device), judgement.path,
                problem ? "error" : nullptr, {problem ? problem->message : ""});
@@ -94,7 +93,7 @@ std::string gate_junit(const GateReport& report) {
     }
   }
   List caveats;
-  add_caveats(gather_caveats(results), /*name_traces=*/true, caveats);
+  add_caveats(gather_caveats(report.run.traces), /*name_traces=*/true, caveats);
   return writer.finish(caveats);
 }
 

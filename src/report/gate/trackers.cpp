@@ -2,7 +2,7 @@
 
 #include "report/gate/explaining.h"
 #include "report/gate_report.h"
-#include "report/json.h"
+#include "results/result_json.h"
 
 namespace vkpool {
 namespace {

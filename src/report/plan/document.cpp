@@ -15,11 +15,6 @@ std::string excess_text(uint64_t size, uint64_t over) {
   return size > over && percent < 0.001 ? "under 0.001%" : fmt::format("{:.3f}%", percent);
 }
 
-std::string how_it_stopped(const PlanReport& report) {
-  if (report.stopped_by == "interrupt") return "before Ctrl-C";
-  return report.stopped_by == "steps" ? "within --steps" : "within --time-limit";
-}
-
 Table sizes_table(const PlanReport& report) {
   const Plan& plan = report.plan;
   Table table{{{"", Align::left}, {"bytes"}, {"MB"}, {"over the bound"}}};
@@ -69,39 +64,6 @@ List plan_notes(const PlanReport& report, Medium medium) {
 }
 
 }  // namespace
-
-PlanReport::Verdict PlanReport::verdict() const {
-  if (fault) return Verdict::illegal;
-  if (!capacity) return Verdict::ok;
-  if (plan.size() <= *capacity) return Verdict::fits;
-  if (only_checked) return Verdict::too_large;
-  return plan.bound > *capacity ? Verdict::impossible : Verdict::not_found;
-}
-
-std::string PlanReport::message() const {
-  const std::string limit = format_exact_size(capacity.value_or(0));
-  switch (verdict()) {
-    case Verdict::illegal: return "The plan is illegal: " + fault.value_or("") + '.';
-    case Verdict::fits:
-      return fmt::format("{} fits in {}.", only_checked ? "The plan is legal, and" : "It", limit);
-    case Verdict::too_large:
-      return fmt::format("The plan is legal, but does not fit in {}.", limit);
-    case Verdict::impossible:
-      return fmt::format("Proven impossible: no plan fits in {}; each needs at least {}.", limit,
-                         format_exact_size(plan.bound));
-    case Verdict::not_found:
-      return fmt::format("Not found{}: a plan that fits in {} may still exist.",
-                         stopped_by.empty() ? "" : " " + how_it_stopped(*this), limit);
-    case Verdict::ok: break;
-  }
-  if (only_checked)
-    return plan.is_optimal() ? "The plan is legal, and proven optimal." : "The plan is legal.";
-  if (plan.is_optimal()) return "Proven optimal: no plan is smaller.";
-  if (stopped_by.empty())
-    return "Not proven optimal: for split arenas, and for images beside buffers, the search does "
-           "not try every plan.";
-  return fmt::format("The best found {}. It is not proven optimal.", how_it_stopped(*this));
-}
 
 Document plan_document(const PlanReport& report, Medium medium) {
   const Plan& plan = report.plan;

@@ -10,8 +10,8 @@
 
 #include "plan/trace_plan.h"
 #include "report/caveats.h"
-#include "report/json.h"
 #include "report/plan_report.h"
+#include "results/result_json.h"
 
 namespace vkpool {
 namespace {
@@ -123,7 +123,7 @@ std::string plan_json(const PlanReport& report) {
         buffer.offset.value(), requested_bytes(report, index), buffer.size, buffer.alignment,
         buffer.lower, buffer.upper,
         buffer.gaps.empty() ? "" : fmt::format(R"("gaps":"{}",)", gaps_text(buffer)),
-        tensor_fields(report.trace, index));
+        tensor_fields(report.trace.get(), index));
   }
   return out += "\n  ]\n}\n";
 }

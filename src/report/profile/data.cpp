@@ -3,8 +3,8 @@
 
 #include "core/text.h"
 #include "report/caveats.h"
-#include "report/json.h"
 #include "report/profile_report.h"
+#include "results/result_json.h"
 
 namespace vkpool {
 namespace {
@@ -177,8 +177,8 @@ class ProfileJson {
         {"limit_bytes", has_limit ? Json(survival.limit_bytes) : Json()},
         {"surviving_policies", Json::array()},
         {"surviving_setting", or_null(survival.setting)}};
-    for (const Survival::Trial& trial : survival.trials) {
-      if (trial.survives) json["surviving_policies"].push_back(trial.policy);
+    for (const Survival::Attempt& attempt : survival.attempts) {
+      if (attempt.survives) json["surviving_policies"].push_back(attempt.policy);
     }
     return json;
   }

@@ -5,21 +5,11 @@
 #include "core/text.h"
 #include "core/units.h"
 #include "report/caveats.h"
-#include "report/profile/findings.h"
 #include "report/profile/sections.h"
 #include "report/result_cells.h"
 
 namespace vkpool {
 namespace {
-
-List list_of(const std::vector<Finding>& findings) {
-  List list;
-  for (const Finding& finding : findings) {
-    list.items.push_back(
-        {(finding.policy.empty() ? "" : finding.policy + ": ") + finding.text, finding.tone});
-  }
-  return list;
-}
 
 /// In a terminal of a usual width, which wraps long lines.
 size_t screen_lines(const Document& document) {
@@ -127,7 +117,7 @@ void Sections::add_overview() {
     add_table("Policies", std::move(figures));
     document_.emplace_back(Paragraph{describe_setting(report_.run), Tone::faint});
     if (!run.results.front().checked || run.results.front().estimate)
-      document_.emplace_back(findings(run.results));
+      document_.emplace_back(list_of(result_findings(run.results)));
     if (heaps_are_worth_showing(run.results)) add_table("Heaps", heap_table(run.results));
   }
   if (!run.page) return;

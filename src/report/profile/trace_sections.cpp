@@ -6,7 +6,6 @@
 
 #include "core/text.h"
 #include "core/units.h"
-#include "report/profile/findings.h"
 #include "report/profile/sections.h"
 #include "report/result_cells.h"
 

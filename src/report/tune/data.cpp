@@ -2,9 +2,9 @@
 
 #include "core/text.h"
 #include "policy/registry.h"
-#include "report/json.h"
 #include "report/page.h"
 #include "report/tune_report.h"
+#include "results/result_json.h"
 
 namespace vkpool {
 namespace {
@@ -78,7 +78,7 @@ std::string tune_json(const RunReport& report, const Tuning& tuning) {
     tune["left_out"].push_back(left_out_json(report.traces[each.trace], each));
   for (const Space::Axis& axis : tuning.space.axes) tune["varied"][axis.option] = axis.values;
   std::vector<std::string> sentences;
-  for (const Paragraph& item : tune_advice(report, tuning).items) sentences.push_back(item.text);
+  for (const Finding& item : tune_advice(report, tuning)) sentences.push_back(item.text);
   json["recommendation"] = {{"policy", or_null(tuning.recommended())},
                             {"text", join(sentences, " ")}};
   json["errors"] = report.errors;

@@ -59,7 +59,7 @@ class TuneWriter {
                   "worst " + format_percent(score.worst_reuse_rate)},
                  {"Tried", format_count(tuning_.space.settings.size()), "settings"}}});
     }
-    List advice = tune_advice(report_, tuning_);
+    List advice = list_of(tune_advice(report_, tuning_));
     add_caveats(gather_caveats(report_.traces), report_.traces.size() > 1, advice);
     document.emplace_back(std::move(advice));
     if (!tuning_.winner || !tuning_.recommended() || tuning_.keeps_yours()) return;

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <mutex>
+#include <string>
+
+#include "engine/layout.h"
+#include "vkpool/policy.h"
+
+namespace vkpool {
+
+/// A policy as the user typed it.
+struct NamedPolicy {
+  std::string name;
+  /// It is empty for `recorded` and `planned`.
+  PolicyFactory factory;
+  /// Only `planned` has one.
+  MakeLayout layout;
+
+  bool is_recorded() const { return !factory.create && !layout; }
+};
+
+/// Throws an InputError.
+NamedPolicy parse_named_policy(const std::string& text);
+
+/// Hold this while running a policy whose instances may share state.
+std::mutex& serial_policy_mutex();
+
+}  // namespace vkpool

@@ -1,0 +1,104 @@
+#include "engine/spec_resolver.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/slots.h"
+#include "core/units.h"
+#include "device/memory_type.h"
+
+namespace vkpool {
+
+void SpecResolver::forget() {
+  first_key_ += keys_.size();
+  keys_ = {};
+  by_spec_.clear();
+  descriptions_ = {};
+  requirements_.clear();
+}
+
+void SpecResolver::resolve_all() {
+  for (uint32_t spec = 0; spec < specs_.specs.size(); ++spec) resolve(spec);
+}
+
+ResourceDesc SpecResolver::resource_of(uint32_t spec) const {
+  const RequestSpec& wanted = specs_.specs[spec];
+  ResourceDesc desc{wanted.size, wanted.usage};
+  if (wanted.image != kNone) desc.image = specs_.images[wanted.image];
+  return desc;
+}
+
+std::vector<uint32_t> SpecResolver::other_types(uint32_t spec, uint32_t required) const {
+  const ResolvedSpec& resolved = by_spec_[spec];
+  const RequestSpec& wanted = specs_.specs[spec];
+  return fallback_types(device_, resolved.type_bits, required, wanted.memory | wanted.prefer,
+                        resolved.request.memory_type);
+}
+
+uint32_t SpecResolver::key_of(const RequestSpec& spec, uint64_t required) {
+  // No byte count has either bit.
+  constexpr uint64_t kImage = uint64_t{1} << 63;
+  constexpr uint64_t kShape = uint64_t{1} << 62;
+  uint64_t what = spec.bytes;
+  if (spec.image != kNone) {
+    what = kImage | spec.image;
+  } else if (spec.shape != kNone &&
+             (spec.dtype != DType::u8 || specs_.shapes[spec.shape] != Shape{spec.bytes})) {
+    // A request with only a size has the key ([size], u8).
+    what = kShape | uint64_t{spec.shape} << 8 | static_cast<uint8_t>(spec.dtype);
+  }
+  return first_key_ + keys_.intern({required, what});
+}
+
+Outcome<Requirements> SpecResolver::require(uint32_t spec, uint32_t& description) {
+  // Without handles there is nothing to share, and asking again is cheaper than remembering.
+  if (!handles_.device_has_handles()) return handles_.query(description = spec, resource_of(spec));
+  const RequestSpec& wanted = specs_.specs[spec];
+  description = descriptions_.intern({wanted.size, wanted.usage, wanted.image});
+  Requirements& needs = grow_to(requirements_, description);
+  if (needs.size != 0) return needs;
+  Outcome<Requirements> queried = handles_.query(description, resource_of(spec));
+  if (queried) needs = *queried;
+  return queried;
+}
+
+std::optional<Failure> SpecResolver::resolve_new(uint32_t spec_index) {
+  const RequestSpec& spec = specs_.specs[spec_index];
+  const DeviceLimits& limits = device_.limits;
+  if (spec.image == kNone && spec.size > limits.max_buffer_size) {
+    return Failure::refusal(
+        Status::allocation_too_large, RefusedBy::max_buffer_size,
+        fmt::format("a buffer of {} exceeds the maxBufferSize of {}", format_exact_size(spec.size),
+                    format_exact_size(limits.max_buffer_size)));
+  }
+
+  uint32_t description = kNone;
+  const Outcome<Requirements> required = require(spec_index, description);
+  if (!required) return required.failure();
+  const Requirements& needs = *required;
+  const Outcome<uint32_t> type =
+      choose_memory_type(device_, needs.type_bits, spec.memory, spec.prefer);
+  if (!type) return type.failure();
+
+  constexpr uint64_t kLeastAlignment = 64;
+  uint64_t size = needs.size;
+  uint64_t alignment =
+      std::max({needs.alignment, uint64_t{1} << spec.alignment_log2, kLeastAlignment});
+  // Dedicated memory has no neighbours, and must have exactly the required size.
+  if (is_non_coherent(device_.types[*type]) && !needs.dedicated) {
+    size = align_up(size, limits.atom_size);
+    alignment = std::max(alignment, limits.atom_size);
+  }
+  grow_to(by_spec_, spec_index) = {
+      .request = {size, alignment, key_of(spec, size), spec.stream, *type,
+                  spec.image != kNone && !specs_.images[spec.image].linear_tiling, spec.separate},
+      .live_bytes = std::min(spec.bytes, size),
+      .description = description,
+      .type_bits = needs.type_bits,
+      .dedicated = needs.dedicated,
+  };
+  return std::nullopt;
+}
+
+}  // namespace vkpool

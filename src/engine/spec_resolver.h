@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <tuple>
+#include <vector>
+
+#include "core/interner.h"
+#include "engine/handle_cache.h"
+#include "trace/specs.h"
+#include "vkpool/policy.h"
+
+namespace vkpool {
+
+/// What one request spec comes to on one device. It fills one cache line.
+struct alignas(64) ResolvedSpec {
+  Request request;
+  /// Never more than `request.size`.
+  uint64_t live_bytes = 0;
+  /// Equal for specs whose handles are interchangeable.
+  uint32_t description = kNone;
+  uint32_t type_bits = 0;
+  /// The driver requires memory of its own, so no policy sees it.
+  bool dedicated = false;
+};
+
+/// Asks the device about each spec once.
+class SpecResolver {
+ public:
+  SpecResolver(const Specs& specs, const DeviceInfo& device, HandleCache& handles)
+      : specs_(specs), device_(device), handles_(handles), by_spec_(specs.specs.size()) {
+    keys_.reserve(specs.specs.size());
+  }
+
+  /// After it succeeds, `operator[]` has the spec's demand.
+  std::optional<Failure> resolve(uint32_t spec) {
+    return spec < by_spec_.size() && by_spec_[spec].description != kNone ? std::nullopt
+                                                                         : resolve_new(spec);
+  }
+  /// Faster than one by one between events. A failure is left for `resolve` to give.
+  void resolve_all();
+  const ResolvedSpec& operator[](uint32_t spec) const { return by_spec_[spec]; }
+  const std::vector<ResolvedSpec>& all() const { return by_spec_; }
+  /// Keys are not given out again.
+  void forget();
+  ResourceDesc resource_of(uint32_t spec) const;
+  /// Where else a resolved spec could go, if it required only these memory properties.
+  std::vector<uint32_t> other_types(uint32_t spec, uint32_t required) const;
+
+ private:
+  std::optional<Failure> resolve_new(uint32_t spec_index);
+  Outcome<Requirements> require(uint32_t spec, uint32_t& description);
+  uint32_t key_of(const RequestSpec& spec, uint64_t required);
+
+  const Specs& specs_;
+  const DeviceInfo& device_;
+  HandleCache& handles_;
+  std::vector<ResolvedSpec> by_spec_;
+  /// Size, usage and image.
+  Interner<std::tuple<uint64_t, uint32_t, uint32_t>> descriptions_;
+  std::vector<Requirements> requirements_;
+  /// By required size, and the byte count, the shape with its dtype, or the image.
+  Interner<std::pair<uint64_t, uint64_t>> keys_;
+  uint32_t first_key_ = 0;
+};
+
+}  // namespace vkpool

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/arithmetic.h"
+#include "vkpool/policy.h"
+
+namespace vkpool {
+
+/// One request's memory and handle. Only the placer and its binder change it.
+struct Suballocation {
+  enum class State : uint8_t {
+    empty,
+    /// It has memory, but making it ready failed. It can still be retired.
+    placed,
+    live,
+    /// The program has returned it, and the device may still be using it.
+    retired,
+  };
+
+  Placement placement;
+  /// These two are copied from the spec, which would be another cache miss at the return.
+  uint64_t live_bytes = 0;
+  uint64_t required_bytes = 0;
+  /// It is `kNone` once the placer has forgotten its specs.
+  uint32_t spec = 0;
+  ResourceId handle = kNone;
+  /// It is `kNone` for dedicated memory.
+  uint32_t pool = kNone;
+  State state = State::empty;
+  bool steady = false;
+  /// A plan chose its place, so no policy knows of it.
+  bool planned = false;
+  /// It is in another heap than it preferred.
+  bool spilled = false;
+};
+
+}  // namespace vkpool

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "gate/divergence.h"
+#include "gate/explanation.h"
+
+namespace vkpool {
+
+/// Two runs side by side: two traces under one policy, or two policies on one trace.
+struct Difference {
+  std::string before_label;
+  std::string after_label;
+  Measurement before;
+  Measurement after;
+  Explanation explanation;
+  std::optional<Divergence> first;
+  /// For two policies that first differ in a placement alone: where they first differ in memory.
+  std::optional<Divergence> first_in_memory;
+
+  /// The figures of a run that did not finish cover only its start.
+  bool comparable() const { return !before.result.failure && !after.result.failure; }
+};
+
+}  // namespace vkpool

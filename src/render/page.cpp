@@ -1,0 +1,51 @@
+#include "render/page.h"
+
+#include <fmt/core.h>
+
+#include "core/text.h"
+
+namespace vkpool {
+namespace {
+
+constexpr std::string_view kStyle{
+#include <page_style.inc>
+};
+constexpr std::string_view kLibrary{
+#include <page_library.inc>
+};
+constexpr std::string_view kScript{
+#include <page_script.inc>
+};
+
+}  // namespace
+
+std::string render_page(std::string_view command, const std::string& subject,
+                        const Document& document, const Json& charts) {
+  // No '<' is left, so no text can close the element that holds the data.
+  const std::string data = replace_all(dump_json(charts, -1), "<", "\\u003c");
+  return fmt::format(R"(<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:">
+<link rel="icon" href="data:,">
+<title>vkpool {0}: {1}</title>
+<style>{2}</style>
+</head>
+<body>
+<header><h1><b>vkpool</b> {0}</h1><nav></nav></header>
+<main>
+{3}</main>
+<footer>Made by vkpool {4}. MB is 2<sup>20</sup> bytes, and time is counted in events. Line charts by dygraphs (MIT licence).</footer>
+<script type="application/json" id="data">{5}</script>
+<script>{6}</script>
+<script>{7}</script>
+</body>
+</html>
+)",
+                     command, escape_html(subject), kStyle, render_html(document), VKPOOL_VERSION,
+                     data, kLibrary, kScript);
+}
+
+}  // namespace vkpool

@@ -1,0 +1,66 @@
+#include "run/baseline_paths.h"
+
+#include <algorithm>
+
+#include "core/options.h"
+#include "core/text.h"
+#include "policy/plugin.h"
+#include "policy/registry.h"
+
+namespace vkpool {
+namespace {
+
+std::string with_file(std::string name, const std::string& file, std::string other) {
+  // Without a dot or a slash it would be taken for a built-in profile.
+  if (other.find_first_of("./") == std::string::npos) other.insert(0, "./");
+  const size_t place = name.find(file, name.find(':'));
+  return place == std::string::npos ? name : name.replace(place, file.size(), other);
+}
+
+}  // namespace
+
+BaselinePaths::BaselinePaths(const std::string& baseline) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  // The real folder, so that a path with .. means the same through any link.
+  folder_ = fs::is_other(baseline, error)
+                ? fs::current_path(error)
+                : fs::weakly_canonical(fs::absolute(baseline, error), error).parent_path();
+}
+
+void BaselinePaths::note_release_of(const Baseline& baseline) {
+  as_typed_ = std::ranges::all_of(baseline.entries, [](const Baseline::Entry& entry) {
+    return !entry.run.summary || entry.run.summary->contents.empty();
+  });
+}
+
+std::string BaselinePaths::file_of(const std::string& device_or_policy) {
+  if (const auto settings = plugin_settings(device_or_policy))
+    return split_plugin_settings(*settings).path;
+  const auto [family, selector] = split_name(device_or_policy);
+  const bool is_file =
+      to_lower(family) == "sim" && selector.find_first_of("./") != std::string_view::npos;
+  return is_file ? std::string(trim(selector)) : "";
+}
+
+std::string BaselinePaths::to_store(const std::string& typed) const {
+  const std::string file = file_of(typed);
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(file, error)) return typed;
+  const std::filesystem::path whole = std::filesystem::absolute(file, error);
+  const std::filesystem::path real =
+      std::filesystem::weakly_canonical(whole.parent_path(), error) / whole.filename();
+  return with_file(typed, file, real.lexically_relative(folder_).generic_string());
+}
+
+std::string BaselinePaths::to_use(const std::string& stored) const {
+  const std::string file = file_of(stored);
+  const std::filesystem::path beside = (folder_ / file).lexically_normal();
+  std::error_code missing;
+  if (file.empty() || (as_typed_ && std::filesystem::exists(file, missing)) ||
+      !std::filesystem::exists(beside, missing))
+    return stored;
+  return with_file(stored, file, beside.string());
+}
+
+}  // namespace vkpool

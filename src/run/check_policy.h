@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "conformance/test_case.h"
+#include "run/options.h"
+
+namespace vkpool {
+
+struct CheckPolicyRequest {
+  uint64_t trials = 500;
+  /// The seed of the first trial.
+  uint64_t seed = 0;
+};
+
+struct CheckPolicyReport {
+  /// The smallest case that was found to show `fault`, if there is one.
+  std::optional<TestCase> failing_case;
+  std::string fault;
+  uint64_t placed_requests = 0;
+  uint64_t finished_trials = 0;
+  std::string first_refusal;
+};
+
+/// `name` is as `-p` takes it.
+CheckPolicyReport run_check_policy(const std::string& name, const CheckPolicyRequest& request,
+                                   Observer& observer);
+
+}  // namespace vkpool

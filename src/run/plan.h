@@ -1,0 +1,19 @@
+#pragma once
+
+#include "run/options.h"
+#include "verdict/plan.h"
+
+namespace vkpool {
+
+struct PlanRequest {
+  std::optional<std::string> phase;
+  std::optional<uint64_t> capacity;
+  std::optional<double> seconds;
+  std::optional<uint64_t> steps;
+  bool check = false;
+  bool with_greedy = false;
+};
+
+PlanReport run_plan(const RunOptions& options, const PlanRequest& request, Observer& observer);
+
+}  // namespace vkpool

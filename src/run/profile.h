@@ -1,0 +1,20 @@
+#pragma once
+
+#include "run/options.h"
+#include "verdict/profile.h"
+
+namespace vkpool {
+
+struct ProfileRequest {
+  /// The profile also shows the moment after this event.
+  std::optional<uint64_t> at;
+  /// The number of rows in each ranking.
+  std::optional<uint64_t> top;
+  /// Text shows every table.
+  bool full = false;
+};
+
+ProfileReport run_profile(const RunOptions& options, const ProfileRequest& request,
+                          Observer& observer);
+
+}  // namespace vkpool

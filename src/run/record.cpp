@@ -1,0 +1,142 @@
+#include "run/record.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "core/error.h"
+#include "core/text.h"
+#include "system/files.h"
+#include "system/process.h"
+#include "system/terminal.h"
+#include "trace/recording.h"
+#include "trace/summary.h"
+#include "trace/trace_writer.h"
+
+namespace vkpool {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::map<std::string, std::string> layer_variables(const RecordRequest& request,
+                                                   const ScratchFile& counter) {
+  std::map<std::string, std::string> variables{{kTraceVariable, final_target(request.output)},
+                                               {kTraceCountVariable, counter.path()},
+                                               {kStacksVariable, request.stacks ? "1" : "0"}};
+  const auto put_first = [&](const char* name, const std::string& value) {
+    const auto others = environment(name);
+    variables[name] = others ? value + ':' + *others : value;
+  };
+  // Every loader looks in the data folders, while VK_ADD_LAYER_PATH needs 1.3.207 or later. All of
+  // them ignore both when VK_LAYER_PATH replaces the whole search path.
+  if (environment("VK_LAYER_PATH")) {
+    put_first("VK_LAYER_PATH", request.layer_folder);
+  } else {
+    variables["XDG_DATA_DIRS"] =
+        request.layer_folder + ':' +
+        environment("XDG_DATA_DIRS").value_or("/usr/local/share:/usr/share");
+  }
+  put_first("VK_INSTANCE_LAYERS", kLayerName);
+  return variables;
+}
+
+/// One file that the layer wrote, in its final form.
+struct Recorded {
+  std::string contents;
+  std::string summary;
+  uint64_t requests = 0;
+  bool empty = true;
+  bool cut_short = false;
+};
+
+Recorded tidy(const std::string& file, const std::string& output) {
+  TraceWriter writer(/*anonymize=*/false);
+  Trace trace = load_trace(file, {.copy = &writer});
+  trace.name.clear();
+  const auto source = trace.meta.find("source");
+  return {std::move(writer).finish(trace, output),
+          fmt::format("{}{}{}", describe_contents(trace),
+                      source == trace.meta.end() ? "" : "; from " + source->second,
+                      trace.cut_short ? "; cut short: its process crashed, was killed or called "
+                                        "exec, or the file could not be written"
+                                      : ""),
+          trace.requests.size(), trace.requests.empty() && trace.reservations.empty(),
+          trace.cut_short};
+}
+
+Recorded no_events(const std::string& output) {
+  return {TraceWriter(/*anonymize=*/false).finish({}, output), "no events"};
+}
+
+void explain_emptiness(uint64_t files, Observer& observer) {
+  observer.warn(files > 0
+                    ? "nothing was recorded: the program opened a Vulkan device, but bound no "
+                      "buffer or image to memory of its own"
+                    : "nothing was recorded: no Vulkan device was opened under the layer. The "
+                      "program may use another API (CUDA, OpenGL) or have found no "
+                      "driver; it may be 32-bit, setuid, in a container or sandbox, have cleared "
+                      "its environment, or have left the work to a process that starts after it "
+                      "ends. VK_LOADER_DEBUG=layer shows what the loader does");
+}
+
+/// The busiest takes the name that was asked for, and the others are numbered.
+void finish_recordings(const std::string& output, const ScratchFile& counter, Observer& observer) {
+  const std::string first = final_target(output);
+  std::vector<Recorded> recordings;
+  for (uint64_t number = 1; number <= fs::file_size(counter.path()); ++number) {
+    const std::string file = numbered_trace_path(first, number);
+    wait_until_unlocked(file, [&] {
+      observer.note(fmt::format("waiting for the process that is still writing {}", file));
+    });
+    std::error_code missing;
+    // A process that was killed at once leaves no header.
+    if (fs::file_size(file, missing) == 0 || missing) {
+      recordings.push_back(no_events(output));
+    } else {
+      recordings.push_back(tidy(file, output));
+    }
+  }
+  const uint64_t files = recordings.size();
+  for (uint64_t stale = std::max<uint64_t>(files, 1) + 1;
+       fs::remove(numbered_trace_path(first, stale));)
+    ++stale;
+  std::ranges::stable_sort(recordings, std::greater(), [](const Recorded& each) {
+    return std::pair(each.requests, !each.empty);
+  });
+  // An earlier trace must not be left to pass for this run's.
+  if (recordings.empty()) recordings.push_back(no_events(output));
+
+  for (uint64_t number = 1; number <= recordings.size(); ++number) {
+    const Recorded& recorded = recordings[number - 1];
+    const std::string file = numbered_trace_path(fs::is_symlink(output) ? first : output, number);
+    if (number > 1 && recorded.empty) {
+      fs::remove(file);
+      continue;
+    }
+    write_whole_file(file, recorded.contents);
+    observer.note(fmt::format("wrote {}: {}", file, recorded.summary));
+  }
+  if (recordings.front().requests == 0 && !recordings.front().cut_short)
+    explain_emptiness(files, observer);
+}
+
+}  // namespace
+
+RecordOutcome run_record(const RecordRequest& request, Observer& observer) {
+  const std::string& output = request.output;
+  if (output == "-" || (fs::exists(output) && !fs::is_regular_file(output)))
+    fail("a recording needs a regular file, not {}", quote(output));
+  const NameClaim claim(output);
+  const ScratchFile counter;
+  const Ending ending = run_program(request.command, layer_variables(request, counter));
+  if (!ending.signal.empty())
+    observer.warn(
+        fmt::format("{} was ended by a signal: {}", request.command.front(), ending.signal));
+  try {
+    finish_recordings(output, counter, observer);
+  } catch (const InputError& error) {
+    return {ending.exit_code, error.what()};
+  }
+  return {ending.exit_code};
+}
+
+}  // namespace vkpool

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "analysis/run.h"
+#include "gate/limits.h"
+#include "run/options.h"
+
+namespace vkpool {
+
+struct ReplayRequest {
+  bool half_precision = false;
+  /// A result lists those that it breaks.
+  Limits limits;
+};
+
+RunReport run_replay(const RunOptions& options, const ReplayRequest& request, Observer& observer);
+
+}  // namespace vkpool

@@ -1,0 +1,20 @@
+#include "system/shared_library.h"
+
+#include <dlfcn.h>
+
+#include <filesystem>
+
+#include "core/error.h"
+
+namespace vkpool {
+
+SharedLibrary::SharedLibrary(const std::string& path)
+    : handle_(::dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL)) {
+  if (handle_ == nullptr) fail("cannot load it: {}", ::dlerror());
+}
+
+void* SharedLibrary::find(const std::string& symbol) const {
+  return ::dlsym(handle_, symbol.c_str());
+}
+
+}  // namespace vkpool

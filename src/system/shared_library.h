@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+namespace vkpool {
+
+/// A library that is loaded at run time and never unloaded.
+class SharedLibrary {
+ public:
+  /// `path` is a file, and is not searched for. Throws an InputError.
+  explicit SharedLibrary(const std::string& path);
+  /// Returns null if it has no such symbol.
+  void* find(const std::string& symbol) const;
+
+ private:
+  void* handle_;
+};
+
+}  // namespace vkpool

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "advice/survival.h"
+#include "analysis/policy_profile.h"
+#include "analysis/run.h"
+#include "analysis/trace_profile.h"
+#include "verdict/finding.h"
+
+namespace vkpool {
+
+struct ProfileReport {
+  std::unique_ptr<const Trace> source;
+  TraceIndex index;
+  /// It holds one trace, with `page` charts.
+  RunReport run;
+  TraceProfile trace;
+  std::vector<PolicyProfile> policies;
+  /// The rows of each list, if the user chose them.
+  std::optional<uint64_t> top;
+  /// If the program was refused a request.
+  std::optional<Survival> survival;
+  /// Text has every table, and not just one screen.
+  bool full = true;
+  std::optional<uint64_t> budget;
+};
+
+/// When a leak would use up the budget, or else the device's largest heap.
+struct LeakOutlook {
+  bool is_budget = false;
+  uint64_t limit_bytes = 0;
+  uint64_t repetitions_left = 0;
+};
+
+/// Nothing without a leak or a limit.
+std::optional<LeakOutlook> leak_outlook(const ProfileReport& report);
+/// Returns these three kinds of finding, in this order.
+std::vector<Finding> verdict(const ProfileReport& report);
+/// They explain the request that the program was refused, if there was one.
+std::vector<Finding> refusal_findings(const ProfileReport& report);
+std::vector<Finding> trace_findings(const ProfileReport& report);
+/// The most important comes first.
+std::vector<Finding> policy_findings(const ProfileReport& report, const PolicyProfile& policy);
+
+std::vector<Caveat> profile_caveats(const ProfileReport& report);
+/// "first of its kind".
+std::string describe_cause(Cause cause);
+
+/// Only a program of tensors has weights; a renderer has resources.
+inline bool has_tensors(const Trace& trace) {
+  return trace.shapes.size() > 0 || trace.runtime() == Runtime::pytorch;
+}
+
+}  // namespace vkpool

@@ -1,0 +1,53 @@
+#include "verdict/wording.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "core/text.h"
+#include "core/units.h"
+
+namespace vkpool {
+
+std::string describe_cost(const Cost& cost) {
+  return fmt::format("{} and {}", format_size(whole_bytes(cost.footprint())),
+                     format_counted(cost.allocations, "allocation"));
+}
+
+std::string describe_churn(const Cost& cost) {
+  return fmt::format("{} that take {} from the device",
+                     format_counted(cost.allocations, "allocation"),
+                     format_size(whole_bytes(cost.allocated_bytes)));
+}
+
+std::string describe_saving(const Cost& yours, const Candidate& other) {
+  const double today = yours.total_footprint;
+  const double then = other.comparable.total_footprint;
+  const bool counts_the_same = then == other.cost.total_footprint;
+  if (then == today) {
+    return counts_the_same ? "takes as much memory"
+                           : "shows no saving, because the two do not count the same memory";
+  }
+  const std::string amount =
+      fmt::format("{} ({:.1f}%)", format_size(whole_bytes(std::abs(today - then))),
+                  100 * std::abs(today - then) / today);
+  // Traces of very different sizes make a difference of means meaningless.
+  const char* scope = yours.traces > 1 ? ", summed over the traces" : "";
+  if (then > today) return "takes " + amount + " more" + scope;
+  return "saves " + amount + (counts_the_same ? "" : " of the memory that both count") + scope;
+}
+
+std::string describe_saving(const Result& recorded, const Result& other) {
+  const Candidate candidate = candidate_of(other, &recorded);
+  return fmt::format("yours today: {}; with policy {}: {}, which {}.",
+                     describe_cost(cost_of(recorded)), other.policy, describe_cost(candidate.cost),
+                     describe_saving(cost_of(recorded), candidate));
+}
+
+std::string describe_coverage(const Result& result) {
+  if (result.trace_requests == 0) return "Its figures stop there.";
+  return fmt::format("Its figures cover the first {} of {}.", format_count(result.figures.requests),
+                     format_counted(result.trace_requests, "request"));
+}
+
+}  // namespace vkpool
