@@ -17,11 +17,11 @@ struct DeviceLimits {
   uint64_t max_allocation_count = kUnlimited;
   uint64_t max_allocation_size = kUnlimited;
   uint64_t max_buffer_size = kUnlimited;
-  /// bufferImageGranularity: linear resources and optimal images may not share such a page.
+  /// This is bufferImageGranularity: linear resources and optimal images may not share such a page.
   uint64_t granularity = 1;
-  /// nonCoherentAtomSize.
+  /// This is Vulkan's nonCoherentAtomSize.
   uint64_t atom_size = 64;
-  /// minStorageBufferOffsetAlignment.
+  /// This is Vulkan's minStorageBufferOffsetAlignment.
   uint64_t storage_offset_alignment = 64;
 };
 
@@ -32,12 +32,12 @@ struct MemoryHeap {
 
 struct MemoryType {
   uint32_t heap = 0;
-  /// VkMemoryPropertyFlags.
+  /// Holds VkMemoryPropertyFlags.
   uint32_t flags = 0;
 };
 
 struct DeviceInfo {
-  /// What `--device` takes to select it, and what reports call it.
+  /// The name that selects this device in `--device` and identifies it in reports.
   std::string id;
   std::string name;
   /// "cpu", "integrated-gpu", "discrete-gpu", "virtual-gpu", "other" or "simulated".
@@ -46,11 +46,11 @@ struct DeviceInfo {
   DeviceLimits limits;
   std::vector<MemoryHeap> heaps;
   std::vector<MemoryType> types;
-  /// Its first memory type serves every request, whatever flags are asked for.
+  /// True if the first memory type serves every request, whatever flags are asked for.
   bool ideal = false;
-  /// It is simulated without knowing what the driver requires of a resource.
+  /// True if the device is simulated without knowing what its driver requires of a resource.
   bool estimate = false;
-  /// Where a profile's figures come from.
+  /// Says where a device profile's figures come from.
   std::string source;
 };
 
@@ -64,13 +64,13 @@ struct CreatedResource {
 
 /// A resource that did not hold the pattern it was checked for.
 struct Mismatch {
-  /// As passed to `Device::check`.
+  /// The ticket that was passed to `Device::check`.
   uint64_t ticket = 0;
   Pattern::Kind expected = Pattern::Kind::unique;
   uint64_t first_bad_byte = 0;
 };
 
-/// A source of memory, buffers and images. It enforces no limit: the ledger above it does.
+/// A source of memory, buffers and images. It enforces no limits, because its caller does.
 class Device {
  public:
   virtual ~Device() = default;
@@ -81,20 +81,20 @@ class Device {
                                      std::optional<ResourceId> dedicated_to) = 0;
   virtual void free(MemoryId memory) = 0;
 
-  /// False if `create` only answers with requirements, so that there is nothing to bind or fill.
+  /// Returns false if `create` only reports requirements, and makes no resource to bind or fill.
   virtual bool has_handles() const = 0;
   virtual Outcome<CreatedResource> create(const ResourceDesc& desc) = 0;
   /// A resource is bound once in its life.
   virtual std::optional<Failure> bind(ResourceId resource, MemoryId memory, uint64_t offset) = 0;
   virtual void destroy(ResourceId resource) = 0;
 
-  /// `write` and `check` queue work, in order. They give false if the device has no way to reach
+  /// `write` and `check` queue work, in order. They return false if the device has no way to reach
   /// the resource's bytes.
   virtual Outcome<bool> write(ResourceId resource, const Pattern& pattern) = 0;
   virtual Outcome<bool> check(ResourceId resource, const Pattern& pattern, uint64_t ticket) = 0;
   /// Waits for all queued work.
   virtual std::optional<Failure> finish() = 0;
-  /// The first check that failed, among those that have run.
+  /// Returns the first failed check among those that have run, or std::nullopt if all passed.
   virtual std::optional<Mismatch> mismatch() const = 0;
 };
 

@@ -21,8 +21,8 @@ extern "C" {
 #define VKPOOL_FAILED 1
 
 /* vkpool_request.flags */
-#define VKPOOL_REQUEST_SEPARATE 0x1u      /* It asks for memory of its own; you may ignore that. */
-#define VKPOOL_REQUEST_OPTIMAL_IMAGE 0x2u /* Otherwise it is a buffer or a linear image. */
+#define VKPOOL_REQUEST_SEPARATE 0x1u      /* Asks for its own block; you may ignore this. */
+#define VKPOOL_REQUEST_OPTIMAL_IMAGE 0x2u /* Unset for a buffer or a linear image. */
 
 typedef struct vkpool_request {
   uint32_t struct_size;
@@ -38,7 +38,7 @@ typedef struct vkpool_request {
  */
 typedef struct vkpool_placement {
   uint64_t offset;
-  uint64_t token; /* Yours; it comes back unchanged in `deallocate`. */
+  uint64_t token; /* Store any value here; it comes back unchanged in `deallocate`. */
   uint32_t block;
 } vkpool_placement;
 
@@ -52,10 +52,10 @@ typedef struct vkpool_host {
   uint64_t atom_size;
   uint64_t heap_size;
   uint64_t budget;
-  /* One device allocation, aligned for anything. Ids are small, and used again after a release. If
-   * it fails, you may release blocks and ask again. */
+  /* Allocates a block that meets any alignment. Ids are small, and are reused after a release. If
+   * the call fails, you may release blocks and ask again. */
   int32_t (*acquire)(void* context, uint64_t size, uint32_t* block);
-  /* Nothing in the block may be live. */
+  /* Frees a block, which must hold no live request. */
   void (*release)(void* context, uint32_t block);
   /* Says why `create` or `allocate` is about to fail, if the reason is your own. */
   void (*set_error)(void* context, const char* message);
@@ -78,8 +78,8 @@ typedef struct vkpool_option {
 } vkpool_option;
 
 /* vkpool_policy_v1.flags */
-/* It keeps optimal images and other resources off each other's pages of `granularity` bytes.
- * Otherwise they go to different instances. */
+/* The policy keeps optimal images and other resources off each other's pages of `granularity`
+ * bytes. Otherwise they go to different instances. */
 #define VKPOOL_POLICY_HANDLES_GRANULARITY 0x1u
 /* Instances share no state, so several replays may run at once. */
 #define VKPOOL_POLICY_INDEPENDENT 0x2u
@@ -88,14 +88,15 @@ typedef struct vkpool_policy_v1 {
   uint32_t struct_size;
   const char* name;
   uint32_t flags;
-  /* If it is null, `create` gets the user's settings as typed. */
+  /* If this list is null, `create` gets the user's settings as typed. */
   const vkpool_option* options;
-  /* One instance for each memory type. `options` is "key=value,key=value", with every declared one.
+  /* Creates an instance, which serves one memory type. `options` is "key=value,key=value", and
+   * includes every declared option.
    */
   int32_t (*create)(const vkpool_host* host, const char* options, void** self);
   int32_t (*allocate)(void* self, const vkpool_request* request, vkpool_placement* placement);
   void (*deallocate)(void* self, const vkpool_placement* placement);
-  /* Gives cached, unused memory back. It may be null. */
+  /* Gives cached, unused memory back. This pointer may be null. */
   void (*clear)(void* self);
   /* Requests may still be live. vkpool frees the blocks, and ignores `release` from here on. */
   void (*destroy)(void* self);
@@ -108,7 +109,7 @@ __attribute__((visibility("default")))
 const vkpool_policy_v1*
 vkpool_plugin_v1(void);
 
-/* The value of a size, count or flag in `create`'s options; 0 if it is not there. */
+/* Returns the value of a size, count or flag in `create`'s options, or 0 if it is absent. */
 static inline uint64_t vkpool_option_value(const char* options, const char* name) {
   const size_t length = strlen(name);
   const char* found = options;

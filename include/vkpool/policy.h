@@ -14,7 +14,7 @@ namespace vkpool {
 using BlockId = uint32_t;
 
 struct Request {
-  /// The bytes that the device requires: from 1 to 2^61.
+  /// The size in bytes that the device requires, from 1 to 2^61.
   uint64_t size = 0;
   /// A power of two from 64 to 2^32.
   uint64_t alignment = 64;
@@ -30,16 +30,16 @@ struct Request {
 struct Placement {
   BlockId block = 0;
   uint64_t offset = 0;
-  /// The policy's own; it comes back unchanged in `deallocate`.
+  /// The policy may store any value here. It comes back unchanged in `deallocate`.
   uint64_t token = 0;
 };
 
 /// How much memory there is, and how much is taken. Sizes may be `kUnlimited`.
 struct MemoryUse {
-  /// Of the pool's heap.
+  /// These two describe the heap that the pool allocates from.
   uint64_t heap_size = kUnlimited;
   uint64_t heap_reserved = 0;
-  /// Over all heaps.
+  /// These two cover all heaps together.
   uint64_t budget = kUnlimited;
   uint64_t reserved = 0;
 };
@@ -49,14 +49,15 @@ class Backing {
  public:
   virtual ~Backing() = default;
 
-  /// Nothing if a limit or the driver refuses. The policy may release blocks and ask again.
+  /// Allocates a block. Returns std::nullopt if a limit or the driver refuses; the policy may then
+  /// release blocks and ask again.
   virtual std::optional<BlockId> acquire(uint64_t size) = 0;
-  /// The block must have nothing live in it.
+  /// Frees a block, which must hold no live request.
   virtual void release(BlockId block) = 0;
   /// Runs `clear` on the policy's pools for other memory types and tilings, which share the
   /// budget and perhaps the heap.
   virtual void clear_other_pools() = 0;
-  /// Names a limit of the policy's own as the reason for the request it is about to fail.
+  /// Call this before failing a request because of the policy's own limit, to report the reason.
   virtual void refuse(std::string reason) = 0;
   virtual const DeviceLimits& limits() const = 0;
   virtual MemoryUse memory_use() const = 0;
@@ -68,7 +69,8 @@ class Policy {
  public:
   virtual ~Policy() = default;
 
-  /// Nothing fails the request, for the reason of the last refusal.
+  /// Returns std::nullopt to fail the request. The backing's last refusal is reported as the
+  /// reason.
   virtual std::optional<Placement> allocate(const Request& request) = 0;
   virtual void deallocate(const Placement& placement) = 0;
   /// Gives cached, unused memory back to the device.
@@ -78,14 +80,14 @@ class Policy {
 /// A policy with its options chosen.
 struct PolicyFactory {
   std::function<std::unique_ptr<Policy>(Backing&)> create;
-  /// Memory is zeroed before it is handed out.
+  /// If true, memory is zeroed before it is handed out.
   bool zeroes_memory = false;
-  /// The policy keeps buffers and optimal images off each other's pages itself. Otherwise they
-  /// go to different pools.
+  /// True if the policy itself keeps buffers and optimal images off each other's pages. Otherwise
+  /// they go to different pools.
   bool handles_granularity = false;
-  /// Of the code behind it, if that is not vkpool's own.
+  /// The version of the third-party code that implements the policy, if there is any.
   std::string version;
-  /// Its pools may share state, so two replays must not run at once.
+  /// True if the policy's pools may share state, so that two replays must not run at once.
   bool serial = false;
 };
 

@@ -15,60 +15,60 @@
 #include "vkpool/resource.h"
 #include "vkpool/status.h"
 
-// Any of vkpool's policies as an application's Vulkan allocator. docs/library.md is the manual.
+// Runs any vkpool policy as an application's Vulkan allocator. docs/library.md is the manual.
 
 namespace vkpool {
 
-/// The application's own objects. They outlive the pool, which never destroys them.
+/// The application's Vulkan objects. They must outlive the pool, which never destroys them.
 struct VulkanContext {
   PFN_vkGetInstanceProcAddr get_instance_proc_addr = nullptr;
   VkInstance instance = VK_NULL_HANDLE;
   VkPhysicalDevice physical_device = VK_NULL_HANDLE;
   VkDevice device = VK_NULL_HANDLE;
-  /// Fills are submitted here, and need a family that can compute.
+  /// The pool submits fills to this queue, whose family must support compute.
   VkQueue queue = VK_NULL_HANDLE;
   uint32_t queue_family = 0;
-  /// What the instance was created with: 1.1 or later.
+  /// The API version that the instance was created with. It must be 1.1 or later.
   uint32_t api_version = VK_API_VERSION_1_1;
   const VkAllocationCallbacks* callbacks = nullptr;
-  /// The device has the bufferDeviceAddress feature enabled.
+  /// Set this if the device has the bufferDeviceAddress feature enabled.
   bool buffer_device_address = false;
 };
 
 struct PoolOptions {
-  /// Locks the queue and gives the context. Each call is followed by one `release` on the same
-  /// thread. Only `create` and `allocate` call them.
+  /// `acquire` locks the queue and returns the context. Each call is followed by one `release` on
+  /// the same thread. Only creating a pool and allocating from it call these hooks.
   std::function<VulkanContext()> acquire;
   std::function<void()> release;
-  /// As `-p` takes it.
+  /// The policy and its options, written as for the command line's `-p`.
   std::string policy = "adaptive";
   /// A cap on reserved bytes.
   std::optional<uint64_t> budget{};
-  /// A .json file that gets the trace of all that the pool is asked; empty for none.
+  /// The path of a .json file to record the pool's trace in. Leave it empty to record no trace.
   std::string record{};
-  /// Check each placement against its neighbours.
+  /// If true, each placement is checked against its neighbours for overlap and granularity.
   bool check = true;
 };
 
 struct MemoryRequest {
-  /// Without a value it is device-local, unless that is only preferred.
+  /// If this is unset, device-local memory is required, unless `preferred` includes that flag.
   std::optional<VkMemoryPropertyFlags> required{};
   VkMemoryPropertyFlags preferred = 0;
-  /// A power of two; the device's requirement wins when larger.
+  /// Must be a power of two. The device's own alignment is used if that is larger.
   uint64_t alignment = 1;
-  /// Asks for memory of its own.
+  /// Asks for a block of its own, like a dedicated allocation in VMA.
   bool separate = false;
-  /// For policies that keep streams apart.
+  /// Identifies the stream, for policies that keep each stream's memory apart.
   uint64_t stream = 0;
 };
 
 struct BufferRequest {
-  /// In bytes. It may be left 0 if there is a shape.
+  /// The size in bytes. It may be left 0 if `shape` is given.
   uint64_t size = 0;
   std::vector<uint64_t> shape{};
-  /// "f32", "i8" and the like. It defaults to f32 with a shape, and to u8 without.
+  /// The element type, such as "f32" or "i8". It defaults to f32 with a shape, and to u8 without.
   std::string_view dtype{};
-  /// Both transfer usages are added.
+  /// The pool adds both transfer usages.
   VkBufferUsageFlags usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT;
   Fill fill = Fill::none;
   std::string_view tag{};
@@ -83,29 +83,30 @@ struct ImageRequest {
   uint32_t layers = 1;
   VkSampleCountFlagBits samples = VK_SAMPLE_COUNT_1_BIT;
   VkImageTiling tiling = VK_IMAGE_TILING_OPTIMAL;
-  /// Only those for cube, array and other-format views.
+  /// Only the flags that allow cube, array and other-format views are accepted.
   VkImageCreateFlags flags = 0;
-  /// Both transfer usages are added where the format has them.
+  /// The pool adds both transfer usages where the format supports them.
   VkImageUsageFlags usage = VK_IMAGE_USAGE_SAMPLED_BIT;
   Fill fill = Fill::none;
   std::string_view tag{};
   MemoryRequest memory{};
 };
 
-/// A buffer or an image, bound to memory. Its handles stay the pool's.
+/// A buffer or an image, bound to memory. The pool owns the handles, so do not destroy them.
 struct Allocation {
   VkBuffer buffer = VK_NULL_HANDLE;
   VkImage image = VK_NULL_HANDLE;
-  /// General after a fill.
+  /// This is VK_IMAGE_LAYOUT_GENERAL after a fill.
   VkImageLayout layout = VK_IMAGE_LAYOUT_UNDEFINED;
   VkDeviceMemory memory = VK_NULL_HANDLE;
   uint64_t offset = 0;
-  /// What was asked for, in bytes.
+  /// The size that was requested, in bytes.
   uint64_t size = 0;
   uint32_t memory_type = 0;
-  /// Its first byte, if host-visible memory was asked for and given.
+  /// Points to the first byte if host-visible memory was requested and obtained, and is null if
+  /// not.
   void* mapped = nullptr;
-  /// How the pool knows it.
+  /// These two identify the allocation to its pool. Do not change them.
   uint64_t pool = 0;
   uint64_t id = 0;
 };
@@ -119,8 +120,8 @@ struct After {
 
 class PoolState;
 
-/// Any thread may call any method. None throws, prints or exits; one that gives an optional
-/// `Failure` gives nothing when it succeeds.
+/// Any thread may call any method. No method throws, prints or exits. A method that returns an
+/// optional `Failure` returns std::nullopt on success.
 class Pool {
  public:
   static Outcome<Pool> create(const PoolOptions& options);
@@ -129,31 +130,32 @@ class Pool {
 
   Pool(Pool&& other) noexcept;
   Pool& operator=(Pool&& other) noexcept;
-  /// Destroys all that it handed out, which the device must have finished with.
+  /// Destroys every allocation that the pool handed out. The device must have finished with them.
   ~Pool();
 
-  /// A fill comes before whatever is later submitted to the same queue.
+  /// A requested fill is ordered before any work that is later submitted to the same queue.
   Outcome<Allocation> allocate(const BufferRequest& request);
   Outcome<Allocation> allocate_image(const ImageRequest& request);
-  /// Without `after`, the device must have finished with it.
+  /// Frees the allocation once `after` signals. Without `after`, the device must be done with it.
   [[nodiscard]] std::optional<Failure> give_back(const Allocation& allocation, After after = {});
-  /// Takes back what has stopped waiting, as `allocate` and `clear` also do, and gives the number
-  /// that still waits. Call it before you reset or destroy a fence that you passed.
+  /// Frees the given-back allocations whose wait is over, as `allocate` and `clear` also do, and
+  /// returns how many still wait. Call it before you reset or destroy a fence that you passed.
   Outcome<uint64_t> collect();
   /// Gives cached, unused memory back to the device.
   [[nodiscard]] std::optional<Failure> clear();
   /// Waits for all fills, so that another queue may use their results.
   [[nodiscard]] std::optional<Failure> finish_fills();
 
-  /// For mapped memory that may not be coherent: after the host writes, and before it reads.
+  /// For mapped memory that may not be coherent, call `flush` after the host writes, and
+  /// `invalidate` before it reads.
   [[nodiscard]] std::optional<Failure> flush(const Allocation& allocation);
   [[nodiscard]] std::optional<Failure> invalidate(const Allocation& allocation);
 
-  /// Starts a phase: a step, a token, a frame.
+  /// Starts a phase, such as a step, a token or a frame.
   void mark(std::string_view name);
-  /// Its `final_` figures are those of this moment.
+  /// Returns the figures so far. The `final_` fields hold the current values.
   Figures statistics() const;
-  /// Closes the trace, and says if any of it could not be written.
+  /// Closes the trace. Returns a failure if any part of it could not be written.
   [[nodiscard]] std::optional<Failure> end_recording();
 
  private:

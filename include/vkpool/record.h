@@ -40,21 +40,21 @@ typedef struct vkpool_recorder {
   uint64_t offered;
 } vkpool_recorder;
 
-/* Zero-initialise it, and set what you know. */
+/* Zero-initialise this struct, and set the fields that you know. */
 typedef struct vkpool_record_request {
   /* Any number that no other live request has: an address will do. */
   uint64_t id;
-  /* In bytes. It may be 0 if there is a dtype; the shape then gives the size. */
+  /* The size in bytes. It may be 0 if there is a dtype; the shape then gives the size. */
   uint64_t size;
-  /* Up to 64 dimensions. With a dtype and rank 0, it is a scalar. */
+  /* Up to 64 dimensions. A dtype with rank 0 describes a scalar. */
   const int64_t* shape;
   size_t rank;
-  /* "f32", "f16", "i64" and so on. Beside a size, any other, such as "q4_0", is left out. */
+  /* "f32", "f16", "i64" and so on. If `size` is set, an unknown dtype such as "q4_0" is dropped. */
   const char* dtype;
   const char* tag;
   uint64_t alignment;
   uint64_t stream;
-  /* It wants memory of its own. */
+  /* Nonzero if the request asks for a block of its own. */
   int separate;
 } vkpool_record_request;
 
@@ -87,7 +87,7 @@ static inline void vkpool_record_put_number(vkpool_record_line* line, const char
   vkpool_record_put(line, digits + first);
 }
 
-/* The length of the UTF-8 character that starts here, or 0 if none does. */
+/* Returns the length of the UTF-8 character that starts here, or 0 if the bytes are invalid. */
 static inline size_t vkpool_record_character(const char* text) {
   const unsigned lead = VKPOOL_RECORD_CAST(unsigned char, text[0]);
   const size_t length = lead < 0x80   ? 1
@@ -143,7 +143,7 @@ static inline int vkpool_record_is_dtype(const char* dtype) {
 static inline uint64_t vkpool_record_size_limit(void) {
 #ifdef VKPOOL_RECORD_HAS_SIZE_LIMIT
   struct rlimit limit;
-  /* Not even the first line fits in one byte. */
+  /* 0 would mean no limit, so a limit of 0 becomes 1, in which no line fits either. */
   if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
     return limit.rlim_cur == 0 ? 1 : limit.rlim_cur;
 #endif
@@ -164,7 +164,7 @@ static inline int vkpool_record_has_room(vkpool_recorder* recorder, size_t bytes
 static inline void vkpool_record_write(vkpool_recorder* recorder, vkpool_record_line* line,
                                        const char* ending) {
   vkpool_record_put(line, ending);
-  /* After a failed write, more would follow a broken line. */
+  /* Stop after a failed write, so that no event follows a broken line. */
   if (!ferror(recorder->file) && vkpool_record_has_room(recorder, line->length))
     fwrite(line->text, 1, line->length, recorder->file);
 }
@@ -179,8 +179,8 @@ static inline void vkpool_record_with_id(vkpool_recorder* recorder, const char* 
   vkpool_record_write(recorder, &line, "},\n");
 }
 
-/* Null if `path` is null or cannot be written; errno then says why. A null `name` lets the trace
- * take its file's. */
+/* Returns null if `path` is null, or if the file cannot be opened; errno then says why. With a null
+ * `name`, the trace is named after its file. */
 static inline vkpool_recorder* vkpool_record_open(const char* path, const char* name) {
   vkpool_record_line line;
   vkpool_recorder* recorder =
@@ -239,8 +239,8 @@ static inline void vkpool_record_return(vkpool_recorder* recorder, uint64_t id) 
   vkpool_record_with_id(recorder, "{\"op\":\"return\",\"id\":", id, VKPOOL_RECORD_NULL);
 }
 
-/* What your allocator takes from the device and gives back, for the policy `recorded`. These ids
- * are apart from those of requests. Record a block before the request that needed it. */
+/* These two record the blocks that your allocator takes and frees, for the policy `recorded`. Block
+ * ids are separate from request ids. Record a block before the request that needed it. */
 static inline void vkpool_record_reserve(vkpool_recorder* recorder, uint64_t id, uint64_t size) {
   vkpool_record_with_id(recorder, "{\"op\":\"reserve\",\"id\":", id, &size);
 }
@@ -249,14 +249,14 @@ static inline void vkpool_record_release(vkpool_recorder* recorder, uint64_t id)
   vkpool_record_with_id(recorder, "{\"op\":\"release\",\"id\":", id, VKPOOL_RECORD_NULL);
 }
 
-/* The program asked for its cache to be emptied. */
+/* Records that the program asked for its cache to be emptied. */
 static inline void vkpool_record_clear(vkpool_recorder* recorder) {
   vkpool_record_line line;
   line.length = 0;
   if (recorder) vkpool_record_write(recorder, &line, "{\"op\":\"clear\"},\n");
 }
 
-/* All that is recorded so far will survive a crash. Call it before a fork, too. */
+/* Makes everything recorded so far survive a crash. Call this before a fork, too. */
 static inline void vkpool_record_flush(vkpool_recorder* recorder) {
   if (recorder) fflush(recorder->file);
 }
@@ -272,7 +272,8 @@ static inline void vkpool_record_mark(vkpool_recorder* recorder, const char* nam
   vkpool_record_flush(recorder);
 }
 
-/* 0 if the whole trace was written. Without this call, or after a failure, it reads as cut short.
+/* Returns 0 if the whole trace was written. Without this call, or after a failure, the trace reads
+ * as cut short.
  */
 static inline int vkpool_record_close(vkpool_recorder* recorder) {
   vkpool_record_line line;

@@ -10,11 +10,11 @@
 #include "vkpool/policy.h"
 #include "vkpool/status.h"
 
-// The engine behind `vkpool replay`. Nothing here throws, prints or exits.
+// The engine behind `vkpool replay`. No function here throws, prints or exits.
 
 namespace vkpool {
 
-/// Each means what the command line's option of that name does.
+/// Each field means the same as the command-line option of that name.
 struct ReplaySettings {
   std::string device = "sim";
   std::optional<uint64_t> budget{};
@@ -24,9 +24,9 @@ struct ReplaySettings {
 };
 
 struct Replayed {
-  /// After a failure, they cover the events before it.
+  /// After a failure, the figures cover only the events before it.
   Figures figures;
-  /// Why the policy did not finish, if it did not.
+  /// Says why the policy did not finish. It is std::nullopt if the policy finished.
   std::optional<Failure> failure;
   uint32_t failed_event = 0;
   std::string device;
@@ -37,13 +37,13 @@ struct Trace;
 /// Copies share the trace, and any number of threads may replay it.
 class LoadedTrace {
  public:
-  /// Takes any file that the command line does.
+  /// Reads a trace in any format that the command line accepts.
   static Outcome<LoadedTrace> load(const std::string& path, bool lenient = false);
 
   const std::string& name() const;
   const std::vector<std::string>& warnings() const;
 
-  /// `policy` is as `-p` takes it.
+  /// `policy` is written as for the command line's `-p`.
   Outcome<Replayed> replay(const std::string& policy, const ReplaySettings& settings = {}) const;
   Outcome<Replayed> replay(const PolicyFactory& policy, const ReplaySettings& settings = {}) const;
 

@@ -19,7 +19,7 @@ struct ImageDesc {
   uint32_t layers = 1;
   uint32_t samples = 1;
   bool linear_tiling = false;
-  /// VkImageCreateFlags. Traces have none.
+  /// Holds VkImageCreateFlags. It is always 0 in a trace.
   uint32_t flags = 0;
 
   bool operator==(const ImageDesc&) const = default;
@@ -27,7 +27,7 @@ struct ImageDesc {
 
 /// What a device needs to know to create a buffer or an image.
 struct ResourceDesc {
-  /// A buffer's size. For an image, the requirement that a simulated device assumes.
+  /// For a buffer, this is its size. For an image, it is the size that a simulated device requires.
   uint64_t size = 0;
   /// VkBufferUsageFlags or VkImageUsageFlags. For an image, 0 leaves the choice to the device.
   uint32_t usage = 0;
@@ -39,7 +39,7 @@ struct Requirements {
   uint64_t alignment = 1;
   /// Bit N is set if memory type N can hold the resource.
   uint32_t type_bits = ~0U;
-  /// The driver demands an allocation that serves this resource alone.
+  /// True if the driver requires a dedicated allocation for this resource.
   bool dedicated = false;
 };
 
@@ -48,9 +48,9 @@ struct Pattern {
   enum class Kind : uint8_t { zeros, ones, unique };
 
   Kind kind = Kind::zeros;
-  /// For `ones`: 16 bytes of the element type's 1, repeated.
+  /// For `ones`, these 16 bytes hold the element type's 1 and are repeated over the resource.
   std::array<uint32_t, 4> repeated{};
-  /// For `unique`: selects a pseudo-random sequence.
+  /// For `unique`, this selects a pseudo-random sequence.
   uint32_t seed = 0;
 };
 

@@ -18,12 +18,12 @@ enum class Status : uint8_t {
   no_memory_type,
   corrupt,
   device_lost,
-  // Only the library gives these two, where the command line would exit with 2 and 3.
+  // Only the library returns these two. The command line exits with 2 and 3 instead.
   bad_input,
   no_device,
 };
 
-/// The spelling used in reports.
+/// Returns the spelling used in reports.
 std::string_view to_string(Status status);
 
 /// What refused a request. Later versions may add values at the end.
@@ -48,7 +48,7 @@ inline constexpr auto kRefusedByNames = std::to_array<std::string_view>(
 struct Failure {
   Status status = Status::out_of_memory;
   std::string message;
-  /// The name of the limit that refused, or empty if none did.
+  /// Names the limit that refused the request. It is empty if no limit did.
   std::string limit;
 
   static Failure refusal(Status cause, RefusedBy refuser, std::string text) {
@@ -64,7 +64,7 @@ struct Failure {
   }
 };
 
-/// A value, or the reason there is none. Running out of memory is never an exception.
+/// Holds a value or a `Failure`. Running out of memory is never an exception.
 template <typename T>
 class [[nodiscard]] Outcome {
  public:

@@ -10,12 +10,13 @@
 namespace vkpool {
 namespace {
 
-/// So few device calls cost nothing that anyone would notice.
+/// This many device calls are too few for anyone to notice their cost.
 constexpr uint64_t kFewAllocations = 32;
 constexpr uint64_t kRequestsPerSpareAllocation = 100;
 constexpr double kSmallSaving = 4 * kMB;
 constexpr double kChurnFactor = 3;
-/// What a device call is worth. It only settles near ties, so it never costs more than a tenth.
+/// A device call counts as this many bytes. That only settles near ties, so it never costs more
+/// than a tenth of the footprint.
 constexpr double kBytesPerAllocation = 256 * kKB;
 
 Cost one_run(bool finished, uint64_t requests, uint64_t allocations, uint64_t allocated_bytes,
@@ -65,7 +66,7 @@ class Field {
                                [&](size_t member) { return test((*candidates_)[member]); });
   }
 
-  /// The first with the least `key`. There must be a member.
+  /// Returns the first member with the smallest `key`. The field must not be empty.
   template <typename Key>
   size_t least(Key key) const {
     return std::ranges::min(members_, {}, [&](size_t each) { return key((*candidates_)[each]); });
@@ -104,7 +105,7 @@ void keep_those_that_hold_up(Field& field) {
   };
   if (!field.has(grows)) return;
   field.keep_least([](const Candidate& each) { return each.longer.unfinished; });
-  // Figures that stop at different points say nothing about each other.
+  // Runs that stopped at different points cannot be compared.
   if (field.has([](const Candidate& each) { return each.longer.unfinished > 0; })) return;
   field.keep_about_as_small(&Candidate::longer);
   field.keep_least([](const Candidate& each) { return each.longer.churning; });
@@ -165,7 +166,8 @@ uint64_t comparable_footprint(const Result& result, const Result& recorded) {
   uint64_t raised = own;
   uint64_t floor = 0;
   for (const Caveat& caveat : recorded.caveats) {
-    // Older memory is there for later requests to use. Any other comes on top of them.
+    // Later requests can reuse older memory, so it is a floor. Other unexplained memory adds on
+    // top.
     if (caveat.kind == caveat_kind::kOlderMemory) {
       floor = std::max(floor, caveat.unexplained_bytes);
     } else {

@@ -16,7 +16,7 @@ namespace vkpool {
 /// What a user pays, in bytes and in device calls, summed over one or more traces.
 struct Cost {
   uint64_t traces = 0;
-  /// Both count traces.
+  /// These two are numbers of traces.
   uint64_t unfinished = 0;
   uint64_t churning = 0;
   uint64_t requests = 0;
@@ -26,27 +26,28 @@ struct Cost {
   double log_footprint = 0;
 
   Cost& operator+=(const Cost& other);
-  /// The geometric mean.
+  /// Returns the geometric mean of the footprints.
   double footprint() const;
 };
 
 Cost cost_of(const Result& result);
 
-/// By a tenth and by 4 MB.
+/// Returns true if the footprint of `one` is at least a tenth smaller, and saves at least 4 MB in
+/// the mean or in total.
 bool is_clearly_smaller(const Cost& one, const Cost& other);
 
-/// The footprint of `result` once it counts the same memory as `recorded` does.
+/// Returns the footprint of `result`, adjusted to count the same memory as `recorded` does.
 uint64_t comparable_footprint(const Result& result, const Result& recorded);
 
 struct Candidate {
   Cost cost;
-  /// In the longer run of each trace that has one, and as recorded on the others.
+  /// The cost in each trace's longer run, or in its plain replay if it has no longer run.
   Cost longer;
-  /// With the footprint that may be set against the program's own allocator.
+  /// The cost with a footprint that can be compared with that of the program's own allocator.
   Cost comparable;
-  /// Among those about as small, only the ones with the least compete.
+  /// Among candidates of about the same footprint, only those with the lowest handicap compete.
   uint32_t handicap = 0;
-  /// Of equals, the one with the fewest wins.
+  /// In a tie, the candidate with the fewest changes wins.
   uint64_t changes = 0;
 
   Candidate& operator+=(const Candidate& other);
@@ -56,7 +57,7 @@ struct Candidate {
 Candidate candidate_of(const Result& result, const Result* recorded);
 
 struct Choice {
-  /// In the order in which the rule sets candidates aside.
+  /// The values are in the order in which the rule sets candidates aside.
   enum class Mark : uint8_t { unfinished, churns, falls_behind, eligible };
   enum class Yours : uint8_t {
     absent,
@@ -64,13 +65,13 @@ struct Choice {
     unfinished,
     churns,
     beaten,
-    /// Others look much smaller, but only by memory that the replays do not count.
+    /// Candidates look much smaller, but only by memory that the replays do not count.
     in_doubt,
   };
 
-  /// By candidate.
+  /// Indexed by candidate.
   std::vector<Mark> marks;
-  /// The best of the candidates, whatever becomes of the program's own allocator.
+  /// The best candidate, even if the advice is to keep the program's own allocator.
   std::optional<size_t> best;
   std::optional<size_t> runner_up;
   Yours yours = Yours::absent;

@@ -41,7 +41,7 @@ std::vector<Standing> rank_scores(const std::vector<Score>& scores) {
   return standings;
 }
 
-/// Exact for one value, and 0 if any value is.
+/// The result is exact for one value, and is 0 if any value is 0.
 double geometric_mean(const std::vector<double>& values) {
   if (values.size() == 1) return values.front();
   double sum = 0;
@@ -49,7 +49,7 @@ double geometric_mean(const std::vector<double>& values) {
   return std::exp(sum / static_cast<double>(values.size()));
 }
 
-/// `policy` may be that of `recorded`.
+/// `policy` may be the index of `recorded`.
 PolicySummary summarise_policy(const std::vector<const TraceRun*>& traces, size_t policy,
                                Ratio wanted_reuse) {
   PolicySummary summary{traces.front()->results[policy].policy,
@@ -87,7 +87,8 @@ PolicySummary summarise_policy(const std::vector<const TraceRun*>& traces, size_
   return summary;
 }
 
-/// The smallest that reaches the wanted reuse, or else the one with the most.
+/// Returns the smallest policy that reaches the wanted reuse, or else the policy with the most
+/// reuse.
 std::optional<size_t> best_by_reuse(const Comparison& comparison, std::optional<size_t> except) {
   std::optional<size_t> most_reuse;
   for (const Standing& standing : comparison.standings) {

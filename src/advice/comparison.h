@@ -11,38 +11,37 @@
 
 namespace vkpool {
 
-/// What reports give as the wanted reuse when none was typed. It decides nothing.
+/// Reports show this as the wanted reuse when the user gave none. It affects no decision.
 inline constexpr Ratio kReferenceReuse{950'000'000};
 
 /// One policy's place among the others.
 struct Standing {
   /// Index into the run's policies.
   size_t policy = 0;
-  /// From 1, by footprint; equal footprints share it. Nothing if the policy did not finish, or is a
-  /// plan.
+  /// The rank by footprint, from 1, which ties share. A plan or an unfinished policy has no rank.
   std::optional<size_t> rank;
-  /// No other has both less or equal footprint and more or equal reuse, and one of them better.
+  /// True if no other policy is at least as good in both footprint and reuse, and better in either.
   bool unbeaten = false;
 };
 
-/// A plan first, then by smallest footprint and most reuse; those that did not finish come last.
+/// Puts a plan first, then sorts by smallest footprint and most reuse. Unfinished runs come last.
 std::vector<Standing> rank_results(const std::vector<Result>& results);
 
-/// Whether any policy reuses anything.
+/// Returns true if any policy reuses memory on this trace.
 bool shows_reuse(const TraceRun& trace);
-/// For a geometric mean, in which no reuse at all would decide alone. It counts as half a request.
+/// Counts zero reuse as half a request, because a zero would make the whole geometric mean zero.
 double reuse_rate_for_mean(const Figures& figures);
 
-/// False if it has no lifetimes, or if its own allocator holds less than is live.
+/// Returns false if the trace has no lifetimes, or its own allocator holds less than is live.
 bool supports_advice(const TraceRun& trace);
-/// The traces that a conclusion rests on: those that support advice, or else all with requests.
+/// Returns the traces that support advice or, if none does, all traces that have requests.
 std::vector<const TraceRun*> deciding_traces(const std::vector<TraceRun>& traces);
 
 /// One policy over the deciding traces. The means are geometric, and exist only if it finished them
 /// all.
 struct PolicySummary {
   std::string policy;
-  /// It knew every lifetime, so it is a reference and never the advice.
+  /// A plan knows every lifetime, so it is only a reference and is never recommended.
   bool is_plan = false;
   std::vector<std::string> unfinished;
   Candidate candidate;
@@ -50,21 +49,21 @@ struct PolicySummary {
   double overhead = 0;
   double reuse_rate = 0;
   double worst_overhead = 0;
-  /// The one with that overhead.
+  /// Names the trace that has `worst_overhead`.
   std::string worst_trace;
   double worst_reuse_rate = 1;
-  /// The traces on which it has less than the wanted reuse.
+  /// The traces on which the policy has less than the wanted reuse.
   std::vector<std::string> short_of_reuse;
 };
 
 struct Comparison {
-  /// `--min-reuse-rate`, which replaces the usual rule.
+  /// The value of `--min-reuse-rate`, which replaces the usual rule.
   std::optional<Ratio> typed_reuse;
-  /// The deciding ones.
+  /// The number of deciding traces.
   size_t traces = 0;
-  /// Those on which no policy reuses anything, which the means of reuse leave out.
+  /// The traces on which no policy reuses memory. The means of reuse leave them out.
   std::vector<std::string> without_reuse;
-  /// Those that cannot support advice. They decide nothing, unless there are no others.
+  /// The traces that cannot support advice. They count only if there are no other traces.
   std::vector<std::string> unsupported;
   bool supports_advice = false;
   double peak_live_bytes = 0;
@@ -72,12 +71,12 @@ struct Comparison {
   std::vector<Standing> standings;
   /// The programs' own allocators, if every trace has one.
   std::optional<PolicySummary> yours;
-  /// Its indices are into `policies`.
+  /// The indices in `choice` refer to `policies`.
   Choice choice;
 
   Ratio wanted_reuse() const { return typed_reuse.value_or(kReferenceReuse); }
   bool keeps_yours() const { return supports_advice && choice.yours == Choice::Yours::kept; }
-  /// One of `policies`, or `yours`. Null if the traces cannot support a choice.
+  /// Points into `policies` or to `yours`. Returns null if the traces cannot support a choice.
   const PolicySummary* recommended() const;
   /// Null unless a plan finished every trace.
   const PolicySummary* offline_plan() const;

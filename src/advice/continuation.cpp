@@ -41,8 +41,7 @@ class Window {
   size_t end() const { return end_; }
   size_t length() const { return end_ - begin_; }
 
-  /// Appends the window once more. `latest` has what each of its requests has become, and what it
-  /// had become the time before.
+  /// Appends the window once more. `latest` maps each of the window's requests to its newest copy.
   void repeat(uint64_t repetition, std::vector<uint32_t>& latest, DerivedTrace& derived) const {
     const std::vector<uint32_t> previous = latest;
     absl::flat_hash_map<Kind, uint32_t> grown_specs;
@@ -69,7 +68,7 @@ class Window {
   }
 
  private:
-  /// Tag and spec.
+  /// A kind is a tag and a spec.
   using Kind = std::pair<uint32_t, uint32_t>;
 
   Kind kind_of(uint32_t request) const {
@@ -122,7 +121,7 @@ class Window {
       const Event& event = trace_.events[step];
       if (event.op == Op::give_back && event.subject < run_.front()) older.push_back(event.subject);
     }
-    // From the end, because what piles up is older than what is replaced at each step.
+    // Matching starts from the end, because what piles up is older than what each step replaces.
     std::ranges::sort(older, std::greater());
     for (const uint32_t request : older) {
       std::deque<uint32_t>& left = left_by_tag[index_.tag(request)];
@@ -156,7 +155,7 @@ class Window {
   std::vector<uint32_t> run_;
   size_t begin_;
   size_t end_;
-  /// For each growing size, the leading one when it is first asked for.
+  /// For each growing size, the leading size at the time when it is first requested.
   absl::flat_hash_map<Kind, uint64_t> leading_sizes_;
   absl::flat_hash_map<uint32_t, uint32_t> heirs_;
 };

@@ -8,18 +8,18 @@
 
 namespace vkpool {
 
-/// For a trace with this growth, which is not empty.
+/// Returns the caveat for a trace whose sizes grow. `growing` must not be empty.
 Caveat growth_caveat(const TraceIndex& index, const std::vector<Growth>& growing);
 
 /// A trace up to the end of its main run of growth, and then that run over and over, with the
 /// growing sizes carried on in a straight line.
 class Continuation {
  public:
-  /// `growing` is not empty.
+  /// `growing` must not be empty.
   Continuation(const TraceIndex& index, const std::vector<Growth>& growing);
 
   const Trace& trace() const { return trace_; }
-  /// On the ideal device, with no budget. `footprint` is the policy's on the trace itself.
+  /// Replays on the ideal device with no budget. `footprint` is the policy's on the original trace.
   LongerRun run(const PolicyFactory& policy, uint64_t footprint) const;
 
  private:

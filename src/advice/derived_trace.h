@@ -7,15 +7,15 @@
 
 namespace vkpool {
 
-/// Builds a trace that starts as another does and then goes its own way. It has no labels.
+/// Builds a trace that starts with another trace's events and then adds its own. It has no labels.
 class DerivedTrace {
  public:
   /// The first `steps` events of `source` are taken, and its requests keep their numbers.
   DerivedTrace(const Trace& source, size_t steps);
 
-  /// Gives the spec's number.
+  /// Returns the new spec's number.
   uint32_t add_spec(const RequestSpec& spec);
-  /// Gives the request's number.
+  /// Returns the new request's number.
   uint32_t request(uint32_t spec);
   void give_back(uint32_t request);
   void clear() { add_event(Op::clear); }

@@ -16,13 +16,13 @@ namespace {
 /// PyTorch asks the driver for up to this much more than a request needs. If still more was free,
 /// something else refused it, such as set_per_process_memory_fraction().
 constexpr uint64_t kTorchSlack = 22 * kMB;
-/// Mildest first: a lower limit on splitting costs more calls to the driver.
+/// The mildest setting comes first, because a lower split limit costs more calls to the driver.
 constexpr auto kTorchSettings = std::to_array<const char*>(
     {"max_split_size_mb=512", "max_split_size_mb=256", "max_split_size_mb=128",
      "max_split_size_mb=64", "max_split_size_mb=32", "roundup_power2_divisions=16",
      "roundup_power2_divisions=4", "max_split_size_mb=128,roundup_power2_divisions=4"});
 
-/// Fills in all but the attempts.
+/// Fills in everything but the attempts.
 Survival situation_of(const Trace& trace, const RefusedRequest& refused,
                       std::optional<uint64_t> budget) {
   Survival survival{.later_requests = trace.requests.size()};
@@ -40,7 +40,7 @@ Survival situation_of(const Trace& trace, const RefusedRequest& refused,
   if (refused.held) reserved = std::max(reserved, refused.held->reserved_bytes);
   reserved = std::min(reserved, kMaxSize);
   survival.device_had_room = refused.device_free_bytes >= refused.size + kTorchSlack;
-  // An assumed pool with a hole for the request is no true picture.
+  // If an assumed pool has a hole for the refused request, the assumption must be wrong.
   const bool knows_held =
       refused.held && (!refused.held->assumed || refused.held->largest_hole < refused.size);
   if (budget) {

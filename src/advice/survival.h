@@ -9,14 +9,14 @@
 
 namespace vkpool {
 
-/// Which allocators would have got the request that the traced program was refused. Each replays
-/// the trace up to that point, and then asks for it, within the memory that the program had.
+/// Says which allocators could have served the request that the traced program was refused. Each
+/// replays the trace up to that request, within the memory that the program had.
 struct Survival {
   enum class Limit : uint8_t {
     budget,
-    /// What the allocator held, plus what the device had free.
+    /// The limit is what the allocator held, plus what the device had free.
     recorded,
-    /// Just under what the allocator held plus the request. The program had at most that.
+    /// The limit is just under what the allocator held plus the request. The program had no more.
     upper_bound,
     unknown,
   };
@@ -30,18 +30,18 @@ struct Survival {
 
   Limit limit = Limit::unknown;
   uint64_t limit_bytes = 0;
-  /// The device had enough free, so a limit of the program's own refused it.
+  /// True if the device had enough free memory, so the program's own limit refused the request.
   bool device_had_room = false;
-  /// When it asked.
+  /// The bytes that were live when the request was refused.
   uint64_t live_bytes = 0;
-  /// The requests that it made afterwards.
+  /// The number of requests that the program made after the refusal.
   uint64_t later_requests = 0;
-  /// Survivors first, and of those the smallest that do not churn. Empty if the limit is unknown or
-  /// nothing could fit in it.
+  /// Survivors come first, led by the smallest that do not churn. The list is empty if the limit is
+  /// unknown or no policy could fit in it.
   std::vector<Attempt> attempts;
-  /// For PyTorch: whether the model of its allocator is refused too, as it must be to be believed.
+  /// For PyTorch, says whether the model of its allocator is refused too, as a faithful model is.
   std::optional<bool> model_is_refused;
-  /// The mildest setting of that model which survives.
+  /// The mildest setting with which that model survives.
   std::optional<std::string> setting;
 
   bool is_hopeless(uint64_t size) const {

@@ -101,7 +101,7 @@ class Shade {
   uint32_t columns_;
   double columns_per_event_;
   double rows_per_byte_;
-  /// From one column to the next.
+  /// Holds the differences from one column to the next.
   std::vector<double> changes_;
 };
 

@@ -18,14 +18,15 @@ namespace vkpool {
 class BlockMap {
  public:
   struct BlockState {
-    /// 0 when no block has this id.
+    /// The size is 0 when no block has this id.
     uint64_t size = 0;
     uint32_t pool = kNone;
     uint32_t acquired_event = 0;
-    /// The request that was placed in it last, or else the one it was made for.
+    /// The request last placed in this block, or else the request that the block was acquired for.
     uint32_t last_request = kNone;
     uint64_t used_bytes = 0;
-    /// From offset and request to end. The request tells apart what --no-check lets overlap.
+    /// Maps (offset, request) to the end offset. The request is in the key because --no-check
+    /// allows overlaps.
     absl::btree_map<std::pair<uint64_t, uint32_t>, uint64_t> live;
 
     uint64_t free_bytes() const { return size - std::min(size, used_bytes); }
@@ -35,7 +36,7 @@ class BlockMap {
   struct Room {
     uint64_t stranded_bytes = 0;
     uint64_t idle_bytes = 0;
-    /// Size, block and offset. An idle block is one hole.
+    /// Each hole is (size, block, offset). An idle block counts as one hole.
     absl::btree_set<std::tuple<uint64_t, BlockId, uint64_t>> holes;
 
     uint64_t largest_hole() const { return holes.empty() ? 0 : std::get<0>(*holes.rbegin()); }
@@ -48,7 +49,7 @@ class BlockMap {
   void place(uint32_t request, const ReplayLog::Placed& placed, uint64_t size);
   void remove(uint32_t request, const ReplayLog::Placed& placed);
 
-  /// By id, vacant ones included.
+  /// Indexed by block id, including vacant ids.
   const std::vector<BlockState>& blocks() const { return blocks_; }
   const Room& room(uint32_t pool) { return rooms_[pool]; }
   uint64_t reserved_bytes() const { return reserved_bytes_; }

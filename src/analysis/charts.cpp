@@ -15,7 +15,7 @@ double area_of(const TraceIndex& index, uint32_t request) {
   return static_cast<double>(index.bytes(request)) * (index.ended(request) - index.born(request));
 }
 
-/// Fit to show on one line, and of a length that cannot swell the output.
+/// Makes the text printable on one line, and short enough that it cannot swell the output.
 std::string chart_text(std::string_view text) {
   constexpr size_t kWidth = 100;
   return shorten(printable(text.substr(0, kWidth * 4)), kWidth);
@@ -93,7 +93,7 @@ void choose_requests(const TraceIndex& index, TextTable& texts, TraceCharts& cha
 }  // namespace
 
 Detail Detail::for_page(size_t traces, size_t policies) {
-  // From the bytes that each takes as JSON, for a page of about 4 MB at the most.
+  // These shares follow from each item's size as JSON, and keep a page within about 4 MB.
   return {.samples = share_out(50'000, traces * (policies + 1), 100, 16'000),
           .phases = share_out(4'000, traces, 20, 2'000),
           .requests = share_out(2'400'000, traces * (64 + 64 * policies), 40, 20'000),

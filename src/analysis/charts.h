@@ -14,17 +14,18 @@
 
 namespace vkpool {
 
-/// The most of each thing to keep for one trace.
+/// Limits how much chart data is kept for one trace.
 struct Detail {
   uint32_t samples = 0;
   uint32_t phases = 0;
-  /// Requests drawn singly, and blocks beyond theirs.
+  /// The most requests to draw individually, and the most blocks to draw besides those holding
+  /// them.
   uint32_t requests = 0;
-  /// Cells in the shading that stands for the others.
+  /// The number of cells in the shading that stands for the requests that are not drawn.
   uint32_t shade_cells = 0;
   bool by_tag = false;
 
-  /// Shares out the size of one page.
+  /// Divides the size budget of one page among its traces and policies.
   static Detail for_page(size_t traces, size_t policies);
   static Detail for_timeline(size_t traces, size_t policies);
 };
@@ -55,13 +56,13 @@ struct TraceCharts {
   uint32_t events = 0;
   uint32_t events_per_sample = 1;
   Series live;
-  /// The total, then each leading tag.
+  /// Each sample holds the total, and then the bytes of each leading tag.
   std::vector<Sample<1 + kLeadingTags>> live_by_tag;
-  /// Indices into `texts`, by bytes times lifetime.
+  /// Indices into `texts`, ranked by bytes times lifetime.
   std::vector<uint32_t> leading_tags;
   std::vector<Mark> phases;
   bool phases_thinned = false;
-  /// The largest by bytes times lifetime, in order.
+  /// The requests with the most bytes times lifetime, in trace order.
   std::vector<Drawn> requests;
   uint32_t request_count = 0;
   /// The part of all bytes times lifetime that `requests` cover.
@@ -90,7 +91,7 @@ struct BlockChart {
 
   uint64_t height = 0;
   std::vector<DrawnBlock> blocks;
-  /// For each drawn request that was served.
+  /// Has an entry for each drawn request that was served.
   std::vector<Placed> placements;
   /// How much of each cell is reserved and live, from '0' to '9', column by column from the bottom.
   /// Empty if the drawn requests leave out little.

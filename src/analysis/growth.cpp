@@ -25,9 +25,9 @@ bool extends(const TraceIndex& index, uint32_t previous, uint32_t next) {
 /// Which of a tag's requests a trend follows.
 enum class Track : uint8_t {
   all,
-  /// Those that outlive their phase, so that larger scratch cannot hide them.
+  /// Follows requests that outlive their phase, so that larger scratch cannot hide them.
   carried,
-  /// Those larger than all before, so that sequences that take turns cannot hide each other.
+  /// Follows requests larger than all before, so that alternating sequences cannot hide each other.
   records,
 };
 
@@ -87,7 +87,7 @@ class Trend {
   uint64_t setbacks_ = 0;
 };
 
-/// By tag and track.
+/// Keyed by tag and track.
 using Trends = absl::btree_map<std::pair<uint32_t, Track>, Trend>;
 
 Trends follow_sizes(const TraceIndex& index, bool by_phase) {
@@ -106,7 +106,7 @@ Trends follow_sizes(const TraceIndex& index, bool by_phase) {
     if (by_phase && index.phase_at(index.ended(request)) != phase) follow(Track::carried);
     if (!follow(Track::all)) continue;
     uint64_t& largest = largest_by_tag[tag];
-    // Any sizes set records at first.
+    // Early requests are skipped, because even random sizes set records at first.
     if (index.bytes(request) > largest && request >= index.request_count() / 4)
       follow(Track::records);
     largest = std::max(largest, index.bytes(request));

@@ -13,17 +13,17 @@ inline constexpr uint32_t kLeastPhasesForTrend = 4;
 /// A tag whose requests are returned and replaced by ever larger ones.
 struct Growth {
   uint32_t tag = 0;
-  /// How often its new size was larger than the one before.
+  /// The number of times that a new size was larger than the previous size.
   uint64_t rises = 0;
   /// The largest request of each step in its longest run of rises.
   std::vector<uint32_t> longest_run;
-  /// One request of each of those shapes: what a pool keyed by shape would keep at the least.
+  /// The bytes of one request of each shape, which is the least that a pool keyed by shape keeps.
   uint64_t distinct_bytes = 0;
-  /// The shapes that it passed through while it rose.
+  /// The shapes that the tag had while its size rose.
   std::vector<uint32_t> shapes;
 };
 
-/// Most `distinct_bytes` first.
+/// The result is sorted by `distinct_bytes`, largest first.
 std::vector<Growth> find_growth(const TraceIndex& index);
 
 }  // namespace vkpool

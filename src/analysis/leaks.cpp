@@ -12,13 +12,13 @@
 namespace vkpool {
 namespace {
 
-/// So many repetitions that add to a pile need no even spacing to be a pattern.
+/// If this many repetitions add to a pile, they are a pattern even without even spacing.
 constexpr size_t kSomeRepetitions = 4;
 constexpr size_t kManyRepetitions = 8;
 
-/// How requests are grouped, in turn. What one grouping explains, the next does not see.
+/// The groupings are tried in turn. Requests that one grouping explains are hidden from the next.
 enum class Grouping : uint8_t {
-  /// By origin, where each repetition adds alike. So a leak of several sizes is seen as one.
+  /// Groups by origin where each repetition adds alike, so a leak of several sizes is seen as one.
   regular_origin,
   origin_and_shape,
   origin,
@@ -28,14 +28,14 @@ enum class Grouping : uint8_t {
 enum class Rise : uint8_t { none, levelled, slowing, leak };
 
 struct Group {
-  /// Still live when the teardown starts. In order.
+  /// The requests that are still live when the teardown starts, in order.
   std::vector<uint32_t> kept;
-  /// Those that outlive their repetition, and are returned before then.
+  /// The requests that outlive their repetition, but are returned before the teardown.
   std::vector<uint32_t> returned;
 };
 
-/// The first event of the exit. That follows the last request, unless live memory collapses just
-/// before the end, and a few requests come after that.
+/// Returns the first event of the teardown. It follows the last request, unless live memory
+/// collapses just before the end and a few requests come after that.
 uint32_t find_teardown(const TraceIndex& index) {
   const uint32_t count = index.request_count();
   const uint32_t tail = std::max(count / 20, std::min(count / 4, 4U));
@@ -83,10 +83,10 @@ class LeakFinder {
     leaks_.slowing = pile_of(Rise::slowing);
   }
 
-  /// Then nothing can be piling up, however short the trace.
+  /// If the program keeps nothing, nothing can be piling up, however short the trace.
   bool keeps_nothing() const {
     for (uint32_t request = 0; request < index_.request_count(); ++request) {
-      // If the step before left nothing, what the last one returns is its own.
+      // If the previous step left nothing, the requests that the last step returns are its scratch.
       const bool is_scratch =
           born(request) == last_work_ && last_work_ > first_work_ && !index_.survives(request);
       const bool is_alone = request + 1 == index_.request_count() && !index_.survives(request);
@@ -113,7 +113,8 @@ class LeakFinder {
     }
   }
 
-  /// A program may number its names, or give each resource a new one. Those make one origin each.
+  /// A program may number its names, or give each resource a new name. Each such family is one
+  /// origin.
   void name_origins() {
     const TextTable& labels = index_.trace().labels;
     Interner<std::string> stems;
@@ -156,7 +157,7 @@ class LeakFinder {
     return groups;
   }
 
-  /// Each once, in order.
+  /// Returns the repetitions that make these requests, in order and without duplicates.
   std::vector<uint32_t> births_of(const std::vector<uint32_t>& requests, uint32_t before) const {
     std::vector<uint32_t> births;
     for (const uint32_t request : requests) {
@@ -167,8 +168,9 @@ class LeakFinder {
     return births;
   }
 
-  /// Where the work that makes these ends: training may leak, though the evaluation after it does
-  /// not. Work that is brief, or keeps much of what it asks for, is loading or warming up.
+  /// Returns where the work that makes these requests ends: training may leak, though the
+  /// evaluation after it does not. Work that is brief, or keeps much of what it asks for, is
+  /// loading or warm-up.
   uint32_t end_of_work(const std::vector<uint32_t>& births, const Group& group) const {
     const Repetitions::One& last = all_[births.back()];
     auto end = static_cast<uint32_t>(all_.size());
@@ -181,8 +183,8 @@ class LeakFinder {
     return loads ? static_cast<uint32_t>(all_.size()) : end;
   }
 
-  /// `unseen` repetitions at the end are too recent to show whether they add to it. It takes
-  /// `least` births, or three that are evenly spaced if they `may_be_few`.
+  /// The last `unseen` repetitions are too recent to show whether they add to the pile. A rise
+  /// needs `least` births, or three evenly spaced births if `may_be_few` is set.
   Rise rise_of(const std::vector<uint32_t>& births, const Group& group, uint32_t unseen,
                size_t least, bool may_be_few) const {
     if (births.size() < kLeastRepetitions) return Rise::none;
@@ -210,7 +212,8 @@ class LeakFinder {
     return 4 * (births.back() - births.front()) >= work ? Rise::levelled : Rise::none;
   }
 
-  /// Whether its count is higher all through each third of the run than in the one before.
+  /// Returns true if the group's live count is higher throughout each third of the run than in the
+  /// previous third.
   bool climbs(const Group& group) const {
     constexpr uint32_t kSamples = 12;
     std::array<size_t, kSamples> live{};
@@ -249,7 +252,7 @@ class LeakFinder {
     return largest / kMostSizeFactor <= smallest && std::ranges::all_of(added, as_the_first);
   }
 
-  /// As a cache does that was filled at the start: one goes for each that comes.
+  /// Detects a cache that was filled at the start, and evicts one entry for each that it adds.
   bool replaces_what_was_loaded(const Group& group) const {
     absl::flat_hash_set<uint32_t> evicting;
     for (const uint32_t request : group.returned) {
@@ -258,7 +261,7 @@ class LeakFinder {
     return 3 * evicting.size() >= 2 * births_of(group.kept, kNone).size();
   }
 
-  /// As the cache of one more reply is: all that came before it has gone.
+  /// Detects the latest round of a cycle, such as one more reply's cache: earlier rounds have gone.
   bool is_one_more_cycle(const Group& group) const {
     const auto first = std::ranges::find_if(
         group.kept, [&](uint32_t request) { return born(request) > first_work_; });
@@ -268,7 +271,7 @@ class LeakFinder {
            });
   }
 
-  /// Where the exit leaves many behind, it is no teardown, and what it returns was due anyway.
+  /// An exit that leaves many requests live is no teardown, so its returns were due anyway.
   Group without_last_returns(Group group) const {
     std::vector<uint32_t> survivors;
     std::vector<uint32_t> others;
@@ -284,11 +287,12 @@ class LeakFinder {
     const bool tagged = origin(group.kept.front()) != 0;
     if (grouping == Grouping::regular_origin && !(tagged && is_regular(group))) return;
     if (replaces_what_was_loaded(group) || is_one_more_cycle(group)) return;
-    // A ring, or a cache that evicts, returns its requests at some age. Younger ones prove nothing.
+    // A ring or an evicting cache returns requests at some age, so younger requests prove nothing.
     uint32_t longest_life = 0;
     for (const uint32_t request : group.returned) {
       const uint32_t life = ended(request) - born(request);
-      // What was loaded may go at any time, and says nothing of the others.
+      // Loaded requests may be returned at any time, so they say nothing about the others'
+      // lifetimes.
       if (born(request) > first_work_ || life <= kManyRepetitions)
         longest_life = std::max(longest_life, life);
     }
@@ -309,7 +313,8 @@ class LeakFinder {
     }
   }
 
-  /// Of the younger ones, most may still be returned. As many count as the rate so far would give.
+  /// Most younger requests may still be returned, so only as many count as the rate so far
+  /// predicts.
   std::vector<uint32_t> overdue_and_their_like(const Group& group, uint32_t before) const {
     if (before == kNone) return group.kept;
     const auto young = std::ranges::partition_point(
@@ -321,7 +326,7 @@ class LeakFinder {
   }
 
   /// The first repetition also loads, and the last leaves its results, perhaps under the same tag.
-  /// There, only as many are counted as any other adds, and none much larger.
+  /// In those two, only as many requests count as any other repetition adds, and none much larger.
   void convict(const std::vector<uint32_t>& kept, Rise rise) {
     absl::flat_hash_map<uint32_t, uint64_t> added;
     uint64_t most = 0;
@@ -332,7 +337,7 @@ class LeakFinder {
       most = std::max(most, ++added[born(request)]);
       largest = std::max(largest, index_.bytes(request));
     }
-    // From the last, because a load comes before the work.
+    // The walk goes backwards, because a load comes before the work.
     std::for_each(kept.rbegin(), kept.rend(), [&](uint32_t request) {
       if (at_an_end(request) && index_.bytes(request) / 2 <= largest &&
           ++added[born(request)] <= most)
@@ -370,9 +375,9 @@ class LeakFinder {
   uint32_t first_work_ = 0;
   /// The last repetition with a request before the teardown.
   uint32_t last_work_ = 0;
-  /// By label.
+  /// Indexed by label.
   std::vector<uint32_t> names_;
-  /// By request.
+  /// Indexed by request.
   std::vector<Rise> rises_;
 };
 

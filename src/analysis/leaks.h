@@ -11,12 +11,12 @@ namespace vkpool {
 
 /// Requests that stay live while the work is repeated, and that keep coming.
 struct Pile : Amount {
-  /// In order.
+  /// The requests are in ascending order.
   std::vector<uint32_t> requests;
   Ranking by_tag;
-  /// Those without a tag that have a stack.
+  /// Ranks the requests that have a stack but no tag.
   Ranking by_stack;
-  /// How many repetitions add to it, and how many it takes them to.
+  /// `adding` repetitions add to the pile, within a span of `spanned` repetitions.
   uint32_t adding = 0;
   uint32_t spanned = 0;
 
@@ -28,16 +28,16 @@ struct Pile : Amount {
 /// at exit. docs/profile.md has the rules.
 struct Leaks {
   Repetitions repetitions;
-  /// By request: the repetitions that make it and that return it, `kNone` if none does.
+  /// For each request, the repetitions that make and return it, or `kNone` where there is none.
   std::vector<std::pair<uint32_t, uint32_t>> lives;
   Pile leaked;
-  /// It rose for a good part of the run, and then stayed level.
+  /// This memory rose for a good part of the run, and then stayed level.
   Pile levelled;
-  /// It still rises, but ever more slowly. A longer run would tell a cache from a leak.
+  /// This memory still rises, but ever more slowly. A longer run would tell a cache from a leak.
   Pile slowing;
   bool decided = false;
 
-  /// Nothing if the trace cannot tell.
+  /// Returns whether the trace leaks, or std::nullopt if it cannot tell.
   std::optional<bool> verdict() const {
     return decided ? std::optional(leaked.count > 0) : std::nullopt;
   }

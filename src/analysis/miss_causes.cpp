@@ -24,7 +24,7 @@ Cause MissJudge::judge(const ResolvedSpec& resolved, uint32_t pool, const BlockM
     return known->second.hosts > known->second.live ? Cause::passed_over : Cause::all_in_use;
   }
   if (room.fits(request)) return Cause::passed_over;
-  // Idle blocks alone do not make fragmentation: nothing pins them.
+  // Idle blocks alone are not fragmentation, because no live request pins them.
   if (room.stranded_bytes >= request.size) return Cause::no_hole;
   if (seen && known->second.live > 0) return Cause::all_in_use;
   if (room.idle_bytes > 0) return Cause::larger_than_cached;

@@ -35,7 +35,7 @@ class MissJudge {
  public:
   explicit MissJudge(bool keyed) : keyed_(keyed) {}
 
-  /// `room` is that of the request's pool, before the policy did anything for it.
+  /// `room` is the free memory of the request's pool before the policy handled the request.
   Cause judge(const ResolvedSpec& resolved, uint32_t pool, const BlockMap::Room& room);
 
   void placed(const ResolvedSpec& resolved, const ReplayLog::Placed& placed);
@@ -43,14 +43,14 @@ class MissJudge {
   void released(BlockId block);
 
  private:
-  /// Pool and key.
+  /// A kind is identified by its pool and its key.
   using KindId = std::pair<uint32_t, uint32_t>;
 
   struct Kind {
     uint64_t live = 0;
-    /// Blocks that have held it and are still there.
+    /// The number of blocks that have held this kind and are still reserved.
     uint64_t hosts = 0;
-    /// Blocks that held it and were released, as indices into `lost_block_blamed_`.
+    /// The released blocks that held this kind, as indices into `lost_block_blamed_`.
     std::vector<uint32_t> lost_blocks;
   };
 

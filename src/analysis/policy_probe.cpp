@@ -10,7 +10,7 @@ namespace {
 
 constexpr Request kSmallRequest{.size = 64};
 
-/// Whether it serves a request again from returned memory, but not the `other` one.
+/// Returns true if the policy serves a repeated request from returned memory, but not `other`.
 bool tells_apart(const PolicyFactory& policy, const Request& other) {
   NullBacking backing;
   const auto pool = policy.create(backing);
@@ -44,7 +44,8 @@ uint64_t PolicyProbe::rounding_of(const Request& request) {
 uint64_t PolicyProbe::measure_rounding(const Request& request) const {
   const uint64_t aligned = align_up(request.size, request.alignment);
   uint64_t tail = 0;
-  // Gives the distance from the request to the next one, if that goes after it in its block.
+  // Returns the distance from the request to `next`, if `next` is placed after it in the same
+  // block.
   const auto distance_to = [&](const Request& next) -> std::optional<uint64_t> {
     NullBacking backing;
     const auto pool = policy_.create(backing);
@@ -60,7 +61,7 @@ uint64_t PolicyProbe::measure_rounding(const Request& request) const {
     return together ? std::optional(std::max(distance, aligned)) : std::nullopt;
   };
   if (const auto distance = distance_to(request)) return *distance - aligned;
-  // A second does not fit the block. The rest of it is rounding if nothing smaller may use it.
+  // A second request does not fit the block. The tail is rounding if no smaller request may use it.
   if (tail < 2 * kSmallRequest.alignment || distance_to({.size = tail / 2, .key = 1})) return 0;
   return tail;
 }

@@ -14,11 +14,12 @@ class PolicyProbe {
  public:
   explicit PolicyProbe(PolicyFactory policy);
 
-  /// It keeps returned memory for one key only. Idle blocks of other keys are no room to it.
+  /// True if the policy reuses memory only for the same key, so other keys' idle blocks are
+  /// useless.
   bool is_keyed() const { return keyed_; }
-  /// It keeps returned memory for one stream only.
+  /// True if the policy reuses memory only on the same stream.
   bool separates_streams() const { return separates_streams_; }
-  /// The bytes after such a request that the policy gives to nothing else.
+  /// Returns the bytes after such a request that the policy gives to no other request.
   uint64_t rounding_of(const Request& request);
 
  private:
@@ -27,7 +28,7 @@ class PolicyProbe {
   PolicyFactory policy_;
   bool keyed_ = false;
   bool separates_streams_ = false;
-  /// By size and alignment.
+  /// Keyed by size and alignment.
   absl::flat_hash_map<std::pair<uint64_t, uint64_t>, uint64_t> roundings_;
 };
 

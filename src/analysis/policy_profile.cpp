@@ -93,7 +93,7 @@ class PolicyProfiler {
     required_bytes_ += resolved.request.size;
   }
 
-  /// Whether the pool of the last request like it has a hole for it.
+  /// Returns true if the pool of the last similar request has a hole for this request.
   bool had_hole(const ResolvedSpec& resolved) {
     const Request& wanted = resolved.request;
     if (resolved.description == kNone || resolved.dedicated || wanted.separate) return false;
@@ -107,7 +107,7 @@ class PolicyProfiler {
     return false;
   }
 
-  /// The judge sees holes. What keeps this policy from using them, only the probe knows.
+  /// The judge sees the holes, but only the probe knows what keeps this policy from using them.
   Cause cause_of_miss(const ResolvedSpec& resolved, uint32_t pool) {
     const BlockMap::Room& room = map_.room(pool);
     const Cause cause = judge_.judge(resolved, pool, room);
@@ -157,7 +157,7 @@ class PolicyProfiler {
     required_bytes_ -= resolved.request.size;
   }
 
-  /// `allocation` describes the blocks that these changes acquire, but for their size.
+  /// `allocation` describes the blocks that these changes acquire, except for their size.
   void apply(const ReplayLog::Changes& changes, DeviceAllocation allocation) {
     for (const ReplayLog::Change& change : changes) {
       if (change.acquired) {
@@ -200,7 +200,8 @@ class PolicyProfiler {
     return cost;
   }
 
-  /// At the same moment as the ledger: once the request is placed, or before the peak is left.
+  /// Takes the peak's snapshot at the same moment as the ledger does: once the request is placed,
+  /// or else before the memory in use falls.
   void settle_peak(uint32_t event) {
     const uint64_t peak = profile_.result.figures.peak_reserved_bytes;
     if (!profile_.peak && peak > 0 && map_.reserved_bytes() == peak)

@@ -20,14 +20,14 @@ struct PinnedBlock {
   uint64_t largest_hole = 0;
   uint32_t acquired_event = 0;
   uint64_t live_requests = 0;
-  /// The oldest few of them.
+  /// The oldest few of the block's live requests.
   std::vector<uint32_t> pins;
 };
 
 /// Stranded bytes that the policy itself adds to the requests before them.
 struct Rounding {
   uint64_t bytes = 0;
-  /// The request that gets the most, and how much that is.
+  /// The request that gets the most rounding, and the bytes of that rounding.
   uint32_t example = 0;
   uint64_t example_bytes = 0;
 };
@@ -47,7 +47,7 @@ struct Snapshot {
   Ranking idle_by_tag;
   /// Stranded bytes, by the oldest request in their block.
   Ranking stranded_by_tag;
-  /// Most free bytes first.
+  /// Sorted by free bytes, largest first.
   std::vector<PinnedBlock> pinned;
 
   uint64_t free_bytes() const { return split.stranded_bytes + split.idle_bytes; }
@@ -65,7 +65,7 @@ struct DeviceAllocation {
   uint64_t size = 0;
   uint32_t event = 0;
   uint32_t released_event = kNone;
-  /// `kNone` if no request that was served caused it; it then has no cause.
+  /// This is `kNone` if no served request caused the allocation; `cause` is then meaningless.
   uint32_t request = kNone;
   Cause cause = Cause::first_of_its_kind;
   /// What the device required for that request.
@@ -76,8 +76,8 @@ struct ShapeUse {
   uint64_t requests = 0;
   uint64_t hits = 0;
   uint32_t first_phase = 0;
-  /// Hit after the phase that first asked for it. In the last phase with requests, and in one that
-  /// has most of them, any hit counts.
+  /// True if the shape had a hit after the phase that first asked for it. In the last phase with
+  /// requests, and in a phase that has most of the requests, any hit counts.
   bool hit_again = false;
 };
 
@@ -91,14 +91,14 @@ struct PhaseCost {
 struct PolicyProfile {
   Result result;
   bool keyed = false;
-  /// Nothing if no memory was reserved.
+  /// This is std::nullopt if no memory was reserved.
   std::optional<Snapshot> peak;
-  /// At the moment that was asked for, if the policy got there.
+  /// The snapshot at the event that the user chose, if the policy got that far.
   std::optional<Snapshot> chosen;
-  /// The end of the phase, after most live memory has gone, with the most stranded. Nothing unless
-  /// that is most of what is reserved.
+  /// The end of the phase with the most stranded bytes, once most live memory has gone. It is set
+  /// only if most reserved bytes are then stranded.
   std::optional<Snapshot> unloaded;
-  /// After the last event, or at the failure.
+  /// The snapshot after the last event, or at the failure.
   Snapshot end;
   /// The request that could not be served, and what the device required of it.
   std::optional<uint32_t> failed_request;
@@ -106,13 +106,13 @@ struct PolicyProfile {
   bool failed_request_had_hole = false;
 
   std::array<Amount, kCauseCount> misses{};
-  /// Those in the phase that first asks for their shape.
+  /// The misses in the phase that first asks for their shape.
   uint64_t new_shape_misses = 0;
   std::vector<MissShare> misses_by_tag;
   std::vector<MissShare> misses_by_shape;
   /// Largest first.
   std::vector<DeviceAllocation> allocations;
-  /// By shape.
+  /// Indexed by shape.
   std::vector<ShapeUse> shapes;
   /// The phases that the policy reached.
   std::vector<PhaseCost> phases;

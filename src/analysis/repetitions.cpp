@@ -25,7 +25,7 @@ bool names_preparation(const std::string& name) {
   return std::ranges::any_of(kWords, [&](const char* word) { return lower.starts_with(word); });
 }
 
-/// One for each phase.
+/// Returns an entry for each phase.
 std::vector<Repetitions::One> read_marks(const Trace& trace) {
   std::vector<Repetitions::One> marks;
   Interner<std::string> kinds;
@@ -54,7 +54,7 @@ Repetitions from_marks(const Trace& trace) {
     const bool takes_over = !found.all.empty() && last_of_kind[found.all.back().kind] < mark &&
                             last_of_kind[kind] > mark;
     if (found.all.empty() || in_current.contains(kind) || takes_over) {
-      // What comes only once, before the work, sets it up.
+      // A phase that comes only once, before the work, is set-up.
       if (takes_over && found.all.size() == 1) found.all.back().prepares = true;
       found.all.push_back(marks[mark]);
       in_current.clear();
@@ -78,7 +78,8 @@ bool is_steady(const std::vector<uint32_t>& requests, uint32_t first_work, uint3
   return 4 * covered >= 3 * uint64_t{end - first_work};
 }
 
-/// Where steps differ too much for a steady beat, something that stays from each is beat enough.
+/// Where steps differ too much for a steady beat, a request that stays from each step serves as
+/// one.
 bool stays_from_all_along(const TraceIndex& index, const std::vector<uint32_t>& requests,
                           uint32_t first_work, uint32_t end) {
   if (requests.size() < kManyBeats) return false;
@@ -90,8 +91,8 @@ bool stays_from_all_along(const TraceIndex& index, const std::vector<uint32_t>& 
   return parts.count() + 2 >= parts.size();
 }
 
-/// One pass through a model also has a beat, that of its layers. They show in what was loaded: so
-/// many of each shape, and more than one beat has requests to use.
+/// One pass through a model also has a beat, that of its layers. Most loaded shapes then occur a
+/// multiple of the beat count, and more requests were loaded than one beat makes.
 bool is_beat_of_layers(const TraceIndex& index, const std::vector<uint32_t>& beat) {
   absl::flat_hash_map<uint32_t, uint64_t> count_by_shape;
   uint64_t loaded = 0;
@@ -118,7 +119,7 @@ bool is_beat_of_loading(const TraceIndex& index, const std::vector<uint32_t>& be
          (2 * kept.count + 1 >= asked && kept.bytes >= index.peak_bytes() / 2);
 }
 
-/// The slowest beat, because a faster one may be that of the layers within a step.
+/// Picks the slowest beat, because a faster beat may come from the layers within a step.
 Repetitions from_events(const TraceIndex& index) {
   const uint32_t end = index.request_count();
   // A load keeps all that it asks for, so the work starts with the first request to be returned.
@@ -129,7 +130,7 @@ Repetitions from_events(const TraceIndex& index) {
     alike[{index.tag(request), index.shape(request)}].push_back(request);
     if (index.tag(request) != 0) alike[{index.tag(request), kNone}].push_back(request);
   }
-  // What stays rises with its own beat, whether it leaks or not, so any other beat is better.
+  // Requests that stay always rise with their own beat, leak or not, so any other beat is better.
   const auto rank = [&](const std::vector<uint32_t>& beat) {
     const bool stays = index.ended(beat.front()) > index.born(end - 1);
     return std::tuple(beat.size() < kManyBeats, stays, beat.size(), beat.front());
@@ -183,7 +184,8 @@ Repetitions find_repetitions(const TraceIndex& index, uint64_t warmup) {
     for (Repetitions::One& each : marked.all)
       each.prepares = each.prepares || index.phase_at(each.first_event) < warmup;
   }
-  // Even two marked steps hold layers, and no steps that the marks missed.
+  // With even two marked steps, a faster beat is that of layers, not of steps that the marks
+  // missed.
   const bool marks_are_steps = marked.count() > 1 && !has_dominant_repetition(index, marked);
   if (index.request_count() == 0 || marks_are_steps) return marked;
   Repetitions found = from_events(index);

@@ -9,22 +9,22 @@
 
 namespace vkpool {
 
-/// With fewer, nothing that stays can be told from what is meant to.
+/// With fewer repetitions, leaked memory cannot be told from memory that is meant to stay.
 inline constexpr uint32_t kLeastRepetitions = 3;
 
 /// The times that a program does the same work again: its steps, frames or tokens.
 struct Repetitions {
   struct One {
     uint32_t first_event = 0;
-    /// Equal for those whose marks differ only in their numbers.
+    /// Repetitions whose marks differ only in their numbers have the same kind.
     uint32_t kind = 0;
-    /// It loads or warms up, and is no repetition of the work.
+    /// True if this part loads or warms up, and so does not repeat the work.
     bool prepares = false;
   };
 
-  /// Whatever comes before the first belongs to it.
+  /// Events before the first repetition count as part of it.
   std::vector<One> all;
-  /// The marks did not show them, so they were found in the requests themselves.
+  /// True if the marks showed no repetitions, so they were found in the requests themselves.
   bool from_events = false;
 
   uint32_t count() const {
@@ -32,7 +32,7 @@ struct Repetitions {
   }
 };
 
-/// What "frame 7" and "frame 8" have in common.
+/// Removes digits, so that "frame 7" and "frame 8" compare equal.
 std::string without_digits(std::string name);
 
 /// A `warmup` longer than the usual one names phases that only prepare.

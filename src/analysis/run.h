@@ -31,17 +31,17 @@ struct TraceRun {
   bool has_shapes = false;
   std::vector<Result> results;
   Runtime runtime = Runtime::other;
-  /// Each is there only if it will be written.
+  /// Each set of charts is present only if that output will be written.
   std::optional<RunCharts> page;
   std::optional<RunCharts> timeline;
 
-  /// Null unless a plan finished.
+  /// Returns the result of a plan that finished, or null if there is none.
   const Result* offline_plan() const {
     const auto found = std::ranges::find_if(
         results, [](const Result& result) { return result.plan && !result.failure; });
     return found == results.end() ? nullptr : &*found;
   }
-  /// The traced program's own allocator, where `compare` and `profile` put it.
+  /// Returns the result of the program's own allocator, which `compare` and `profile` put last.
   const Result* recorded() const {
     return !results.empty() && !results.back().placed ? &results.back() : nullptr;
   }
@@ -49,7 +49,7 @@ struct TraceRun {
 
 struct RunReport {
   DeviceInfo device;
-  /// If the results are from several.
+  /// This is filled only if the results come from several devices.
   std::vector<DeviceInfo> other_devices;
   std::vector<TraceRun> traces;
   /// A message for each trace that could not be used.

@@ -46,7 +46,7 @@ class Judge {
   const Leaks& leaks_;
   uint32_t last_work_;
   absl::flat_hash_set<uint32_t> growing_tags_;
-  /// By tag, in repetitions, among its returned requests.
+  /// For each tag, the longest life among its returned requests, in repetitions.
   absl::flat_hash_map<uint32_t, uint32_t> longest_life_;
 };
 

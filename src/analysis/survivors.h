@@ -31,7 +31,7 @@ struct FateSummary : Amount {
 /// What is live after the last event.
 struct Survivors {
   Amount total;
-  /// In the order of `Fate`, then largest first.
+  /// Sorted by `Fate`, then largest first.
   std::vector<Survivor> requests;
   std::array<FateSummary, kFateCount> fates;
 

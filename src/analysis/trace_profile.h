@@ -11,13 +11,13 @@
 
 namespace vkpool {
 
-/// Who is live just after one event.
+/// Describes the requests that are live just after one event.
 struct Moment {
   uint32_t event = 0;
   Amount live;
   Ranking by_tag;
   Ranking by_shape;
-  /// Empty if nothing that is live has a stack.
+  /// This is empty if no live request has a stack.
   Ranking by_stack;
   /// Largest first.
   std::vector<uint32_t> requests;
@@ -25,7 +25,7 @@ struct Moment {
 
 Moment moment_at(const TraceIndex& index, uint32_t event);
 
-/// Bucket N holds the values from 2^N up to 2^(N+1), which is left out.
+/// Bucket N holds the values that are at least 2^N and less than 2^(N+1).
 using Histogram = std::vector<Amount>;
 
 /// One phase, or a run of them.
@@ -38,16 +38,16 @@ struct Stage {
   uint64_t end_live_bytes = 0;
 };
 
-/// What a trace holds, whatever serves it.
+/// The measurements of a trace that do not depend on any policy.
 struct TraceProfile {
   uint64_t warmup_phases = 0;
   Amount requested;
-  /// Nothing without requests.
+  /// This is std::nullopt if the trace has no requests.
   std::optional<Moment> peak;
   /// The moment that was asked for.
   std::optional<Moment> chosen;
   Histogram sizes;
-  /// In events, of the requests that are returned.
+  /// The lifetimes of the returned requests, measured in events.
   Histogram lifetimes;
   /// Most requests first.
   Ranking shapes;

@@ -13,19 +13,19 @@
 namespace vkpool {
 
 struct DeviceOptions {
-  /// The values of `--device`; none for the command's default.
+  /// The values of `--device`. If there are none, the command uses its default.
   std::vector<std::string> devices;
   /// The value of `--device-type`.
   std::string kind;
   VulkanOptions vulkan;
 };
 
-/// The first option given that only a real device can honour; null if none is.
+/// Returns the first given option that needs a real device, or null if there is none.
 const char* real_device_option(const DeviceOptions& options);
 
 struct DeviceChoice {
   bool real = false;
-  /// What follows the colon.
+  /// The text after the colon in `--device`.
   std::string selector;
 };
 
@@ -40,11 +40,11 @@ class Backend {
 
   const DeviceInfo& info() const { return info_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
-  /// The name in its results.
+  /// Sets the name that results give this device.
   void rename(std::string id) { info_.id = std::move(id); }
   bool is_real() const { return driver_ != nullptr; }
 
-  /// For a real device, with what it requires of buffers and images.
+  /// Returns the profile of a real device, including what it requires of buffers and images.
   DeviceProfile profile() const;
 
   /// Returns what each spec of the trace needs here. `info` then says if those are estimates.
@@ -54,7 +54,7 @@ class Backend {
   Result run(const Trace& trace, const NamedPolicy& policy, ReplayOptions options) const;
 
  private:
-  /// Lends `work` a new device, real or simulated. Only a real one gives a report.
+  /// Lends `work` a new device, real or simulated. Returns a report only for a real device.
   std::optional<DriverReport> with_device(const Trace& trace,
                                           const std::function<void(Device&)>& work) const;
 

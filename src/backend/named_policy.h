@@ -11,9 +11,9 @@ namespace vkpool {
 /// A policy as the user typed it.
 struct NamedPolicy {
   std::string name;
-  /// It is empty for `recorded` and `planned`.
+  /// The factory is empty for `recorded` and `planned`.
   PolicyFactory factory;
-  /// Only `planned` has one.
+  /// This is set only for `planned`.
   MakeLayout layout;
 
   bool is_recorded() const { return !factory.create && !layout; }

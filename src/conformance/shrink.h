@@ -6,7 +6,7 @@
 
 namespace vkpool {
 
-/// A trial as small and plain as can be found that still `fails`.
+/// Returns the smallest and plainest test case found for which `fails` is still true.
 TestCase shrink(TestCase test, const std::function<bool(const TestCase&)>& fails);
 
 }  // namespace vkpool

@@ -19,7 +19,7 @@ class Dice {
  public:
   explicit Dice(uint64_t seed) : engine_(seed) {}
 
-  /// Both included. The standard's distributions differ between libraries.
+  /// Both bounds are inclusive. The standard distributions are avoided, as they differ by library.
   uint64_t between(uint64_t low, uint64_t high) { return low + engine_() % (high - low + 1); }
   bool one_in(uint64_t count) { return between(1, count) == 1; }
   uint64_t power_of_two(uint64_t low, uint64_t high) { return uint64_t{1} << between(low, high); }

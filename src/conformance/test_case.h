@@ -24,23 +24,23 @@ struct TestCase {
     uint32_t stream = 0;
   };
 
-  /// A return whose request is not among them is left out of the trace.
+  /// A return whose request is not among the steps is left out of the trace.
   std::vector<Step> steps;
-  /// Nothing for the ideal device.
+  /// std::nullopt selects the ideal device.
   std::optional<DeviceInfo> device;
   std::optional<uint64_t> budget;
 
   std::string trace_json() const;
 };
 
-/// The same for the same seed, on every machine.
+/// The same seed makes the same test case on every machine.
 TestCase make_test_case(uint64_t seed);
 
 struct TestOutcome {
-  /// What the policy does wrong; empty if nothing.
+  /// Describes the policy's fault. It is empty if there was none.
   std::string fault;
   uint64_t placed = 0;
-  /// Why it stopped before the end, if it did.
+  /// Says why the replay stopped early. It is empty if the replay finished.
   std::string refusal;
 };
 

@@ -39,13 +39,13 @@ constexpr uint64_t divide_up(uint64_t value, uint64_t divisor) {
   return value / divisor + (value % divisor == 0 ? 0 : 1);
 }
 
-/// 0 when there is no whole.
+/// Returns 0 if `whole` is 0.
 constexpr double fraction(uint64_t part, uint64_t whole) {
   return whole == 0 ? 0.0 : static_cast<double>(part) / static_cast<double>(whole);
 }
 
-/// 2^`bits` for one number in that many, and 0 for the rest. A hash picks them, so that no rhythm
-/// lines up with the sample.
+/// Returns 2^`bits` for one number in that many, and 0 for the rest. A hash picks the numbers, so
+/// that no periodic pattern lines up with the sample.
 constexpr uint32_t sample_weight(uint64_t number, int bits) {
   return (number * kGoldenRatio) >> (64 - bits) == 0 ? 1U << bits : 0;
 }

@@ -5,10 +5,10 @@
 
 namespace vkpool {
 
-/// For `unexplained_bytes`, when they could be any number.
+/// The value of `unexplained_bytes` when the amount is unknown.
 inline constexpr uint64_t kUnknownBytes = UINT64_MAX;
 
-/// Something that a trace or a run cannot support. It stands beside every conclusion.
+/// A note on what a trace or a run cannot show. Reports print it beside every conclusion.
 struct Caveat {
   /// One of `caveat_kind`, or a word that another program wrote into the trace.
   std::string kind;

@@ -18,7 +18,7 @@ struct DTypeEntry {
   std::array<std::string_view, 3> aliases;
 };
 
-// In the order of the enumeration. "float" and "int" are PyTorch's, 32 bits wide.
+// The entries follow the order of the enumeration. "float" and "int" are PyTorch's, 32 bits wide.
 constexpr std::array<DTypeEntry, 21> kDTypes{{
     {"f64", 8, 0x3FF0'0000'0000'0000, {"float64", "double", "fp64"}},
     {"f32", 4, 0x3F80'0000, {"float32", "float", "fp32"}},
@@ -52,7 +52,7 @@ DType parse_dtype(std::string_view text) {
   std::string_view name = lower;
   const bool numpy = remove_prefix(name, "numpy.") || remove_prefix(name, "np.");
   remove_prefix(name, "torch.");
-  // NumPy's own "float" and "int" are Python's.
+  // NumPy's "float" and "int" are Python's, which are 64 bits wide.
   if (numpy && (name == "float" || name == "float_")) return DType::f64;
   if (numpy && (name == "int" || name == "int_")) return DType::i64;
   if (name == "single") return DType::f32;

@@ -35,7 +35,7 @@ enum class DType : uint8_t {
 DType parse_dtype(std::string_view text);
 std::string_view to_string(DType dtype);
 uint32_t width_of(DType dtype);
-/// 16 bytes of elements that equal one, as little-endian words.
+/// Returns 16 bytes of elements with the value 1, as little-endian words.
 std::array<uint32_t, 4> repeated_one(DType dtype);
 
 }  // namespace vkpool

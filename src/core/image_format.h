@@ -33,16 +33,16 @@ struct ImageFormat {
   bool clearable() const { return !ycbcr && planes[0].block_extent[0] == 1; }
 };
 
-/// Any letter case, with or without "VK_FORMAT_". Null if the Vulkan registry lacks it.
+/// Accepts any letter case, with or without "VK_FORMAT_". Returns null for an unknown format.
 const ImageFormat* find_format(std::string_view name);
 /// The name of a VkFormat, or "FORMAT_123" if the registry lacks it.
 std::string format_name(uint32_t value);
 std::vector<std::string> format_names();
 
 std::array<uint32_t, 3> mip_extent(const ImageDesc& image, uint32_t mip);
-/// The bytes of all texels over all mips, layers and samples. Nothing if that overflows.
+/// Returns the bytes of all texels over all mips, layers and samples, or std::nullopt on overflow.
 std::optional<uint64_t> texel_bytes(const ImageDesc& image, const ImageFormat& format);
-/// "256×256 R8G8B8A8_UNORM, 9 mips".
+/// Returns text such as "256×256 R8G8B8A8_UNORM, 9 mips".
 std::string describe(const ImageDesc& image);
 
 }  // namespace vkpool

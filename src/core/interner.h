@@ -30,7 +30,7 @@ class Interner {
     return intern(view, [](const View& fresh) { return T(fresh); });
   }
 
-  /// As `intern` on each in turn, but it waits for memory once and not for each.
+  /// Acts as `intern` on each view in turn, but prefetches so that the cache misses overlap.
   template <typename Make>
   void intern_together(std::span<const View> views,
                        std::array<uint32_t, kMostInternedTogether>& numbers, Make make) {
@@ -64,7 +64,7 @@ class Interner {
  private:
   struct Entry {
     uint32_t index;
-    /// Kept, so that growing the index visits no value.
+    /// The hash is stored so that growing the index need not read the values.
     uint32_t hash;
   };
   struct Wanted {
@@ -77,7 +77,7 @@ class Interner {
     uint32_t hash;
   };
 
-  /// Both the hash and the equality of the index.
+  /// Serves as both the hash function and the equality test of the index.
   struct Lookup {
     using is_transparent = void;  // NOLINT(readability-identifier-naming): Abseil's name.
     const std::vector<T>* values;
@@ -103,7 +103,7 @@ class Interner {
         ->index;
   }
 
-  // On the heap, so that the index's pointer to it survives a move.
+  // The vector is on the heap so that the index's pointer to it survives a move.
   std::unique_ptr<std::vector<T>> values_ = std::make_unique<std::vector<T>>();
   absl::flat_hash_set<Entry, Lookup, Lookup> index_{0, Lookup{values_.get()},
                                                     Lookup{values_.get()}};

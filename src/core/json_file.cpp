@@ -58,7 +58,7 @@ class Guard final : public Json::json_sax_t {
   bool number_float(double /*value*/, const std::string& /*text*/) override { return true; }
   bool string(std::string& /*value*/) override { return true; }
   bool binary(Json::binary_t& /*value*/) override { return true; }
-  /// The parse that follows reports it.
+  /// The parse that follows reports the error.
   bool parse_error(size_t /*position*/, const std::string& /*token*/,
                    const Json::exception& /*error*/) override {
     return false;

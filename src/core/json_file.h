@@ -19,7 +19,7 @@ using Json = nlohmann::ordered_json;
 /// Comments are allowed; a key given twice is not. Throws an InputError without the file's name.
 Json parse_json_file(const std::string& path);
 
-/// Gives `read(json)`. Any error becomes an InputError that names the file.
+/// Returns `read(json)`. An InputError is rethrown with the file's name.
 template <typename Read>
 auto read_json_file(const std::string& path, Read read) {
   try {
@@ -41,16 +41,16 @@ Json or_null(const std::optional<T>& value) {
 /// one line.
 std::string dump_json(const Json& json, int indent = 2);
 
-/// Other programs write 1e9 and 1.0 too.
+/// Also accepts 1e9 and 1.0, because other programs write whole numbers that way.
 std::optional<uint64_t> whole_number_in(const Json& value);
 
-// Each gives a member of an object, or throws an InputError that says what it should be.
+// Each returns a member of an object, or throws an InputError that says what it should be.
 uint64_t count_at(const Json& object, const char* key);
 std::string text_at(const Json& object, const char* key);
 const Json& list_at(const Json& object, const char* key);
 const Json& object_at(const Json& object, const char* key);
 
-/// Whether it has the member, and that is not null.
+/// Returns true if the member exists and is not null.
 inline bool has_value(const Json& object, const char* key) {
   return object.contains(key) && !object[key].is_null();
 }

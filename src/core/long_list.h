@@ -43,7 +43,7 @@ class LongList {
   Iterator begin() const { return {this, 0}; }
   Iterator end() const { return {this, size_}; }
 
-  /// Gives the new element, to be filled in place.
+  /// Returns the new element, to be filled in place.
   T& append() {
     if (size_ % kPiece == 0) [[unlikely]]
       add_piece();
@@ -54,7 +54,7 @@ class LongList {
  private:
   static constexpr size_t kPiece = 1 << 16;
 
-  /// The first grows as a vector does, so that a short list takes little room.
+  /// The first piece grows as a vector does, so that a short list takes little room.
   void add_piece() { pieces_.emplace_back().reserve(size_ == 0 ? 0 : kPiece); }
 
   std::vector<std::vector<T>> pieces_;

@@ -43,9 +43,9 @@ NameAndSettings split_name(std::string_view text);
 /// The settings in "key=value,key=[a,b]": a comma between brackets separates nothing.
 std::vector<std::string_view> split_settings(std::string_view text);
 
-/// The key of one of them, as a policy declares it.
+/// Returns the key of one setting, spelled as a policy declares it.
 std::string option_name_in(std::string_view setting);
-/// Its value; nothing for a bare key.
+/// Returns the value of one setting, or std::nullopt for a bare key.
 std::optional<std::string_view> option_value_in(std::string_view setting);
 
 /// The values of "key=value,key=value", checked against what a policy declares.

@@ -15,7 +15,7 @@
 
 namespace vkpool {
 
-/// Unlike a refusal, nothing may be tried after it.
+/// A fatal status ends the run, whereas a refused request may be tried again.
 inline bool is_fatal(Status status) {
   return status == Status::corrupt || status == Status::device_lost;
 }
@@ -48,39 +48,39 @@ struct HeapBudget {
 
 struct DriverReport {
   std::vector<DriverCall> calls;
-  /// Spent on memory and handles.
+  /// The time spent on memory and handles.
   double seconds = 0;
-  /// Spent on recording and running fills and checks, where pages are first touched.
+  /// The time spent recording and running fills and checks, where pages are first touched.
   double work_seconds = 0;
   uint64_t peak_host_bytes = 0;
   uint64_t host_allocations = 0;
-  /// Empty without the extension.
+  /// This is empty without VK_EXT_memory_budget.
   std::vector<HeapBudget> budgets;
   bool validated = false;
   uint64_t validation_count = 0;
-  /// The first few.
+  /// Only the first few messages are kept.
   std::vector<std::string> validation_messages;
 };
 
-/// For a policy that knew every lifetime beforehand.
+/// The figures of a policy that knew every lifetime beforehand.
 struct PlanFigures {
   uint64_t lower_bound_bytes = 0;
   bool optimal = false;
   double plan_seconds = 0;
-  /// Spent on memory and handles before the first request.
+  /// The time spent on memory and handles before the first request.
   double setup_seconds = 0;
 };
 
 /// A replay of the trace's start, and then of its growth carried on.
 struct LongerRun {
-  /// If not, the policy failed or grew past all reason, and the figures stop there.
+  /// False if the policy failed or grew unreasonably large, in which case the figures stop there.
   bool finished = false;
   uint64_t requests = 0;
   uint64_t allocations = 0;
   uint64_t allocated_bytes = 0;
   uint64_t peak_live_bytes = 0;
   uint64_t peak_reserved_bytes = 0;
-  /// How many times as long the sizes grow as in the trace.
+  /// The sizes grow for this many times as long as they do in the trace.
   uint64_t times = 0;
 };
 
@@ -99,17 +99,17 @@ struct Result {
   uint64_t skipped_returns = 0;
   uint64_t implied_returns = 0;
   bool cut_short = false;
-  /// Of the whole trace, whereas the figures stop at a failure.
+  /// Counts the whole trace, whereas `figures` stops at a failure.
   uint64_t trace_requests = 0;
-  /// The trace's own, and those that follow from the device.
+  /// The trace's own caveats, and those that follow from the device.
   std::vector<Caveat> caveats;
 
   std::optional<uint64_t> budget_bytes;
   /// Requests that went to another heap, because the one that they preferred was full.
   uint64_t fallback_requests = 0;
-  /// The most of their bytes that were live at once.
+  /// The most bytes of such requests that were live at once.
   uint64_t spilled_bytes = 0;
-  /// The simulated device had to guess what the driver requires.
+  /// True if the simulated device had to guess what the driver requires.
   bool estimate = false;
   std::string policy_version;
   bool checked = true;
@@ -118,7 +118,7 @@ struct Result {
   /// With half precision: the footprint at full precision, if that run finished.
   std::optional<uint64_t> full_precision_peak_bytes;
 
-  /// Only in a comparison, on a trace whose sizes grow.
+  /// This is set only in a comparison, on a trace whose sizes grow.
   std::optional<LongerRun> longer_run;
   std::optional<PlanFigures> plan;
   std::optional<HandleCounts> handles;
@@ -131,7 +131,8 @@ struct Result {
   double policy_seconds = 0;
 
   Status status() const { return failure ? failure->status : Status::ok; }
-  /// What the heap, or the budget if that is tighter, had left at the peak. Nothing without either.
+  /// Returns the room left at the peak in the heap, or in the budget if that is tighter. Returns
+  /// std::nullopt if both are unlimited.
   std::optional<uint64_t> headroom(size_t heap) const {
     const HeapUse& use = figures.heaps[heap];
     if (use.size == UINT64_MAX && !budget_bytes) return std::nullopt;
@@ -139,17 +140,17 @@ struct Result {
     return std::min(use.size - std::min(use.size, use.peak_reserved_bytes),
                     budget - std::min(budget, figures.peak_reserved_bytes));
   }
-  /// Only `recorded` can pass a heap's size, because it took its memory from another device.
+  /// Only `recorded` can exceed a heap's size, because it took its memory from another device.
   std::optional<size_t> overfull_heap() const {
     for (size_t heap = 0; heap < figures.heaps.size(); ++heap) {
       if (figures.heaps[heap].peak_reserved_bytes > figures.heaps[heap].size) return heap;
     }
     return std::nullopt;
   }
-  /// Every request got memory in the heap that it wanted.
+  /// Returns true if every request got memory in the heap that it wanted.
   bool fits() const { return !failure && fallback_requests == 0 && !overfull_heap(); }
   uint64_t validation_count() const { return driver ? driver->validation_count : 0; }
-  /// Something went wrong other than memory being short, which fails any command.
+  /// Returns true after a fatal status or a validation message. Either fails any command.
   bool untrustworthy() const { return is_fatal(status()) || validation_count() > 0; }
 };
 

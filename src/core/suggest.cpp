@@ -44,7 +44,7 @@ std::optional<std::string> closest(std::string_view typed, const std::vector<std
     }
   }
   if (best || word.size() < 4) return best;
-  // An abbreviation: "multimap" for "size-multimap".
+  // The word may be an abbreviation, such as "multimap" for "size-multimap".
   const auto holder = std::ranges::find_if(names, [&](const std::string& name) {
     return to_lower(name).find(word) != std::string::npos;
   });

@@ -24,7 +24,7 @@ const utf8proc_uint8_t* as_utf8(std::string_view text) {
 }
 
 struct Character {
-  /// Negative for a byte that is not UTF-8.
+  /// The code is negative for a byte that is not UTF-8.
   int32_t code = 0;
   std::string_view bytes;
 };

@@ -10,9 +10,9 @@ namespace vkpool {
 std::string_view trim(std::string_view text);
 std::string to_lower(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
-/// "a, b or c", of two or more.
+/// Joins two or more words as "a, b or c".
 std::string join_alternatives(const std::vector<std::string>& words);
-/// "'a', 'b' and 3 more". `total` counts the names that were not even passed.
+/// Returns text such as "'a', 'b' and 3 more". `total` also counts names that are not in `names`.
 std::string list_names(const std::vector<std::string>& names, size_t total);
 /// The non-empty pieces between any of the `separators`.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
@@ -29,10 +29,10 @@ std::string compose(std::string_view text);
 std::string printable(std::string_view text);
 /// Breaks up what a CI runner would take for a command in a line of its log.
 std::string without_ci_commands(std::string line);
-/// Printable, shortened and in single quotes, for messages.
+/// Returns the text printable, shortened and in single quotes, for use in messages.
 std::string quote(std::string_view text);
 
-/// In single quotes, if a POSIX shell would need them.
+/// Puts the word in single quotes if a POSIX shell would need them.
 std::string shell_word(const std::string& word);
 
 /// Terminal columns taken by printable text.

@@ -24,21 +24,21 @@ struct Ratio {
   uint64_t of(uint64_t whole) const {
     return whole / kOne * billionths + whole % kOne * billionths / kOne;
   }
-  /// The sign of part / whole - this.
+  /// Returns the sign of `part / whole` minus this ratio.
   int compare(uint64_t part, uint64_t whole) const;
 };
 
 // Parsers for what users type in options. Each throws an InputError that shows a right spelling.
 
-/// "4096", "64MB", "64MiB", "64M", "1.5g". Units are powers of 1,024.
+/// Accepts "4096", "64MB", "64MiB", "64M" or "1.5g". Units are powers of 1,024.
 uint64_t parse_size(std::string_view text);
-/// "0.1" or "10%". A bare number above 1 is refused as ambiguous.
+/// Accepts "0.1" or "10%". A bare number above 1 is refused as ambiguous.
 Ratio parse_ratio(std::string_view text);
-/// As `parse_ratio`, up to 100%.
+/// Works like `parse_ratio`, but refuses more than 100%.
 Ratio parse_rate(std::string_view text);
-/// "1.5" or "1.5x": 1 or more.
+/// Accepts "1.5" or "1.5x". The factor must be at least 1.
 Ratio parse_factor(std::string_view text);
-/// "10", "0.5", "500ms" or "2m".
+/// Accepts "10", "0.5", "500ms" or "2m".
 double parse_seconds(std::string_view text);
 uint64_t parse_count(std::string_view text);
 bool parse_bool(std::string_view text);
@@ -50,19 +50,19 @@ inline constexpr const char* kNoValue = "n/a";
 inline uint64_t whole_bytes(double bytes) {
   return static_cast<uint64_t>(std::min(bytes + 0.5, 0x1p63));
 }
-/// "5.87×".
+/// Returns text such as "5.87×".
 std::string format_overhead(std::optional<double> overhead);
-/// "1,234,567".
+/// Returns text such as "1,234,567".
 std::string format_count(uint64_t count);
-/// "1 request", "2 requests".
+/// Returns text such as "1 request" or "2 requests".
 std::string format_counted(uint64_t count, std::string_view noun);
 /// MB without the unit: "1,073.1", with more decimals for small values.
 std::string format_mb(uint64_t bytes);
-/// "512 B", "4.0 KB", "1,073.1 MB".
+/// Returns text such as "512 B", "4.0 KB" or "1,073.1 MB".
 std::string format_size(uint64_t bytes);
-/// "1,048,577 bytes (1.0 MB)", where a single byte may matter.
+/// Returns text such as "1,048,577 bytes (1.0 MB)", for places where a single byte may matter.
 std::string format_exact_size(uint64_t bytes);
-/// "91.38%". Never rounds to 0% or 100% from a value that is neither.
+/// Returns text such as "91.38%". It never rounds to 0% or 100% from a value that is neither.
 std::string format_percent(double share);
 
 }  // namespace vkpool

@@ -7,8 +7,8 @@
 
 namespace vkpool {
 
-// Vulkan's flag values, repeated here so that traces and simulation need no Vulkan header.
-// tests/vulkan/flags_test.cpp holds them to the real one.
+// Vulkan's flag values are repeated here so that traces and simulation need no Vulkan header.
+// tests/vulkan/flags_test.cpp checks them against that header.
 
 namespace memory_flag {
 inline constexpr uint32_t kDeviceLocal = 0x1;
@@ -35,7 +35,7 @@ std::span<const FlagName> flags_in(FlagSet set);
 /// Takes "storage", "STORAGE_BUFFER" and "VK_BUFFER_USAGE_STORAGE_BUFFER_BIT" alike. Throws an
 /// InputError.
 uint32_t parse_flag(FlagSet set, std::string_view text);
-/// "device_local, host_visible", or "none".
+/// Returns text such as "device_local, host_visible", or "none".
 std::string format_flags(FlagSet set, uint32_t flags);
 
 }  // namespace vkpool

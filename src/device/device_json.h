@@ -5,10 +5,10 @@
 
 namespace vkpool {
 
-/// Null for no limit.
+/// Returns JSON null for `kUnlimited`.
 inline Json limit_json(uint64_t limit) { return limit == kUnlimited ? Json() : Json(limit); }
 
-/// As in a report's `devices`, and in a profile.
+/// Writes the form used in a report's `devices` and in a device profile.
 Json to_json(const DeviceInfo& device);
 
 }  // namespace vkpool

@@ -22,11 +22,11 @@ struct VulkanOptions {
 };
 
 struct DeviceListing {
-  /// The shortest value of `--device` that selects it.
+  /// The shortest value of `--device` that selects this device.
   std::string selector;
   DeviceInfo info;
   bool is_default = false;
-  /// Says why it cannot replay. It is empty if it can.
+  /// Says why this device cannot run a replay. It is empty if the device is usable.
   std::string unusable;
   std::vector<Probe> probes;
 };

@@ -12,7 +12,7 @@ namespace vkpool {
 Outcome<uint32_t> choose_memory_type(const DeviceInfo& device, uint32_t type_bits,
                                      uint32_t required, uint32_t preferred);
 
-/// The types in other heaps than `chosen`'s that would also do, best first.
+/// Returns the suitable types outside the heap of `chosen`, best first.
 std::vector<uint32_t> fallback_types(const DeviceInfo& device, uint32_t type_bits,
                                      uint32_t required, uint32_t preferred, uint32_t chosen);
 

@@ -16,11 +16,11 @@ class Binder {
   Binder(Device& device, const Ledger& ledger, HandleCache& handles, const SpecResolver& resolver)
       : device_(device), ledger_(ledger), handles_(handles), resolver_(resolver) {}
 
-  /// Gives the request an unbound handle, unless it has one.
+  /// Creates an unbound handle for the request, unless it already has a handle.
   std::optional<Failure> create(Suballocation& request);
   /// Gives the request a handle that is bound at its placement, from the cache if possible.
   std::optional<Failure> bind(Suballocation& request);
-  /// Keeps its handle for the next request of the same kind in the same place.
+  /// Keeps the request's handle for the next request of the same kind in the same place.
   void recycle(Suballocation& request) {
     if (request.handle == kNone) return;
     if (request.spec == kNone) return destroy(request);

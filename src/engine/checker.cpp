@@ -65,7 +65,7 @@ Checker::Fault Checker::place_among_neighbours(uint32_t number, const Request& r
     occupants.several = std::make_unique<Ranges>();
     occupants.several->emplace(occupants.only_offset, std::exchange(occupants.only, {}));
   }
-  // Live ranges are disjoint and each page holds one kind, so the nearest on each side decides.
+  // Live ranges are disjoint and each page holds one kind, so only the nearest neighbours matter.
   Ranges& live = *occupants.several;
   const auto above = live.lower_bound(placement.offset);
   if (above != live.begin()) {

@@ -14,8 +14,8 @@
 
 namespace vkpool {
 
-/// Proves what a policy does legal, from the ledger's blocks and its own record of what is live.
-/// It shares no code with any policy. Each check gives the fault, if there is one.
+/// Proves a policy's actions legal, from the ledger's blocks and its own record of what is live. It
+/// shares no code with any policy. Each check returns the fault, or std::nullopt if there is none.
 class Checker {
  public:
   using Fault = std::optional<std::string>;
@@ -47,7 +47,7 @@ class Checker {
   using Ranges = absl::btree_map<uint64_t, Range>;
   /// What is live in a block. Many policies put one request in each, and that needs no tree.
   struct Occupants {
-    /// Until there has been a second. Its `end` is 0 if there is none.
+    /// Holds the block's request until a second one arrives. Its `end` is 0 if the block is empty.
     Range only;
     uint64_t only_offset = 0;
     std::unique_ptr<Ranges> several;

@@ -9,7 +9,7 @@
 
 namespace vkpool {
 
-/// Zeros, unless it asks for ones.
+/// Returns zeros, unless the spec asks for ones.
 inline Pattern pattern_for(const RequestSpec& spec) {
   return spec.fill == Fill::ones ? Pattern{Pattern::Kind::ones, repeated_one(spec.dtype)}
                                  : Pattern{};

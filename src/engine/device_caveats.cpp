@@ -22,7 +22,7 @@ bool has_unified_memory(const DeviceInfo& device) {
                                              std::ranges::any_of(device.types, is_mappable));
 }
 
-/// There every buffer lands in a host-visible type, whether the program maps it or not.
+/// On unified memory every buffer lands in a host-visible type, whether it is mapped or not.
 bool was_recorded_on_unified_memory(const Trace& trace) {
   const auto is_image = [](const RequestSpec& spec) { return spec.image != kNone; };
   return !trace.reservations.empty() && !std::ranges::all_of(trace.specs, is_image) &&
@@ -42,7 +42,7 @@ bool leans_on_system_memory(const DeviceInfo& device, const Figures& figures) {
 }  // namespace
 
 void add_device_caveats(const Trace& trace, const DeviceInfo& device, Result& result) {
-  // A software driver stands in for other devices. Nobody asks what fits it.
+  // A software driver only stands in for other devices, so whether a trace fits it does not matter.
   if (device.ideal || device.kind == "cpu") return;
   const bool unified = has_unified_memory(device);
   if (!unified && was_recorded_on_unified_memory(trace)) {

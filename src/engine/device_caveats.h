@@ -6,7 +6,7 @@
 
 namespace vkpool {
 
-/// Adds what keeps "it fits this device" from being the whole truth.
+/// Adds the caveats that qualify a claim that the trace fits this device.
 void add_device_caveats(const Trace& trace, const DeviceInfo& device, Result& result);
 
 }  // namespace vkpool

@@ -21,17 +21,17 @@ class HandleCache {
   ~HandleCache() { clear(); }
 
   bool device_has_handles() const { return device_.has_handles(); }
-  /// The handle made to ask is kept for the next `create` of that description.
+  /// The handle created for this query is kept for the next `create` of that description.
   Outcome<Requirements> query(uint32_t description, const ResourceDesc& desc);
-  /// An unbound handle, which the caller owns.
+  /// Returns an unbound handle, which the caller owns.
   Outcome<ResourceId> create(uint32_t description, const ResourceDesc& desc);
-  /// A handle already bound there, which the caller then owns.
+  /// Returns a cached handle that is bound at this placement, if any. The caller then owns it.
   std::optional<ResourceId> take(uint32_t description, const Placement& placement);
   void keep(uint32_t description, const Placement& placement, ResourceId handle);
   bool has(uint32_t description, const Placement& placement) const {
     return idle_.contains({placement.block, placement.offset, description});
   }
-  /// Lifts the limit on their number.
+  /// Lifts the limit on the number of idle handles.
   void keep_all() { most_idle_ = SIZE_MAX; }
 
   /// Destroys the handles bound to a block that is about to be freed.

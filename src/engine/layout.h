@@ -12,7 +12,7 @@ namespace vkpool {
 /// Where every request of a trace goes, known before its first event.
 struct Layout {
   struct Arena {
-    /// 0 for one that is not to be allocated.
+    /// A size of 0 means that the arena is not allocated.
     uint64_t size = 0;
     uint32_t memory_type = 0;
   };
@@ -23,13 +23,13 @@ struct Layout {
   };
 
   std::vector<Arena> arenas;
-  /// By request.
+  /// Indexed by request.
   std::vector<Place> places;
   uint64_t lower_bound = 0;
   bool optimal = false;
 };
 
-/// It is given each spec's demand. One that the device cannot meet has a size of 0.
+/// The function is given the resolved specs. A spec that the device cannot meet has a size of 0.
 using MakeLayout =
     std::function<Layout(const Trace&, const std::vector<ResolvedSpec>&, const DeviceInfo&)>;
 

@@ -41,7 +41,7 @@ std::optional<Failure> Ledger::refusal(uint32_t heap, uint64_t size) const {
         fmt::format("would pass the maxMemoryAllocationCount of {}; {} of those are idle",
                     format_count(limits.max_allocation_count), format_count(figures_.available)));
   }
-  // When both are in the way, the one with less room is the one that binds.
+  // If both the budget and the heap are exceeded, the limit with less room is reported.
   const uint64_t budget_room = budget_ - reserved;
   const uint64_t heap_room = info_.heaps[heap].size - heap_bytes_[heap];
   if (!checked_add(figures_.allocated_bytes, size)) {

@@ -17,11 +17,11 @@ namespace vkpool {
 class Ledger {
  public:
   struct DeviceBlock {
-    /// 0 when no block has this id.
+    /// The size is 0 when no block has this id.
     uint64_t size = 0;
     MemoryId memory = 0;
     uint32_t type = 0;
-    /// The pool that acquired it; `kNone` for dedicated memory.
+    /// The pool that acquired the block, or `kNone` for dedicated memory.
     uint32_t pool = kNone;
     uint32_t live_requests = 0;
   };
@@ -34,12 +34,12 @@ class Ledger {
   Outcome<BlockId> acquire(uint32_t pool, uint32_t type, uint64_t size,
                            std::optional<ResourceId> dedicated_to = std::nullopt);
   void release(BlockId id);
-  /// Null unless the block is held.
+  /// Returns null unless the block is held.
   const DeviceBlock* find(BlockId id) const {
     return id < blocks_.extent() && blocks_[id].size != 0 ? &blocks_[id] : nullptr;
   }
 
-  /// Null stops the logging.
+  /// Pass null to stop logging.
   void log_to(ReplayLog* log) { log_ = log; }
 
   void begin_event(uint32_t index) {
@@ -59,7 +59,8 @@ class Ledger {
  private:
   std::optional<Failure> refusal(uint32_t heap, uint64_t size) const;
   void log_change(BlockId id, bool acquired);
-  /// A new peak is split up once the request that caused it is placed, or before it is left.
+  /// A new peak's breakdown is taken once the request that caused it is placed, or else before the
+  /// memory in use falls.
   void settle_peak() {
     if (peak_unsettled_) figures_.at_peak = breakdown();
     peak_unsettled_ = false;

@@ -21,7 +21,7 @@ class NullBacking final : public Backing {
   MemoryUse memory_use() const override { return {}; }
 
   uint32_t acquired() const { return static_cast<uint32_t>(sizes_.size()); }
-  /// 0 for a block that it never granted.
+  /// Returns 0 for a block that was never granted.
   uint64_t size_of(BlockId block) const { return block < sizes_.size() ? sizes_[block] : 0; }
 
  private:

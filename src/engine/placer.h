@@ -14,11 +14,11 @@ namespace vkpool {
 class Placer {
  public:
   struct Order {
-    /// It must have been resolved.
+    /// The spec must already be resolved.
     uint32_t spec = 0;
-    /// Messages name the request by this.
+    /// Messages name the request by this number.
     uint32_t number = 0;
-    /// It comes after the warm-up.
+    /// True if the request comes after the warm-up.
     bool steady = false;
     /// If it is set, the request goes there and the policy is not asked.
     const Placement* planned = nullptr;
@@ -39,7 +39,7 @@ class Placer {
     request.state = Suballocation::State::retired;
     ++retired_requests_;
   }
-  /// Gives its memory back to the policy. This and `clear` return the policy's fault, if any.
+  /// Gives the request's memory back. This and `clear` return the policy's fault, if any.
   std::optional<Failure> complete(Suballocation& request);
   std::optional<Failure> clear();
 
@@ -135,7 +135,8 @@ template <typename Prepare>
     return pools_.fault();
   if (!placement) [[unlikely]]
     return spill_or_explain(request, order.number, pools_.refusal());
-  // It is copied field by field, because one wide load would wait for the policy's narrow stores.
+  // The placement is copied field by field, because one wide load would wait for the policy's
+  // narrow stores.
   request.placement = {placement->block, placement->offset, placement->token};
   return check(request, order.number, resolved.request, pools_.pool_for(resolved.request));
 }

@@ -25,7 +25,7 @@ class Pools {
     return first_pool_of(request.memory_type) + (images_apart_ && request.optimal_image ? 1 : 0);
   }
 
-  /// If it gives nothing, `refusal` says why.
+  /// Returns std::nullopt on failure, and `refusal` then says why.
   std::optional<Placement> allocate(const Request& request) {
     Policy* policy = ready_[pool_for(request)];
     if (policy == nullptr || timing_weight_ != 0 || refusal_) [[unlikely]]
@@ -40,7 +40,8 @@ class Pools {
   void clear();
 
   Failure refusal() const;
-  /// What ends the replay whatever the policy does next: an illegal call or a lost device.
+  /// Returns the illegal call or lost device, if any, that ends the replay whatever the policy
+  /// does.
   const std::optional<Failure>& fault() const { return fault_; }
 
   /// The calls that follow are timed and count `weight` times; 0 stops the clock.
@@ -66,7 +67,7 @@ class Pools {
   double policy_seconds_ = 0;
   /// The policy of each pool that exists.
   std::vector<Policy*> ready_;
-  // Last, because a policy may release blocks as it is destroyed.
+  // This member comes last, because a policy may release blocks as it is destroyed.
   std::vector<std::unique_ptr<Pool>> pools_;
 };
 

@@ -50,7 +50,7 @@ class RecordedHeaps {
     bool spilled = false;
   };
 
-  /// As for a policy, but a block that fits nowhere stays in its first choice, and overfills it.
+  /// Chooses as for a policy, but a block that fits nowhere overfills its first choice of heap.
   void choose_heap(Reservation& block, const RequestSpec& spec, uint64_t size) const {
     const auto has_room = [&](uint32_t type) {
       const uint32_t heap = device_.types[type].heap;
@@ -68,9 +68,9 @@ class RecordedHeaps {
 
   const DeviceInfo& device_;
   Result& result_;
-  /// By reservation.
+  /// Indexed by reservation.
   std::vector<Reservation> blocks_;
-  /// By heap.
+  /// Indexed by heap.
   std::vector<uint64_t> held_;
   uint64_t spilled_ = 0;
 };

@@ -83,8 +83,8 @@ class Replay {
   };
   static_assert(sizeof(Live) == 64, "a live request must fit one cache line");
 
-  /// Fetches what later events need. It has no branch on their kind, which would be guessed wrong
-  /// half the time.
+  /// Prefetches what later events need. It does not branch on their kind, because that would be
+  /// mispredicted half the time.
   [[gnu::always_inline]] void look_ahead(size_t position, size_t requests) {
     constexpr size_t kEventsAhead = 12;
     constexpr size_t kRequestsAhead = 6;
@@ -180,7 +180,7 @@ class Replay {
     return stop(event.index, event.subject, failure);
   }
 
-  /// Always false, which ends the replay.
+  /// Always returns false, which ends the replay.
   [[gnu::cold]] bool stop(uint32_t event, uint32_t request, Failure failure) {
     if (request != kNone) {
       failure.message = fmt::format("{}: {}", trace_.describe_request(request), failure.message);

@@ -24,9 +24,9 @@ struct ReplayOptions {
   uint64_t warmup = kDefaultWarmup;
   /// Called now and then with the share of the events that is done.
   std::function<void(double)> progress;
-  /// If set, an empty log to fill.
+  /// If set, this points to an empty log that the replay fills.
   ReplayLog* log = nullptr;
-  /// If set, it places the requests, and the policy is never created.
+  /// If set, this function places the requests, and the policy is never created.
   MakeLayout layout;
 };
 
@@ -35,7 +35,7 @@ struct ReplayOptions {
 Result replay(const Trace& trace, const PolicyFactory& policy, Device& device,
               const ReplayOptions& options = {});
 
-/// What each spec comes to on the device. Throws an InputError for a request that it cannot meet.
+/// Resolves every spec on the device. Throws an InputError for a request that it cannot meet.
 std::vector<ResolvedSpec> resolve_specs(Device& device, const Trace& trace);
 
 /// Fills in the facts about the trace, the device and the options.

@@ -15,10 +15,10 @@ struct ReplayLog {
   /// A block taken from the device, or given back.
   struct Change {
     uint64_t size = 0;
-    /// Its event's place in the trace's `events`.
+    /// The index in the trace's `events` of the event that made this change.
     uint32_t step = 0;
     BlockId block = 0;
-    /// `kNone` for dedicated memory.
+    /// This is `kNone` for dedicated memory.
     uint32_t pool = kNone;
     bool acquired = false;
     uint8_t heap = 0;
@@ -40,11 +40,11 @@ struct ReplayLog {
   };
 
   std::deque<Change> changes;
-  /// By request, up to the one that failed.
+  /// Indexed by request. The list ends before a request that failed.
   std::deque<Placed> placements;
-  /// By spec.
+  /// Indexed by spec.
   std::vector<ResolvedSpec> resolved_specs;
-  /// The events that were begun, a failed one included.
+  /// The number of events that were begun, including one that failed.
   uint32_t steps = 0;
 
   bool served(uint32_t request) const { return request < placements.size(); }

@@ -37,7 +37,7 @@ std::vector<uint32_t> SpecResolver::other_types(uint32_t spec, uint32_t required
 }
 
 uint32_t SpecResolver::key_of(const RequestSpec& spec, uint64_t required) {
-  // No byte count has either bit.
+  // No byte count is large enough to have either of these bits set.
   constexpr uint64_t kImage = uint64_t{1} << 63;
   constexpr uint64_t kShape = uint64_t{1} << 62;
   uint64_t what = spec.bytes;

@@ -11,15 +11,15 @@
 
 namespace vkpool {
 
-/// What one request spec comes to on one device. It fills one cache line.
+/// What one request spec needs on one device. It fills one cache line.
 struct alignas(64) ResolvedSpec {
   Request request;
-  /// Never more than `request.size`.
+  /// This is never more than `request.size`.
   uint64_t live_bytes = 0;
   /// Equal for specs whose handles are interchangeable.
   uint32_t description = kNone;
   uint32_t type_bits = 0;
-  /// The driver requires memory of its own, so no policy sees it.
+  /// True if the driver requires dedicated memory, so that no policy sees the request.
   bool dedicated = false;
 };
 
@@ -31,19 +31,19 @@ class SpecResolver {
     keys_.reserve(specs.specs.size());
   }
 
-  /// After it succeeds, `operator[]` has the spec's demand.
+  /// After this succeeds, `operator[]` returns the resolved spec.
   std::optional<Failure> resolve(uint32_t spec) {
     return spec < by_spec_.size() && by_spec_[spec].description != kNone ? std::nullopt
                                                                          : resolve_new(spec);
   }
-  /// Faster than one by one between events. A failure is left for `resolve` to give.
+  /// This is faster than resolving specs between events. Failures are left for `resolve` to report.
   void resolve_all();
   const ResolvedSpec& operator[](uint32_t spec) const { return by_spec_[spec]; }
   const std::vector<ResolvedSpec>& all() const { return by_spec_; }
-  /// Keys are not given out again.
+  /// Forgets the resolved specs. Their keys are not given out again.
   void forget();
   ResourceDesc resource_of(uint32_t spec) const;
-  /// Where else a resolved spec could go, if it required only these memory properties.
+  /// Returns the other memory types that a resolved spec could use if it needed only `required`.
   std::vector<uint32_t> other_types(uint32_t spec, uint32_t required) const;
 
  private:
@@ -55,10 +55,10 @@ class SpecResolver {
   const DeviceInfo& device_;
   HandleCache& handles_;
   std::vector<ResolvedSpec> by_spec_;
-  /// Size, usage and image.
+  /// A description is (size, usage, image).
   Interner<std::tuple<uint64_t, uint32_t, uint32_t>> descriptions_;
   std::vector<Requirements> requirements_;
-  /// By required size, and the byte count, the shape with its dtype, or the image.
+  /// A key pairs the required size with the byte count, the shape and dtype, or the image.
   Interner<std::pair<uint64_t, uint64_t>> keys_;
   uint32_t first_key_ = 0;
 };

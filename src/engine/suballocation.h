@@ -11,10 +11,10 @@ namespace vkpool {
 struct Suballocation {
   enum class State : uint8_t {
     empty,
-    /// It has memory, but making it ready failed. It can still be retired.
+    /// The request has memory, but binding or preparing it failed. It can still be retired.
     placed,
     live,
-    /// The program has returned it, and the device may still be using it.
+    /// The program has returned the request, but the device may still be using it.
     retired,
   };
 
@@ -29,9 +29,9 @@ struct Suballocation {
   uint32_t pool = kNone;
   State state = State::empty;
   bool steady = false;
-  /// A plan chose its place, so no policy knows of it.
+  /// True if a plan chose the placement, so no policy knows of this request.
   bool planned = false;
-  /// It is in another heap than it preferred.
+  /// True if the request is in a different heap from the one that it preferred.
   bool spilled = false;
 };
 

@@ -10,7 +10,7 @@
 namespace vkpool {
 namespace {
 
-// The largest of these many by each field are kept.
+// A baseline keeps this many of the largest tags and shapes by each field.
 constexpr size_t kBaselineTags = 24;
 constexpr size_t kBaselineShapes = 12;
 

@@ -12,12 +12,12 @@ namespace vkpool {
 struct Baseline {
   struct Entry {
     Measurement run;
-    /// As it was read, so that an entry that is kept loses no field.
+    /// The JSON is kept as it was read, so that an entry that is written back loses no field.
     Json json;
   };
 
   std::vector<Entry> entries;
-  /// As in a report.
+  /// These two have the same form as in a report.
   Json devices = Json::array();
   Json caveats = Json::array();
 
@@ -36,10 +36,10 @@ Baseline read_baseline(const std::string& path);
 Json baseline_entry(const Measurement& run);
 /// Returns `fresh` with the worse of each figure of the two entries.
 Json widen_entry(const Json& old, Json fresh);
-/// Sorted, with a line for each figure, tag and shape, so that a diff can be reviewed.
+/// Writes sorted JSON with a line for each figure, tag and shape, so that a diff can be reviewed.
 std::string format_baseline(std::vector<Json> entries, std::vector<Json> devices, Json caveats);
 
-/// A name as a JSON file gives it back: bytes that are not UTF-8 do not survive.
+/// Returns the name as it reads back from a JSON file, where invalid UTF-8 does not survive.
 std::string as_stored(const std::string& name);
 
 }  // namespace vkpool

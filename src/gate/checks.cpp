@@ -74,7 +74,7 @@ Check check_gauge(const Gauge& gauge, const Measurement& run, const Measurement*
   return check;
 }
 
-/// Follows one figure through a replay: the best that it could still end at.
+/// Follows one figure through a replay, as the best value that it could still end at.
 class RunningFigure {
  public:
   RunningFigure(const Gauge& gauge, const Figures& figures, const Summariser& trace)
@@ -85,7 +85,7 @@ class RunningFigure {
     if (gauge.metric == Metric::overhead) value_.whole = figures.peak_live_bytes;
   }
 
-  /// Gives its worst value during the event, if the event made it worse.
+  /// Returns the figure's worst value during the event, if the event made it worse.
   std::optional<Fraction> step(const Event& event, const ReplayLog::Changes& changes) {
     if (gauge_.metric == Metric::live_peak) {
       if (event.op == Op::give_back) value_.part -= trace_.index().bytes(event.subject);

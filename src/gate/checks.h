@@ -11,7 +11,7 @@ namespace vkpool {
 /// A place in a trace.
 struct Spot {
   uint32_t event = 0;
-  /// Its request and that one's line, if it has one.
+  /// The event's request and its line in the file, if the event has a request.
   std::string request;
   uint32_t line = 0;
 };
@@ -26,9 +26,9 @@ struct Check {
   std::optional<Fraction> baseline;
   std::optional<Fraction> bound;
   std::string flag;
-  /// It fails in a way that no new baseline would mend.
+  /// True if an absolute limit is broken, which no new baseline would mend.
   bool breaks_absolute = false;
-  /// Why it is broken or unknown.
+  /// Says why the outcome is broken or unknown.
   std::string message;
   std::optional<Spot> first_over;
 
@@ -38,7 +38,7 @@ struct Check {
   }
 };
 
-/// For a run that finished. Without a `baseline`, only absolute limits apply.
+/// The run must have finished. Without a `baseline`, only absolute limits apply.
 std::vector<Check> check_limits(const Measurement& run, const Measurement* baseline,
                                 const Limits& limits);
 

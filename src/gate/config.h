@@ -10,7 +10,7 @@ namespace vkpool {
 /// A file of limits. docs/gate.md has the format.
 struct LimitsFile {
   struct Override {
-    /// Wildcard patterns.
+    /// `trace` and `policy` are wildcard patterns.
     std::string trace = "*";
     std::string policy = "*";
     Limits limits;

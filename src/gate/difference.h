@@ -16,7 +16,7 @@ struct Difference {
   Measurement after;
   Explanation explanation;
   std::optional<Divergence> first;
-  /// For two policies that first differ in a placement alone: where they first differ in memory.
+  /// Says where two policies first differ in memory, if `first` is a difference in placement alone.
   std::optional<Divergence> first_in_memory;
 
   /// The figures of a run that did not finish cover only its start.

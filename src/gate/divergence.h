@@ -7,12 +7,12 @@
 
 namespace vkpool {
 
-/// The first point at which two runs part.
+/// The first point at which two runs differ.
 struct Divergence {
   struct Side {
-    /// Nothing if this run has ended by then.
+    /// This is std::nullopt if the run has ended by then.
     std::optional<uint32_t> event;
-    /// "takes 4.0 MB from heap 0".
+    /// Holds text such as "takes 4.0 MB from heap 0".
     std::string action;
   };
 

@@ -32,7 +32,7 @@ std::vector<Shift> find_shifts(const Contributions& before, const Contributions&
   return shifts;
 }
 
-/// By the largest part of the run's misses or footprint that each has moved.
+/// Ranks each shift by the largest share of the run's misses or footprint that it moved.
 void rank_shifts(const Figures& before, const Figures& after, std::vector<Shift>& shifts) {
   const auto moved = [](const Shift& shift, uint64_t Contribution::*member, uint64_t whole) {
     return std::abs(signed_change(shift.before.*member, shift.after.*member)) /

@@ -13,32 +13,33 @@ struct Shift {
   std::string name;
   Contribution before;
   Contribution after;
-  /// The earlier summary left it out, so `before` is the most that it can have been.
+  /// True if the earlier summary left this name out, so `before` is only an upper bound.
   bool estimated = false;
 
   uint64_t rise(uint64_t Contribution::*member) const {
     return after.*member - std::min(after.*member, before.*member);
   }
-  /// The program's own requests under this name became more, larger or more varied.
+  /// Returns true if the program's requests under this name became more, larger or more varied.
   bool asks_for_more() const;
   bool asks_differently() const;
 };
 
 /// Why a later run differs from an earlier one.
 struct Explanation {
-  /// The change in the footprint is the sum of these: of the live peak, and of what lies above it.
+  /// These are the changes in the live peak and in the waste above it. They sum to the change in
+  /// the footprint.
   double demand_bytes = 0;
   double waste_bytes = 0;
   uint64_t requests_before = 0;
   uint64_t requests_after = 0;
-  /// Both runs have a summary. If not, the rest is empty.
+  /// True if both runs have a summary. Otherwise the fields below are empty.
   bool has_names = false;
   bool trace_changed = false;
-  /// Those that changed, most first.
+  /// The tags and shapes that changed, largest change first.
   std::vector<Shift> tags;
   std::vector<Shift> shapes;
 
-  /// By so much that rates and peaks may differ for that reason alone.
+  /// Returns true if the lengths differ by enough to move rates and peaks on their own.
   bool length_changed() const {
     return 10 * std::min(requests_before, requests_after) <
            9 * std::max(requests_before, requests_after);
@@ -47,8 +48,8 @@ struct Explanation {
 
 Explanation explain(const Measurement& before, const Measurement& after);
 
-/// The few that did most to make a metric worse. One request's change can make others miss, so
-/// those whose own requests changed are preferred, and among them those that ask for more.
+/// Returns the few shifts that did most to worsen a metric. One request's change can make others
+/// miss, so it prefers names whose own requests changed, and among those, names that ask for more.
 std::vector<Shift> suspects(const std::vector<Shift>& shifts, Metric metric);
 
 }  // namespace vkpool

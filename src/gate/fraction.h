@@ -14,12 +14,12 @@ struct Fraction {
   absl::uint128 whole = 1;
 
   double value() const { return static_cast<double>(part) / static_cast<double>(whole); }
-  /// Rounded down, and no more than 64 bits hold.
+  /// Rounds down, and saturates at UINT64_MAX.
   uint64_t floor() const {
     return static_cast<uint64_t>(std::min<absl::uint128>(part / whole, UINT64_MAX));
   }
 
-  // For terms of up to 64 bits.
+  // `part` and `whole` must each fit in 64 bits.
   Fraction grown_by(Ratio growth) const {
     return {part * (Ratio::kOne + growth.billionths), whole * Ratio::kOne};
   }
@@ -28,7 +28,7 @@ struct Fraction {
     return {scaled - std::min(scaled, whole * drop.billionths), whole * Ratio::kOne};
   }
 
-  /// By continued fractions, because cross products could overflow.
+  /// Compares by continued fractions, because cross products could overflow.
   friend bool operator<(Fraction a, Fraction b) {
     while (a.part / a.whole == b.part / b.whole) {
       const Fraction rest_of_a{a.whole, a.part % a.whole};

@@ -6,7 +6,7 @@
 namespace vkpool {
 namespace {
 
-/// What makes a run's figures worthless as a baseline or against one.
+/// Returns any problem that makes a run's figures useless as a baseline or for comparison with one.
 std::optional<Problem> problem_of_run(const Result& result) {
   if (result.cut_short) {
     return Problem{"cut_short",
@@ -50,7 +50,8 @@ std::optional<Problem> problem_of_entry(const Measurement& run, const Measuremen
   return std::nullopt;
 }
 
-/// What it kept from start to end, such as weights, is gone, and the peak fell with it.
+/// Returns true if memory that the baseline kept throughout, such as weights, is missing from this
+/// run, and the peak fell with it.
 bool lost_what_it_kept(const Measurement& run, const Measurement& entry) {
   const Figures& now = run.result.figures;
   const Figures& then = entry.result.figures;
@@ -77,7 +78,7 @@ std::optional<Problem> problem_of_fall(const Measurement& run, const Measurement
     if (after.uncounted_resources > before.uncounted_resources)
       cause = "it leaves more resources out";
     for (const std::string& kind : after.caveat_kinds) {
-      // Aliasing gives that one too, and is a real saving.
+      // Aliasing also causes the `uncounted` caveat, and is a real saving.
       if (kind != caveat_kind::kUncounted && !before.caveat_kinds.contains(kind))
         cause = "it has a new caveat, " + quote(kind);
     }

@@ -18,15 +18,15 @@ struct Problem {
   /// A word for scripts: "no_entry", "cut_short".
   std::string kind;
   std::string message;
-  /// A new baseline would end it.
+  /// True if updating the baseline would solve the problem.
   bool ends_with_update = false;
-  /// Empty if it is about no one entry.
+  /// These three are empty if the problem is not about a single entry.
   std::string trace;
   std::string policy;
   std::string device;
 };
 
-/// The ideal device goes without saying.
+/// Leaves out the name of the ideal device.
 inline std::string policy_on_device(const std::string& policy, const std::string& device) {
   return device == "sim" ? policy : policy + " on " + device;
 }
@@ -45,15 +45,15 @@ struct Judgement {
   const Measurement* baseline = nullptr;
   std::optional<Problem> problem;
   std::vector<Check> checks;
-  /// If it was compared with a baseline.
+  /// This is set if the run was compared with a baseline.
   std::optional<Explanation> explanation;
 
   bool passed() const { return !problem && std::ranges::none_of(checks, &Check::failed); }
-  /// So much better than its baseline that a regression as large would now pass.
+  /// Returns true if the run beats its baseline by so much that an equal regression would now pass.
   bool improved() const;
-  /// Its trace has the baseline's requests in another order, as a threaded program's may.
+  /// Returns true if the trace has the baseline's requests in another order, as threads can cause.
   bool differs_only_in_order() const;
-  /// The baseline had no leak and this has one.
+  /// Returns true if this run leaks and its baseline did not.
   bool newly_leaks() const;
 };
 
@@ -61,25 +61,25 @@ struct Gate;
 
 struct GateReport {
   std::string baseline_path;
-  /// The judgements point into its baseline.
+  /// Keeps alive the baseline that the judgements point into.
   std::shared_ptr<const Gate> gate;
-  /// It has the same results as the judgements, in the same order.
+  /// Holds the same results as `judgements`, in the same order.
   RunReport run;
   std::vector<Judgement> judgements;
-  /// Those of no one judgement.
+  /// The problems that belong to no single judgement.
   std::vector<Problem> problems;
   /// Baseline entries that this run left alone.
   size_t skipped_entries = 0;
   bool updating = false;
   /// What an update did to the baseline; empty if it was not written.
   std::string update;
-  /// Makes this run the baseline.
+  /// The command that makes this run the baseline.
   std::string accept_command;
 
   bool passed() const {
     return problems.empty() && std::ranges::all_of(judgements, &Judgement::passed);
   }
-  /// The accept command would make a failed gate pass.
+  /// Returns true if running `accept_command` would make a failed gate pass.
   bool ends_with_update() const;
 };
 
@@ -90,17 +90,17 @@ struct Gate {
   Limits flags;
   /// The devices of this run by their ids, as in a report.
   std::map<std::string, Json> devices;
-  /// This run becomes the baseline, so only absolute limits apply.
+  /// True if this run becomes the baseline, so that only absolute limits apply.
   bool updating = false;
   bool widening = false;
 
   Judgement judge(Result result, const Summariser& trace, const ReplayLog& log) const;
-  /// The entries that none of these runs stands for.
+  /// Returns the baseline entries that match none of these runs.
   std::vector<const Baseline::Entry*> entries_without(
       const std::vector<Judgement>& judgements) const;
-  /// A problem for each of those, unless a run has already named it as another device's.
+  /// Returns a problem for each unmatched entry, unless a run already named it as another device's.
   std::vector<Problem> absent_entries(const std::vector<Judgement>& judgements) const;
-  /// A limit that applies to nothing is more likely a slip than a wish.
+  /// Reports overrides that match no run, because they are probably mistakes.
   std::vector<Problem> unused_overrides(const std::vector<Judgement>& judgements,
                                         bool baseline_stays) const;
 };

@@ -24,7 +24,7 @@ enum class Metric : uint8_t {
   live_peak
 };
 
-/// More is better, and it is a share of the requests.
+/// A rate is a share of the requests, and a higher rate is better.
 constexpr bool is_rate(Metric metric) {
   return metric == Metric::reuse || metric == Metric::steady_reuse;
 }
@@ -36,7 +36,7 @@ struct LimitSpec {
   /// The flag without its dashes, and the key in a file of limits.
   const char* name;
   Metric metric;
-  /// Against the baseline.
+  /// True if the limit is measured against the baseline.
   bool relative;
   const char* placeholder;
   const char* help;
@@ -45,9 +45,9 @@ struct LimitSpec {
 std::span<const LimitSpec> all_limits();
 
 struct Limit {
-  /// Billionths for a ratio, else a count or bytes.
+  /// The value is in billionths for a ratio, and is otherwise a count or a size in bytes.
   uint64_t value = 0;
-  /// "--max-footprint-growth 5%".
+  /// Holds text such as "--max-footprint-growth 5%".
   std::string flag;
 };
 
@@ -56,21 +56,21 @@ class Limits {
  public:
   /// "off" lifts a limit. Throws an InputError that shows the right spelling.
   void set(const LimitSpec& spec, std::string_view text);
-  /// Whatever `stronger` sets replaces what this does.
+  /// Each limit that `stronger` sets replaces the same limit here.
   void override_with(const Limits& stronger);
 
   /// Relative limits that were not set have their defaults.
   std::optional<Limit> find(Metric metric, bool relative, std::optional<size_t> heap = {}) const;
   /// The highest heap that a limit names.
   std::optional<size_t> highest_heap() const;
-  /// About values that are valid, but may not be what was meant.
+  /// Returns warnings about values that are valid, but may not be what the user meant.
   const std::vector<std::string>& warnings() const { return warnings_; }
   bool empty() const { return limits_.empty(); }
 
  private:
   using Key = std::tuple<Metric, bool, std::optional<size_t>>;
 
-  /// Nothing for a limit that is off.
+  /// A limit that is switched off maps to std::nullopt.
   std::map<Key, std::optional<Limit>> limits_;
   std::vector<std::string> warnings_;
 };

@@ -13,10 +13,10 @@ namespace vkpool {
 /// One run, as far as a gate cares: fresh, or read from a baseline.
 struct Measurement {
   Result result;
-  /// A plain report used as a baseline has neither.
+  /// These two are std::nullopt when a plain report is used as a baseline.
   std::optional<uint64_t> warmup;
   std::optional<Summary> summary;
-  /// Only for an entry that `--widen` made. Its footprint and live peak may be of different runs.
+  /// Only `--widen` sets this, because its footprint and live peak may come from different runs.
   std::optional<Fraction> widened_overhead;
 };
 
@@ -25,13 +25,13 @@ struct Gauge {
   Metric metric = Metric::reuse;
   size_t heap = 0;
 
-  /// As in the JSON report: "peak_reserved_bytes".
+  /// Returns the name used in the JSON report, such as "peak_reserved_bytes".
   std::string name() const;
-  /// "the footprint".
+  /// Returns the name used in sentences, such as "the footprint".
   std::string title() const;
-  /// Nothing if the run has no such figure.
+  /// Returns std::nullopt if the run has no such figure.
   std::optional<Fraction> read(const Measurement& run) const;
-  /// With `exact`, so that values that differ look different.
+  /// `exact` prints more digits, so that close values look different.
   std::string format(Fraction value, bool exact = false) const;
   /// "+5.2%", or "-1.50 points" for a rate.
   std::string format_change(Fraction before, Fraction after) const;

@@ -25,7 +25,7 @@ Contributions name_each(const std::vector<Contribution>& by_key, Name name) {
   return all;
 }
 
-/// A sum, so that the order does not count.
+/// The digest is a sum, so that the order of the requests does not matter.
 std::string digest_of_contents(const Trace& trace) {
   uint64_t sum = 0;
   for (const TraceRequest& request : trace.requests) {

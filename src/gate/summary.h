@@ -22,7 +22,7 @@ struct Contribution {
   uint64_t misses = 0;
   /// The most of its bytes that are live at once.
   uint64_t most_live = 0;
-  /// The blocks held at the footprint's peak that its requests took from the device.
+  /// The bytes of the blocks that its requests took from the device and that are held at the peak.
   uint64_t reserved_at_peak = 0;
   uint64_t live_at_end = 0;
   uint64_t leaked = 0;
@@ -46,10 +46,10 @@ inline constexpr auto kContributionFields = std::to_array<ContributionField>({
     {"leaked", &Contribution::leaked},
 });
 
-/// By printable name.
+/// Holds contributions keyed by printable name.
 struct Contributions {
   std::map<std::string, Contribution> named;
-  /// Each name that is left out has at most this. All zero when none is.
+  /// An upper bound for every name that is left out. It is all zero if no name is left out.
   Contribution ceiling;
 
   /// Keeps the `count` largest by each field.
@@ -59,19 +59,19 @@ struct Contributions {
 /// What a trace does not count.
 struct BlindSpots {
   std::set<std::string> caveat_kinds;
-  /// Those with memory of their own.
+  /// The number of uncounted resources that have memory of their own.
   uint64_t uncounted_resources = 0;
 };
 
-/// Enough about a run to say later who changed.
+/// Holds enough about a run to say later which tags and shapes changed.
 struct Summary {
   /// Equal for traces that ask for the same things in the same order.
   std::string fingerprint;
-  /// Bytes that a profile calls a leak. Nothing if it cannot tell.
+  /// The bytes that a profile calls a leak, or std::nullopt if the trace cannot tell.
   std::optional<uint64_t> leaked_bytes;
   Contributions tags;
   Contributions shapes;
-  /// Nothing in a baseline from before there were caveats.
+  /// This is std::nullopt in a baseline that was written before caveats existed.
   std::optional<BlindSpots> blind_spots;
   /// Equal for traces that ask for the same things in any order. Empty if it is not known.
   std::string contents;
@@ -86,7 +86,7 @@ class Summariser {
 
   const TraceIndex& index() const { return index_; }
   uint64_t warmup() const { return warmup_; }
-  /// In the order in which they were made.
+  /// Returns the leaked requests in the order in which they were made.
   const std::vector<uint32_t>& leaked_requests() const { return leaked_; }
 
  private:

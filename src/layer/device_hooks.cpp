@@ -134,7 +134,7 @@ void record_name(RecordedDevice& device, bool buffer, bool image, uint64_t objec
   });
 }
 
-// Each has its command's name, so that the list of hooks can find it.
+// Each hook has its command's name, so that the list of hooks can find it.
 // NOLINTBEGIN(readability-identifier-naming)
 namespace hook {
 

@@ -47,7 +47,7 @@ VKAPI_ATTR VkResult VKAPI_CALL create_instance(const VkInstanceCreateInfo* info,
   const VkResult result =
       command_of<PFN_vkCreateInstance>(added, "vkCreateInstance")(info, callbacks, instance);
   if (result != VK_SUCCESS) return result;
-  // Asked later, the loader would answer with the top of the chain.
+  // These are looked up now, because later the loader would answer with the top of the chain.
   added.handle = *instance;
   added.destroy = command_of<PFN_vkDestroyInstance>(added, "vkDestroyInstance");
   added.enumerate = command_of<PFN_vkEnumeratePhysicalDevices>(added, "vkEnumeratePhysicalDevices");

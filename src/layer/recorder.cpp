@@ -30,7 +30,8 @@ Recorder::Recorder() {
                    for (auto& [identity, recording] : child.recordings_)
                      child.abandoned_.emplace_back(std::move(recording))->abandoned = true;
                    child.recordings_.clear();
-                   // Another thread may have held its lock, so it is left as it is.
+                   // Another thread may have held the old object's lock at the fork, so that object
+                   // is leaked.
                    if (child.stacks_.release() != nullptr)
                      child.stacks_ = std::make_unique<Stacks>();
                    child.mutex_.unlock();

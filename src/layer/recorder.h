@@ -36,9 +36,9 @@ struct Recording {
   TraceFile file;
   uint64_t next_id = 0;
   uint64_t devices = 0;
-  /// What it still held shows as never returned, unless the recording goes on.
+  /// What the last destroyed device still held shows as never returned, unless recording goes on.
   std::optional<ResourceTracker> last_destroyed;
-  /// In a forked child, whose parent still writes the file.
+  /// True in a forked child, whose parent still writes the file.
   bool abandoned = false;
 };
 
@@ -85,17 +85,17 @@ class Recorder {
   static Recorder& get();
 
   void add_instance(const RecordedInstance& instance);
-  /// From an instance or one of its physical devices.
+  /// `handle` is an instance or one of its physical devices.
   RecordedInstance instance_of(const void* handle);
   void remove_instance(const void* handle);
 
   RecordedDevice& add_device(VkDevice device, const VkPhysicalDeviceProperties& properties,
                              const std::string& identity);
-  /// From a device or one of its queues.
+  /// `handle` is a device or one of its queues.
   RecordedDevice& device_of(const void* handle);
   void remove_device(VkDevice device);
 
-  /// Null unless stacks are wanted.
+  /// Returns null unless stacks are being recorded.
   const Stacks::Stack* current_stack() { return stacks_ ? &stacks_->current() : nullptr; }
 
  private:
@@ -105,9 +105,9 @@ class Recorder {
   std::mutex mutex_;
   std::unordered_map<const void*, RecordedInstance> instances_;
   std::unordered_map<const void*, std::unique_ptr<RecordedDevice>> devices_;
-  /// By the physical device's identity.
+  /// Keyed by the physical device's identity.
   std::map<std::string, std::unique_ptr<Recording>> recordings_;
-  /// Those of the parent, in a forked child.
+  /// In a forked child, this holds the parent's recordings.
   std::vector<std::unique_ptr<Recording>> abandoned_;
   std::unique_ptr<Stacks> stacks_;
 };

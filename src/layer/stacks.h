@@ -20,7 +20,7 @@ class Stacks {
     std::string caller;
   };
 
-  /// It lasts as long as this does. Safe to call from several threads.
+  /// The result lives as long as this object. Several threads may call this at once.
   const Stack& current();
 
  private:

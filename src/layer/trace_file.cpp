@@ -76,7 +76,7 @@ TraceFile::TraceFile(std::string path, std::string_view source) : path_(std::mov
   ::flock(file_, LOCK_SH);
   std::error_code ignored;
   path_ = std::filesystem::absolute(path_, ignored);
-  // Ahead of the first window, so that the file is a trace even if there is no room for that.
+  // The header is written first, so that the file is a trace even if there is no room for a window.
   const std::string header = recording_header(source);
   if (write_at(0, header)) length_ = header.size();
 }
@@ -128,7 +128,7 @@ bool TraceFile::map_more() {
   unmap();
   ended_ = false;
   window_start_ = length_ - length_ % kWindowBytes;
-  // Written first, so that a full disk is an error here and not a signal later.
+  // Blanks are written first, so that a full disk is an error here and not a signal later.
   if (!write_at(length_, std::string_view(blanks).substr(length_ - window_start_))) return false;
   void* mapped = ::mmap(nullptr, kWindowBytes, PROT_WRITE, MAP_SHARED, file_,
                         static_cast<off_t>(window_start_));

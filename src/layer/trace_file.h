@@ -51,7 +51,7 @@ class TraceFile final : public EventSink {
   std::string line_;
   uint64_t frames_ = 0;
   uint64_t submits_ = 0;
-  /// Offset and length.
+  /// Each mark is stored as (offset, length).
   std::vector<std::pair<uint64_t, size_t>> submit_marks_;
 };
 

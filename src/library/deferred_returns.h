@@ -16,7 +16,7 @@ class DeferredReturns {
 
   /// Throws an InputError.
   void add(const After& after, uint64_t id);
-  /// Takes out those whose wait is over. Throws CallFailed, and then takes none.
+  /// Removes and returns the ids whose wait is over. If it throws CallFailed, it removes none.
   std::vector<uint64_t> take_ready();
 
  private:
@@ -24,7 +24,7 @@ class DeferredReturns {
     VkFence fence;
     VkSemaphore timeline;
     absl::btree_multimap<uint64_t, uint64_t> ids_by_value;
-    /// Nothing while a fence is unsignalled.
+    /// This is std::nullopt while a fence is unsignalled.
     std::optional<uint64_t> reached;
   };
 

@@ -30,7 +30,7 @@ std::optional<Filler::Ticket> Filler::record(Resource& resource, const Pattern& 
     batch.submit();
     return earlier_ + batch.submissions();
   } catch (const CallFailed&) {
-    // A batch that failed halfway cannot be taken up again.
+    // A batch that failed halfway cannot be resumed.
     earlier_ += batch.submissions();
     writer_.reset();
     throw;
@@ -43,7 +43,7 @@ bool Filler::has_run(Ticket ticket) {
   return ticket <= earlier_ || writer_->batch().has_run(ticket - earlier_);
 }
 
-/// It polls, because another thread may reset the fence as soon as the lock is free.
+/// This polls, because another thread may reset the fence as soon as the lock is free.
 void Filler::wait(Ticket ticket) {
   using std::chrono::microseconds;
   for (microseconds pause(20); !has_run(ticket); pause = std::min(pause * 2, microseconds(1000)))
@@ -60,7 +60,7 @@ void Filler::finish() {
 void fill_mapped(void* memory, uint64_t bytes, const Pattern& pattern) {
   auto* const start = static_cast<std::byte*>(memory);
   constexpr uint64_t kPeriod = sizeof(pattern.repeated);
-  // It never reads back what it wrote, which is slow in uncached memory.
+  // This never reads back what it wrote, because reads are slow in uncached memory.
   const uint64_t whole = bytes - bytes % kPeriod;
   for (uint64_t offset = 0; offset < whole; offset += kPeriod)
     std::memcpy(start + offset, pattern.repeated.data(), kPeriod);

@@ -12,12 +12,12 @@ namespace vkpool {
 /// application's lock or the pool's, so nothing waits for the device while it holds a lock.
 class Filler {
  public:
-  /// Stands for a fill; 0 for none.
+  /// Identifies a fill. 0 means that there is no fill.
   using Ticket = uint64_t;
 
   explicit Filler(Host& host) : host_(host) {}
 
-  /// Nothing if this queue or resource allows no fill. These throw CallFailed.
+  /// Returns std::nullopt if this queue or resource allows no fill. These methods throw CallFailed.
   std::optional<Ticket> submit(Resource resource, const Pattern& pattern);
   bool has_run(Ticket ticket);
   void wait(Ticket ticket);
@@ -35,7 +35,7 @@ class Filler {
   Ticket earlier_ = 0;
 };
 
-/// The same pattern, written by the host.
+/// Writes the pattern from the host, through a mapping.
 void fill_mapped(void* memory, uint64_t bytes, const Pattern& pattern);
 
 }  // namespace vkpool

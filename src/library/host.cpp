@@ -68,7 +68,7 @@ void Host::release() const noexcept {
   try {
     release_();
   } catch (...) {
-    // It also runs while another error is on its way out, where a second would end the program.
+    // This also runs during unwinding, where a second exception would end the program.
   }
 }
 

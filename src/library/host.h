@@ -10,8 +10,8 @@ namespace vkpool {
 /// The application that a pool lives in: its hooks, and the device that they first gave.
 class Host {
  public:
-  /// Holds the application's queue while it lasts. Throws an InputError if the hooks give another
-  /// device or queue than at first.
+  /// Holds the application's queue while it lives. Throws an InputError if the hooks return a
+  /// different device or queue from the first time.
   class Lease {
    public:
     explicit Lease(const Host& host);
@@ -39,7 +39,7 @@ class Host {
   std::function<VulkanContext()> acquire_;
   std::function<void()> release_;
   VulkanContext given_;
-  /// A copy, so that the application's struct need not last.
+  /// The callbacks are copied so that the application's struct need not outlive the pool.
   VkAllocationCallbacks callbacks_;
   Adapter adapter_;
   Context context_;

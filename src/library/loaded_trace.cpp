@@ -10,7 +10,7 @@ namespace {
 
 Replayed replay_named(const Trace& trace, const NamedPolicy& policy,
                       const ReplaySettings& settings) {
-  // An instance of our own has its functions in volk's globals.
+  // vkpool's own instance keeps its functions in volk's globals, so only one may exist at a time.
   static std::mutex own_instance;
   std::unique_lock lock(own_instance, std::defer_lock);
   if (parse_device(settings.device).real) lock.lock();

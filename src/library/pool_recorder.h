@@ -19,7 +19,7 @@ class PoolRecorder {
   ~PoolRecorder() { end(); }
 
   void add(RawEvent event);
-  /// Gives the first error of all its writes; empty for none.
+  /// Closes the trace. Returns the first write error, or an empty string if there was none.
   const std::string& end();
 
  private:

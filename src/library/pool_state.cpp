@@ -127,7 +127,7 @@ Allocation PoolState::place(RawEvent& event) {
   phases_ = std::max<uint64_t>(phases_, 1);
   Live& stored = live_.emplace(id, live).first->second;
   if (!failure) return allocation;
-  // The policy has served it, so the trace shows a request that is returned at once.
+  // The policy has served the request, so the trace shows it as returned at once.
   placer_->retire(stored.memory);
   complete_once_filled(id);
   throw CallFailed(*failure);
@@ -135,7 +135,7 @@ Allocation PoolState::place(RawEvent& event) {
 
 void PoolState::refuse(uint32_t spec, Failure failure, bool cleared) {
   begin_event({.op = RawOp::uncounted, .size = specs_.specs[spec].bytes, .name = kRefusedReason});
-  // A trace cannot say which blocks the policy released as it tried, and a clear is the nearest.
+  // A trace cannot say which blocks the policy released as it tried, so a clear stands in for that.
   if (cleared) begin_event({RawOp::clear});
   failure.message = fmt::format("{}: {}", specs_.describe(specs_.specs[spec]), failure.message);
   if (is_fatal(failure.status)) ended_by_ = failure;

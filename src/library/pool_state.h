@@ -13,7 +13,7 @@
 
 namespace vkpool {
 
-/// All of a Pool. It runs the replay's own placer, which is why a replay of its trace has its
+/// Implements Pool. It uses the same placer as a replay, so replaying its trace gives the same
 /// figures. Its methods throw.
 class PoolState {
  public:
@@ -38,7 +38,7 @@ class PoolState {
     Filler::Ticket fill = 0;
   };
 
-  /// Also throws what has ended the pool's use, if anything has.
+  /// Takes the lock, and throws the failure that ended the pool's use, if there was one.
   std::unique_lock<std::mutex> lock_usable();
   void forget_specs();
   uint32_t intern(const RawEvent& event);
@@ -72,7 +72,7 @@ class PoolState {
   uint64_t requests_ = 0;
   uint64_t phases_ = 0;
   uint32_t events_ = 0;
-  /// A policy's fault or a lost device.
+  /// Holds the policy's fault or the lost device that made the pool unusable.
   std::optional<Failure> ended_by_;
   PoolRecorder recorder_;
 };

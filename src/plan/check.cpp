@@ -55,8 +55,8 @@ std::optional<std::string> find_illegal_offset(std::span<const Buffer> buffers) 
   std::ranges::sort(holds, {},
                     [](const Hold& hold) { return std::tie(hold.time, hold.takes, hold.buffer); });
 
-  // By arena and end. The held ranges are apart, so only the first to end above a byte can cover
-  // it.
+  // Keyed by arena and end. Held ranges are disjoint, so only the first to end above a byte can
+  // cover that byte.
   absl::btree_map<std::pair<uint32_t, uint64_t>, const Hold*> held;
   for (const Hold& hold : holds) {
     const uint32_t arena = buffers[hold.buffer].arena;

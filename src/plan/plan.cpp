@@ -36,7 +36,7 @@ std::map<uint32_t, Members> group_by_arena(const std::vector<Buffer>& buffers) {
   return groups;
 }
 
-/// Calls `use` with these buffers side by side.
+/// Calls `use` with the member buffers in one contiguous list.
 template <typename Use>
 auto with_members(const std::vector<Buffer>& buffers, const Members& members, Use use) {
   if (members.size() == buffers.size()) return use(buffers);
@@ -49,7 +49,7 @@ auto with_members(const std::vector<Buffer>& buffers, const Members& members, Us
 /// The plan of buffers that may share arenas.
 struct GroupPlan {
   Offsets offsets;
-  /// By member, its place in `sizes`.
+  /// For each member, the index of its arena in `sizes`.
   Members arenas;
   std::vector<uint64_t> sizes;
   uint64_t bound = 0;
@@ -80,7 +80,7 @@ class Planner {
       members.erase(oversize, members.end());
       groups_.push_back({number, std::move(members)});
     }
-    // Small ones first: what they leave of the time and the capacity goes to the largest.
+    // Small groups go first, so that the time and capacity they leave go to the largest.
     std::ranges::stable_sort(groups_, {}, [](const Group& group) { return group.members.size(); });
   }
 
@@ -165,7 +165,7 @@ class Planner {
     constexpr uint64_t kSizesTried = 5;
     const uint64_t largest = options_.largest_arena;
     const uint64_t alignment = std::ranges::max_element(buffers, {}, &Buffer::alignment)->alignment;
-    // Each arena starts aligned for nothing, so only the live bytes are a bound.
+    // A new arena's start is aligned at no cost, so only the live bytes give a bound.
     std::vector<Buffer> unaligned(buffers.begin(), buffers.end());
     for (Buffer& buffer : unaligned) buffer.alignment = 1;
     const uint64_t bound = plain_bound(unaligned);

@@ -52,7 +52,7 @@ void round_sizes(std::vector<Buffer>& buffers, uint64_t largest) {
 }
 
 /// Where optimal images and linear resources meet, whichever are fewer get whole granularity pages.
-/// Gives the buffers as they were, if any changed.
+/// Returns the original buffers if any changed.
 std::optional<std::vector<Buffer>> give_whole_pages(std::vector<Buffer>& buffers,
                                                     const std::function<bool(size_t)>& is_image,
                                                     uint64_t page) {
@@ -100,7 +100,8 @@ Plan plan_trace(const Trace& trace, const std::vector<ResolvedSpec>& resolved_sp
       device.limits.granularity);
   Plan plan = make_plan(std::move(buffers), options);
   drop_empty_arenas(plan);
-  // Whole pages are one way to keep the two kinds apart, so what was proven of them is no bound.
+  // Whole pages are only one way to keep the two kinds apart, so a bound proven with them may be
+  // wrong.
   if (unpadded) plan.bound = std::min(plan.bound, bound_without_search(std::move(*unpadded)));
   return plan;
 }

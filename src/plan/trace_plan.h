@@ -17,11 +17,11 @@ inline constexpr const char* kPlannedPolicy = "planned";
 inline constexpr std::array kPlannedOptions{OptionSpec{
     "steps", OptionType::count, "50000", "the most work on the plan; the same on every machine"}};
 
-/// It has a buffer for each request, in their order. Times are events.
+/// The plan has a buffer for each request, in order. Its times are event indices.
 Plan plan_trace(const Trace& trace, const std::vector<ResolvedSpec>& resolved_specs,
                 const DeviceInfo& device, PlanOptions options);
 
-/// Nothing for the arena of a request that the driver wants in memory of its own.
+/// Returns std::nullopt for the arena of a request that needs dedicated memory.
 std::optional<uint32_t> memory_type_of(const Plan::Arena& arena);
 
 MakeLayout planned_layout(uint64_t steps);

@@ -24,7 +24,7 @@ struct Factor {
   constexpr uint64_t of(uint64_t bytes) const { return bytes / denominator * numerator; }
 };
 
-// These values were found by a search over the bundled traces. None is derived.
+// These values were found by a search over the bundled traces, not derived from theory.
 
 /// A request is small below the larger of these shares of the peak and of `min_block`.
 constexpr Factor kSmallShareOfPeak{1, 100};
@@ -78,16 +78,17 @@ class ByGroup {
 /// returns. Unlike a size, that stays the same when a batch or a sequence grows.
 class LifetimePredictor {
  public:
-  /// What a request's site says of it.
+  /// What a request's site predicts about the request.
   struct Prediction {
-    /// It will outlive the next few requests, or nothing is known.
+    /// True if the request will outlive the next few requests, or if nothing is known of its site.
     bool long_lived = false;
-    /// Larger than ever before here, by a little or for the fourth time in a row, as a cache is
-    /// that grows with each token.
+    /// True if the request is the largest yet at its site, by a little or for the fourth time in a
+    /// row, like a cache that grows with each token.
     bool growing = false;
-    /// About as much is live as ever was at this point of the loop, so a new peak may follow.
+    /// True if live bytes are near their record at this point of the loop, so a new peak may
+    /// follow.
     bool near_record = false;
-    /// To be given to `end`.
+    /// Pass this to `end` when the request is returned.
     uint32_t ticket = 0;
   };
 
@@ -131,7 +132,7 @@ class LifetimePredictor {
   /// A size is growing if it rises by less than this, or this many times in a row.
   static constexpr Factor kSmallStep{1, 64};
   static constexpr uint32_t kRisesInARow = 4;
-  // These two count requests.
+  // These two are measured in requests.
   static constexpr uint64_t kRecordSpan = 4;
   static constexpr uint32_t kShortLife = 16;
 
@@ -241,7 +242,7 @@ class Adaptive final : public Policy {
     const uint64_t usual = std::max(
         min_block_,
         (want.group == kSmall ? kSmallBlockGrowth : kLargeBlockGrowth).of(growth_.of(peak_)));
-    // More of the same size tend to follow, and then leave no tail.
+    // More requests of this size tend to follow, so a whole multiple of it leaves no unused tail.
     uint64_t size = (usual + want.size / 2) / want.size * want.size;
     if (want.prediction.growing) {
       // Only geometric growth lasts, so the steps widen as the allowance for releases runs down.
@@ -322,12 +323,12 @@ class Adaptive final : public Policy {
   Ratio growth_;
   Ratio headroom_;
   Ratio misses_;
-  /// It holds the bytes in use in each block.
+  /// Holds the bytes in use in each block.
   std::vector<uint64_t> used_;
   uint64_t small_below_ = kSmallShareOfMinBlock.of(min_block_);
   uint64_t reserved_ = 0;
   uint64_t peak_ = 0;
-  /// It counts only what was released to make room, because a `clear` is the program's choice.
+  /// Counts only bytes released to make room, because a `clear` is the program's choice.
   uint64_t released_ = 0;
   uint64_t blocks_made_ = 0;
   LifetimePredictor predictor_;

@@ -5,7 +5,8 @@ namespace vkpool {
 namespace {
 
 RangeId find_smallest(const Holes<BySize>& holes, uint64_t size, uint64_t alignment) {
-  // Alignment can spoil any number of holes, so after a few the search goes to those it cannot.
+  // Alignment can spoil any number of holes, so after this many the search skips to holes that are
+  // large enough for any padding.
   constexpr int kMostSpoiled = 32;
   auto [hole, end] = holes.index().at_least(size);
   for (int spoiled = 0; hole != end && spoiled < kMostSpoiled; ++hole, ++spoiled) {

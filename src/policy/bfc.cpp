@@ -54,7 +54,7 @@ class Bfc final : public Policy {
   }
 
   RangeId grow(uint64_t size) {
-    // It fails at once. Asking anyway lets the ledger name the limit.
+    // The original fails at once here. Asking anyway lets the ledger name the limit.
     if (size > room()) return holes_.grow(size);
     const bool large_enough = growth_ >= size;
     while (growth_ < size) growth_ *= 2;
@@ -64,7 +64,8 @@ class Bfc final : public Policy {
         if (large_enough && growth_ <= kMaxSize) growth_ *= 2;
         return hole;
       }
-      // Rounding would keep a tiny size where it is for ever.
+      // Shrink by at least one grain, because rounding up would keep a tiny size unchanged for
+      // ever.
       bytes = std::min(align_up(bytes / 10 * 9 + bytes % 10 * 9 / 10, kGrain), bytes - kGrain);
     }
     return kNone;

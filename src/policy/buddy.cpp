@@ -1,4 +1,4 @@
-// The binary buddy system. A piece is aligned to its own size, so alignment only raises that.
+// The binary buddy system. A piece is aligned to its own size, so alignment only raises the size.
 
 #include <absl/container/btree_map.h>
 
@@ -73,7 +73,7 @@ class Buddy final : public Policy {
   bool trim_;
   std::vector<BuddyTree> blocks_;
   uint64_t blocks_made_ = 0;
-  /// By size, then the block's age, then offset.
+  /// Sorted by size, then the block's age, then offset.
   absl::btree_map<std::tuple<uint64_t, uint64_t, uint64_t>, BlockId> free_;
 };
 

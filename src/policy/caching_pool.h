@@ -32,24 +32,24 @@ class CachingPool : public Policy {
  protected:
   struct CachedBlock {
     uint64_t size = 0;
-    /// Rises with every return; 0 while it is in use.
+    /// A stamp that rises with every return. It is 0 while the block is in use.
     uint64_t returned_at = 0;
-    /// The key of the request that it was made for.
+    /// The key of the request that the block was acquired for.
     uint32_t key = 0;
-    /// For the subclass.
+    /// The subclass may use this field freely.
     BlockId link = kNone;
   };
 
-  /// Removes and gives the idle block that suits the request, or `kNone`.
+  /// Removes and returns the idle block that suits the request, or `kNone`.
   virtual BlockId take(const Request& request) = 0;
   virtual void remember(BlockId id, CachedBlock& block) = 0;
-  /// It is the idle block that was returned longest ago.
+  /// `block` is always the idle block that was returned longest ago.
   virtual void forget(const CachedBlock& block) = 0;
 
   const CachedBlock& block_of(BlockId id) const { return blocks_[id]; }
 
  private:
-  /// When, and which block.
+  /// Pairs a `returned_at` stamp with its block.
   using Return = std::pair<uint64_t, BlockId>;
 
   bool is_idle_since(const Return& each) const {
@@ -63,8 +63,8 @@ class CachingPool : public Policy {
   uint64_t max_cached_;
   bool trim_;
   std::vector<CachedBlock> blocks_;
-  /// In order. Those of blocks that have been reused stay until there are many: unlinking each from
-  /// a list would cost two cache misses.
+  /// The returns, oldest first. Entries for reused blocks stay until there are many, because
+  /// unlinking each from a list would cost two cache misses.
   std::vector<Return> returns_;
   size_t oldest_ = 0;
   uint64_t return_count_ = 0;

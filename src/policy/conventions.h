@@ -18,7 +18,7 @@ inline std::optional<Placement> place_in_own_block(Backing& backing, const Reque
   return block ? std::optional(Placement{*block, 0, kOwnBlock}) : std::nullopt;
 }
 
-/// False if it has no block of its own.
+/// Returns false if the placement has no block of its own.
 inline bool release_own_block(Backing& backing, const Placement& placement) {
   if (placement.token == kOwnBlock) backing.release(placement.block);
   return placement.token == kOwnBlock;
@@ -33,7 +33,7 @@ inline uint64_t padded_size(const Request& request, uint64_t grain) {
 inline constexpr OptionSpec kBlockOption{
     "block", OptionType::size, "16MB", "the least size of a block", 64, "256KB..256MB"};
 
-/// The usual size, as far as the device allows, and at least what is needed.
+/// Returns `usual`, capped at the device's largest allocation, but never less than `needed`.
 inline uint64_t block_size_for(const Backing& backing, uint64_t usual, uint64_t needed) {
   return std::max(std::min(usual, backing.limits().max_allocation_size) / 64 * 64, needed);
 }

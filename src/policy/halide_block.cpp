@@ -24,7 +24,7 @@ struct HalideSettings {
   uint64_t multiple = 0;
 };
 
-/// The first three are in MB.
+/// The first three numbers are in MB.
 std::vector<uint64_t> read_halide_config(std::string_view text) try {
   const auto fields = split(text, ":;");
   const auto separators = std::ranges::count(text, ':') + std::ranges::count(text, ';');
@@ -161,7 +161,7 @@ class HalideBlock final : public Policy {
   bool trim_;
   Ranges ranges_;
   std::vector<RegionList> blocks_;
-  /// By alignment, each oldest first.
+  /// Keyed by alignment. Each list has its oldest block first.
   absl::btree_map<uint64_t, std::vector<BlockId>> lists_;
   uint64_t pool_bytes_ = 0;
   uint64_t block_count_ = 0;
@@ -178,7 +178,7 @@ Environment halide_environment(const Options& options) {
   const auto fields = [](const HalideSettings& of) {
     return std::array{of.max_pool, of.min_block, of.max_block, of.max_blocks, of.multiple};
   };
-  // Those left out at the end keep their defaults, of which one is less than an MB.
+  // Fields left out at the end keep their defaults, one of which is less than an MB.
   std::vector<std::string> parts;
   for (size_t place = fields(usual).size(); place-- > 0;) {
     const uint64_t value = fields(settings)[place];

@@ -70,7 +70,7 @@ class MnnSplit final : public Policy {
     uint64_t length = 0;
     uint32_t parent = kNone;
     uint32_t sibling = kNone;
-    /// When it entered the free list; 0 if it is not there.
+    /// Says when the piece entered the free list. It is 0 if the piece is not in that list.
     uint64_t entered = 0;
   };
 
@@ -85,7 +85,7 @@ class MnnSplit final : public Policy {
   uint64_t atom_;
   bool trim_;
   Slots<Piece> pieces_;
-  /// By length, then earliest first.
+  /// Sorted by length, then by the time of entry.
   absl::btree_map<std::pair<uint64_t, uint64_t>, uint32_t> free_;
   uint64_t entries_ = 0;
 };

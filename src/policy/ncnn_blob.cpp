@@ -62,7 +62,7 @@ class NcnnBlob final : public Policy {
   }
 
  private:
-  /// Not sorted: its order decides placement.
+  /// The list is not sorted, and its order decides placement.
   using HoleList = std::vector<RangeId>;
 
   Placement take(HoleList& list, HoleList::iterator place, uint64_t size, uint64_t alignment) {
@@ -82,7 +82,7 @@ class NcnnBlob final : public Policy {
   uint64_t block_size_;
   Ranges ranges_;
   std::vector<BlockId> oldest_first_;
-  /// By block.
+  /// Indexed by block.
   std::vector<HoleList> holes_;
   uint64_t live_ = 0;
 };

@@ -39,7 +39,7 @@ class PluginPool final : public Policy {
 
   std::optional<Placement> allocate(const Request& request) override {
     if (!created_) {
-      // A limit that refused it a block says more than the plugin can.
+      // If a limit refused the plugin a block, that reason says more than the plugin's own message.
       if (!refused_)
         backing_.refuse("the plugin's create() failed" + (error_.empty() ? "" : ": " + error_));
       return std::nullopt;
@@ -49,7 +49,7 @@ class PluginPool final : public Policy {
     const vkpool_request asked{sizeof(vkpool_request), flags,       request.size,
                                request.alignment,      request.key, request.stream,
                                request.memory_type};
-    // A block that is never held, so that a placement left unset is caught.
+    // The block starts as `kNone`, so that a placement that the plugin leaves unset is caught.
     vkpool_placement placement{.block = kNone};
     error_.clear();
     if (table_.allocate(instance_, &asked, &placement) == VKPOOL_OK)

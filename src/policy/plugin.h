@@ -11,7 +11,7 @@
 namespace vkpool {
 
 struct PluginSettings {
-  /// Empty if none is given.
+  /// This is empty if the settings give no path.
   std::string path;
   std::vector<std::string> others;
 };
@@ -31,7 +31,7 @@ class Plugin {
  private:
   void load();
   void read_options();
-  /// What `create` is given.
+  /// Returns the option string that the plugin's `create` receives.
   std::string plain_settings() const;
 
   std::string path_;

@@ -9,10 +9,11 @@
 
 namespace vkpool {
 
-/// How the allocator that a policy models is given the same options.
+/// The environment variable that gives a policy's options to the real allocator that it models.
 struct Environment {
   std::string name;
-  /// Empty to leave it unset; nothing if the variable cannot say it.
+  /// An empty value leaves the variable unset. std::nullopt means that it cannot express the
+  /// options.
   std::optional<std::string> value;
 };
 
@@ -21,7 +22,7 @@ struct PolicyInfo {
   std::string_view summary;
   std::vector<OptionSpec> options;
   PolicyFactory (*configure)(const Options& options) = nullptr;
-  /// Why this build cannot run it, and what to do. Empty if it can.
+  /// Says why this build cannot run the policy, and what to do. It is empty if the policy can run.
   std::string_view unavailable;
   Environment (*environment)(const Options& options) = nullptr;
 };
@@ -32,18 +33,18 @@ inline constexpr const char* kTorchModel = "torch-caching";
 /// Every policy, in the order that `vkpool policies` shows.
 const std::vector<PolicyInfo>& all_policies();
 
-/// Those that this build can run.
+/// Returns the policies that this build can run.
 std::vector<PolicyInfo> available_policies();
 
-/// What follows "plugin:", if that is what the text names.
+/// Returns the text after "plugin:", or std::nullopt if `text` does not name a plugin.
 std::optional<std::string_view> plugin_settings(std::string_view text);
 
 /// Reads "NAME[:key=value,...]", or "plugin:path=FILE,...". Throws an InputError with a suggestion.
 PolicyFactory parse_policy(std::string_view text);
 
-/// For the same text: the options that it declares.
+/// Returns the options declared by the policy that `text` names.
 std::vector<OptionSpec> options_of(std::string_view text);
-/// Nothing if its original reads no variable. It loads no plugin.
+/// Returns std::nullopt if the modelled allocator reads no variable. It loads no plugin.
 std::optional<Environment> environment_for(std::string_view text);
 
 /// A factory of `Pool(Backing&, const Options&)`.

@@ -29,7 +29,7 @@ class SizeMultimap final : public CachingPool {
   void forget(const CachedBlock& block) override { idle_.erase(idle_.lower_bound(block.size)); }
 
   std::optional<Ratio> max_slack_;
-  /// By size, then by the order of return.
+  /// Sorted by size, then by the order of return.
   absl::btree_multimap<uint64_t, BlockId> idle_;
 };
 

@@ -13,7 +13,7 @@
 namespace vkpool {
 namespace {
 
-/// For each doubling of size from 1 MB to 64 GB.
+/// Has an entry for each doubling of size from 1 MB to 64 GB.
 using Divisions = std::array<uint64_t, 16>;
 
 struct TorchSettings {
@@ -33,7 +33,7 @@ uint64_t read_power_of_two(std::string_view text) {
   return number;
 }
 
-/// "4", or "[256:1,512:2,>:8]" with sizes in MB.
+/// Reads "4", or "[256:1,512:2,>:8]" with sizes in MB.
 Divisions read_divisions(std::string_view text) try {
   Divisions divisions{};
   if (!remove_prefix(text, "[") || !remove_suffix(text, "]")) {
@@ -113,7 +113,7 @@ class TorchCaching final : public Policy {
     return holes_.grow(bytes, group);
   }
 
-  /// Whether it released enough.
+  /// Returns true if it released enough memory.
   bool release_oversize(uint64_t size, uint32_t group) {
     if (settings_.max_split == kUnlimited) return false;
     const uint64_t wanted = std::max(size, settings_.max_split);
@@ -158,7 +158,7 @@ class TorchCaching final : public Policy {
   Holes<BySize> holes_;
   /// Counts the large pool's requests.
   uint64_t clock_ = 0;
-  /// By block. For an unused one, that is when its hole last changed.
+  /// Indexed by block. For an unused block, this is when its hole last changed.
   std::vector<uint64_t> last_return_;
 };
 

@@ -10,7 +10,7 @@ namespace vkpool {
 inline constexpr OptionSpec kTrimOption{"trim", OptionType::flag, "false",
                                         "when memory is refused, clear the cache and try again"};
 
-/// `attempt` gives an optional.
+/// `attempt` must return a std::optional.
 template <typename Attempt>
 auto retry_after_trim(Backing& backing, Policy& policy, bool trim, Attempt attempt) {
   if (auto result = attempt(); result || !trim) return result;

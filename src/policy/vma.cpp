@@ -10,7 +10,7 @@
 #define VMA_VULKAN_VERSION 1000000
 #define VMA_DEDICATED_ALLOCATION 0
 #define VMA_STATS_STRING_ENABLED 0
-// The ledger enforces these, and names them when it refuses.
+// The ledger enforces these two limits, and names them when it refuses.
 #define VMA_DEBUG_DONT_EXCEED_MAX_MEMORY_ALLOCATION_COUNT 0
 #define VMA_DEBUG_DONT_EXCEED_HEAP_SIZE_WITH_ALLOCATION_SIZE 0
 #include <vk_mem_alloc.h>
@@ -65,7 +65,7 @@ class Vma final : public Policy {
     vmaDestroyAllocator(allocator_);
   }
 
-  // Through a buffer or an image, because only then does VMA know which it is, for granularity.
+  // This goes through a buffer or an image, because VMA needs the resource's kind for granularity.
   std::optional<Placement> allocate(const Request& request) override {
     // VMA 3.3.0 can move an image up to a page that it has not checked. So images get whole pages
     // here, which VMA itself arranges only up to a granularity of 256.

@@ -22,9 +22,9 @@ struct Cell {
 
   std::string text;
   Tone tone = Tone::plain;
-  /// One of vkpool's own words, which scripts search for and so must not be escaped.
+  /// True for one of vkpool's own words, which scripts search for and so must not be escaped.
   bool keyword = false;
-  /// What a page sorts it by, if not by its text.
+  /// If this is set, a page sorts the cell by this value instead of by its text.
   std::optional<double> value;
   /// Shares of a full bar, end to end. A page draws these instead of the text.
   std::vector<double> bar;
@@ -35,7 +35,7 @@ enum class Align : uint8_t { left, right };
 struct Column {
   std::string title;
   Align align = Align::right;
-  /// Longer text is cut, but not on a page; 0 for no limit.
+  /// Longer text is cut, except on a page. 0 means no limit.
   size_t width = 0;
 };
 
@@ -72,9 +72,9 @@ struct Code {
 struct Chart {
   /// "time", "tags", "scatter" or "map".
   const char* kind = "";
-  /// Index into the page's traces; nothing for the summary over all.
+  /// An index into the page's traces, or std::nullopt for the summary over all traces.
   std::optional<size_t> trace;
-  /// For a map of one policy; nothing lets the reader choose.
+  /// The policy that a map shows. With std::nullopt, the reader chooses.
   std::optional<size_t> policy;
 };
 

@@ -150,7 +150,7 @@ class HtmlWriter {
 std::string escape_html(std::string_view text) {
   std::string out;
   for (const char c : printable(text)) {
-    // The hash too, because "##[" is a command wherever a CI log has it.
+    // '#' is escaped too, because "##[" is a command wherever it appears in a CI log.
     if (std::string_view("&<>\"#").find(c) != std::string_view::npos) {
       out += fmt::format("&#{};", static_cast<int>(c));
     } else {

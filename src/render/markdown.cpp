@@ -7,12 +7,12 @@
 namespace vkpool {
 namespace {
 
-/// Whether GitHub would make a mention, a link or an emoji of what goes through this character.
+/// Returns true if this character would make GitHub see a mention, a link or an emoji.
 bool comes_alive_at(std::string_view text, size_t place) {
   const std::string_view rest = text.substr(place + 1);
   if (text[place] == '.') return place >= 3 && to_lower(text.substr(place - 3, 3)) == "www";
   if (text[place] != ':') return text[place] == '@';
-  // As in aten::mm::call.
+  // A double colon, as in aten::mm::call, starts no emoji.
   if (place > 0 && text[place - 1] == ':') return false;
   const size_t word = rest.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_+-");
   return rest.starts_with("//") || (word > 0 && word < rest.size() && rest[word] == ':');

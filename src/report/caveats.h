@@ -8,10 +8,10 @@
 
 namespace vkpool {
 
-/// For a cell: "kind: text" for each.
+/// Returns "kind: text" for each caveat, for use in a cell.
 std::string caveats_text(const std::vector<Caveat>& caveats);
 
-/// One item for each text. `name_traces` is for a report on several.
+/// Adds one item for each distinct text. Set `name_traces` for a report on several traces.
 void add_caveats(const std::vector<Caveat>& caveats, bool name_traces, List& list);
 
 }  // namespace vkpool

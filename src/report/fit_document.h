@@ -7,7 +7,7 @@
 
 namespace vkpool {
 
-/// What fits where, and with how much headroom in each heap. Empty for results of one device.
+/// Shows what fits on which device, with each heap's headroom. It is empty for a single device.
 Document fit_document(const std::vector<Result>& results);
 
 }  // namespace vkpool

@@ -16,7 +16,7 @@ namespace vkpool {
 /// The outcome and what to do next, which `gate_document` includes.
 Document gate_verdict(const GateReport& report);
 Document gate_document(const GateReport& report, Medium medium);
-/// The contract's "vkpool-report", with each result's checks and the verdict.
+/// Writes the "vkpool-report" format, with each result's checks and the verdict.
 std::string gate_json(const GateReport& report);
 
 std::string gate_junit(const GateReport& report);

@@ -19,7 +19,7 @@ struct PolicyListing {
   std::string_view summary;
   std::span<const OptionSpec> options;
   std::string_view unavailable;
-  /// It places each request without knowing the later ones.
+  /// True if the policy places each request without knowing later requests.
   bool online = true;
 };
 

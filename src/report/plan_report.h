@@ -11,11 +11,11 @@
 namespace vkpool {
 
 Document plan_document(const PlanReport& report, Medium medium);
-/// The contract's "vkpool-plan".
+/// Writes the "vkpool-plan" format.
 std::string plan_json(const PlanReport& report);
 /// minimalloc's CSV, with offsets.
 std::string plan_csv(const PlanReport& report);
-/// For C and C++. Its names start with `name`, made into an identifier.
+/// Writes a C and C++ header whose names start with `name`, made into an identifier.
 std::string plan_header(const PlanReport& report, std::string_view name);
 
 }  // namespace vkpool

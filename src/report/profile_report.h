@@ -10,7 +10,7 @@
 namespace vkpool {
 
 Document profile_document(const ProfileReport& report, Medium medium);
-/// The contract's "vkpool-profile".
+/// Writes the "vkpool-profile" format.
 std::string profile_json(const ProfileReport& report);
 /// One row for each phase.
 std::string profile_csv(const ProfileReport& report);

@@ -22,7 +22,7 @@ std::string describe_run(const TraceRun& trace);
 Table figures_table(const std::vector<Result>& results);
 /// The four parts of a footprint, as a share of `full`.
 Cell split_bar(const Breakdown& split, uint64_t full);
-/// Adds them to a `figures_table`.
+/// Adds a split bar for each result to a `figures_table`.
 void add_split_bars(const std::vector<Result>& results, Table& table);
 
 bool heaps_are_worth_showing(const std::vector<Result>& results);

@@ -10,10 +10,10 @@
 
 namespace vkpool {
 
-/// The contract's "vkpool-report".
+/// Writes the "vkpool-report" format.
 std::string run_json(const RunReport& report);
-/// The same, with each result's rank, the means and the recommendation. There is a comparison for
-/// each report, and a report for each device.
+/// Adds each result's rank, the means and the recommendation to `run_json`. There is a comparison
+/// for each report, and a report for each device.
 std::string compare_json(const std::vector<RunReport>& reports,
                          const std::vector<Comparison>& comparisons);
 /// One row for each result, with the JSON's names.

@@ -9,7 +9,7 @@ namespace vkpool {
 struct CountField {
   const char* name;
   uint64_t Figures::*member;
-  /// A gate compares it, so every baseline has it.
+  /// True if a gate compares this figure, so every baseline has it.
   bool gated = false;
 };
 

@@ -31,7 +31,7 @@ Figures read_gated_figures(const Json& json) {
   if (has_value(json, "steady_reuse_rate")) {
     const Json& rate = json["steady_reuse_rate"];
     if (!rate.is_number() || rate < 0 || rate > 1) fail("'steady_reuse_rate' must be from 0 to 1");
-    // A report has the rate alone. Rounding it down cannot fail a run that equals its limit.
+    // A report has only the rate. Rounding it down cannot fail a run that equals its limit.
     figures.steady_requests = Ratio::kOne;
     figures.steady_allocations =
         Ratio::kOne - static_cast<uint64_t>(rate.get<double>() * Ratio::kOne);

@@ -12,9 +12,9 @@ namespace vkpool {
 
 Json to_json(const Breakdown& breakdown);
 Json to_json(const Result& result);
-/// Writes the contract's "vkpool-report".
+/// Writes the "vkpool-report" format.
 Json to_json(const RunReport& report);
-/// Writes the contract's `caveats`.
+/// Writes a report's `caveats` list.
 Json caveats_json(const std::vector<Caveat>& caveats);
 
 /// Adds the few fields that a report leaves out, so that `read_whole_result` loses nothing.

@@ -11,7 +11,7 @@ namespace vkpool {
 namespace {
 
 std::string with_file(std::string name, const std::string& file, std::string other) {
-  // Without a dot or a slash it would be taken for a built-in profile.
+  // Without a dot or a slash, the path would be taken for a built-in profile.
   if (other.find_first_of("./") == std::string::npos) other.insert(0, "./");
   const size_t place = name.find(file, name.find(':'));
   return place == std::string::npos ? name : name.replace(place, file.size(), other);
@@ -22,7 +22,7 @@ std::string with_file(std::string name, const std::string& file, std::string oth
 BaselinePaths::BaselinePaths(const std::string& baseline) {
   namespace fs = std::filesystem;
   std::error_code error;
-  // The real folder, so that a path with .. means the same through any link.
+  // Links are resolved, so that a path with .. means the same through any link.
   folder_ = fs::is_other(baseline, error)
                 ? fs::current_path(error)
                 : fs::weakly_canonical(fs::absolute(baseline, error), error).parent_path();

@@ -16,11 +16,11 @@ class BaselinePaths {
   std::string to_store(const std::string& typed) const;
   std::string to_use(const std::string& stored) const;
 
-  /// Earlier releases stored paths as they were typed, so in their baselines one that leads
-  /// somewhere from here stays as it is.
+  /// Earlier releases stored paths as typed. In their baselines, a path that exists relative to the
+  /// working directory is therefore used unchanged.
   void note_release_of(const Baseline& baseline);
 
-  /// The profile or plugin that it names; empty if none.
+  /// Returns the path of the profile or plugin that the text names, or an empty string.
   static std::string file_of(const std::string& device_or_policy);
 
  private:

@@ -14,7 +14,7 @@ class Charting {
   bool wanted(size_t file) const { return timeline_ || has_page(file); }
   /// A run with room for each policy's result and charts. Without an `index` it has no charts.
   TraceRun begin(size_t file, const Trace& trace, const TraceIndex* index, size_t policies) const;
-  /// For a result that is in `run`. Safe to call for different policies at once.
+  /// Charts a result that is already in `run`. Safe to call for different policies at once.
   static void add(TraceRun& run, size_t policy, const TraceIndex& index, const ReplayLog& log);
 
   /// For a profile: the page also stacks the live bytes by tag.

@@ -23,7 +23,7 @@ struct CheckPolicyReport {
   std::string first_refusal;
 };
 
-/// `name` is as `-p` takes it.
+/// `name` is written as for `-p`.
 CheckPolicyReport run_check_policy(const std::string& name, const CheckPolicyRequest& request,
                                    Observer& observer);
 

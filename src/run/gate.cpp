@@ -47,15 +47,16 @@ class GateRun {
   void read_inputs();
   bool starts_anew() const { return gate_.updating && !gate_.widening && !request_.partial; }
   std::vector<std::string> usual_devices() const;
-  /// As in a baseline. A profile's file also gives it the name that it has there.
+  /// Describes the device as a baseline does. A profile's file also gives the device its name
+  /// there.
   Json describe(Backend& backend) const;
-  /// Each has the name that the baseline knows it by.
+  /// Each policy has the name that the baseline knows it by.
   std::vector<NamedPolicy> typed_policies() const;
   std::vector<NamedPolicy> stored_policies(const std::vector<const Measurement*>& before) const;
   /// Like the policies, the settings are the baseline's unless they are given.
   ReplayOptions options_for(const std::string& policy,
                             const std::vector<const Measurement*>& before) const;
-  /// A job for each policy, which fills in a new one of `judgements`.
+  /// Adds a job for each policy. Each job fills in a new element of `judgements`.
   void plan_jobs(const Trace& trace, const Backend& backend, std::deque<Judgement>& judgements,
                  std::vector<Job>& jobs) const;
   void replay_all(const std::vector<std::string>& files, const std::vector<Backend>& backends);
@@ -66,7 +67,7 @@ class GateRun {
   GateReport& report_;
   Observer& observer_;
   BaselinePaths paths_;
-  /// Those given with -p.
+  /// The policies that were given with -p.
   std::vector<NamedPolicy> chosen_;
 };
 

@@ -10,7 +10,7 @@ struct GateRequest {
   bool update = false;
   bool widen = false;
   bool partial = false;
-  /// The file of limits. Those in `limits` win over it.
+  /// The path of the file of limits. `limits` overrides that file.
   std::optional<std::string> config;
   Limits limits;
   /// Unless they are given, the budget and the warm-up are those of the baseline.

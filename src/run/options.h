@@ -23,9 +23,9 @@ class Observer {
   virtual void note(std::string_view /*text*/) {}
   /// `share` is from 0 to 1.
   virtual void progress(std::string_view /*label*/, double /*share*/) {}
-  /// Someone else's code is about to be loaded into this process.
+  /// Called just before a plugin's code is loaded into this process.
   virtual void before_plugin() {}
-  /// Between these two, `wants_to_stop` can end a search early, with the best that it has found.
+  /// Between these two calls, `wants_to_stop` can end a search early with its best result so far.
   virtual void search_begins() {}
   virtual void search_ends() {}
   virtual bool wants_to_stop() { return false; }
@@ -36,7 +36,7 @@ struct RunOptions {
   /// These are files, or folders of them.
   std::vector<std::string> traces;
   LoadOptions load;
-  /// Each is as `-p` takes it. With none, the run uses its own defaults.
+  /// Each policy is written as for `-p`. If there are none, the run uses its own defaults.
   std::vector<std::string> policies;
   DeviceOptions device;
   ReplayOptions replay;

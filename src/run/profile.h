@@ -10,7 +10,7 @@ struct ProfileRequest {
   std::optional<uint64_t> at;
   /// The number of rows in each ranking.
   std::optional<uint64_t> top;
-  /// Text shows every table.
+  /// If true, text output shows every table.
   bool full = false;
 };
 

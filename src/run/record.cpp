@@ -78,7 +78,7 @@ void explain_emptiness(uint64_t files, Observer& observer) {
                       "ends. VK_LOADER_DEBUG=layer shows what the loader does");
 }
 
-/// The busiest takes the name that was asked for, and the others are numbered.
+/// The busiest recording takes the name that was asked for, and the others are numbered.
 void finish_recordings(const std::string& output, const ScratchFile& counter, Observer& observer) {
   const std::string first = final_target(output);
   std::vector<Recorded> recordings;

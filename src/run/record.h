@@ -17,7 +17,7 @@ struct RecordRequest {
 };
 
 struct RecordOutcome {
-  /// The program's own, as a shell reports it.
+  /// The recorded program's exit code, as a shell reports it.
   int exit_code = 0;
   /// Says why the recording could not be finished. It is empty if it was.
   std::string error;

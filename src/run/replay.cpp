@@ -71,7 +71,7 @@ RunReport run_replay(const RunOptions& options, const ReplayRequest& request, Ob
   const Charting charting(options, files.size(), policies.size());
   const Backend backend = open_backend(options.device, "vulkan", options.replay.verify, observer);
 
-  // All are read first, so that a bad file costs no run on the device.
+  // All traces are read first, so that a bad file wastes no run on the device.
   std::vector<Trace> traces;
   std::map<std::string, std::string> path_by_name;
   for (const std::string& file : files) {

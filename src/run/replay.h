@@ -8,7 +8,7 @@ namespace vkpool {
 
 struct ReplayRequest {
   bool half_precision = false;
-  /// A result lists those that it breaks.
+  /// Each result lists the limits that it breaks.
   Limits limits;
 };
 

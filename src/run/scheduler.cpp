@@ -48,7 +48,7 @@ class Batch {
   struct Task {
     std::shared_ptr<const Trace> trace;
     Job job;
-    /// Its part of the whole batch.
+    /// The job's share of the whole batch.
     double weight = 0;
   };
 

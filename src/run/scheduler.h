@@ -16,9 +16,9 @@ using Job = std::function<void(const std::function<void(double)>& progress)>;
 using PlanJobs = std::function<std::vector<Job>(size_t file, const Trace& trace)>;
 
 struct BatchOutcome {
-  /// For each file: its trace could be read, and no earlier one has its name.
+  /// For each file, true if its trace could be read and no earlier trace has the same name.
   std::vector<bool> usable;
-  /// Why the others are not, in the order of the files.
+  /// Says why each unusable file is unusable, in the order of the files.
   std::vector<std::string> errors;
 };
 

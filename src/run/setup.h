@@ -17,18 +17,18 @@ Trace load_and_warn(const std::string& file, const LoadOptions& options, Observe
 std::vector<std::string> device_kinds();
 std::string parse_device_kind(std::string_view text);
 
-/// `names`, or `defaults` if there are none, each once. Throws an InputError.
+/// Parses `names`, or `defaults` if there are none, dropping repeats. Throws an InputError.
 std::vector<NamedPolicy> parse_policies(const std::vector<std::string>& names,
                                         const std::vector<std::string>& defaults,
                                         Observer& observer);
 
-/// With `recorded` last if the trace has reservations, and otherwise without it.
+/// Puts `recorded` last if the trace has reservations, and otherwise removes it.
 std::vector<NamedPolicy> with_recorded(std::vector<NamedPolicy> policies, const Trace& trace);
 
 /// The device that the options name, or else `usual`. Throws an InputError if they name several.
 Backend open_backend(const DeviceOptions& options, std::string_view usual, bool verify,
                      Observer& observer);
-/// Each that they name, or else those of `usual`, once.
+/// Opens each device that the options name, or else those in `usual`, dropping repeats.
 std::vector<Backend> open_backends(const DeviceOptions& options,
                                    const std::vector<std::string>& usual, bool verify,
                                    Observer& observer);

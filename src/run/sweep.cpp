@@ -38,13 +38,13 @@ Json deciding_options(const RunOptions& options) {
           {"--from", options.load.format},      {"--trace-device", options.load.device}};
 }
 
-/// What a trace's growth calls for.
+/// The caveat and the longer run for a trace whose sizes grow.
 struct Outlook {
   Caveat caveat;
   Continuation continuation;
 };
 
-/// Null unless its sizes keep growing.
+/// Returns null unless the trace's sizes keep growing.
 std::shared_ptr<const Outlook> outlook_of(const TraceIndex& index) {
   const std::vector<Growth> growing = find_growth(index);
   if (growing.empty()) return nullptr;

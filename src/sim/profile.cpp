@@ -51,7 +51,7 @@ DeviceLimits read_limits(const Json& limits) {
           power_of_two_at(limits, "minStorageBufferOffsetAlignment", 64)};
 }
 
-/// A number, or a list of names.
+/// Accepts a number or a list of names.
 uint32_t read_memory_flags(const Json& type, const char* key) {
   if (type.contains(key) && type[key].is_number())
     return static_cast<uint16_t>(count_at(type, key));

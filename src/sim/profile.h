@@ -12,17 +12,18 @@ namespace vkpool {
 struct DeviceProfile {
   DeviceInfo info;
   RequirementRules rules;
-  /// What the file left out that matters.
+  /// Warnings about important fields that the file left out.
   std::vector<std::string> warnings;
 };
 
 const std::vector<DeviceProfile>& built_in_profiles();
 
-/// A built-in one by its name, or a file of ours or from `vulkaninfo --json`. Throws an InputError.
+/// Finds a built-in profile by name, or reads a vkpool or `vulkaninfo --json` file. Throws an
+/// InputError.
 DeviceProfile find_profile(const std::string& name_or_path);
 DeviceProfile read_profile(const Json& json);
 
-/// The contents of a file.
+/// Returns the contents of a profile file.
 std::string profile_text(const DeviceProfile& profile);
 
 }  // namespace vkpool

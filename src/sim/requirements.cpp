@@ -50,7 +50,7 @@ uint64_t error_of(const RequirementRule& rule, const Answers& answers) {
   return error;
 }
 
-/// The simplest rule that comes closest.
+/// Returns the simplest rule that comes closest to the driver's answers.
 RequirementRule fit_rule(const Answers& answers) {
   const Requirements& first = answers.front().second;
   const uint32_t most_multiple = answers.front().first.image ? 128 : 1;
@@ -92,7 +92,7 @@ std::optional<Requirements> RequirementRules::require(const ResourceDesc& desc) 
     if (desc.image->linear_tiling) kind = ImageClass::linear;
     return images.contains(kind) ? std::optional(images.at(kind).apply(desc)) : std::nullopt;
   }
-  // Several usages need what the strictest of them does. One with no rule is replayed as storage.
+  // The strictest of several usages decides. A usage with no rule is replayed as storage.
   std::optional<Requirements> strictest;
   for (uint32_t left = desc.usage; left != 0; left &= left - 1) {
     const uint32_t bit = left & (0 - left);

@@ -17,7 +17,7 @@ struct RequirementRule {
   uint32_t type_bits = ~0U;
   /// The width and height of each mip are first rounded up to these.
   std::array<uint32_t, 2> extent_multiple{1, 1};
-  /// It gave what the driver did for every size that was probed.
+  /// True if the rule matched the driver for every size that was probed.
   bool exact = true;
 
   Requirements apply(const ResourceDesc& desc) const;
@@ -26,13 +26,13 @@ struct RequirementRule {
 enum class ImageClass : uint8_t { color, depth, linear };
 
 struct RequirementRules {
-  /// By usage bit.
+  /// Keyed by usage bit.
   std::map<uint32_t, RequirementRule> buffers;
   std::map<ImageClass, RequirementRule> images;
 
-  /// Nothing if no rule covers it.
+  /// Returns std::nullopt if no rule covers the resource.
   std::optional<Requirements> require(const ResourceDesc& desc) const;
-  /// Never for an image: no rule holds for every format and extent.
+  /// This is always false for an image, because no rule holds for every format and extent.
   bool is_exact_for(const ResourceDesc& desc) const;
 };
 

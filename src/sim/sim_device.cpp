@@ -17,7 +17,7 @@ DeviceInfo ideal_device_info() {
 }
 
 Outcome<CreatedResource> SimDevice::create(const ResourceDesc& desc) {
-  // The ideal device is what it is; a profile stands for a real one.
+  // The ideal device is exact by definition, whereas a profile only approximates a real device.
   if (!info_.ideal && !rules_.is_exact_for(desc)) info_.estimate = true;
   return CreatedResource{.requirements = rules_.require(desc).value_or(
                              Requirements{desc.size, info_.limits.storage_offset_alignment})};

@@ -11,7 +11,7 @@ std::string brief(const Json& value) {
   return shorten(printable(value.dump(-1, ' ', false, Json::error_handler_t::replace)), 60);
 }
 
-/// "X against Y", at the first place where two values differ.
+/// Returns "X against Y" for the first place where two values differ.
 std::string first_difference(const Json& one, const Json& other) {
   if (one.is_array() && other.is_array()) {
     const auto [left, right] = std::ranges::mismatch(one, other);
@@ -124,11 +124,11 @@ class Merger {
 
   ShardFile first_;
   std::string first_path_;
-  /// By shard.
+  /// Keyed by shard.
   std::map<uint64_t, std::string> paths_;
-  /// By rank: the report that a file was first taken from.
+  /// For each rank, the report that the file was first taken from.
   std::vector<std::string> readers_;
-  /// By policy, with the report that gave it.
+  /// For each policy, its version and the report that gave that version.
   std::map<std::string, std::pair<std::string, std::string>> versions_;
 };
 

@@ -15,26 +15,27 @@ namespace vkpool {
 struct Sweep {
   struct File {
     std::string path;
-    /// Why it could not be used, if so.
+    /// Says why the file could not be used. It is empty for a usable file.
     std::string error;
     std::string fingerprint;
-    /// By device. Empty if it was not read; a result without a policy was not run.
+    /// Indexed by device, and empty if the file was not read. A result without a policy was not
+    /// run.
     std::vector<TraceRun> runs;
   };
 
   Goal goal;
-  /// Only for `tune`.
+  /// This is set only for `tune`.
   std::optional<Space> space;
-  /// Without `recorded`.
+  /// This list leaves out `recorded`.
   std::vector<std::string> policies;
   /// The other options that decide the figures, by their names on the command line.
   Json options = Json::object();
   std::vector<DeviceInfo> devices;
   std::vector<File> files;
-  /// About arguments that gave no file.
+  /// Errors about arguments that led to no file.
   std::vector<std::string> errors;
 
-  /// Those, and the files' own.
+  /// Returns `errors` together with each file's error.
   std::vector<std::string> all_errors() const;
   bool has_usable_file() const;
   bool has_untrustworthy_result() const;
@@ -42,13 +43,13 @@ struct Sweep {
   std::vector<size_t> file_ranks() const;
 };
 
-/// What a whole sweep comes to.
+/// The conclusions drawn from a whole sweep.
 struct SweepConclusion {
-  /// There is one for each device, with the usable files.
+  /// There is a report for each device, which covers the usable files.
   std::vector<RunReport> reports;
-  /// `compare` has one for each report.
+  /// `compare` fills this with a comparison for each report.
   std::vector<Comparison> comparisons;
-  /// `tune` has this instead.
+  /// `tune` sets this instead of `comparisons`.
   std::optional<Tuning> tuning;
 
   bool misses_goal() const {
@@ -61,7 +62,7 @@ SweepConclusion conclude(Sweep sweep);
 
 /// One of several runs that share a sweep.
 struct Shard {
-  /// From 1.
+  /// Shards are numbered from 1.
   uint64_t index = 1;
   uint64_t count = 1;
 
@@ -72,7 +73,7 @@ struct Shard {
 
 inline constexpr uint64_t kMostShards = 100'000;
 
-/// "2/4". Throws an InputError.
+/// Parses text such as "2/4". Throws an InputError.
 Shard parse_shard(std::string_view text);
 
 }  // namespace vkpool

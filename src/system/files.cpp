@@ -70,7 +70,8 @@ fs::path final_target(const fs::path& path) {
   constexpr int kMostLinks = 40;
   std::error_code error;
   fs::path target = fs::absolute(path);
-  // By hand, because the standard library stops at a link whose file does not exist yet.
+  // Links are followed here, because the standard library stops at a link whose file does not
+  // exist.
   for (int links = 0; links < kMostLinks && fs::is_symlink(target, error); ++links)
     target = target.parent_path() / fs::read_symlink(target, error);
   target = fs::weakly_canonical(target, error);

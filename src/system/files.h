@@ -21,7 +21,7 @@ void append_to_file(const std::filesystem::path& path, std::string_view contents
 /// The most bytes that this process may put in a file. Going past it raises a signal.
 uint64_t file_size_limit();
 
-/// Waits until no other process holds one on this folder. A file system without locks gives none.
+/// Locks a folder, waiting for any other holder. On a file system without locks it does nothing.
 class FolderLock {
  public:
   explicit FolderLock(const std::filesystem::path& folder);

@@ -127,7 +127,7 @@ void allow_exit() { guarding = 0; }
 std::FILE* standard_output() { return diverted_output != nullptr ? diverted_output : stdout; }
 
 void report_file_size_limit_as_error() {
-  // A handler, because a program that we start would inherit SIG_IGN.
+  // This installs a handler, because a program that we start would inherit SIG_IGN.
   if (std::signal(SIGXFSZ, [](int) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
 }
 

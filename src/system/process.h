@@ -12,7 +12,7 @@ namespace vkpool {
 struct Ending {
   /// As a shell reports it: 128 more than the number of a fatal signal.
   int exit_code = 0;
-  /// Such as "Segmentation fault"; empty if it exited by itself.
+  /// Names the fatal signal, such as "Segmentation fault". It is empty after a normal exit.
   std::string signal;
 };
 
@@ -24,7 +24,7 @@ Ending run_program(const std::vector<std::string>& command,
 
 struct Isolated {
   bool returned = false;
-  /// What it returned, or else what became of it.
+  /// Holds what the work returned, or else a description of how it ended.
   std::string text;
 };
 
@@ -55,14 +55,13 @@ class InterruptWatch {
   void (*before_)(int);
 };
 
-/// Waits until no process has a lock on the file, if it exists. `announce` is called first if one
-/// has.
+/// Waits until no process has a lock on the file, if it exists. Calls `announce` before any wait.
 void wait_until_unlocked(const std::string& path, const std::function<void()>& announce);
 
 /// The running program's own file.
 std::filesystem::path own_path();
 
-/// An empty file that is deleted with this.
+/// An empty file that is deleted when this object is destroyed.
 class ScratchFile {
  public:
   ScratchFile();

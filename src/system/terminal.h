@@ -9,7 +9,7 @@ namespace vkpool {
 bool is_terminal(std::FILE* stream);
 /// Returns the number of columns, if `stream` is a terminal.
 std::optional<size_t> terminal_width(std::FILE* stream);
-/// Returns nothing if the variable is unset or empty.
+/// Returns std::nullopt if the variable is unset or empty.
 std::optional<std::string> environment(const char* name);
 
 }  // namespace vkpool

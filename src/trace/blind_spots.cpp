@@ -59,7 +59,7 @@ void add_uncounted(const Trace& trace, std::vector<Caveat>& caveats) {
       {"aliased", kUncounted, "whose memory another one also uses. Those bytes count once"},
   });
   for (const auto& [name, count] : trace.uncounted) {
-    // What was never bound holds no memory, so nothing is missing.
+    // A resource that was never bound holds no memory, so nothing is missing.
     if (name == kRefusedReason || name == "unbound") continue;
     const auto* reason = std::ranges::find(kReasons, name, &Reason::name);
     const std::string resources = "The trace leaves out " + format_counted(count, "resource");

@@ -64,8 +64,8 @@ class WidthCheck {
   uint64_t widest_line_ = 0;
 };
 
-/// A row that leaves its last column empty has room for 4,096 to become a size and a tag. True if
-/// it warned of that.
+/// In a row that leaves its last column empty, 4,096 can be misread as a size and a tag. Returns
+/// true if it warned of that.
 bool doubt_thousands(const CsvRows& rows, const Columns& columns, TraceBuilder& builder) {
   const std::vector<std::string>& cells = rows.cells();
   const auto size = static_cast<size_t>(std::ranges::find(columns, Field::size) - columns.begin());

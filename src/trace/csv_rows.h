@@ -24,7 +24,8 @@ class CsvRows {
   /// letter case, and takes the separator from that row. Gives that choice, if the first lines have
   /// one.
   std::optional<size_t> find_header(const std::vector<std::vector<std::string_view>>& choices);
-  /// While on the header: the column with one of these names. Throws a LineError if there are two.
+  /// Finds the column with one of these names. Call it on the header row. Throws a LineError if two
+  /// match.
   std::optional<size_t> column(std::initializer_list<std::string_view> names) const;
   /// Empty if there is no such column, or the row stops before it.
   std::string_view cell(std::optional<size_t> column) const {

@@ -120,7 +120,7 @@ template <typename Read>
 
 // Flattened, so that each comparison of a key is against a constant.
 [[gnu::flatten]] bool EventDecoder::read_plain(simdjson::dom::object object) {
-  // A copy reads more fields.
+  // Copying a trace needs fields that this fast path does not read.
   if (builder_.is_copied()) return false;
   auto member = object.begin();
   const auto end = object.end();

@@ -62,8 +62,8 @@ class EventDecoder {
  private:
   template <typename Read>
   void decode_with(uint64_t line, Read read);
-  /// A short cut for the commonest fields in their usual order and types. It fills `plain_`,
-  /// and is false for all else.
+  /// A fast path for the commonest fields in their usual order and types. It fills `plain_`, and
+  /// returns false for any other event.
   bool read_plain(simdjson::dom::object object);
   void collect_object(simdjson::dom::element object, std::string_view prefix);
   template <typename Value>
@@ -84,7 +84,7 @@ class EventDecoder {
   uint32_t present_ = 0;
   absl::flat_hash_set<std::string> unknown_names_;
 
-  // Reused from event to event.
+  // These members are reused from event to event.
   RawEvent plain_;
   TextStore texts_;
   std::vector<FieldValue> items_;

@@ -12,7 +12,7 @@ void append_open_event(const RawEvent& event, std::string& out);
 /// What stands before and after the lines of a recording, each of which ends in a comma.
 std::string recording_header(std::string_view source);
 inline constexpr std::string_view kRecordingEnd = "{\"op\":\"end\"}\n]}\n";
-/// In quotes. Bytes that are not UTF-8 become U+FFFD.
+/// Appends the text in quotes. Bytes that are not UTF-8 become U+FFFD.
 void append_json_text(std::string_view text, std::string& out);
 
 }  // namespace vkpool

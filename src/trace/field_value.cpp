@@ -26,7 +26,7 @@ bool has_leading_zero(std::string_view digits) {
          digits[1] != 'E';
 }
 
-/// "1.000" is one to some spreadsheets and a thousand to others.
+/// Some spreadsheets read "1.000" as one, and others as a thousand.
 bool looks_like_thousands(std::string_view text) {
   const size_t point = text.find('.');
   return point >= 1 && point <= 3 && text.size() == point + 4 && text[0] != '0' &&

@@ -40,12 +40,12 @@ class FieldValue {
   std::string_view text(TextStore& store) const;
   /// 7, 7.0 and "7" are one id.
   RawId id(TextStore& store) const;
-  /// A JSON list, or text such as "[2, 3]", "(2, 3)" or "a|b" cut at `separators`. False as soon
-  /// as there are more than `most`.
+  /// Reads a JSON list, or text such as "[2, 3]", "(2, 3)" or "a|b" cut at `separators`. Returns
+  /// false as soon as there are more than `most` items.
   bool items(std::string_view separators, size_t most, std::vector<FieldValue>& out) const;
   bool is_number() const;
 
-  /// "'size' must be EXPECTED, not VALUE".
+  /// Throws an InputError of the form "'size' must be EXPECTED, not VALUE".
   [[noreturn]] void refuse(std::string_view expected) const;
 
  private:

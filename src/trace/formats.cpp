@@ -14,13 +14,13 @@ namespace {
 
 struct TraceFormat {
   std::string_view name;
-  /// Empty for our own.
+  /// The title is empty for vkpool's own formats.
   std::string_view title;
   void (*read_stream)(Input&, TraceBuilder&) = nullptr;
   void (*read_table)(CsvRows&, TraceBuilder&) = nullptr;
   /// A table is in this format if it has all the columns of one of these lists.
   std::vector<std::vector<std::string_view>> headers;
-  /// JSON is, if its first object has one of these.
+  /// A JSON file is in this format if its first object has one of these keys.
   std::vector<std::string_view> keys;
 };
 
@@ -56,7 +56,7 @@ const TraceFormat& format_named(std::string_view name) {
   return *std::ranges::find(trace_formats(), name, &TraceFormat::name);
 }
 
-/// Those of the first object, as far as the first long value.
+/// Returns the keys of the first object, up to the first long value.
 std::set<std::string, std::less<>> first_keys(std::string_view start) {
   Input input(start);
   JsonSplitter splitter(input, {});

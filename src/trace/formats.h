@@ -8,8 +8,8 @@ namespace vkpool {
 /// Tells the format from the content, unless the builder's options name one, and reads it.
 void read_any_format(Input& input, TraceBuilder& builder);
 
-/// From its start alone: the name of a format, "capture" for another tool's binary file, or
-/// nothing.
+/// Judges by the input's start. Returns a format's name, "capture" for another tool's binary file,
+/// or an empty string.
 std::string_view tell_format(Input& input);
 
 }  // namespace vkpool

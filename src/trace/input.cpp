@@ -19,7 +19,7 @@ constexpr size_t kChunkBytes = 128 * kKB;
 class ByteSource {
  public:
   virtual ~ByteSource() = default;
-  /// 0 only at the end.
+  /// Returns 0 only at the end of the input.
   virtual size_t read(std::span<char> out) = 0;
   virtual bool truncated() const { return false; }
 };

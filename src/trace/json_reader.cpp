@@ -45,7 +45,7 @@ class JsonReader {
   JsonReader(Input& input, TraceBuilder& builder)
       : splitter_(input, builder.limits()), builder_(builder), decoder_(builder) {
     lines_.reserve(kBatchBytes + simdjson::SIMDJSON_PADDING + 2);
-    // Whatever nests too deep for this one goes to the splitter, which names the limit.
+    // Input that nests too deep for this parser goes to the splitter, which names the limit.
     if (line_parser_.allocate(kBatchBytes + 2, builder.limits().nesting) != simdjson::SUCCESS)
       throw std::bad_alloc();
   }
@@ -142,10 +142,10 @@ class JsonReader {
     }
   }
 
-  /// Most files have an event on each line, and then need no splitter. This guesses so for a batch,
-  /// and the parser confirms it. False if it took nothing.
+  /// Most files have an event on each line, and then need no splitter. This assumes so for a batch,
+  /// and the parser confirms it. Returns false if it took no lines.
   bool take_whole_lines(bool in_array) {
-    // After a wrong guess, so that no layout is parsed twice throughout.
+    // Waiting this long after a wrong guess keeps a file from being parsed twice throughout.
     constexpr uint64_t kEventsBeforeNextGuess = 256;
     if (records_ + queued_.size() < next_guess_) return false;
     const std::string_view text =
@@ -169,7 +169,7 @@ class JsonReader {
     return true;
   }
 
-  /// Makes a list in `lines_` of the first lines that look like one event each. Gives their bytes
+  /// Makes a list in `lines_` of the first lines that look like one event each. Returns their bytes
   /// and their number.
   [[gnu::flatten]] std::pair<size_t, size_t> gather_lines(std::string_view text, bool in_array) {
     size_t count = 0;
@@ -226,7 +226,7 @@ class JsonReader {
       const Queued* place = queued_.data();
       for (const simdjson::dom::element record : records) take_record(record, (place++)->line);
     } else {
-      // One at a time, to find the line at fault.
+      // The events are parsed one at a time, to find the line at fault.
       for (const Queued& place : queued_) {
         take_record(parse(batch_.substr(place.offset, place.length), place.line), place.line);
       }

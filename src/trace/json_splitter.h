@@ -36,7 +36,7 @@ class JsonSplitter {
   /// Takes the next value. The text lasts until the next call of any method.
   std::string_view take_value();
 
-  /// What follows, as far as it has been read. `skip_lines` takes some of it.
+  /// Returns the unconsumed text that has been read so far. `skip_lines` consumes some of it.
   std::string_view ahead() const { return input_.window(); }
   void skip_lines(size_t bytes, uint64_t lines) {
     input_.consume(bytes);

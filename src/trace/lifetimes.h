@@ -12,7 +12,7 @@ struct LifetimeRow {
   struct Gap {
     int64_t lower = 0;
     int64_t upper = 0;
-    /// The bytes of itself that it still holds then; none if these are equal.
+    /// The range of its bytes that the buffer still holds during the gap. Equal values mean none.
     uint64_t held_from = 0;
     uint64_t held_to = 0;
   };
@@ -23,9 +23,9 @@ struct LifetimeRow {
   uint64_t size = 0;
   uint64_t alignment = 1;
   std::optional<uint64_t> offset;
-  /// Negative for none.
+  /// A negative value means that there is no hint.
   int64_t hint = -1;
-  /// In order, apart, and within its life.
+  /// The gaps are sorted, do not overlap, and lie within the buffer's lifetime.
   std::vector<Gap> gaps;
   uint32_t arena = 0;
   uint32_t line = 0;

@@ -14,7 +14,7 @@ void set_input_limits(std::string_view text, TraceLimits& limits) {
     std::string_view name;
     uint64_t TraceLimits::*member;
     uint64_t (*parse)(std::string_view);
-    /// What the readers' own types can hold.
+    /// The largest value that the readers' own types can hold.
     uint64_t most;
   };
   constexpr auto kSettable = std::to_array<Settable>({

@@ -8,20 +8,22 @@
 
 namespace vkpool {
 
-/// Far above real use; input past one is refused as soon as it gets there.
+/// These limits are far above real use. Input is refused as soon as it exceeds any of them.
 struct TraceLimits {
-  /// One event, one CSV row or one value of the header.
+  /// Limits one event, one CSV row or one value of the header.
   uint64_t event_bytes = 16 * kMB;
-  /// What --limit calls it; a reader that gives it another limit's value also changes this.
+  /// The name of `event_bytes` in --limit. A reader that substitutes another limit also changes
+  /// this.
   const char* event_bytes_name = "line";
   uint64_t nesting = 64;
   uint64_t rank = 64;
   /// Event indices are 32 bits wide.
   uint64_t events = 500'000'000;
-  /// Formats that are held whole: a pickle or a VMA dump, and the values in a pickle.
+  /// These two limit formats that are held whole: a pickle's or VMA dump's bytes, and a pickle's
+  /// values.
   uint64_t document_bytes = 4 * kGB - 1;
   uint64_t pickle_values = 100'000'000;
-  /// After decompression.
+  /// Limits the input's size after decompression.
   uint64_t total_bytes = 128 * kGB;
 
   void require_events_within(uint64_t count) const {

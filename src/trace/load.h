@@ -14,7 +14,7 @@ struct LoadOptions {
   /// Skip a stray return, and let a second alloc of a live id return the first.
   bool lenient = false;
   TraceLimits limits;
-  /// As `parse_trace_format` gives it; empty to tell it from the content.
+  /// A name from `parse_trace_format`. If it is empty, the format is detected from the content.
   std::string format;
   /// Which device of a foreign file to read; empty for the busiest.
   std::string device;
@@ -28,7 +28,7 @@ struct LoadOptions {
 /// that names the file, the line and the cause.
 Trace load_trace(const std::string& path, const LoadOptions& options = {});
 
-/// The same for bytes in memory, which are not decompressed.
+/// Works like `load_trace` on bytes in memory, which are not decompressed.
 Trace load_trace_text(std::string_view text, const LoadOptions& options = {});
 
 /// Throws an InputError that lists the formats.

@@ -6,7 +6,7 @@
 
 #include "trace/trace.h"
 
-// What a converted trace keeps in its header, because the contract has no event for it: the
+// What a converted trace keeps in its header, because the trace format has no event for it: the
 // caveats, the counts of what was left out, and the refused request.
 
 namespace vkpool {
@@ -15,10 +15,10 @@ namespace vkpool {
 /// form is passed over.
 void read_meta(Trace& trace);
 
-/// Each value is JSON text. With `anonymize` it has no text of the user's.
+/// Each value is JSON text. With `anonymize`, the result holds none of the user's text.
 std::map<std::string, std::string> meta_to_write(const Trace& trace, bool anonymize);
 
-/// Nothing unless it has the form that `to_json_text` gives.
+/// Returns std::nullopt unless `json` has the form that `to_json_text` writes.
 std::optional<HeldMemory> parse_held_memory(std::string_view json);
 
 }  // namespace vkpool

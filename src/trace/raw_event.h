@@ -57,7 +57,7 @@ struct RawEvent {
   bool is_refusal() const { return op == RawOp::uncounted && name == kRefusedReason; }
 };
 
-/// Nothing for an image, or for a request that has only a size.
+/// Returns std::nullopt for an image, or for a request that has only a size.
 inline std::optional<ShapeView> shape_of(const RawEvent& event) {
   if (!event.shape || event.image != nullptr) return std::nullopt;
   return ShapeView(event.shape->data(), event.shape->size());

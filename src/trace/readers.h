@@ -4,7 +4,7 @@
 #include "trace/input.h"
 #include "trace/trace_builder.h"
 
-// Each feeds every event to the builder, or throws an InputError. Those for tables start on the
+// Each reader feeds every event to the builder, or throws an InputError. CSV readers start on the
 // header row.
 
 namespace vkpool {

@@ -14,12 +14,12 @@ struct HeldMemory {
   uint64_t reserved_bytes = 0;
   uint64_t free_bytes = 0;
   uint64_t largest_hole = 0;
-  /// Of the blocks with something live in them, the one with the most free bytes.
+  /// These two describe the block with the most free bytes among those that hold a live request.
   uint64_t pinned_block_bytes = 0;
   uint64_t pinned_free_bytes = 0;
   /// The oldest owner in that block. In a trace it is a request's number.
   std::optional<uint64_t> pin;
-  /// The source shows no blocks, so all that was ever handed out is taken to be held still.
+  /// True if the source shows no blocks, so all memory ever handed out is assumed to be still held.
   bool assumed = false;
 };
 
@@ -30,14 +30,15 @@ struct AddressRange {
   uint64_t owner = 0;
 };
 
-/// `blocks` are in order and apart.
+/// `blocks` must be sorted and must not overlap.
 HeldMemory survey_blocks(const std::vector<AddressRange>& blocks, std::vector<AddressRange> live);
 
-/// The same before `step`, for a trace whose ids are addresses. Without `blocks` they are assumed.
+/// Surveys a trace whose ids are addresses, just before `step`. If `blocks` is empty, they are
+/// assumed.
 HeldMemory survey_addresses(const Trace& trace, uint32_t step,
                             const std::vector<AddressRange>& blocks);
 
-/// As a JSON object.
+/// Writes a JSON object.
 std::string to_json_text(const HeldMemory& held);
 
 /// A request that the traced program made and did not get. It is in no figure.

@@ -89,7 +89,7 @@ void ResourceTracker::bind(ResourceKind kind, uint64_t handle, const Binding& bi
       return;
     }
   }
-  // Whatever it overlaps becomes one request with it, which lasts until their last user has gone.
+  // The resource and all that it overlaps become one request, which lasts until its last user goes.
   uint64_t start = binding.offset;
   Span span{end, use->request = ++next_id_};
   for (; next != spans.end() && next->first < end; next = spans.erase(next)) {

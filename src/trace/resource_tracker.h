@@ -34,7 +34,7 @@ class ResourceTracker {
     /// For one plane of an image whose planes are bound apart.
     bool plane = false;
     std::string_view stack;
-    /// Stands in for a name.
+    /// The caller's name stands in for a resource that has no name.
     std::string_view caller;
   };
 
@@ -43,7 +43,7 @@ class ResourceTracker {
 
   void allocate(uint64_t handle, const Memory& memory);
   void free(uint64_t handle);
-  /// The driver had no such memory to give.
+  /// Records an allocation that the driver refused.
   void refuse(const Memory& memory, std::string_view caller = {}, std::string_view stack = {});
 
   void create(uint64_t handle, ResourceDesc desc, bool sparse);
@@ -66,7 +66,7 @@ class ResourceTracker {
   struct TrackedMemory {
     Memory memory;
     uint64_t id = 0;
-    /// By offset.
+    /// Keyed by offset.
     std::map<uint64_t, Span> spans;
   };
 
@@ -82,7 +82,7 @@ class ResourceTracker {
   struct Resource {
     ResourceDesc desc;
     std::string name;
-    /// It was bound, or reported as uncounted.
+    /// True once the resource was bound, or reported as uncounted.
     bool settled = false;
     /// One for each plane.
     std::array<Use, 3> uses;
@@ -91,10 +91,10 @@ class ResourceTracker {
   std::unordered_map<uint64_t, Resource>& resources(ResourceKind kind) {
     return resources_[static_cast<size_t>(kind)];
   }
-  /// Unless it is for the `whole` resource, it is for plain bytes of the binding's size.
+  /// Emits a request for the `whole` resource, or else for plain bytes of the binding's size.
   void request(const Resource& resource, const TrackedMemory& block, const Binding& binding,
                uint64_t id, bool whole);
-  /// Null if it has ended with its memory.
+  /// Returns null if the use ended when its memory was freed.
   TrackedMemory* block_of(const Use& use);
   void leave_uncounted(std::string_view reason) {
     sink_.take({.op = RawOp::uncounted, .name = reason});

@@ -7,11 +7,11 @@
 
 namespace vkpool {
 
-/// Numbers a trace's shapes and specs. It works some requests behind, because the cache misses of
-/// lookups that are made together overlap.
+/// Numbers a trace's shapes and specs. It batches requests, so that the cache misses of their
+/// lookups overlap.
 class SpecNumberer {
  public:
-  /// For each request that is not empty, once it is in the trace.
+  /// Call this for each non-empty request, after adding the request to the trace.
   void add(Trace& trace, const RequestSpec& spec, const RawEvent& event);
   void add_empty(Trace& trace, const RawEvent& event);
   /// Completes the trace's requests and specs.
@@ -21,7 +21,8 @@ class SpecNumberer {
   void number_waiting(Trace& trace);
 
   Interner<RequestSpec> specs_;
-  /// Of the trace's last requests. One with a shape has its rank in place of the shape's number.
+  /// The specs of the latest requests, not yet numbered. Their `shape` holds the rank, if there is
+  /// a shape.
   std::vector<RequestSpec> waiting_;
   std::vector<uint64_t> sides_;
   std::vector<ShapeView> shapes_;

@@ -66,14 +66,14 @@ struct Specs {
   /// Requests whose `size` was below their texels' bytes.
   uint64_t undersized_images = 0;
 
-  /// For an alloc, on the default stream. It interns an image, but neither the shape nor the spec.
-  /// Throws an InputError.
+  /// Makes an alloc event's spec, on the default stream. It interns an image, but neither the shape
+  /// nor the spec. Throws an InputError.
   RequestSpec make(const RawEvent& event);
   /// "[2, 3] f32", "4,096 bytes" or an image's description.
   std::string describe(const RequestSpec& spec) const;
 };
 
-/// Throws an InputError if there is none, or it is past the limit.
+/// Throws an InputError if the size is missing or exceeds the limit.
 uint64_t require_size(std::optional<uint64_t> bytes);
 
 }  // namespace vkpool

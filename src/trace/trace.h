@@ -49,7 +49,7 @@ struct Phase {
   uint32_t first_request = 0;
 };
 
-/// The reason for which a request that the program did not get is uncounted.
+/// The reason recorded for an uncounted request that the program was refused.
 inline constexpr std::string_view kRefusedReason = "refused";
 
 /// What allocates for the traced program, which decides what its owner can change.
@@ -85,12 +85,12 @@ struct Trace : Specs {
   std::map<std::string, std::string> meta;
   std::vector<std::string> warnings;
   std::vector<Caveat> caveats;
-  /// The last one, which is the one that ends a program.
+  /// The last refused request, because the last refusal is what ends a program.
   std::optional<RefusedRequest> refused;
 
   const RequestSpec& spec_of(uint32_t request) const { return specs[requests[request].spec]; }
   bool has_shapes() const { return shapes.size() + images.size() > 0; }
-  /// Whether `meta.source` has this in it.
+  /// Returns true if `meta.source` contains `word`.
   bool comes_from(std::string_view word) const;
   Runtime runtime() const;
   uint64_t refusal_count() const;
@@ -104,7 +104,8 @@ struct Trace : Specs {
   std::string fingerprint() const;
 };
 
-/// Turns 32-bit float tensors and RGBA32F images into their 16-bit forms. False if there is none.
+/// Turns 32-bit float tensors and RGBA32F images into 16-bit forms. Returns false if there are
+/// none.
 bool halve_precision(Trace& trace);
 
 }  // namespace vkpool

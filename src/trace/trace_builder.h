@@ -25,7 +25,7 @@ class TraceBuilder {
   }
   /// Foreign captures often start mid-run, so they are read leniently.
   void begin_foreign(std::string_view title);
-  /// The trace is whole only if an `end` event comes.
+  /// Marks the trace as a recording, which is complete only if it has an `end` event.
   void set_recording() { recording_ = true; }
   bool recording() const { return recording_; }
   bool ended() const { return ended_; }
@@ -38,7 +38,7 @@ class TraceBuilder {
   void add(const RawEvent& event, uint64_t line);
   /// Notes a request that the program did not get. It is no event, and takes no index.
   RefusedRequest& refuse(const RawEvent& event);
-  /// For what an importer knows and the events do not show.
+  /// Adds a caveat that an importer knows of and that the events do not show.
   void add_caveat(Caveat caveat) { stated_.push_back(std::move(caveat)); }
   /// For a trace whose ids are addresses: what its allocator held at the last refusal. Empty if
   /// that is not known.
@@ -50,7 +50,7 @@ class TraceBuilder {
 
  private:
   struct Held {
-    /// `kNone` for a request of zero bytes.
+    /// This is `kNone` for a request of zero bytes.
     uint32_t slot = kNone;
     uint32_t subject = 0;
     uint32_t line = 0;
@@ -63,7 +63,7 @@ class TraceBuilder {
   void add_phase(std::string_view name);
   /// The entry for an id that starts here, after ending an earlier holder if that is allowed.
   Held& open(HeldById& held, const RawId& raw_id, Op ending, uint32_t line);
-  /// False if it was a stray, and skipped.
+  /// Returns false if the id was not held, and the event was skipped.
   bool close(HeldById& held, uint64_t id, Op ending);
   void emit_ending(const Held& held, Op ending);
   void gather_caveats();

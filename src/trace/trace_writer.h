@@ -12,21 +12,22 @@ namespace vkpool {
 /// Throws an InputError if a file of this name should hold a form that `TraceWriter` lacks.
 void require_trace_file_name(const std::string& file);
 
-/// Writes a trace while it is loaded, as the load's `copy`. The result has the contract's ops alone
-/// and needs no --lenient.
+/// Writes a trace while it is loaded, as the load's `copy`. The result has only the ops of the
+/// documented trace format, and needs no --lenient.
 class TraceWriter final : public EventSink {
  public:
   /// With `anonymize`, every name becomes a number, and times start from 0.
   explicit TraceWriter(bool anonymize) : anonymize_(anonymize) {}
 
   void take(const RawEvent& event) override;
-  /// The bytes of a file of this name: JSON Lines for .jsonl, compressed for .gz and .zst.
+  /// Returns the file's bytes. Its name picks JSON Lines for .jsonl, and compression for .gz and
+  /// .zst.
   std::string finish(const Trace& trace, const std::string& file) &&;
 
  private:
   static RawId disguise(const RawId& id, TextTable& table);
   std::string header(const Trace& trace) const;
-  /// A label as it is written.
+  /// Returns the label in the form in which it is written.
   std::string label(const char* kind, std::string_view text, TextTable& table) const;
 
   bool anonymize_;

@@ -18,7 +18,7 @@ std::optional<double> number_in(const std::string& value) try {
   return std::nullopt;
 }
 
-/// Each value's next larger one.
+/// Maps each value to the next larger value.
 absl::flat_hash_map<std::string, std::string> steps_of(const Space::Axis& axis) {
   std::vector<std::pair<double, std::string>> numbers;
   for (const std::string& value : axis.values) {

@@ -8,7 +8,7 @@
 
 namespace vkpool {
 
-/// A range has at most 2^this values in each doubling.
+/// A range has at most 2^kFinestLevel values in each doubling.
 inline constexpr int kFinestLevel = 4;
 
 /// The values in "a|b", "a,b", "low..high" or "low..high:step", spelled as an option takes them. A

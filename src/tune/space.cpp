@@ -140,7 +140,7 @@ class SpaceMaker {
   /// The user's settings that stay as they are.
   std::vector<std::string> given_;
   std::vector<Variable> variables_;
-  /// Past the end of an axis that lacks the start.
+  /// On an axis that lacks the start's value, the start's place is past the end.
   Point start_;
   Space space_;
 };

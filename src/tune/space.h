@@ -15,9 +15,9 @@ struct Space {
     std::vector<std::string> values;
   };
   struct Setting {
-    /// As `-p` takes it.
+    /// The policy and its options, written as for `-p`.
     std::string policy;
-    /// How many options differ from the start. Of equals, the least changed wins.
+    /// The number of options that differ from the start. In a tie, the least changed setting wins.
     uint64_t changes = 0;
   };
 
@@ -26,17 +26,17 @@ struct Space {
   std::vector<Axis> axes;
   /// Every combination, or a sample of them.
   std::vector<Setting> settings;
-  /// The user named what to vary, and so wants to see every setting.
+  /// True if the user named what to vary, and so wants to see every setting.
   bool asked = false;
 
-  /// At most `UINT64_MAX`.
+  /// The count saturates at `UINT64_MAX`.
   uint64_t combinations() const;
-  /// The start, then the settings.
+  /// Returns the start, followed by the settings.
   std::vector<std::string> policies() const;
 };
 
-/// `varied` holds "option=values", or an option alone for its declared range. With none, it is each
-/// option that declares a range and that `policy` does not set. Throws an InputError.
+/// `varied` holds "option=values", or an option alone for its declared range. If it is empty, each
+/// option that declares a range and that `policy` does not set is varied. Throws an InputError.
 Space make_space(const std::string& policy, const std::vector<std::string>& varied,
                  uint64_t most_settings);
 

@@ -72,8 +72,8 @@ TuneScore score_over(const Traces& traces, size_t policy) {
   return score;
 }
 
-/// Less is better. `near_enough` is the worst reuse that counts as reaching the limit when none
-/// does.
+/// A lower rank is better. If no setting reaches the reuse limit, `near_enough` is the lowest reuse
+/// that counts as reaching it.
 auto rank_of(const Tuning& tuning, size_t policy, const TuneScore& score, double near_enough = 0) {
   const double excess = score.fits ? 0 : static_cast<double>(score.largest_footprint);
   return std::tuple(excess, !score.reaches_reuse,
@@ -95,7 +95,7 @@ std::optional<size_t> best_for_goal(const Tuning& tuning, const std::vector<Tune
     const TuneScore& score = scores[policy];
     if (score.finished && score.fits) most_reuse = std::max(most_reuse, score.worst_reuse_rate);
   }
-  // A last fraction of a point is not worth any amount of memory.
+  // Reuse within one point of the best counts as equal, so that it cannot cost unlimited memory.
   const auto rank = [&](size_t policy) {
     return rank_of(tuning, policy, scores[policy], most_reuse - 0.01);
   };
@@ -125,7 +125,7 @@ Choice choose_by_cost(const Space& space, const std::vector<TuneScore>& scores,
     candidate.handicap = bad_neighbour_of(policy, scores, neighbours) ? 1 : 0;
     if (policy > 0) candidate.changes = space.settings[policy - 1].changes;
   }
-  // The start wins only if every setting is clearly worse, and none stands for it.
+  // The start wins only if every setting is clearly worse, and no setting equals the start.
   candidates.front().handicap = 2;
   if (std::ranges::count(space.settings, 0, &Space::Setting::changes) > 0)
     candidates.front().cost.unfinished = 1;

@@ -9,13 +9,14 @@
 
 namespace vkpool {
 
-/// Each limit must hold on every trace, as in a gate. With none, the rule of `compare` decides.
+/// Each limit must hold on every trace, as in a gate. Without limits, the rule of `compare`
+/// decides.
 struct Goal {
   std::optional<Ratio> min_reuse;
   std::optional<uint64_t> max_footprint;
 
   bool is_given() const { return min_reuse || max_footprint; }
-  /// Otherwise it asks for the smallest footprint.
+  /// If this is false, the goal is the smallest footprint.
   bool maximises_reuse() const { return max_footprint && !min_reuse; }
   Ratio least_reuse() const { return min_reuse.value_or(is_given() ? Ratio{} : kReferenceReuse); }
 };
@@ -37,7 +38,7 @@ struct TuneScore {
 
 /// Policies are numbered as in `Space::policies`: 0 is the start.
 struct Tuning {
-  /// What the other traces choose, and what the one left out would have chosen.
+  /// The setting that the other traces choose, and the setting that is best for the trace left out.
   struct LeftOut {
     size_t trace = 0;
     size_t chosen = 0;
@@ -47,13 +48,13 @@ struct Tuning {
 
   Space space;
   Goal goal;
-  /// The deciding ones.
+  /// The number of deciding traces.
   size_t traces = 0;
   bool supports_advice = false;
-  /// Those on which no setting reuses anything, which the reuse limit leaves out.
+  /// The traces on which no setting reuses memory. The reuse limit leaves them out.
   std::vector<std::string> without_reuse;
   std::vector<TuneScore> scores;
-  /// The best that meets the goal, or else the nearest. Nothing if none finished.
+  /// The best setting that meets the goal, or else the nearest. It is unset if no setting finished.
   std::optional<size_t> winner;
   /// What the usual rule makes of each setting and of the program's own allocator.
   Choice choice;
@@ -61,23 +62,24 @@ struct Tuning {
   std::optional<Cost> yours;
   /// The winner's worst neighbour, if that is clearly worse.
   std::optional<size_t> bad_neighbour;
-  /// The one with the winner's highest overhead, as an index into all the traces.
+  /// The trace on which the winner has its highest overhead, as an index into all the traces.
   size_t worst_trace = 0;
   /// The winner and the settings that no other beats on `position`, smallest footprint first.
   std::vector<size_t> curve;
   std::vector<LeftOut> left_out;
-  /// The share of the start's footprint that those choices save, if all finished.
+  /// The share of the start's footprint that the choices in `left_out` save, if they all finished.
   std::optional<double> left_out_saving;
 
   bool goal_is_met() const { return winner && scores[*winner].meets_goal(); }
   bool keeps_yours() const {
     return supports_advice && !goal.is_given() && choice.yours == Choice::Yours::kept;
   }
-  /// The policy as the user gave it does as well as the winner.
+  /// Returns true if the policy as the user gave it does as well as the winner.
   bool keeps_start() const;
-  /// A policy, "recorded", or nothing if the traces cannot support a choice.
+  /// Returns a policy, "recorded", or std::nullopt if the traces cannot support a choice.
   std::optional<std::string> recommended() const;
-  /// Footprint and reuse: the worst trace's for the one that is limited, the mean for the other.
+  /// Returns footprint and reuse. The figure that the goal limits is the worst trace's, and the
+  /// other is the mean.
   std::pair<double, double> position(size_t policy) const;
 };
 

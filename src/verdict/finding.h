@@ -7,9 +7,9 @@ namespace vkpool {
 
 enum class Severity : uint8_t {
   info,
-  /// It is the one thing to act on.
+  /// Marks the finding that the reader should act on.
   advice,
-  /// It is a detail that few readers need.
+  /// Marks a detail that few readers need.
   aside,
   good,
   warning,
@@ -22,7 +22,7 @@ struct Finding {
   Severity severity = Severity::info;
   /// Scripts match a profile's findings by this word. Other findings have none.
   std::string kind;
-  /// It is set if a report should show the finding under one policy's name.
+  /// If this is set, a report shows the finding under this policy's name.
   std::string policy;
 };
 

@@ -10,14 +10,14 @@
 
 namespace vkpool {
 
-/// A failed check in full: the figures, who did it, and the first event over the limit.
+/// Describes a failed check: the figures, the likely causes, and the first event over the limit.
 std::vector<std::string> describe_failure(const Judgement& judgement, const Check& check);
 /// How the footprint changed, and whether the trace did.
 std::vector<std::string> describe_explanation(const Explanation& explanation);
-/// "Mostly from the tag 'kv' (…)", or nothing.
+/// Returns sentences such as "Mostly from the tag 'kv' (…)", or an empty list.
 std::vector<std::string> describe_suspects(const Explanation& explanation, Metric metric);
 
-/// Returns the problems of the whole run, and what is worth a word though it broke no limit.
+/// Returns the problems of the whole run, and changes worth mentioning that broke no limit.
 std::vector<Finding> gate_remarks(const GateReport& report);
 
 }  // namespace vkpool

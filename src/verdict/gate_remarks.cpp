@@ -6,7 +6,8 @@
 namespace vkpool {
 namespace {
 
-/// A pool can hide it, until the next rise takes a whole new block.
+/// Reports a rise in the live peak, which a pool's spare room can hide until a later rise takes a
+/// whole new block.
 void remark_on_live_peaks(const GateReport& report, std::vector<Finding>& list) {
   constexpr Ratio kWorthAWord{10'000'000};
   const Gauge gauge{Metric::live_peak};

@@ -13,14 +13,14 @@
 namespace vkpool {
 namespace {
 
-/// Past this, much of a footprint is the allocator's doing and not the program's.
+/// Above this overhead, much of a footprint is due to the allocator and not the program.
 constexpr double kRoomyOverhead = 1.25;
 
 std::string family_of(const std::string& policy) {
   return replace_all(to_lower(split_name(policy).name), "_", "-");
 }
 
-/// As a command takes them.
+/// Returns the traces as a command line would name them.
 std::string files_of(const std::vector<const TraceRun*>& traces) {
   return traces.size() == 1 ? shell_word(traces.front()->path) : "TRACES";
 }

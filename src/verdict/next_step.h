@@ -7,12 +7,12 @@
 
 namespace vkpool {
 
-/// The first on which the program was refused a request; null if there is none.
+/// Returns the first trace whose program was refused a request, or null if there is none.
 const TraceRun* first_refused(const std::vector<const TraceRun*>& traces);
-/// It goes before any advice on such a trace.
+/// Returns the warning that precedes any advice on a trace with a refused request.
 std::string refusal_warning(const TraceRun& trace);
 
-/// What the owner of these traces can really do with the recommendation, which is not null.
+/// Says how the owner of these traces can act on the recommendation, which must not be null.
 std::string next_step(const std::vector<const TraceRun*>& traces, const Comparison& comparison);
 
 }  // namespace vkpool

@@ -20,21 +20,21 @@ struct PlanReport {
 
   std::string name;
   Plan plan;
-  /// Null for a file of lifetimes. Otherwise its requests are the plan's buffers.
+  /// This is null for a file of lifetimes. Otherwise the trace's requests are the plan's buffers.
   std::shared_ptr<const Trace> trace;
   DeviceInfo device;
   std::optional<std::string> phase;
-  /// Live when the phase starts, and so not in its plan.
+  /// The bytes that are already live when the phase starts, and so are not in its plan.
   uint64_t earlier_bytes = 0;
   std::optional<uint64_t> capacity;
-  /// The plan is someone else's.
+  /// True if the plan was made elsewhere, and vkpool only checked it.
   bool only_checked = false;
   std::optional<std::string> fault;
   /// "time_limit", "steps" or "interrupt"; empty if the search ended by itself.
   std::string stopped_by;
   double seconds = 0;
   std::optional<Greedy> greedy;
-  /// It is filled in only for a page.
+  /// The charts are filled in only for a page.
   RunReport charts;
 
   Verdict verdict() const;

@@ -16,15 +16,15 @@ namespace vkpool {
 struct ProfileReport {
   std::unique_ptr<const Trace> source;
   TraceIndex index;
-  /// It holds one trace, with `page` charts.
+  /// Holds one trace, with `page` charts.
   RunReport run;
   TraceProfile trace;
   std::vector<PolicyProfile> policies;
-  /// The rows of each list, if the user chose them.
+  /// The number of rows in each list, if the user chose a number.
   std::optional<uint64_t> top;
-  /// If the program was refused a request.
+  /// This is set if the program was refused a request.
   std::optional<Survival> survival;
-  /// Text has every table, and not just one screen.
+  /// If true, text output has every table instead of just one screen.
   bool full = true;
   std::optional<uint64_t> budget;
 };
@@ -36,18 +36,18 @@ struct LeakOutlook {
   uint64_t repetitions_left = 0;
 };
 
-/// Nothing without a leak or a limit.
+/// Returns std::nullopt if there is no leak or no limit.
 std::optional<LeakOutlook> leak_outlook(const ProfileReport& report);
-/// Returns these three kinds of finding, in this order.
+/// Returns the findings of the next three functions, in their order.
 std::vector<Finding> verdict(const ProfileReport& report);
-/// They explain the request that the program was refused, if there was one.
+/// Explains the request that the program was refused, if there was one.
 std::vector<Finding> refusal_findings(const ProfileReport& report);
 std::vector<Finding> trace_findings(const ProfileReport& report);
-/// The most important comes first.
+/// The most important finding comes first.
 std::vector<Finding> policy_findings(const ProfileReport& report, const PolicyProfile& policy);
 
 std::vector<Caveat> profile_caveats(const ProfileReport& report);
-/// "first of its kind".
+/// Returns text such as "first of its kind".
 std::string describe_cause(Cause cause);
 
 /// Only a program of tensors has weights; a renderer has resources.

@@ -55,7 +55,7 @@ class Adviser {
     return index ? &comparison_.policies[*index] : nullptr;
   }
 
-  /// Of those with this mark that are smaller than the chosen one.
+  /// Returns the smallest policy with this mark that is smaller than the chosen policy.
   std::optional<size_t> smallest_marked(Mark mark) const {
     for (const Standing& standing : comparison_.standings) {
       const PolicySummary& policy = comparison_.policies[standing.policy];

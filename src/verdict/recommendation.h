@@ -7,7 +7,8 @@
 
 namespace vkpool {
 
-/// What to do and why, a sentence or two each. The first is the advice itself.
+/// Says what to do and why, in a sentence or two for each item. The first item is the advice
+/// itself.
 std::vector<std::string> recommendation(const RunReport& report, const Comparison& comparison);
 
 }  // namespace vkpool

@@ -87,7 +87,7 @@ class TuneAdviser {
     add_outlook(score);
   }
 
-  /// False if the winner is not the advice.
+  /// Returns false if the advice is not to use the winner.
   bool announce_by_cost(size_t winner, const std::string& figures) {
     const std::string today = tuning_.yours ? describe_cost(*tuning_.yours) : "";
     if (tuning_.keeps_yours()) {
@@ -128,7 +128,7 @@ class TuneAdviser {
         start_name_, describe(start), fault);
   }
 
-  /// Why the winner may not do as well in the next run.
+  /// Says why the winner may not do as well in the next run.
   void add_doubts(size_t winner) {
     const TuneScore& score = tuning_.scores[winner];
     if (const auto other = tuning_.bad_neighbour) {
@@ -150,7 +150,7 @@ class TuneAdviser {
         format_overhead(worst.results[winner].figures.overhead()));
   }
 
-  /// Whether the change is worth making.
+  /// Says whether the change is worth making.
   void add_outlook(const TuneScore& winner) {
     const TuneScore& start = tuning_.scores[0];
     const bool for_reuse = tuning_.goal.maximises_reuse();

@@ -8,14 +8,14 @@
 
 namespace vkpool {
 
-/// "13.1 MB and 12 allocations". Over several traces those are a mean and a sum.
+/// Returns text such as "13.1 MB and 12 allocations": a mean and a sum if there are several traces.
 std::string describe_cost(const Cost& cost);
-/// "4,210 allocations that take 9,000.0 MB from the device".
+/// Returns text such as "4,210 allocations that take 9,000.0 MB from the device".
 std::string describe_churn(const Cost& cost);
 
-/// "saves 96.0 MB (24.0%)", or why no saving is claimed.
+/// Returns text such as "saves 96.0 MB (24.0%)", or says why no saving is claimed.
 std::string describe_saving(const Cost& yours, const Candidate& other);
-/// "yours today: 23.8 MB and 9 allocations; with policy bump: ...".
+/// Returns text such as "yours today: 23.8 MB and 9 allocations; with policy bump: ...".
 std::string describe_saving(const Result& recorded, const Result& other);
 
 /// For a run that failed: "Its figures cover the first 12 of 40 requests."

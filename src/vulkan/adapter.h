@@ -27,13 +27,13 @@ struct Adapter {
   InstanceCalls calls;
   VkPhysicalDevice handle = VK_NULL_HANDLE;
   uint32_t index = 0;
-  /// What both it and the instance support.
+  /// The highest version that both the device and the instance support.
   uint32_t api_version = 0;
   DeviceInfo info;
   std::vector<std::string> extensions;
   uint32_t queue_family = 0;
   bool graphics_queue = false;
-  /// Why it cannot replay; empty if it can.
+  /// Says why this device cannot run a replay. It is empty if the device is usable.
   std::string unusable;
 
   bool offers(std::string_view extension) const;
@@ -45,7 +45,7 @@ struct Adapter {
 Adapter describe_adapter(const InstanceCalls& calls, VkPhysicalDevice handle, uint32_t index,
                          uint32_t instance_version, const std::vector<std::string>& layers);
 
-/// The best one that matches. Throws a DeviceError that lists what there is.
+/// Returns the best adapter that matches. Throws a DeviceError that lists the available adapters.
 const Adapter& select_adapter(const std::vector<Adapter>& adapters, std::string_view selector,
                               std::string_view kind);
 

@@ -20,17 +20,17 @@ class Batch {
   Batch& operator=(const Batch&) = delete;
   ~Batch();
 
-  /// The command buffer for a step that touches `bytes`, after a barrier. It may submit the steps
-  /// before it. These throw CallFailed.
+  /// Returns the command buffer for a step that touches `bytes`, after a barrier. It may submit
+  /// earlier steps. These methods throw CallFailed.
   VkCommandBuffer step(uint64_t bytes);
   /// Submits what is recorded. Whatever the queue is given later sees its writes.
   void submit();
-  /// Submits, and waits for all.
+  /// Submits what is recorded, and waits for every submission.
   void finish();
   /// Submissions are numbered from 1.
   uint64_t submissions() const { return finished_ + in_flight_; }
   bool has_run(uint64_t submission) const;
-  /// Since the last `finish`.
+  /// Counts the steps since the last `finish`.
   uint32_t steps() const { return steps_; }
   bool idle() const { return steps_ == 0; }
 
@@ -47,11 +47,11 @@ class Batch {
   Context& context_;
   std::function<void()> on_done_;
   Owned<VkCommandPool> pool_;
-  /// Those in flight come first, and the rest are spare.
+  /// Submissions in flight come first, and the rest are spare.
   std::deque<Submission> submissions_;
   uint64_t finished_ = 0;
   size_t in_flight_ = 0;
-  /// Null unless it is recording.
+  /// This is null unless commands are being recorded.
   VkCommandBuffer commands_ = VK_NULL_HANDLE;
   uint32_t steps_ = 0;
   uint64_t bytes_ = 0;

@@ -29,7 +29,8 @@ Context::Context(const Adapter& adapter, std::vector<std::string> extensions)
   device_addresses_ = addresses.bufferDeviceAddress != VK_FALSE;
   addresses.bufferDeviceAddressCaptureReplay = VK_FALSE;
   addresses.bufferDeviceAddressMultiDevice = VK_FALSE;
-  // Only what decides which resources can be made: robustness, for one, changes their sizes.
+  // Enables only features that decide which resources can be made. Robustness would change their
+  // sizes.
   const VkPhysicalDeviceFeatures features{
       .textureCompressionETC2 = offered.features.textureCompressionETC2,
       .textureCompressionASTC_LDR = offered.features.textureCompressionASTC_LDR,

@@ -32,7 +32,7 @@ inline constexpr size_t kCallCount = static_cast<size_t>(Call::queue_submit) + 1
 
 const char* name_of(Call call);
 
-/// An application's own.
+/// A device that the application owns.
 struct BorrowedDevice {
   VkDevice device;
   VkQueue queue;
@@ -81,8 +81,8 @@ class Context {
   const std::array<DriverCall, kCallCount>& calls() const { return calls_; }
 
  private:
-  /// Gives the number of calls that this one's time stands for. Reading the clock would double the
-  /// cost of a call that takes under a microsecond, so one in 16 of those is timed.
+  /// Returns the number of calls that this call's time stands for. Reading the clock would double
+  /// the cost of a call that takes under a microsecond, so only one in 16 such calls is timed.
   static uint32_t count_call(DriverCall& tally) {
     if (++tally.count <= 200 || tally.seconds > 1e-6 * static_cast<double>(tally.count)) return 1;
     return sample_weight(tally.count, 4);

@@ -26,7 +26,7 @@ class HostMemory {
   static VKAPI_ATTR void VKAPI_CALL release(void* self, void* memory);
 
   VkAllocationCallbacks callbacks_;
-  // Drivers call from threads of their own.
+  // The counters are atomic because drivers call from their own threads.
   std::atomic<uint64_t> bytes_ = 0;
   std::atomic<uint64_t> peak_bytes_ = 0;
   std::atomic<uint64_t> allocations_ = 0;

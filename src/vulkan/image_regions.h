@@ -9,7 +9,7 @@
 namespace vkpool {
 
 struct ImageRegion {
-  /// Tightly packed, from offset 0 of the buffer.
+  /// The texels are tightly packed, from offset 0 of the buffer.
   VkBufferImageCopy copy{};
   uint64_t bytes = 0;
 };

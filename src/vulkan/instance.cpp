@@ -74,7 +74,7 @@ Instance::Instance(VulkanOptions options) : options_(std::move(options)) {
   if (options_.validate && !has_name(options_.layers, kValidationLayer)) {
     options_.layers.emplace_back(kValidationLayer);
   }
-  // The layer reports to us only through a messenger, so naming it means validating.
+  // The layer reports only through a messenger, so naming the layer turns validation on.
   options_.validate = has_name(options_.layers, kValidationLayer);
   require_layers(options_.layers);
   instance_extensions_ = offered_instance_extensions(options_.layers);

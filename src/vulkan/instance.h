@@ -12,7 +12,7 @@ namespace vkpool {
 
 struct ValidationLog {
   uint64_t count = 0;
-  /// The first few.
+  /// Only the first few messages are kept.
   std::vector<std::string> messages;
 };
 

@@ -138,7 +138,7 @@ void PatternPipeline::write(Batch& batch, const PatternRange& range, const Patte
 
 void PatternPipeline::check(Batch& batch, const PatternRange& range, const Pattern& pattern,
                             uint64_t ticket) {
-  // First, because the step may complete the batch and so empty `pending_`.
+  // This comes first, because the step may complete the batch and so empty `pending_`.
   VkCommandBuffer commands = batch.step(range.bytes);
   const auto result = static_cast<uint32_t>(pending_.size());
   results_[result] = kNotRun;

@@ -25,18 +25,18 @@ class PatternPipeline {
   /// The shader works in cells; a range's position is a multiple of this.
   static constexpr uint64_t kCellBytes = 16;
   static constexpr uint64_t kStagingBytes = 4 * kMB;
-  /// Below the least maxStorageBufferRange that Vulkan allows.
+  /// This is below the smallest maxStorageBufferRange that Vulkan allows.
   static constexpr uint64_t kMostRangeBytes = 64 * kMB;
 
   /// Throws CallFailed, as do the methods.
   explicit PatternPipeline(Context& context);
 
-  /// Starts at offset 0.
+  /// The staging area starts at offset 0 of this buffer.
   VkBuffer staging() const { return scratch_.get(); }
 
   void write(Batch& batch, const PatternRange& range, const Pattern& pattern);
   void check(Batch& batch, const PatternRange& range, const Pattern& pattern, uint64_t ticket);
-  /// Call when a batch has completed. Gives its first failed check.
+  /// Call this when a batch has completed. Returns the batch's first failed check.
   std::optional<Mismatch> collect();
 
  private:
@@ -52,7 +52,7 @@ class PatternPipeline {
   Owned<VkPipeline> pipeline_;
   Owned<VkDescriptorPool> sets_;
   uint32_t* results_ = nullptr;
-  /// One for each check in the batch, with the position of its range.
+  /// Has an entry for each check in the batch, with the position of its range.
   std::vector<Mismatch> pending_;
 };
 

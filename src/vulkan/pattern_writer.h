@@ -19,7 +19,7 @@ class PatternWriter {
   /// `before_scratch` runs before the one allocation that the writer makes, and may throw.
   PatternWriter(Context& context, std::function<void()> before_scratch);
 
-  /// False if nothing reaches the resource's bytes. These throw CallFailed.
+  /// These two return false if the resource's bytes cannot be reached, and throw CallFailed.
   bool write(Resource& resource, const Pattern& pattern);
   bool check(Resource& resource, const Pattern& pattern, uint64_t ticket);
   void finish() { batch_.finish(); }
@@ -32,7 +32,7 @@ class PatternWriter {
   const std::optional<Mismatch>& mismatch() const { return mismatch_; }
 
  private:
-  /// A write, or with a ticket a check.
+  /// A task is a check if it has a ticket, and otherwise a write.
   struct Task {
     const Pattern& pattern;
     std::optional<uint64_t> ticket;

@@ -12,7 +12,7 @@ namespace vkpool {
 struct Resource {
   VkBuffer buffer = VK_NULL_HANDLE;
   VkImage image = VK_NULL_HANDLE;
-  /// With the usage that it was really created with.
+  /// Holds the usage that the resource was really created with.
   ResourceDesc desc;
   const ImageFormat* format = nullptr;
   Requirements requirements;

@@ -159,7 +159,7 @@ class OpenDevice final : public VulkanDevice {
       return action(*writer_);
     });
     work_seconds_ += watch.seconds();
-    // A batch that failed halfway cannot be taken up again.
+    // A batch that failed halfway cannot be resumed.
     if (!outcome) broken_ = outcome.failure();
     // Nothing retired is used by work queued after it was retired.
     if (outcome && writer_->batches_done() != batches_before) destroy_retired();
@@ -253,7 +253,7 @@ class OpenDevice final : public VulkanDevice {
   std::optional<PatternWriter> writer_;
   Slots<Memory> memories_;
   Slots<Resource> resources_;
-  // Given back, but perhaps still in use by queued work.
+  // These were given back, but queued work may still use them.
   std::vector<Memory> retired_memory_;
   std::vector<ResourceId> retired_resources_;
   uint64_t retired_bytes_ = 0;
@@ -263,7 +263,7 @@ class OpenDevice final : public VulkanDevice {
   std::vector<HeapBudget> budgets_;
   uint64_t next_budget_sample_ = 0;
   double work_seconds_ = 0;
-  /// Once set, every call fails with it.
+  /// Once this is set, every call returns this failure.
   std::optional<Failure> broken_;
 };
 

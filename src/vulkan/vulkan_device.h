@@ -17,11 +17,11 @@ class VulkanDevice : public Device {
   static std::unique_ptr<VulkanDevice> open(Instance& instance, const Adapter& adapter,
                                             bool device_addresses = false);
 
-  /// On an application's device. It is not closed.
+  /// Wraps an application's device, and never closes that device.
   static std::unique_ptr<VulkanDevice> borrow(Context& context);
 
   virtual const Resource& resource(ResourceId id) const = 0;
-  /// It stays mapped until it is freed. Throws CallFailed.
+  /// The memory stays mapped until it is freed. Throws CallFailed.
   virtual std::byte* map(MemoryId memory) = 0;
 
   /// Destroys the logical device, which is when validation reports leaks. No call may follow.

@@ -11,7 +11,7 @@
 #include "run/setup.h"
 #include "trace/limits.h"
 
-// All inline, because each file that includes CLI11 takes long to compile.
+// Everything here is inline, because each file that includes CLI11 is slow to compile.
 
 namespace vkpool {
 
@@ -377,7 +377,7 @@ class Command {
   CLI::App& app_;
   Arguments& arguments_;
   std::string group_;
-  /// What completion offers, by long name.
+  /// The values that shell completion offers, keyed by the option's long name.
   std::map<std::string, Words> choices_;
 };
 

@@ -67,7 +67,7 @@ ExitCode profile_command(const Arguments& arguments);
 ExitCode gate_command(const Arguments& arguments);
 ExitCode diff_command(const Arguments& arguments);
 ExitCode plan_command(const Arguments& arguments);
-/// Gives the program's own exit code.
+/// Returns the recorded program's own exit code.
 ExitCode record_command(const Arguments& arguments);
 ExitCode convert_command(const Arguments& arguments);
 ExitCode check_policy_command(const Arguments& arguments);

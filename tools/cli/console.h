@@ -10,10 +10,10 @@
 
 namespace vkpool {
 
-/// Only on a terminal, and not under NO_COLOR.
+/// Colour is used only on a terminal, and not if NO_COLOR is set.
 bool use_colour(std::FILE* stream);
 
-/// Throws an InputError if standard output does not take it all.
+/// Throws an InputError if the text cannot be fully written to standard output.
 void print(std::string_view text);
 void print_error(std::string_view text);
 void print_warning(std::string_view text);

@@ -26,7 +26,7 @@ bool is_same_file(const fs::path& output, const std::string& input) {
   return fs::equivalent(output, input == "-" ? "/dev/stdin" : input, missing);
 }
 
-/// What cannot be read adds nothing here: the command itself reports it.
+/// Unreadable files are ignored here, because the command itself reports them.
 template <typename Read>
 void if_readable(Read read) try {
   read();
@@ -46,7 +46,7 @@ void add_profile_file(const std::string& device, Files& files) {
   });
 }
 
-/// All that is read, except traces and the baseline itself.
+/// Returns every file that is read, except the traces and the baseline itself.
 Files settings_files(const Arguments& arguments) {
   Files files = arguments.command;
   if (arguments.gate.config) files.push_back(*arguments.gate.config);
@@ -83,7 +83,7 @@ void require_one_on_standard_output(const Arguments& arguments, const Files& rep
     fail("two outputs would share standard output; name a file for one");
 }
 
-/// `vkpool compare -o *.json` makes the first trace the output.
+/// Guards against `vkpool compare -o *.json`, which makes the first trace the output.
 void require_replaceable(const std::string& file, bool writes_trace, bool writes_profile) {
   std::string_view kind;
   if_readable([&] {
@@ -109,7 +109,7 @@ void require_replaceable(const std::string& file, bool writes_trace, bool writes
 
 class Outputs {
  public:
-  /// False if it is a stream, which any number may share.
+  /// Returns false for a stream, which any number of outputs may share.
   bool add(const std::string& file, const Files& inputs) {
     if (is_standard_output(file)) return false;
     require_writable(file);
@@ -138,7 +138,7 @@ void require_separate_files(const Arguments& arguments, bool writes_trace) {
   Files inputs = settings_files(arguments);
   if (gate.update) {
     if (is_standard_output(gate.baseline)) fail("a baseline needs a file; name one for --baseline");
-    // Before the traces are added, because it may lie in their folder.
+    // The baseline is added before the traces, because it may lie in their folder.
     outputs.add(gate.baseline, inputs);
   }
   inputs.push_back(gate.baseline);

@@ -13,7 +13,7 @@
 namespace vkpool {
 namespace {
 
-/// This run with --update, and only the options that shape a baseline.
+/// Returns this command with --update, keeping only the options that shape a baseline.
 std::string accept_command(const Arguments& arguments) {
   std::vector<std::string> words{shell_word(arguments.program), "gate"};
   const auto add = [&](const char* flag, const std::string& value) {

@@ -12,7 +12,7 @@ namespace {
 
 constexpr const char* kOutOfMemory = "this machine ran out of memory; split the trace or free some";
 
-/// A destructor that needs memory, as those of large JSON values do, cannot throw for the lack.
+/// Some destructors, such as those of large JSON values, need memory but cannot throw without it.
 [[noreturn]] void end_on_lack_of_memory() {
   try {
     if (const auto cause = std::current_exception()) std::rethrow_exception(cause);

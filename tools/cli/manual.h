@@ -9,7 +9,7 @@ namespace vkpool {
 /// A command as `--help` knows it.
 struct CommandHelp {
   struct Option {
-    /// With their dashes; none for a positional one.
+    /// The names include their dashes. A positional argument has no names.
     std::vector<std::string> names;
     /// Empty for a flag.
     std::string placeholder;

@@ -20,7 +20,7 @@ struct FormatName {
   std::string_view short_name;
 };
 
-// In the order of the enumeration. Either name is also a file extension.
+// The entries follow the order of the enumeration. Either name is also a file extension.
 constexpr std::array<FormatName, 6> kFormatNames{{{"text", "txt"},
                                                   {"json", "json"},
                                                   {"csv", "csv"},

@@ -17,7 +17,7 @@ Format parse_format(std::string_view name);
 struct OutputOptions {
   std::optional<Format> format;
   std::optional<std::string> file;
-  /// When neither says.
+  /// The format to use when neither `format` nor `file` selects one.
   Format usual = Format::text;
 };
 
@@ -27,17 +27,17 @@ struct Renderers {
   std::function<std::string()> json;
   std::function<std::string()> csv;
   std::function<std::string()> html;
-  /// For C.
+  /// Renders a C header.
   std::function<std::string()> header;
   size_t most_markdown_bytes = SIZE_MAX;
 };
 
 bool is_standard_output(const std::string& file);
 
-/// Whole or not at all. "-" is standard output.
+/// Writes the file whole or not at all. "-" is standard output.
 void write_output(const std::string& file, std::string_view contents);
 
-/// Where a report goes, and as what. Made before the work, so that a bad choice costs no run.
+/// Where a report goes, and in what format. It is made first, so that a bad choice wastes no run.
 class Output {
  public:
   /// Throws an InputError.
@@ -53,7 +53,7 @@ class Output {
 
  private:
   bool can_write(Format format) const;
-  /// With `as_extension`, ".txt" for "text".
+  /// With `as_extension`, the list has ".txt" in place of "text", and so on.
   std::string list_formats(bool as_extension) const;
 
   Renderers renderers_;

@@ -34,7 +34,7 @@ ExitCode record_command(const Arguments& arguments) {
     fail("name the program after --, as in: vkpool record -o trace.json -- ./game --level 1");
   const std::string output = arguments.output.file.value_or("trace.json");
   require_trace_file_name(output);
-  // Again, because the name may be the default.
+  // The check is repeated here, because the name may be the default.
   require_separate_files({.command = arguments.command, .output = {.file = output}},
                          /*writes_trace=*/true);
   const RecordOutcome outcome = on_console([&](Observer& console) {

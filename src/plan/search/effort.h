@@ -11,10 +11,10 @@ class Effort {
  public:
   static constexpr uint64_t kUnitsPerStep = 1000;
 
-  /// `go_on` is asked now and then, with the steps so far.
+  /// `go_on` is called now and then with the number of steps so far.
   explicit Effort(std::function<bool(uint64_t)> go_on) : go_on_(std::move(go_on)) {}
 
-  /// False once the search is to stop.
+  /// Returns false once the search must stop.
   bool spend(uint64_t units) {
     units_ += units;
     if (units_ >= next_question_ && !stopped_) {

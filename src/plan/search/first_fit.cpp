@@ -46,7 +46,7 @@ class Taken {
     visit(piece, 2 * node + 1, (first + last) / 2, last, at);
   }
 
-  /// The ranges are kept from end to start.
+  /// Each range is stored as a map entry from its end to its start.
   static void join(Ranges& ranges, uint64_t low, uint64_t high) {
     auto next = ranges.lower_bound(low);
     if (next != ranges.end() && next->second <= low && high <= next->first) return;

@@ -6,12 +6,12 @@
 
 namespace vkpool {
 
-/// Gives each item, in this order, the lowest offset that is free; pinned ones go first. It handles
-/// any part whose pins are legal. Nothing if it was stopped, unless it `must_finish`.
+/// Gives each item, in this order, the lowest free offset; pinned items go first. It handles any
+/// part whose pins are legal. Returns std::nullopt if stopped, unless `must_finish` is set.
 std::optional<Offsets> first_fit(const Part& part, std::vector<uint32_t> order, Effort& effort,
                                  bool must_finish);
 
-/// The same for some items, around the `fixed` ones, which are where `offsets` has them.
+/// Runs first fit on the items in `order`, around the `fixed` items, which keep their `offsets`.
 bool fit_around(const Part& part, std::span<const uint32_t> order, std::span<const uint32_t> fixed,
                 Offsets& offsets, Effort& effort, bool must_finish);
 

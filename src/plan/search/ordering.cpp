@@ -65,7 +65,7 @@ class OrderingSearch {
   Answer solve(size_t depth) {
     constexpr size_t kMostDepth = 10'000;
     if (!spend(1 + rivals_.size() / 8) || depth > kMostDepth) return Answer::unknown;
-    // The worst collision, since a large one is the soonest to fail.
+    // Picks the worst collision, because a large collision fails soonest.
     Pair pair{};
     uint64_t worst = 0;
     for (const auto& [a, b] : rivals_) {
@@ -97,7 +97,7 @@ class OrderingSearch {
   SeededRandom& random_;
   std::vector<Owned> pieces_;
   std::vector<Pair> rivals_;
-  /// By item: the orders in which one of its pieces is the lower.
+  /// For each item, the orderings in which one of its pieces is the lower.
   std::vector<std::vector<Pair>> above_;
   Offsets offsets_;
   std::vector<std::pair<uint32_t, uint64_t>> trail_;

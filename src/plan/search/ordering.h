@@ -11,7 +11,7 @@ namespace vkpool {
 Answer search_orderings(const Part& part, uint64_t capacity, uint64_t units, Effort& effort,
                         SeededRandom& random, Offsets& offsets);
 
-/// Beyond this many pieces it gives `unknown` at once.
+/// With more pieces than this, `search_orderings` returns `unknown` at once.
 inline constexpr size_t kMostOrderedPieces = 300;
 
 }  // namespace vkpool

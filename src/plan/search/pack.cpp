@@ -10,7 +10,7 @@
 namespace vkpool {
 namespace {
 
-/// What holds no byte can lie anywhere, but the arena must still reach its end.
+/// A buffer that holds no byte can lie anywhere, but the arena must still reach its end.
 Packing start_packing(std::span<const Buffer> buffers, const std::vector<Part>& parts) {
   Packing packing;
   for (const Buffer& buffer : buffers) {
@@ -36,7 +36,7 @@ Packing pack(std::span<const Buffer> buffers, std::optional<uint64_t> capacity, 
   for (Part& part : parts) part.paging = paging;
   Packing packing = start_packing(buffers, parts);
 
-  // Only the highest part is worth working on. Those that are low enough are not kept.
+  // Only the highest part is worth working on. Parts that are low enough keep no solver.
   std::vector<std::unique_ptr<PartSolver>> solvers(parts.size());
   std::priority_queue<std::pair<uint64_t, size_t>> highest;
   SeededRandom random;

@@ -13,11 +13,11 @@ namespace vkpool {
 struct Packing {
   Offsets offsets;
   uint64_t height = 0;
-  /// Proven: no plan is lower. The search may have raised it above the peak load.
+  /// A proven lower bound on the height. The search may have raised it above the peak load.
   uint64_t bound = 0;
 };
 
-/// Asked between turns, with the best height so far and the bound.
+/// Called between turns with the best height so far and the bound. Return false to stop.
 using KeepPacking = std::function<bool(uint64_t height, uint64_t bound)>;
 
 /// The best plan for one arena that it finds before it is stopped. With a `capacity` it stops at

@@ -8,7 +8,7 @@
 namespace vkpool {
 namespace {
 
-/// Each costs a pass over the items, and a stack of lifetimes has as many levels as items.
+/// Each level costs a pass over the items, and nested lifetimes have as many levels as items.
 constexpr int kMostLevels = 4;
 
 struct TimedPiece {

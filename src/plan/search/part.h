@@ -10,7 +10,7 @@
 
 namespace vkpool {
 
-/// For any alignment, not just powers of two.
+/// Works for any alignment, not just powers of two.
 inline uint64_t round_up(uint64_t value, uint64_t multiple) {
   return (multiple & (multiple - 1)) == 0 ? (value + multiple - 1) & ~(multiple - 1)
                                           : (value + multiple - 1) / multiple * multiple;
@@ -37,9 +37,9 @@ struct Item {
   uint32_t last = 0;
   uint64_t size = 0;
   uint64_t alignment = 1;
-  /// Its place among the problem's buffers.
+  /// The item's index among the problem's buffers.
   uint32_t buffer = 0;
-  /// Its life in the problem's own time.
+  /// The item's lifetime in the problem's own time units.
   double duration = 0;
 };
 
@@ -49,12 +49,12 @@ struct Part {
   std::vector<Item> items;
   /// The bytes held in each section.
   std::vector<uint64_t> loads;
-  /// Its offsets and heights count from here: under it lie buffers that outlive it.
+  /// The part's offsets and heights count from here. Buffers that outlive the part lie below.
   uint64_t base = 0;
-  /// No plan of it is lower.
+  /// A lower bound on the height of any plan for this part.
   uint64_t bound = 0;
 
-  /// These two are by item, and empty if the part has neither pins nor gaps.
+  /// These two are indexed by item, and are empty if the part has neither pins nor gaps.
   std::vector<std::vector<Piece>> pieces;
   std::vector<std::optional<uint64_t>> pins;
 
@@ -64,7 +64,7 @@ struct Part {
   std::vector<uint32_t> pinned_buffers;
   Paging paging;
 
-  /// The lowest offset from `floor` on that its alignment, the obstacles and the paging allow.
+  /// Returns the lowest offset from `floor` on that alignment, obstacles and paging allow the item.
   uint64_t rest(const Item& item, uint64_t floor) const {
     return obstacles.empty() && paging.stride == 0 ? round_up(floor, item.alignment)
                                                    : rest_among_obstacles(item, floor);
@@ -75,8 +75,9 @@ struct Part {
   uint64_t height_of(const Offsets& offsets) const;
 };
 
-/// Buffers that never hold a byte are in none. One that lives as long as all around it can lie
-/// under them, so if `layered` such buffers get a part of their own, and the others may fall apart.
+/// Buffers that never hold a byte are in no part. A buffer that lives as long as all those around
+/// it can lie under them. With `layered`, such buffers get their own part, so the rest may split
+/// further.
 std::vector<Part> split_into_parts(std::span<const Buffer> buffers, bool layered = true);
 
 /// The unpinned items as if they had no gaps, with the pins as obstacles. If there are so many pins

@@ -42,7 +42,7 @@ PartSolver::PartSolver(std::span<const Buffer> buffers, const Part& part, Effort
 
 uint64_t PartSolver::share_of(Method method) const {
   const size_t count = part_.items.size();
-  // Construction solves nearly every model in a few passes, and hardly any puzzle.
+  // Construction solves nearly every real model in a few passes, but hardly any synthetic puzzle.
   const bool large = count > 600;
   const uint64_t passes = turns_[kConstruct];
   if (method == kSolid) return solid_ && solid_->height() > solid_->bound() ? 200 : 0;
@@ -117,8 +117,8 @@ void PartSolver::construct(uint64_t goal) {
   keep(std::move(offsets));
 }
 
-/// The best plan from the bottom up, with what rose above the goal moved to some earlier place; or
-/// now and then a fresh order by size and length.
+/// Returns the best plan's items from the bottom up, with those above the goal moved earlier. Now
+/// and then it returns a fresh order by size and length instead.
 std::vector<uint32_t> PartSolver::shaken_order(uint64_t goal) {
   const bool fresh = random_.below(3) == 0;
   const double length_weight = random_.share();
@@ -157,7 +157,7 @@ void PartSolver::search_below_best(uint64_t goal, uint64_t units) {
   };
   const uint64_t stride = (height_ - goal) / grain_ / 8 + 1;
   const uint64_t choice = random_.below(10);
-  // Only a failure just below the best plan proves that one optimal.
+  // Only a failure just below the best plan proves that plan optimal.
   if (choice == 0) return search_completely(below_best(1), units);
   if (!part_.is_plain()) return search_completely(below_best(choice < 5 ? 1 : 4 * stride), units);
   if (choice > 3) {

@@ -13,7 +13,7 @@ namespace vkpool {
 /// Keeps the best plan of one part, and shares out the work among the ways to improve it.
 class PartSolver {
  public:
-  /// It makes a first plan, even if `effort` is stopped.
+  /// The constructor makes a first plan, even if `effort` is stopped.
   PartSolver(std::span<const Buffer> buffers, const Part& part, Effort& effort,
              SeededRandom& random);
 
@@ -21,13 +21,13 @@ class PartSolver {
   uint64_t height() const { return height_; }
   uint64_t bound() const { return bound_; }
 
-  /// One turn towards `goal`, which is from its bound up to just below its height.
+  /// Takes one turn towards `goal`, which must be at least `bound()` and less than `height()`.
   void improve(uint64_t goal);
 
  private:
   enum Method : uint8_t { kConstruct, kSolid, kCore, kAtGoal, kBelowBest, kMethods };
 
-  /// 0 if it does not apply now.
+  /// Returns 0 if the method does not apply now.
   uint64_t share_of(Method method) const;
   void improve_solid(uint64_t goal);
   void keep_solid();
@@ -42,7 +42,7 @@ class PartSolver {
   const Part& part_;
   Effort& effort_;
   SeededRandom& random_;
-  /// A plan that has been let fall has a height that is a multiple of this.
+  /// Once every item is lowered as far as it can go, a plan's height is a multiple of this.
   uint64_t grain_ = 0;
   uint64_t bound_;
   uint64_t height_ = UINT64_MAX;

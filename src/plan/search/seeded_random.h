@@ -5,11 +5,11 @@
 
 namespace vkpool {
 
-/// Seeded, and the same with every standard library.
+/// A seeded generator that gives the same numbers with every standard library.
 class SeededRandom {
  public:
   uint64_t below(uint64_t count) { return engine_() % count; }
-  /// From 0 up to 1.
+  /// Returns a number that is at least 0 and less than 1.
   double share() { return static_cast<double>(engine_() >> 11) * 0x1p-53; }
 
  private:

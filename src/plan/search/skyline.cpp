@@ -61,7 +61,7 @@ class Outline {
     queue_.emplace(stretch.height, stretch.first, stretch.last);
   }
 
-  // By a stretch's first section, but `starts_` by its end.
+  // These are indexed by a stretch's first section, except `starts_`, which is indexed by its end.
   std::vector<uint64_t> heights_;
   std::vector<uint32_t> ends_;
   std::vector<uint32_t> starts_;
@@ -116,7 +116,7 @@ uint32_t Skyline::best_within(uint32_t first, uint32_t last) const {
     if (left % 2 == 1) consider(left++);
     if (right % 2 == 1) consider(--right);
   }
-  // The ones that start early are the likeliest to be long and still end in time.
+  // Items that start early are the likeliest to be long and still end in time.
   std::sort(pending.begin(), pending.begin() + count, [&](uint32_t a, uint32_t b) {
     return a << std::countl_zero(a) > b << std::countl_zero(b);
   });

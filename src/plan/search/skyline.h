@@ -14,13 +14,14 @@ class Skyline {
  public:
   explicit Skyline(const Part& part);
 
-  /// Gives a plan. Nothing if it was stopped, unless it `must_finish`.
+  /// Builds one plan. Returns std::nullopt if stopped, unless `must_finish` is set.
   std::optional<Offsets> pass(Effort& effort, bool must_finish);
   /// `goal` is the height that the last pass should have kept to.
   void learn(const Offsets& offsets, uint64_t goal, SeededRandom& random);
 
  private:
-  /// Of the unplaced items under one node of a tree over the items, which are sorted by start.
+  /// Summarises the unplaced items under one node of a tree over the items, which are sorted by
+  /// start.
   struct Node {
     uint32_t best_rank = UINT32_MAX;
     /// The end of the item with that rank.

@@ -24,7 +24,7 @@ constexpr double kKeptRange = 0.6;
 constexpr uint64_t kUnitsPerBranch = 4;
 /// A failure that took no more branches than this is as quick to find again as to look up.
 constexpr uint64_t kBranchesWorthRemembering = 3;
-/// It keeps the tightness of a section without slack finite.
+/// This keeps the tightness of a section without slack finite.
 constexpr double kLeastSlack = 0.001;
 
 bool overlap(const Item& a, const Item& b) { return a.first < b.last && b.first < a.last; }

@@ -10,35 +10,35 @@
 
 namespace vkpool {
 
-/// The complete search for a plain part. Any plan can be let fall until each item rests on another
-/// or on zero, so it is enough to take the lowest place that is left, and either put an item there
-/// or rule that out. What fails is remembered from one attempt to the next.
+/// The complete search for a plain part. In any plan, each item can be lowered until it rests on
+/// another or on zero, so it is enough to take the lowest place left, and either put an item there
+/// or rule that out. Failures are remembered from one attempt to the next.
 class StackingSearch {
  public:
-  /// Beyond this, one descent costs more than a search could use.
+  /// With more items than this, a single descent costs more work than a search can spend.
   static constexpr size_t kMostItems = 3000;
 
   StackingSearch(const Part& part, Effort& effort, SeededRandom& random);
 
-  /// One attempt, of at most `units`. Each has another order of choices. `capacity` is not below
-  /// the part's bound.
+  /// Makes one attempt of at most `units`, each time with a different order of choices. `capacity`
+  /// must not be below the part's bound.
   Answer attempt(uint64_t capacity, uint64_t units);
-  /// The same, but the slack above the bound is let out only as the plan rises: a search that may
-  /// waste it all at the bottom does so, and then fails at the top.
+  /// Works like `attempt`, but releases the slack above the bound only as the plan rises. Otherwise
+  /// the search wastes all the slack at the bottom, and then fails at the top.
   bool attempt_paced(uint64_t capacity, uint64_t units);
   /// An attempt that keeps the bottom or the top of `plan`.
   bool rebuild(const Offsets& plan, uint64_t capacity, uint64_t units);
-  /// After a success.
+  /// Call this only after a successful attempt.
   Offsets offsets() const;
 
  private:
-  /// The item with the highest is tried first.
+  /// The item with the highest rank is tried first.
   using Rank = std::array<double, 3>;
 
   struct State {
-    /// Where it would come to rest now; once it is placed, its offset.
+    /// The offset at which the item would rest now, or its actual offset once it is placed.
     uint64_t floor = 0;
-    /// It must lie higher, on an item that is not yet placed.
+    /// True if the item must lie higher, on an item that is not yet placed.
     bool ruled_out = false;
   };
 
@@ -50,7 +50,7 @@ class StackingSearch {
 
   void choose_order();
   void begin(uint64_t capacity, uint64_t units, uint64_t pace);
-  /// Splits it where no item crosses, and solves each side.
+  /// Splits the group at times that no item spans, and solves each side.
   Answer solve_apart(Group group);
   Answer solve(Group group);
   Answer branch(Group group);
@@ -75,7 +75,7 @@ class StackingSearch {
   std::vector<std::pair<uint32_t, State>> trail_;
   std::vector<uint32_t> pending_;
 
-  /// By item: the highest load that it spans, as a share of the bound.
+  /// For each item, the highest load that it spans, as a share of the bound.
   std::vector<double> crowding_;
   std::vector<Rank> ranks_;
   bool steered_ = false;
@@ -87,7 +87,7 @@ class StackingSearch {
   uint64_t capacity_ = 0;
   /// The share of the room above any height that may not be used.
   double held_back_ = 0;
-  /// Keeps what fails only under a pace apart from what is proven.
+  /// Salts fingerprints, so that failures of a paced attempt are not mistaken for proofs.
   uint64_t salt_ = 0;
   uint64_t last_unit_ = 0;
   // Scratch, valid from `lowest_place` to `choose_item`.

@@ -35,14 +35,14 @@ class ByClass {
     const RangeId previous = range.previous;
     ranges[next].previous = previous;
     ranges[previous].next = next;
-    // With masks, because a branch here is guessed wrong too often.
+    // This uses masks, because a branch here is mispredicted too often.
     heads_[bin] ^= (id ^ next) & (0U - static_cast<uint32_t>(previous == kNone));
     words_[bin / 64] &= ~(static_cast<uint64_t>((previous & next) == kNone) << bin % 64);
     filled_words_ &= ~(static_cast<uint32_t>(words_[bin / 64] == 0) << bin / 64);
   }
 
-  /// One of the newest `Tries` holes of the size's own class if that will do, or else the newest of
-  /// the next class that surely will. `kNone` if there is none.
+  /// Returns a fitting hole among the newest `Tries` of the size's own class, or else the newest
+  /// hole of the next class that is sure to fit. Returns `kNone` if there is none.
   template <int Tries = 1>
   RangeId find(const Ranges& ranges, uint64_t size, uint64_t alignment) const {
     RangeId own = heads_[bin_of(size)];
@@ -68,7 +68,7 @@ class ByClass {
   static uint32_t bin_of(uint64_t size) {
     constexpr int kClassBits = 5;
     const uint64_t grains = size / kGrain;
-    // Never the width of 0, which would need a branch.
+    // The `| 1` keeps 0 away from bit_width, which would need a branch for it.
     const auto shift = static_cast<uint32_t>(std::bit_width(grains >> kClassBits | 1) - 1);
     return (shift << kClassBits) + static_cast<uint32_t>(grains >> shift);
   }

@@ -15,10 +15,11 @@ template <typename Index>
 class Holes {
  public:
   struct SplitBlock {
-    /// Its place in the order of creation.
+    /// The block's place in the order of creation.
     uint64_t serial = 0;
     uint64_t size = 0;
-    /// The range at offset 0, which lasts as long as the block. `kNone` if it is not held.
+    /// The range at offset 0, which lasts as long as the block. It is `kNone` once the block is
+    /// freed.
     RangeId first = kNone;
     /// Requests see only the holes of their own group.
     uint32_t group = 0;
@@ -31,7 +32,7 @@ class Holes {
   const Index& index() const { return index_; }
   const SplitBlock& block(BlockId id) const { return blocks_[id]; }
 
-  /// Gives the hole that covers the new block; `kNone` if it is refused.
+  /// Acquires a block and returns the hole that covers it, or `kNone` if the backing refuses.
   RangeId grow(uint64_t size, uint32_t group = 0) {
     const auto id = backing_.acquire(size);
     if (!id) return kNone;
@@ -41,7 +42,7 @@ class Holes {
     return hole;
   }
 
-  /// Occupies `size` bytes after the hole's first `skipped`. What is left of it stays free.
+  /// Occupies `size` bytes after the hole's first `skipped` bytes. The rest of the hole stays free.
   RangeId take(RangeId hole, uint64_t size, uint64_t skipped = 0) {
     assert(ranges_.is_hole(hole) && skipped + size <= ranges_[hole].size);
     erase(hole);
@@ -51,7 +52,7 @@ class Holes {
     return hole;
   }
 
-  /// Gives the hole that it has become part of.
+  /// Frees the range, and returns the hole that it has merged into.
   RangeId give_back(RangeId id) {
     assert(!ranges_.is_hole(id));
     if (const RangeId above = ranges_[id].above; ranges_.is_hole(above)) {
@@ -67,7 +68,7 @@ class Holes {
     return id;
   }
 
-  /// `hole` covers its block.
+  /// `hole` must cover its whole block.
   void release(RangeId hole) {
     assert(ranges_.is_hole(hole) && ranges_[hole].is_whole_block());
     const BlockId id = ranges_[hole].block;
@@ -77,7 +78,7 @@ class Holes {
     backing_.release(id);
   }
 
-  /// The holes that cover a block.
+  /// Returns the holes that cover a whole block.
   std::vector<RangeId> unused() const {
     std::vector<RangeId> holes;
     for (const SplitBlock& each : blocks_) {
@@ -91,7 +92,7 @@ class Holes {
     for (const RangeId hole : unused()) release(hole);
   }
 
-  /// At the range's first offset with this alignment.
+  /// Returns a placement at the range's first offset with this alignment.
   Placement placement(RangeId id, uint64_t alignment) const {
     return {ranges_[id].block, align_up(ranges_[id].offset, alignment), id};
   }
@@ -128,7 +129,7 @@ class BySize {
     return {holes_.lower_bound({group, size, 0, 0}), holes_.lower_bound({group + 1, 0, 0, 0})};
   }
 
-  /// `kNone` if there is none.
+  /// Returns `kNone` if the group has no hole of at least `size` bytes.
   RangeId smallest(uint64_t size, uint32_t group = 0) const {
     const auto found = holes_.lower_bound({group, size, 0, 0});
     return found != holes_.end() && std::get<0>(found->first) == group ? found->second : kNone;

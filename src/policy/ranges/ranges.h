@@ -19,7 +19,7 @@ struct Range {
   /// Its neighbours in the block.
   RangeId below = kNone;
   RangeId above = kNone;
-  /// For the index that holds it while it is a hole.
+  /// The index of holes uses these links while the range is a hole.
   RangeId previous = kNone;
   RangeId next = kNone;
   BlockId block = 0;
@@ -37,13 +37,13 @@ struct Range {
 /// Blocks cut into ranges that know their neighbours. Every step takes constant time.
 class Ranges {
  public:
-  /// `kNone` gives a range that is never a hole and takes any link, which saves a branch on each
-  /// neighbour.
+  /// `kNone` selects a sentinel range that is never a hole and accepts any link, which saves a
+  /// branch on each neighbour.
   Range& operator[](RangeId id) { return ranges_[id + 1]; }
   const Range& operator[](RangeId id) const { return ranges_[id + 1]; }
   bool is_hole(RangeId id) const { return (*this)[id].free; }
 
-  /// Gives the hole that covers it.
+  /// Returns the hole that covers the new block.
   RangeId add_block(BlockId block, uint64_t size) {
     const RangeId id = vacant();
     (*this)[id] = {.size = size, .block = block};
@@ -52,7 +52,7 @@ class Ranges {
 
   void remove(RangeId id) { (*this)[id].next = std::exchange(first_vacant_, id); }
 
-  /// Keeps the first `size` bytes in `id`, and gives the hole made of the rest.
+  /// Keeps the first `size` bytes in `id`, and returns the hole made of the rest.
   RangeId split(RangeId id, uint64_t size) {
     const RangeId rest = vacant();
     Range& range = (*this)[id];

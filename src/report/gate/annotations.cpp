@@ -11,7 +11,7 @@ constexpr size_t kMostAnnotations = 10;
 constexpr size_t kMostAnnotationBytes = 4000;
 
 struct Annotation {
-  /// How far past its limit, as a share of it.
+  /// How far the figure is past its limit, as a share of that limit.
   double excess = 0;
   std::string title;
   std::vector<std::string> lines;

@@ -14,7 +14,7 @@ namespace vkpool {
 /// The tags and shapes that changed most.
 void add_shift_tables(const Explanation& explanation, Document& document);
 Json to_json(const Explanation& explanation);
-/// A whole number where the metric is one.
+/// Writes a whole number if the metric is a whole number.
 Json to_json(const Gauge& gauge, const std::optional<Fraction>& value);
 
 }  // namespace vkpool

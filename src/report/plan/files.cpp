@@ -27,13 +27,13 @@ std::string gaps_text(const Buffer& buffer) {
   return join(gaps, " ");
 }
 
-/// What was asked for; its `size` may be more.
+/// Returns the bytes that were requested. The buffer's `size` may be larger.
 uint64_t requested_bytes(const PlanReport& report, uint32_t index) {
   return report.trace != nullptr ? report.trace->spec_of(index).bytes
                                  : report.plan.buffers[index].size;
 }
 
-/// It needs no escaping. A negative number is no formula.
+/// Returns true if the text needs no escaping. A negative number is not a formula.
 bool is_plain_word(std::string_view text) {
   if (remove_prefix(text, "-")) return std::ranges::all_of(text, absl::ascii_isdigit);
   return std::ranges::all_of(text, [](char letter) {

@@ -301,7 +301,7 @@ class ProfileJson {
   uint64_t rows_;
 };
 
-/// They are empty without a policy, and for a phase that it did not reach.
+/// The cells are empty without a policy, and for a phase that the policy did not reach.
 void add_policy_cells(const PolicyProfile* policy, size_t phase, std::vector<std::string>& cells) {
   cells.push_back(policy != nullptr ? policy->result.policy : "");
   const bool reached = policy != nullptr && phase < policy->phases.size();

@@ -11,7 +11,7 @@
 namespace vkpool {
 namespace {
 
-/// In a terminal of a usual width, which wraps long lines.
+/// Counts the lines in a terminal of the usual width, which wraps long lines.
 size_t screen_lines(const Document& document) {
   constexpr size_t kScreenColumns = 100;
   const std::string text = render_text(document, /*colour=*/false);
@@ -42,7 +42,7 @@ List Sections::verdict_list(bool brief) const {
   List caveats;
   add_caveats(profile_caveats(report_), /*name_traces=*/false, caveats);
   std::vector<Finding> findings = trace_findings(report_);
-  // A caveat says the same.
+  // A caveat already says that the trace was cut short.
   std::erase_if(findings, [](const Finding& finding) { return finding.kind == "cut_short"; });
   for (const PolicyProfile& policy : report_.policies) {
     std::vector<Finding> own = policy_findings(report_, policy);

@@ -21,7 +21,7 @@ class Sections {
   Document build() &&;
 
  private:
-  // The whole, in document.cpp.
+  // These methods build the whole document, and are in document.cpp.
   Document build_one_screen() &&;
   /// `brief` keeps one finding for each of many policies.
   List verdict_list(bool brief) const;
@@ -30,9 +30,9 @@ class Sections {
   void add_overview();
   Tiles tiles() const;
 
-  // The trace alone, in trace_sections.cpp.
+  // These methods describe the trace alone, and are in trace_sections.cpp.
   void add_moment(const Moment& moment, const std::string& title);
-  /// By tag, or by shape if there are no tags.
+  /// Groups by tag, or by shape if there are no tags.
   void add_holders(const Moment& peak);
   void add_shares(const std::string& title, Column column, const Moment& moment,
                   const Ranking& ranking, const std::function<std::string(uint32_t)>& name);
@@ -41,7 +41,7 @@ class Sections {
   void add_stages();
   void add_survivors();
 
-  // One policy, in policy_sections.cpp.
+  // These methods describe one policy, and are in policy_sections.cpp.
   void add_policy(const PolicyProfile& policy);
   void add_failure(const PolicyProfile& policy, const Failure& failure);
   void add_snapshot(const PolicyProfile& policy, const Snapshot& snapshot, const std::string& when);

@@ -200,7 +200,7 @@ void Sections::add_phases() {
     table.columns.insert(table.columns.end(),
                          {{result.policy + " misses"}, {result.policy + " MB at end"}});
   }
-  // Rounds tell their story side by side, so there are more of them than of other rows.
+  // Phases are read side by side, so this table gets more rows than the others.
   const uint64_t rows = report_.top ? rows_ : rows_ * (medium_ == Medium::page ? 10 : 2);
   for (const size_t phase : phases_to_show(trace.phases.size(), rows, trace.warmup_phases,
                                            index_.phase_at(index_.peak_event().value_or(0)))) {

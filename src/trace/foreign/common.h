@@ -20,7 +20,7 @@ namespace vkpool {
 std::string choose_trace_device(const std::map<std::string, uint64_t>& requests,
                                 TraceBuilder& builder);
 
-/// All of the input. Throws an InputError past the limit.
+/// Reads the whole input. Throws an InputError if it exceeds the limit.
 std::string_view read_document(Input& input, const TraceLimits& limits);
 
 /// Runs `read`, and puts `line` on an InputError that has none.
@@ -47,18 +47,18 @@ class JsonNode {
 
   explicit operator bool() const { return value_ && !value_->is_null(); }
   JsonNode operator[](std::string_view key) const;
-  /// An object's values, with their keys, or a list's items. None for anything else.
+  /// Returns an object's values with their keys, or a list's items. Other values have no children.
   std::vector<JsonNode> children() const;
   std::string_view key() const { return key_; }
 
-  /// Empty unless it is a string.
+  /// Returns an empty string unless the value is a string.
   std::string_view text() const;
   /// A number, or a string of hexadecimal digits after "0x".
   uint64_t whole() const;
   uint32_t whole32() const;
   int64_t integer() const;
   double real() const;
-  /// Any value, to tell it from others.
+  /// Returns any value as JSON text, so that values can be compared.
   std::string json() const { return value_ ? simdjson::minify(*value_) : ""; }
 
  private:

@@ -34,7 +34,7 @@ class CapturedDevice final : public EventSink {
                           : fmt::format("submit {}", ++submits_)});
   }
 
-  /// Those that are sure to be in the trace.
+  /// Counts the events that are sure to be in the trace.
   uint64_t kept_events() const { return events_.size() - submits_; }
 
   void give_to(TraceBuilder& builder) const {
@@ -74,7 +74,7 @@ uint64_t handle_of(const JsonNode& node) {
   return node.text() == "VK_NULL_HANDLE" ? 0 : node.whole();
 }
 
-/// A number, or with --expand-flags the names.
+/// Accepts a number, or the names that --expand-flags writes.
 uint32_t flags_of(const JsonNode& node, FlagSet set) {
   if (!node.text().starts_with("VK_")) return node.whole32();
   uint32_t flags = 0;
@@ -88,7 +88,7 @@ bool is_sparse(const JsonNode& flags) {
   return flags && (flags.whole() & 1) != 0;
 }
 
-/// The structure in a pNext chain whose sType has this in it.
+/// Returns the structure in a pNext chain whose sType contains `type`.
 JsonNode chained(const JsonNode& start, std::string_view type) {
   JsonNode next = start["pNext"];
   while (next && next["sType"].text().find(type) == std::string_view::npos) next = next["pNext"];
@@ -213,7 +213,7 @@ class CaptureReader {
     physical_[handle_of(args["physicalDevice"])].type_flags = flags;
   }
 
-  /// What it still holds shows as never returned, unless another device goes on.
+  /// What the device still holds shows as never returned, unless another device goes on.
   void destroy_device(const JsonNode& args, ResourceKind /*kind*/) {
     Logical& device = device_of(args);
     if (last_destroyed_ != nullptr) last_destroyed_->tracker.free_all();
@@ -330,7 +330,7 @@ class CaptureReader {
       needs_;
 };
 
-// Without "vk", and without the endings "2" and "KHR".
+// The names leave out "vk" and the endings "2" and "KHR".
 const std::array<CaptureReader::Call, 17> CaptureReader::kCalls{{
     {"GetPhysicalDeviceMemoryProperties", &CaptureReader::memory_types},
     {"CreateDevice", &CaptureReader::create_device},

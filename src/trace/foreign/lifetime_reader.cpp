@@ -35,7 +35,7 @@ uint64_t read_alignment(std::string_view text) {
   return alignment;
 }
 
-/// "L-U" or "L-U@A:B".
+/// Reads "L-U" or "L-U@A:B".
 LifetimeRow::Gap read_gap(std::string_view text, bool inclusive) {
   const size_t dash = text.find('-', 1);
   const size_t at = std::min(text.find('@'), text.size());
@@ -125,7 +125,7 @@ void LifetimeReader::add(const LifetimeCells& fields, bool inclusive, uint64_t l
 void LifetimeReader::finish() {
   if (read_.rows_only) return;
   const std::vector<LifetimeRow>& buffers = read_.rows;
-  // Time, whether it starts then, and the row. What ends makes room for what starts at that time.
+  // Each change is (time, is a start, row), so that ends sort before starts at the same time.
   std::vector<std::tuple<int64_t, bool, size_t>> changes;
   for (size_t row = 0; row < buffers.size(); ++row) {
     int64_t from = buffers[row].lower;
@@ -199,7 +199,7 @@ void read_minimalloc(CsvRows& rows, TraceBuilder& builder) {
       LifetimeCells fields;
       std::ranges::transform(columns, fields.begin(),
                              [&](auto column) { return rows.cell(column); });
-      // This undoes what keeps a spreadsheet from running an id of ours as a formula.
+      // Removes the quote that vkpool adds to keep a spreadsheet from running an id as a formula.
       if (fields[kId].starts_with('\'') && fields[kId].find_first_of("=+-@") == 1)
         fields[kId].remove_prefix(1);
       if (to_lower(fields[kId]) == "total")

@@ -139,7 +139,7 @@ class Pickle::Machine {
     stack_.push_back(value);
   }
 
-  /// Two's complement, little-endian. One that does not fit 64 bits is kept as None.
+  /// Reads little-endian two's complement. An integer that does not fit 64 bits is kept as None.
   void push_integer(uint64_t bytes) {
     const std::string_view digits = take(bytes);
     const bool negative = !digits.empty() && (digits.back() & 0x80) != 0;

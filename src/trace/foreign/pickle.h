@@ -38,13 +38,13 @@ class Pickle {
   Pickle(std::string_view data, uint64_t most_values);
 
   Value root() const { return root_; }
-  /// All that were read. A walk that visits many more is going in circles.
+  /// Returns the number of values read. A walk that visits many more is going in circles.
   uint64_t value_count() const { return value_count_; }
-  /// Empty unless it is a text.
+  /// Returns an empty string unless the value is a text.
   std::string_view text(Value value) const {
     return value.type == Type::text ? data_.substr(value.word, value.length) : "";
   }
-  /// A dictionary's are its keys and values in turn. Empty unless it is a container.
+  /// Returns a container's items, or an empty list. A dictionary's keys and values alternate.
   const std::vector<Value>& items(Value value) const {
     return containers_[value.type >= Type::list ? value.word : 0];
   }
@@ -53,7 +53,7 @@ class Pickle {
   class Machine;
 
   std::string_view data_;
-  /// The first stays empty.
+  /// The first container stays empty, and stands for values that are not containers.
   std::deque<std::vector<Value>> containers_ = std::deque<std::vector<Value>>(1);
   Value root_;
   uint64_t value_count_ = 0;

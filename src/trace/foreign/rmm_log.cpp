@@ -6,7 +6,7 @@
 namespace vkpool {
 namespace {
 
-/// Hexadecimal digits alone, so that "0x0", "0" and "(nil)" are all empty.
+/// Keeps only the significant hexadecimal digits, so that "0x0", "0" and "(nil)" are all empty.
 std::string pointer_digits(std::string_view text) {
   const std::string lower = to_lower(text);
   std::string_view digits = lower;

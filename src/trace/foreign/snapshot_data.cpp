@@ -12,13 +12,13 @@ namespace {
 constexpr size_t kMostFramesKept = 24;
 constexpr size_t kMostFrameBytes = 120;
 
-/// "aten::div_Tensor", from "at::_ops::div_Tensor::call(...)".
+/// Turns "at::_ops::div_Tensor::call(...)" into "aten::div_Tensor".
 std::string operator_in(std::string_view function) {
   if (!remove_prefix(function, "at::_ops::")) return "";
   return "aten::" + std::string(function.substr(0, function.find(':')));
 }
 
-/// The frames that every request has.
+/// Returns true for the allocator's own frames, which every request has.
 bool is_allocator(std::string_view function) {
   return std::ranges::any_of(
       std::array{"torch::unwind", "CapturedTraceback", "gather_with_cpp", "CUDACachingAllocator",
@@ -105,7 +105,8 @@ SnapshotData::Origin SnapshotData::describe(const std::vector<uint32_t>& stack) 
                         ? std::string(frame.function)
                         : fmt::format("{} ({}:{})", frame.function, frame.file, frame.line));
   }
-  // Without the line, so that an edit elsewhere in the file does not rename it in a baseline.
+  // The tag has no line number, so that an edit elsewhere in the file does not rename it in a
+  // baseline.
   const std::string place =
       caller == nullptr ? "" : fmt::format("{} ({})", caller->function, caller->file);
   Origin origin{called + (called.empty() || place.empty() ? "" : " in ") + place,

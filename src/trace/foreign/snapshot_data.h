@@ -25,12 +25,12 @@ class SnapshotData {
   explicit SnapshotData(const Pickle& pickle)
       : pickle_(pickle), steps_left_(64 * pickle.value_count() + 1'000'000) {}
 
-  /// None if it is absent.
+  /// Returns Python's None if the key is absent.
   Value find(Value dict, std::string_view key);
   std::string_view text(Value dict, std::string_view key) { return pickle_.text(find(dict, key)); }
   std::optional<uint64_t> optional_count(Value dict, std::string_view key);
   uint64_t count(Value dict, std::string_view key);
-  /// Empty for None.
+  /// Returns an empty list for Python's None.
   const std::vector<Value>& list(Value value, std::string_view what);
   const std::vector<Value>& list_at(Value dict, std::string_view key) {
     return list(find(dict, key), key);
@@ -38,12 +38,12 @@ class SnapshotData {
 
   bool is_in_private_pool(Value segment);
 
-  /// From the frames of an event or a block.
+  /// Derives the tag and the stack from the frames of an event or a block.
   const Origin& origin(Value holder);
 
  private:
   struct Frame {
-    /// Without its folders, which often hold an account's name.
+    /// The file's folders are left out, because they often hold an account's name.
     std::string_view file;
     std::string_view function;
     uint64_t line = 0;

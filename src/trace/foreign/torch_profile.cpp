@@ -9,7 +9,7 @@
 namespace vkpool {
 namespace {
 
-/// Nearly every allocation is made inside one of these, so they say nothing about who asked.
+/// Nearly every allocation is made inside these operators, so they say nothing about who asked.
 bool only_allocates(std::string_view name) {
   return name.starts_with("aten::empty") || name.starts_with("aten::new_empty") ||
          name == "aten::resize_" || name == "aten::resize_as_";
@@ -55,7 +55,7 @@ class ProfileReader {
     uint64_t line = 0;
     uint32_t thread = 0;
     uint32_t device = 0;
-    /// What the file says is allocated after it.
+    /// The total that the file says is allocated after this event.
     int64_t total = 0;
   };
 

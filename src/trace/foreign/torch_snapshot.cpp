@@ -26,7 +26,8 @@ class Segments {
 
   void add(Range range) { ends_[range.address] = end_of(range); }
 
-  /// Gives each range that `range` touched, as it was, and adds what is left of those to `rests`.
+  /// Returns the held ranges that `range` touched, as they were, and adds their remainders to
+  /// `rests`.
   std::vector<Range> remove(Range range, std::vector<Range>& rests) {
     std::vector<Range> touched;
     auto held = ends_.upper_bound(range.address);
@@ -61,7 +62,7 @@ struct Entry {
 };
 
 struct Refusal {
-  /// How many entries of the history come before it.
+  /// The number of history entries that come before the refusal.
   size_t position = 0;
   Entry request;
   std::optional<uint64_t> device_free_bytes;
@@ -262,7 +263,7 @@ class SnapshotReader {
     if (!history_.empty()) emit_mark("history");
   }
 
-  /// Those that come before the entry at `position`.
+  /// Emits the refusals that come before the entry at `position`.
   void emit_refusals(size_t position) {
     for (; !refusals_.empty() && refusals_.front().position <= position; refusals_.pop_front()) {
       const Entry& request = refusals_.front().request;

@@ -25,7 +25,7 @@ class FindingWriter {
         {fmt::format(format, std::forward<Args>(args)...), severity, kind, policy_});
   }
 
-  /// ", from 'a' and 'b'", or nothing for requests without tags.
+  /// Returns text such as ", from 'a' and 'b'", or an empty string for requests without tags.
   template <typename Entry>
   std::string from_tags(const std::vector<Entry>& ranking) const {
     if (ranking.empty() || (ranking.size() == 1 && ranking.front().key == 0)) return "";
@@ -36,7 +36,7 @@ class FindingWriter {
     return ", from " + list_names(names, ranking.size());
   }
 
-  /// "the 2.0 MB request with id 7 ('state', event 3)".
+  /// Returns text such as "the 2.0 MB request with id 7 ('state', event 3)".
   std::string describe_pin(uint32_t request) const;
 
   const ProfileReport& report() const { return report_; }

@@ -88,7 +88,7 @@ class PolicyJudge : FindingWriter {
                           : "is refused the same request as the program");
   }
 
-  /// A small footprint is not all that a policy can be good for.
+  /// A policy with a small footprint may still churn, so that is checked too.
   void judge_floor() {
     const Cost cost = cost_of(result_);
     if (cost.churning > 0) {

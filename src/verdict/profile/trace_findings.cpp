@@ -28,7 +28,7 @@ class TraceJudge : FindingWriter {
       return take_findings();
     }
     judge_peak(*peak);
-    // One moment shows neither a leak nor what is kept.
+    // A snapshot of one moment shows neither a leak nor what the program keeps.
     if (!has_caveat(index().trace().caveats, caveat_kind::kNoHistory)) {
       judge_leak();
       judge_growth();
