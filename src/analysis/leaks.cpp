@@ -12,11 +12,26 @@
 namespace vkpool {
 namespace {
 
-/// If this many repetitions add to a pile, they are a pattern even without even spacing.
-constexpr size_t kSomeRepetitions = 4;
-constexpr size_t kManyRepetitions = 8;
+/// This many additions are a pattern at any spacing. Fewer will do if they share a tag and a shape.
+constexpr size_t kLeastAdditions = 6;
+constexpr size_t kLeastAlikeAdditions = 4;
+/// This many additions show whether a pile slows down, and twice as many count however brief.
+constexpr size_t kManyAdditions = 8;
+/// A group that has returned this many requests shows how it usually returns them.
+constexpr size_t kManyReturns = 8;
+/// A loaded request that lives for more repetitions than this is not part of a ring.
+constexpr uint32_t kLongestRing = 8;
+/// A pile has stopped once it has been quiet for this many of its longest gaps, and for this part
+/// of the work.
+constexpr uint32_t kQuietGaps = 3;
+constexpr uint32_t kQuietPart = 16;
+/// If the second half has less than this part of the additions, the pile has stopped, or slows.
+constexpr size_t kStoppedPart = 6;
+constexpr size_t kSlowingPart = 4;
+/// A rise over less than this part of the work is a load or a burst.
+constexpr uint32_t kBriefPart = 4;
 
-/// The groupings are tried in turn. Requests that one grouping explains are hidden from the next.
+/// The groupings are tried in turn. Requests that one finds to leak are hidden from the next.
 enum class Grouping : uint8_t {
   /// Groups by origin where each repetition adds alike, so a leak of several sizes is seen as one.
   regular_origin,
@@ -201,19 +216,19 @@ class LeakFinder {
     const bool even = longest_gap <= 2 * shortest_gap && quiet <= longest_gap + longest_gap / 2;
     // One early request and a late cluster are no steady rise.
     const uint32_t span = end - births[births.size() > kLeastRepetitions ? 1 : 0];
-    const bool brief = 4 * span < work - first_work_ && births.size() < 2 * kManyRepetitions;
+    const bool brief = kBriefPart * span < work - first_work_ && births.size() < 2 * kManyAdditions;
     if ((births.size() < least && !(even && may_be_few)) || brief) return Rise::none;
     const uint32_t middle = births.front() + (end - births.front()) / 2;
     const auto late = static_cast<size_t>(births.end() - std::ranges::lower_bound(births, middle));
-    const bool goes_on = quiet <= std::max(3 * longest_gap, work / 16) &&
-                         late >= std::max<size_t>(births.size() / 6, 1);
-    const bool slows = births.size() >= kManyRepetitions && 4 * late < births.size();
+    const bool goes_on = quiet <= std::max(kQuietGaps * longest_gap, work / kQuietPart) &&
+                         late >= std::max<size_t>(births.size() / kStoppedPart, 1);
+    const bool slows = births.size() >= kManyAdditions && kSlowingPart * late < births.size();
     if (goes_on) return slows ? Rise::slowing : Rise::leak;
-    return 4 * (births.back() - births.front()) >= work ? Rise::levelled : Rise::none;
+    return kBriefPart * (births.back() - births.front()) >= work ? Rise::levelled : Rise::none;
   }
 
-  /// Returns true if the group's live count is higher throughout each third of the run than in the
-  /// previous third.
+  /// Returns true if the floor of the group's live count rises with each third of the run, ends
+  /// above all of the first third, and gains at least a quarter of what is kept.
   bool climbs(const Group& group) const {
     constexpr uint32_t kSamples = 12;
     std::array<size_t, kSamples> live{};
@@ -265,13 +280,14 @@ class LeakFinder {
   bool is_one_more_cycle(const Group& group) const {
     const auto first = std::ranges::find_if(
         group.kept, [&](uint32_t request) { return born(request) > first_work_; });
-    return first != group.kept.end() && group.returned.size() >= kManyRepetitions &&
+    return first != group.kept.end() && group.returned.size() >= kManyReturns &&
            std::ranges::all_of(group.returned, [&](uint32_t request) {
              return index_.ended(request) < index_.born(*first);
            });
   }
 
-  /// An exit that leaves many requests live is no teardown, so its returns were due anyway.
+  /// If the group's requests from several repetitions outlive the exit, the exit did not tear the
+  /// group down, so its last returns were due anyway.
   Group without_last_returns(Group group) const {
     std::vector<uint32_t> survivors;
     std::vector<uint32_t> others;
@@ -291,9 +307,8 @@ class LeakFinder {
     uint32_t longest_life = 0;
     for (const uint32_t request : group.returned) {
       const uint32_t life = ended(request) - born(request);
-      // Loaded requests may be returned at any time, so they say nothing about the others'
-      // lifetimes.
-      if (born(request) > first_work_ || life <= kManyRepetitions)
+      // A loaded request may be returned at any time, so a long life says nothing about the rest.
+      if (born(request) > first_work_ || life <= kLongestRing)
         longest_life = std::max(longest_life, life);
     }
     const uint32_t overdue_before =
@@ -301,12 +316,12 @@ class LeakFinder {
     const bool same_shape = grouping == Grouping::origin_and_shape;
     Rise rise = rise_of(births_of(group.kept, overdue_before), group,
                         longest_life == 0 ? 0 : longest_life + 1,
-                        same_shape && tagged ? kSomeRepetitions : kSomeRepetitions + 2,
+                        same_shape && tagged ? kLeastAlikeAdditions : kLeastAdditions,
                         same_shape || (tagged && grouping != Grouping::name));
     // A ring also climbs as it fills, before it has returned much.
-    const bool backs_up = group.returned.size() >= kManyRepetitions && climbs(group);
+    const bool backs_up = group.returned.size() >= kManyReturns && climbs(group);
     if (rise != Rise::leak && backs_up &&
-        rise_of(births_of(group.kept, kNone), group, 0, kManyRepetitions, false) == Rise::leak) {
+        rise_of(births_of(group.kept, kNone), group, 0, kManyAdditions, false) == Rise::leak) {
       convict(group.kept, Rise::leak);
     } else if (rise != Rise::none) {
       convict(overdue_and_their_like(group, overdue_before), rise);
@@ -359,7 +374,10 @@ class LeakFinder {
     }
     pile.by_tag = tags.ranked();
     pile.by_stack = stacks.ranked();
-    const std::vector<uint32_t> births = births_of(pile.requests, kNone);
+    std::vector<uint32_t> births;
+    for (const uint32_t request : pile.requests) {
+      if (births.empty() || births.back() != born(request)) births.push_back(born(request));
+    }
     pile.adding = static_cast<uint32_t>(births.size());
     // Each addition stands for the gap after it too.
     if (pile.adding > 1)

@@ -92,7 +92,8 @@ bool stays_from_all_along(const TraceIndex& index, const std::vector<uint32_t>& 
 }
 
 /// One pass through a model also has a beat, that of its layers. Most loaded shapes then occur a
-/// multiple of the beat count, and more requests were loaded than one beat makes.
+/// multiple of the beat count, or once more than that, and more requests were loaded than one beat
+/// makes.
 bool is_beat_of_layers(const TraceIndex& index, const std::vector<uint32_t>& beat) {
   absl::flat_hash_map<uint32_t, uint64_t> count_by_shape;
   uint64_t loaded = 0;
@@ -119,7 +120,8 @@ bool is_beat_of_loading(const TraceIndex& index, const std::vector<uint32_t>& be
          (2 * kept.count + 1 >= asked && kept.bytes >= index.peak_bytes() / 2);
 }
 
-/// Picks the slowest beat, because a faster beat may come from the layers within a step.
+/// Picks the slowest beat, because a faster beat may come from the layers within a step. A beat of
+/// fewer than `kManyBeats` is taken only if there is no other.
 Repetitions from_events(const TraceIndex& index) {
   const uint32_t end = index.request_count();
   // A load keeps all that it asks for, so the work starts with the first request to be returned.

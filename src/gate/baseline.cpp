@@ -130,6 +130,11 @@ std::vector<const Measurement*> Baseline::precedents(const std::string& trace,
   return nearest;
 }
 
+bool starts_like_baseline(std::string_view start) {
+  return start.find("\"vkpool-report\"") != std::string_view::npos &&
+         start.find("\"other_tags_at_most\"") != std::string_view::npos;
+}
+
 Baseline read_baseline(const std::string& path) {
   return read_json_file(path, [](const Json& json) {
     if (json.contains("events"))

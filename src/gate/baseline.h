@@ -30,6 +30,8 @@ struct Baseline {
 
 /// Throws an InputError.
 Baseline read_baseline(const std::string& path);
+/// Tells a baseline from any other report by the first bytes of its file.
+bool starts_like_baseline(std::string_view start);
 
 /// Returns the run's result without what changes from run to run, and with its largest tags and
 /// shapes.

@@ -103,7 +103,7 @@ std::optional<Problem> problem_of_device(const Json& devices, const Json& device
           nlohmann::json(old[key]) == nlohmann::json(device[key]))
         continue;
       return Problem{
-          "different_device",
+          kDifferentDevice,
           fmt::format("this is a different device: it has the baseline's name, but other '{}'",
                       key),
           true};
@@ -121,7 +121,7 @@ Problem problem_of_absence(const Baseline& baseline, const Result& result) {
   }
   if (devices.empty()) return {"no_entry", "the baseline has no entry for this result", true};
   return {
-      "different_device",
+      kDifferentDevice,
       fmt::format("this is a different device: the baseline has entries for {}, and none for {}",
                   join(devices), quote(result.device)),
       true};
@@ -215,7 +215,7 @@ std::vector<Problem> Gate::absent_entries(const std::vector<Judgement>& judgemen
     const Result& old = entry->run.result;
     const auto names_it = [&](const Judgement& judgement) {
       const Result& result = judgement.run.result;
-      return judgement.problem && judgement.problem->kind == "different_device" &&
+      return judgement.problem && judgement.problem->kind == kDifferentDevice &&
              result.trace == old.trace && result.policy == old.policy;
     };
     if (std::ranges::any_of(judgements, names_it)) continue;

@@ -13,6 +13,10 @@
 
 namespace vkpool {
 
+/// The kinds of problem that the code tells apart.
+inline constexpr const char* kDifferentDevice = "different_device";
+inline constexpr const char* kNoDevice = "no_device";
+
 /// A reason that something could not be judged. It fails the gate.
 struct Problem {
   /// A word for scripts: "no_entry", "cut_short".

@@ -270,7 +270,7 @@ GateReport run_gate(const RunOptions& options, const GateRequest& request, Obser
   } catch (const InputError& error) {
     report.problems.push_back({"bad_input", error.what()});
   } catch (const DeviceError& error) {
-    report.problems.push_back({"no_device", error.what()});
+    report.problems.push_back({kNoDevice, error.what()});
   }
   return report;
 }

@@ -37,9 +37,12 @@ void remark_on_noise(const GateReport& report, std::vector<Finding>& list) {
         std::ranges::any_of(judgement.checks, &Check::breaks_absolute))
       continue;
     const bool only_order = judgement.differs_only_in_order();
-    const Fraction now{judgement.run.result.figures.peak_live_bytes};
-    const Fraction then{judgement.baseline->result.figures.peak_live_bytes};
-    if ((!only_order && then.grown_by(kDefaultFootprintGrowth) < now) ||
+    const auto has_grown = [&](uint64_t Figures::*figure) {
+      return Fraction{judgement.baseline->result.figures.*figure}.grown_by(
+                 kDefaultFootprintGrowth) < Fraction{judgement.run.result.figures.*figure};
+    };
+    if ((!only_order &&
+         (has_grown(&Figures::peak_live_bytes) || has_grown(&Figures::final_live_bytes))) ||
         !told.insert(judgement.run.result.trace).second)
       continue;
     list.push_back(

@@ -38,8 +38,11 @@ struct LeakOutlook {
 
 /// Returns std::nullopt if there is no leak or no limit.
 std::optional<LeakOutlook> leak_outlook(const ProfileReport& report);
-/// Returns the findings of the next three functions, in their order.
+/// Returns every finding: about the refused request, the trace and each policy.
 std::vector<Finding> verdict(const ProfileReport& report);
+/// Leaves out what the caveats and the section on the refused request already say. `brief` keeps
+/// one finding for each of many policies.
+std::vector<Finding> verdict_to_show(const ProfileReport& report, bool brief);
 /// Explains the request that the program was refused, if there was one.
 std::vector<Finding> refusal_findings(const ProfileReport& report);
 std::vector<Finding> trace_findings(const ProfileReport& report);

@@ -92,11 +92,10 @@ void require_replaceable(const std::string& file, bool writes_trace, bool writes
     const auto has = [&](std::string_view part) {
       return start.find(part) != std::string_view::npos;
     };
-    const bool is_baseline = has("\"vkpool-report\"") && has("\"other_tags_at_most\"");
     const bool is_timeline =
         start.starts_with(kTimelineStart) && !has("[memory]") && !has("cpu_op");
     const std::string_view format = is_timeline ? "" : tell_format(input);
-    if (is_baseline) kind = "baseline";
+    if (starts_like_baseline(start)) kind = "baseline";
     if (has("\"vkpool-device\"") && !writes_profile) kind = "device profile";
     if (format == "vkpool" && !writes_trace) kind = "trace";
     if (!format.empty() && format != "vkpool" && format != "plan") kind = "snapshot or capture";

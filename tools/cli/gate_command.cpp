@@ -96,7 +96,7 @@ ExitCode gate_command(const Arguments& arguments) {
   for (const Problem& problem : report.problems) {
     if (!problem.trace.empty()) continue;
     print_error(problem.message);
-    trouble = problem.kind == "no_device" ? kExitNoDevice : kExitBadInput;
+    trouble = problem.kind == kNoDevice ? kExitNoDevice : kExitBadInput;
   }
 
   try {

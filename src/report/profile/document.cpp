@@ -41,15 +41,7 @@ std::string Sections::describe_event(uint32_t event) const {
 List Sections::verdict_list(bool brief) const {
   List caveats;
   add_caveats(profile_caveats(report_), /*name_traces=*/false, caveats);
-  std::vector<Finding> findings = trace_findings(report_);
-  // A caveat already says that the trace was cut short.
-  std::erase_if(findings, [](const Finding& finding) { return finding.kind == "cut_short"; });
-  for (const PolicyProfile& policy : report_.policies) {
-    std::vector<Finding> own = policy_findings(report_, policy);
-    if (brief && report_.policies.size() > 2) own.resize(std::min<size_t>(own.size(), 1));
-    findings.insert(findings.end(), own.begin(), own.end());
-  }
-  List list = list_of(findings);
+  List list = list_of(verdict_to_show(report_, brief));
   list.items.insert(list.items.end(), caveats.items.begin(), caveats.items.end());
   return list;
 }

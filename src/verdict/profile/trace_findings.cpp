@@ -91,12 +91,13 @@ class TraceJudge : FindingWriter {
         (leaks.repetitions.from_events ? ", found from the requests" : "");
     if (const Pile& leaked = leaks.leaked; leaked.count > 0) {
       add("leak", Severity::bad,
-          "Leak: {} pile up{}, and are {}. That is {} for each of {}{}. {}{}",
+          "Leak: {} pile up{}, and are {}. That is {} per repetition{}. {}{}",
           describe_amount(leaked), describe_origin(leaked),
           index().survives(typical_of(leaked)) ? "never returned" : "returned only at the end",
-          format_size(leaked.bytes_per_repetition()), format_counted(leaked.spanned, "repetition"),
+          format_size(leaked.bytes_per_repetition()),
           2 * leaked.adding < leaked.spanned
-              ? fmt::format(", though only {} of them add to it", format_count(leaked.adding))
+              ? fmt::format(", though only {} of {} add to it", format_count(leaked.adding),
+                            format_count(leaks.repetitions.count()))
               : "",
           describe_outlook(leaked),
           leaks.repetitions.from_events
@@ -111,13 +112,18 @@ class TraceJudge : FindingWriter {
           format_counted(uint64_t{3} * leaks.repetitions.count(), "repetition"));
     } else if (!leaks.decided) {
       const FateSummary& kept = report().trace.survivors[Fate::undecided];
+      const size_t preparing = leaks.repetitions.all.size() - leaks.repetitions.count();
       add("undecided", Severity::warning,
-          "{}Whether anything leaks is undecided: the trace has {}, and it takes {} or more. "
-          "Record more steps, with a mark for each.",
+          "{}Whether anything leaks is undecided: the trace has {}, and it takes {} or more. {}",
           kept.count == 0 ? ""
                           : fmt::format("Never returned: {}{}. ", describe_amount(kept),
                                         from_tags(kept.by_tag)),
-          repetitions, kLeastRepetitions);
+          repetitions, kLeastRepetitions,
+          preparing < kLeastRepetitions
+              ? "Record more steps, with a mark for each."
+              : fmt::format("{} more count as loading or warm-up, by their names or by --warmup. "
+                            "If they are the work itself, give their marks another name.",
+                            format_count(preparing)));
     } else if (leaks.repetitions.count() < kLeastRepetitions) {
       add("no_leak", Severity::good, "Nothing leaks: {}.",
           report().trace.survivors.total.count == 0 ? "every request is returned"

@@ -7,6 +7,19 @@
 #include "verdict/profile/finding_writer.h"
 
 namespace vkpool {
+namespace {
+
+std::vector<Finding> main_findings(const ProfileReport& report, size_t most_for_a_policy) {
+  std::vector<Finding> findings = trace_findings(report);
+  for (const PolicyProfile& policy : report.policies) {
+    std::vector<Finding> own = policy_findings(report, policy);
+    own.resize(std::min(own.size(), most_for_a_policy));
+    std::ranges::move(own, std::back_inserter(findings));
+  }
+  return findings;
+}
+
+}  // namespace
 
 std::string FindingWriter::describe_pin(uint32_t request) const {
   const uint32_t tag = index_.tag(request);
@@ -43,9 +56,15 @@ std::optional<LeakOutlook> leak_outlook(const ProfileReport& report) {
 
 std::vector<Finding> verdict(const ProfileReport& report) {
   std::vector<Finding> findings = refusal_findings(report);
-  std::ranges::move(trace_findings(report), std::back_inserter(findings));
-  for (const PolicyProfile& policy : report.policies)
-    std::ranges::move(policy_findings(report, policy), std::back_inserter(findings));
+  std::ranges::move(main_findings(report, SIZE_MAX), std::back_inserter(findings));
+  return findings;
+}
+
+std::vector<Finding> verdict_to_show(const ProfileReport& report, bool brief) {
+  std::vector<Finding> findings =
+      main_findings(report, brief && report.policies.size() > 2 ? 1 : SIZE_MAX);
+  std::erase_if(findings,
+                [](const Finding& finding) { return finding.kind == caveat_kind::kCutShort; });
   return findings;
 }
 
