@@ -1,0 +1,28 @@
+# shellcheck shell=bash
+# Large programs from conda-forge, kept in the user's cache so that every checkout shares them.
+
+ENVIRONMENTS=${XDG_CACHE_HOME:-$HOME/.cache}/vkpool
+
+# conda_environment NAME PACKAGE... installs the packages once, and prints their folder.
+# Its status is 77 if they are missing and so is micromamba.
+conda_environment() (
+  local prefix=$ENVIRONMENTS/${1:?} packages=("${@:2}")
+  is_complete() { [ "$(cat "$prefix/.complete" 2>/dev/null)" = "${packages[*]}" ]; }
+
+  if ! is_complete; then
+    if ! command -v micromamba >/dev/null; then
+      echo "Cannot install ${packages[*]} from conda-forge: micromamba is not on the PATH." >&2
+      exit 77
+    fi
+    mkdir -p "$ENVIRONMENTS" && exec 9>"$prefix.lock" && flock 9 || exit 1
+  fi
+  # Another run may have finished while this one waited. An environment cannot be moved into
+  # place, so a file written last tells a whole one from an interrupted one.
+  if ! is_complete; then
+    echo "Installing from conda-forge into $prefix: ${packages[*]}" >&2
+    rm -f "$prefix/.complete" && rm -rf "$prefix" &&
+      micromamba create -q -y -p "$prefix" --override-channels -c conda-forge "${packages[@]}" >&2 &&
+      echo "${packages[*]}" >"$prefix/.complete" || exit 1
+  fi
+  echo "$prefix"
+)
