@@ -12,6 +12,13 @@ add_library(guide_player OBJECT ../../tools/examples/guide/player.cpp)
 target_link_libraries(guide_player PRIVATE vkpool_settings)
 target_include_directories(guide_player SYSTEM PRIVATE "${VKPOOL_VULKAN_INCLUDE_DIR}")
 
+# scripts/check-programs compiles it with VMA's own code. This puts it under our warnings and clang-tidy.
+if(VKPOOL_VMA_VERSION VERSION_GREATER_EQUAL 3.1)
+  add_library(vma_renderer OBJECT vma_renderer.cpp)
+  target_link_libraries(vma_renderer PRIVATE vkpool_settings)
+  target_include_directories(vma_renderer SYSTEM PRIVATE "${VKPOOL_VMA_INCLUDE_DIR}" "${VKPOOL_VULKAN_INCLUDE_DIR}")
+endif()
+
 add_executable(header_threads header_threads.c)
 set_target_properties(header_threads PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 target_include_directories(header_threads PRIVATE ../../include)
