@@ -65,6 +65,7 @@ PolicyFactory factory_of(const Options& options) {
   POLICY(bfc)                   \
   POLICY(torch_caching)         \
   POLICY(vma)                   \
+  POLICY(gpu_allocator)         \
   POLICY(tlsf)                  \
   POLICY(best_fit)              \
   POLICY(buddy)                 \

@@ -124,9 +124,9 @@ void run_contract(const PolicyInfo& policy, bool hostile) {
     RC_ASSERT(result.figures.requests == trace.requests);
     RC_ASSERT(result.contents.verified_requests == trace.requests);
     RC_ASSERT(result.figures.peak_live_bytes == trace.peak_live_bytes);
-    // These two ignore `clear`, as their upstreams do.
+    // These three ignore `clear`, as their upstreams do.
     RC_ASSERT(result.figures.final_reserved_bytes == 0U || policy.name == "bfc" ||
-              policy.name == "vma");
+              policy.name == "vma" || policy.name == "gpu-allocator");
   }
 }
 
