@@ -27,7 +27,7 @@ endif()
 set(skip SKIP_REGULAR_EXPRESSION "SKIPPED:")
 doctest_discover_tests(vkpool_tests PROPERTIES ${skip})
 # Tests named "driver: ..." run on lavapipe above, and again on each of these.
-foreach(driver swiftshader gpu)
+foreach(driver lavapipe26 swiftshader gpu)
   doctest_discover_tests(vkpool_tests TEST_SPEC "driver:*" TEST_PREFIX "${driver}-"
     EXTRA_ARGS --driver=${driver} PROPERTIES ${skip})
 endforeach()

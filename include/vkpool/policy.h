@@ -25,6 +25,8 @@ struct Request {
   uint32_t memory_type = 0;
   bool optimal_image = false;
   bool separate = false;
+  /// True if a recording shows that the host maps this request, in a type that also serves others.
+  bool host_access = false;
 };
 
 struct Placement {
@@ -61,6 +63,11 @@ class Backing {
   virtual void refuse(std::string reason) = 0;
   virtual const DeviceLimits& limits() const = 0;
   virtual MemoryUse memory_use() const = 0;
+  /// Returns true if the pool's memory type is mappable. It is false on the ideal device.
+  virtual bool is_host_visible() const { return false; }
+  /// Works like `acquire`, for a block that will hold only the request being served, and
+  /// be released with it. If that request is `separate`, a real driver is told whose the block is.
+  virtual std::optional<BlockId> acquire_dedicated(uint64_t size) { return acquire(size); }
 };
 
 /// One pool: the placement rules of a policy, for one memory type. It need not release its blocks
@@ -75,6 +82,13 @@ class Policy {
   virtual void deallocate(const Placement& placement) = 0;
   /// Gives cached, unused memory back to the device.
   virtual void clear() {}
+};
+
+/// A policy also derives from this if it wants to know when a phase starts.
+class PhaseListener {
+ public:
+  virtual ~PhaseListener() = default;
+  virtual void begin_phase() = 0;
 };
 
 /// A policy with its options chosen.

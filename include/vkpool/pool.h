@@ -135,7 +135,12 @@ class Pool {
 
   /// A requested fill is ordered before any work that is later submitted to the same queue.
   Outcome<Allocation> allocate(const BufferRequest& request);
+  /// Adds VkBufferUsageFlags2 to the usage. The higher ones need the maintenance5 feature.
+  Outcome<Allocation> allocate(const BufferRequest& request, uint64_t more_usage);
   Outcome<Allocation> allocate_image(const ImageRequest& request);
+  /// Lists the formats that the image's views may have. It needs Vulkan 1.2 or its extension.
+  Outcome<Allocation> allocate_image(const ImageRequest& request,
+                                     const std::vector<VkFormat>& view_formats);
   /// Frees the allocation once `after` signals. Without `after`, the device must be done with it.
   [[nodiscard]] std::optional<Failure> give_back(const Allocation& allocation, After after = {});
   /// Frees the given-back allocations whose wait is over, as `allocate` and `clear` also do, and

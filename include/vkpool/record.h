@@ -58,13 +58,38 @@ typedef struct vkpool_record_request {
   int separate;
 } vkpool_record_request;
 
+/* What a Vulkan allocator knows beyond that. Zero-initialise it too. Each field takes the number
+ * that Vulkan's own structs hold. */
+typedef struct vkpool_record_resource {
+  /* VkBufferUsageFlags2 or VkImageUsageFlags. */
+  uint64_t usage;
+  /* VkBufferCreateFlags or VkImageCreateFlags. */
+  uint32_t flags;
+  /* The VkMemoryPropertyFlags that the program requires and prefers; neither means device-local. */
+  uint32_t required;
+  uint32_t preferred;
+  /* The rest is for an image, whose VkFormat is not 0. The request's `size` is then what the device
+   * requires. */
+  uint32_t format;
+  uint32_t image_type;
+  uint32_t extent[3];
+  uint32_t mips;
+  uint32_t layers;
+  uint32_t samples;
+  int linear_tiling;
+  /* Only the first 64 are recorded. */
+  const uint32_t* view_formats;
+  size_t view_format_count;
+} vkpool_record_resource;
+
 /* The rest, up to vkpool_record_open, is internal. */
 
 enum { VKPOOL_RECORD_TEXT_BYTES = 255, VKPOOL_RECORD_RANK = 64 };
 
 typedef struct vkpool_record_line {
-  /* Room for two texts that are all escapes, a full shape, and the other fields. */
-  char text[2 * 6 * VKPOOL_RECORD_TEXT_BYTES + 21 * VKPOOL_RECORD_RANK + 256];
+  /* Room for two texts that are all escapes, a full shape or list of formats, and the other fields.
+   */
+  char text[2 * 6 * VKPOOL_RECORD_TEXT_BYTES + 21 * VKPOOL_RECORD_RANK + 1024];
   size_t length;
 } vkpool_record_line;
 
@@ -131,6 +156,38 @@ static inline void vkpool_record_put_text(vkpool_record_line* line, const char* 
   vkpool_record_put(line, "\"");
 }
 
+static inline void vkpool_record_put_nonzero(vkpool_record_line* line, const char* before,
+                                             uint64_t number) {
+  if (number != 0) vkpool_record_put_number(line, before, number);
+}
+
+static inline void vkpool_record_put_resource(vkpool_record_line* line,
+                                              const vkpool_record_resource* resource) {
+  size_t view;
+  vkpool_record_put_nonzero(line, ",\"usage\":", resource->usage);
+  if (resource->required != 0 || resource->preferred != 0)
+    vkpool_record_put_number(line, ",\"memory\":", resource->required);
+  vkpool_record_put_nonzero(line, ",\"prefer\":", resource->preferred);
+  if (resource->format == 0) {
+    vkpool_record_put_nonzero(line, ",\"buffer_flags\":", resource->flags);
+    return;
+  }
+  vkpool_record_put_number(line, ",\"image\":{\"type\":\"", resource->image_type + 1);
+  vkpool_record_put_number(line, "d\",\"extent\":[", resource->extent[0]);
+  vkpool_record_put_number(line, ",", resource->extent[1]);
+  vkpool_record_put_number(line, ",", resource->extent[2]);
+  vkpool_record_put_number(line, "],\"format\":", resource->format);
+  vkpool_record_put_nonzero(line, ",\"mips\":", resource->mips);
+  vkpool_record_put_nonzero(line, ",\"layers\":", resource->layers);
+  vkpool_record_put_nonzero(line, ",\"samples\":", resource->samples);
+  vkpool_record_put_nonzero(line, ",\"flags\":", resource->flags);
+  for (view = 0; view < resource->view_format_count && view < VKPOOL_RECORD_RANK; ++view)
+    vkpool_record_put_number(line, view == 0 ? ",\"view_formats\":[" : ",",
+                             resource->view_formats[view]);
+  if (view > 0) vkpool_record_put(line, "]");
+  vkpool_record_put(line, resource->linear_tiling ? ",\"tiling\":\"linear\"}" : "}");
+}
+
 static inline int vkpool_record_is_dtype(const char* dtype) {
   const char* const known = " f64 f32 f16 bf16 i64 i32 i16 i8 u64 u32 u16 u8 bool ";
   const char* found = dtype && *dtype ? known : VKPOOL_RECORD_NULL;
@@ -195,18 +252,22 @@ static inline vkpool_recorder* vkpool_record_open(const char* path, const char* 
   recorder->offered = 0;
   line.length = 0;
   vkpool_record_put(&line,
-                    "{\"format\":\"vkpool-trace\",\"version\":1,\"recording\":true,\"meta\":{");
-  vkpool_record_put_text(&line, "\"name\":", name);
+                    "{\"format\":\"vkpool-trace\",\"version\":1,\"recording\":true,\"meta\":{"
+                    "\"stated_memory\":true");
+  vkpool_record_put_text(&line, ",\"name\":", name);
   vkpool_record_write(recorder, &line, "},\"events\":[\n");
   fflush(recorder->file);
   return recorder;
 }
 
-static inline void vkpool_record_alloc_request(vkpool_recorder* recorder,
-                                               const vkpool_record_request* request) {
+/* `resource` may be null. */
+static inline void vkpool_record_alloc_resource(vkpool_recorder* recorder,
+                                                const vkpool_record_request* request,
+                                                const vkpool_record_resource* resource) {
   vkpool_record_line line;
   size_t axis;
-  const int shaped = (request->dtype || request->rank > 0) && request->rank <= VKPOOL_RECORD_RANK;
+  const int shaped = (request->dtype || request->rank > 0) && request->rank <= VKPOOL_RECORD_RANK &&
+                     !(resource && resource->format != 0);
   if (!recorder) return;
   line.length = 0;
   vkpool_record_put_number(&line, "{\"op\":\"alloc\",\"id\":", request->id);
@@ -224,8 +285,14 @@ static inline void vkpool_record_alloc_request(vkpool_recorder* recorder,
     vkpool_record_put_number(&line, ",\"alignment\":", request->alignment);
   if (request->stream != 0) vkpool_record_put_number(&line, ",\"stream\":", request->stream);
   if (request->separate) vkpool_record_put(&line, ",\"separate\":true");
+  if (resource) vkpool_record_put_resource(&line, resource);
   vkpool_record_put_text(&line, ",\"tag\":", request->tag);
   vkpool_record_write(recorder, &line, "},\n");
+}
+
+static inline void vkpool_record_alloc_request(vkpool_recorder* recorder,
+                                               const vkpool_record_request* request) {
+  vkpool_record_alloc_resource(recorder, request, VKPOOL_RECORD_NULL);
 }
 
 static inline void vkpool_record_alloc(vkpool_recorder* recorder, uint64_t id, uint64_t size,

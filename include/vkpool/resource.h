@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace vkpool {
 
@@ -13,14 +14,17 @@ enum class Fill : uint8_t { none, zeros, ones };
 struct ImageDesc {
   uint32_t dimensions = 2;
   std::array<uint32_t, 3> extent{1, 1, 1};
-  /// A VkFormat name without its prefix, such as "R8G8B8A8_UNORM".
+  /// A VkFormat name without its prefix, such as "R8G8B8A8_UNORM", or else "FORMAT_" and its
+  /// number.
   std::string format;
   uint32_t mips = 1;
   uint32_t layers = 1;
   uint32_t samples = 1;
   bool linear_tiling = false;
-  /// Holds VkImageCreateFlags. It is always 0 in a trace.
+  /// Holds VkImageCreateFlags.
   uint32_t flags = 0;
+  /// The formats that its views may have, as in VkImageFormatListCreateInfo.
+  std::vector<std::string> view_formats{};
 
   bool operator==(const ImageDesc&) const = default;
 };
@@ -29,9 +33,11 @@ struct ImageDesc {
 struct ResourceDesc {
   /// For a buffer, this is its size. For an image, it is the size that a simulated device requires.
   uint64_t size = 0;
-  /// VkBufferUsageFlags or VkImageUsageFlags. For an image, 0 leaves the choice to the device.
-  uint32_t usage = 0;
+  /// VkBufferUsageFlags2 or VkImageUsageFlags. For an image, 0 leaves the choice to the device.
+  uint64_t usage = 0;
   std::optional<ImageDesc> image;
+  /// True if `size` is what some real device required of the image.
+  bool recorded_size = false;
 };
 
 struct Requirements {
@@ -41,6 +47,10 @@ struct Requirements {
   uint32_t type_bits = ~0U;
   /// True if the driver requires a dedicated allocation for this resource.
   bool dedicated = false;
+  /// True if the driver says that a dedicated allocation would perform better.
+  bool prefers_dedicated = false;
+  /// True if the device cannot make the image, so that a buffer of its recorded size stands in.
+  bool stand_in = false;
 };
 
 /// Contents for every byte of a resource.

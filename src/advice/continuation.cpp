@@ -47,7 +47,7 @@ class Window {
     absl::flat_hash_map<Kind, uint32_t> grown_specs;
     for (size_t step = begin_; step < end_; ++step) {
       const Event& event = trace_.events[step];
-      if (event.op == Op::clear) derived.clear();
+      derived.copy_signal(event);
       if (event.op == Op::alloc) {
         latest[place_of(event.subject)] =
             derived.request(spec_for(event.subject, repetition, grown_specs, derived));

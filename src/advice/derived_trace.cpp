@@ -14,7 +14,7 @@ DerivedTrace::DerivedTrace(const Trace& source, size_t steps) {
     const Event& event = source.events[step];
     if (event.op == Op::alloc) request(source.requests[event.subject].spec);
     if (event.op == Op::give_back) give_back(event.subject);
-    if (event.op == Op::clear) clear();
+    copy_signal(event);
   }
 }
 

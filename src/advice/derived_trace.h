@@ -18,7 +18,10 @@ class DerivedTrace {
   /// Returns the new request's number.
   uint32_t request(uint32_t spec);
   void give_back(uint32_t request);
-  void clear() { add_event(Op::clear); }
+  /// Adds a `clear` or a `mark`, and ignores other kinds of event.
+  void copy_signal(const Event& event) {
+    if (event.op == Op::clear || event.op == Op::mark) add_event(event.op);
+  }
 
   Trace finish() && { return std::move(trace_); }
 

@@ -107,7 +107,7 @@ class Shade {
 
 struct StackedBlocks {
   std::vector<BlockChart::DrawnBlock> blocks;
-  /// Index into `blocks`, for each request that was served.
+  /// Index into `blocks`, for each request that was served; `kNone` for lazily allocated memory.
   std::vector<uint32_t> block_by_request;
   uint64_t height = 0;
 };
@@ -128,7 +128,8 @@ StackedBlocks lay_out(const Trace& trace, const ReplayLog& log, uint32_t end) {
       }
     }
     if (event.op == Op::alloc && log.served(event.subject)) {
-      layout.block_by_request.push_back(number_by_id[log.placements[event.subject].block]);
+      const ReplayLog::Placed& placed = log.placements[event.subject];
+      layout.block_by_request.push_back(placed.is_lazy() ? kNone : number_by_id[placed.block]);
     }
   });
   layout.height = shelves.height();
@@ -145,6 +146,7 @@ void add_shade(const TraceIndex& index, const ReplayLog& log, const StackedBlock
     reserved.cover(block.acquired, block.released, block.base, block.size);
   }
   for (uint32_t request = 0; log.served(request); ++request) {
+    if (layout.block_by_request[request] == kNone) continue;
     const uint64_t base = layout.blocks[layout.block_by_request[request]].base;
     live.cover(index.born(request), std::min(index.ended(request), end),
                base + log.placements[request].offset, index.bytes(request));
@@ -167,6 +169,7 @@ BlockChart chart_blocks(const TraceIndex& index, const TraceCharts& charts, cons
   uint32_t host_count = 0;
   for (const TraceCharts::Drawn& drawn : charts.requests) {
     if (!log.served(drawn.request)) break;
+    if (layout.block_by_request[drawn.request] == kNone) continue;
     host_count += hosts[layout.block_by_request[drawn.request]] ? 0 : 1;
     hosts[layout.block_by_request[drawn.request]] = true;
   }

@@ -77,6 +77,7 @@ class PolicyProfiler {
     }
 
     const ReplayLog::Placed& placed = log_.placements[request];
+    if (placed.is_lazy()) return;
     uint64_t taken = 0;
     for (const ReplayLog::Change& change : changes) taken += change.acquired ? change.size : 0;
     DeviceAllocation allocation{
@@ -151,6 +152,7 @@ class PolicyProfiler {
 
   void take_back(uint32_t request) {
     const ResolvedSpec& resolved = resolved_spec_of(request);
+    if (log_.placements[request].is_lazy()) return;
     map_.remove(request, log_.placements[request]);
     judge_.returned(resolved, log_.placements[request]);
     live_bytes_ -= resolved.live_bytes;

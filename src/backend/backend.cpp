@@ -50,6 +50,7 @@ Backend::Backend(const DeviceOptions& options, std::string_view device, bool ver
     }
     DeviceProfile profile = choice.selector.empty() ? DeviceProfile{ideal_device_info()}
                                                     : find_profile(choice.selector);
+    assumptions_ = std::move(profile.assumptions);
     warnings_ = std::move(profile.warnings);
     info_ = std::move(profile.info);
     rules_ = std::move(profile.rules);
@@ -110,6 +111,9 @@ Result Backend::run(const Trace& trace, const NamedPolicy& policy, ReplayOptions
               .driver = DriverReport{}};
   }
   result.policy = policy.name;
+  if (!assumptions_.empty())
+    result.caveats.push_back(
+        {caveat_kind::kDeviceAssumed, fmt::format("{}: {}", info_.id, assumptions_)});
   return result;
 }
 

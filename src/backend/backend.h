@@ -62,6 +62,7 @@ class Backend {
   DeviceInfo info_;
   RequirementRules rules_;
   std::vector<std::string> warnings_;
+  std::string assumptions_;
   mutable bool opened_once_ = false;
 };
 

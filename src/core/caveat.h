@@ -34,6 +34,11 @@ inline constexpr const char* kSpill = "spill";
 inline constexpr const char* kCutShort = "cut_short";
 inline constexpr const char* kPrivatePools = "private_pools";
 inline constexpr const char* kSharedHeap = "shared_heap";
+inline constexpr const char* kSwapchain = "swapchain";
+inline constexpr const char* kLazyMemory = "lazy_memory";
+inline constexpr const char* kStandIn = "stand_in";
+inline constexpr const char* kDeviceAssumed = "device_assumed";
+inline constexpr const char* kUnseenExit = "unseen_exit";
 inline constexpr const char* kOldShard = "old_shard";
 }  // namespace caveat_kind
 

@@ -1,6 +1,7 @@
 #include "core/image_format.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/strings/numbers.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -16,6 +17,8 @@ namespace {
 constexpr auto kImageFormats = std::to_array<ImageFormat>({
 #include "core/image_formats.inc"
 });
+
+constexpr std::string_view kUnnamedFormat = "FORMAT_";
 
 /// Formats lose their vendor suffix when they join the core, so either spelling is taken.
 std::string lookup_key(std::string_view name) {
@@ -41,8 +44,16 @@ const ImageFormat* find_format(std::string_view name) {
 
 std::string format_name(uint32_t value) {
   const auto* found = std::ranges::find(kImageFormats, value, &ImageFormat::value);
-  return found == kImageFormats.end() ? "FORMAT_" + std::to_string(value)
+  return found == kImageFormats.end() ? std::string(kUnnamedFormat) + std::to_string(value)
                                       : std::string(found->name);
+}
+
+std::optional<uint32_t> format_value(std::string_view name) {
+  if (const ImageFormat* format = find_format(name)) return format->value;
+  uint32_t value = 0;
+  if (!remove_prefix(name, kUnnamedFormat) || !absl::SimpleAtoi({name.data(), name.size()}, &value))
+    return std::nullopt;
+  return value;
 }
 
 std::vector<std::string> format_names() { return names_of(kImageFormats); }

@@ -37,6 +37,8 @@ struct ImageFormat {
 const ImageFormat* find_format(std::string_view name);
 /// The name of a VkFormat, or "FORMAT_123" if the registry lacks it.
 std::string format_name(uint32_t value);
+/// The reverse of `format_name`.
+std::optional<uint32_t> format_value(std::string_view name);
 std::vector<std::string> format_names();
 
 std::array<uint32_t, 3> mip_extent(const ImageDesc& image, uint32_t mip);

@@ -77,8 +77,9 @@ const Json& member(const Json& object, const char* key, Json::value_t type, cons
 
 }  // namespace
 
-Json parse_json_file(const std::string& path) {
-  const std::string text = read_small_file(path);
+Json parse_json_file(const std::string& path) { return parse_json_text(read_small_file(path)); }
+
+Json parse_json_text(const std::string& text) {
   if (trim(text).empty()) fail("the file is empty");
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
     fail("the file is UTF-16; save it as UTF-8");

@@ -18,6 +18,7 @@ using Json = nlohmann::ordered_json;
 
 /// Comments are allowed; a key given twice is not. Throws an InputError without the file's name.
 Json parse_json_file(const std::string& path);
+Json parse_json_text(const std::string& text);
 
 /// Returns `read(json)`. An InputError is rethrown with the file's name.
 template <typename Read>

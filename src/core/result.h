@@ -109,6 +109,12 @@ struct Result {
   uint64_t fallback_requests = 0;
   /// The most bytes of such requests that were live at once.
   uint64_t spilled_bytes = 0;
+  /// The most bytes live at once in lazily allocated memory. They are in no other figure.
+  uint64_t lazy_bytes = 0;
+  /// An estimate for the program's swapchains, which are in no other figure.
+  std::optional<uint64_t> swapchain_bytes;
+  /// The value of --assume-memory, if it was given.
+  std::string assumed_memory;
   /// True if the simulated device had to guess what the driver requires.
   bool estimate = false;
   std::string policy_version;

@@ -73,6 +73,7 @@ std::string list_names(const std::vector<std::string>& names, size_t total) {
 }
 
 std::string join_alternatives(const std::vector<std::string>& words) {
+  if (words.size() < 2) return join(words);
   return join({words.begin(), words.end() - 1}) + " or " + words.back();
 }
 

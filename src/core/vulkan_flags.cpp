@@ -69,21 +69,54 @@ constexpr auto kImageUsages = std::to_array<FlagName>({
     {"video_encode_src", 0x4000},
     {"video_encode_dpb", 0x8000},
     {"attachment_feedback_loop", 0x80000},
+    {"host_transfer", 0x400000},
+});
+
+constexpr auto kBufferFlags = std::to_array<FlagName>({
+    {"sparse_binding", kSparseBindingFlag},
+    {"sparse_residency", 0x2},
+    {"sparse_aliased", 0x4},
+    {"protected", 0x8},
+    {"device_address_capture_replay", 0x10},
+    {"descriptor_buffer_capture_replay", 0x20},
+    {"video_profile_independent", 0x40},
+});
+
+constexpr auto kImageFlags = std::to_array<FlagName>({
+    {"sparse_binding", kSparseBindingFlag},
+    {"sparse_residency", 0x2},
+    {"sparse_aliased", 0x4},
+    {"mutable_format", image_flag::kMutableFormat},
+    {"cube_compatible", image_flag::kCubeCompatible},
+    {"2d_array_compatible", image_flag::k2dArrayCompatible},
+    {"split_instance_bind_regions", 0x40},
+    {"block_texel_view_compatible", image_flag::kBlockTexelViewCompatible},
+    {"extended_usage", image_flag::kExtendedUsage},
+    {"disjoint", 0x200},
+    {"alias", 0x400},
+    {"protected", 0x800},
+    {"sample_locations_compatible_depth", 0x1000},
+    {"corner_sampled", 0x2000},
+    {"subsampled", 0x4000},
+    {"2d_view_compatible", 0x20000},
+    {"multisampled_render_to_single_sampled", 0x40000},
+    {"video_profile_independent", 0x100000},
 });
 
 }  // namespace
 
 std::span<const FlagName> flags_in(FlagSet set) {
-  if (set == FlagSet::memory) return kMemoryFlags;
-  if (set == FlagSet::buffer_usage) return kBufferUsages;
-  return kImageUsages;
+  constexpr std::array<std::span<const FlagName>, 5> kSets{kMemoryFlags, kBufferUsages,
+                                                           kImageUsages, kBufferFlags, kImageFlags};
+  return kSets[static_cast<size_t>(set)];
 }
 
-uint32_t parse_flag(FlagSet set, std::string_view text) {
+std::optional<uint32_t> find_flag(FlagSet set, std::string_view text) {
   std::string lower = to_lower(trim(text));
   std::ranges::replace(lower, '-', '_');
   std::string_view name = lower;
-  for (const auto* prefix : {"vk_memory_property_", "vk_buffer_usage_", "vk_image_usage_"}) {
+  for (const auto* prefix : {"vk_memory_property_", "vk_buffer_usage_2_", "vk_buffer_usage_",
+                             "vk_image_usage_", "vk_buffer_create_", "vk_image_create_"}) {
     remove_prefix(name, prefix);
   }
   for (const auto* suffix : {"_khr", "_ext", "_amd", "_nv", "_bit", "_buffer"}) {
@@ -92,16 +125,21 @@ uint32_t parse_flag(FlagSet set, std::string_view text) {
 
   const auto flags = flags_in(set);
   const auto found = std::ranges::find(flags, name, &FlagName::name);
-  if (found != flags.end()) return found->bit;
-  constexpr std::array kTitles{"memory property", "buffer usage", "image usage"};
-  throw InputError(unknown_name(kTitles[static_cast<size_t>(set)], text, names_of(flags)));
+  return found == flags.end() ? std::nullopt : std::optional(found->bit);
 }
 
-std::string format_flags(FlagSet set, uint32_t flags) {
+uint32_t parse_flag(FlagSet set, std::string_view text) {
+  if (const auto bit = find_flag(set, text)) return *bit;
+  constexpr std::array kTitles{"memory property", "buffer usage", "image usage", "buffer flag",
+                               "image flag"};
+  throw InputError(unknown_name(kTitles[static_cast<size_t>(set)], text, names_of(flags_in(set))));
+}
+
+std::string format_flags(FlagSet set, uint64_t flags) {
   std::vector<std::string> names;
   for (const FlagName& flag : flags_in(set)) {
     if ((flags & flag.bit) != 0) names.emplace_back(flag.name);
-    flags &= ~flag.bit;
+    flags &= ~uint64_t{flag.bit};
   }
   if (flags != 0) names.push_back(fmt::format("{:#x}", flags));
   return names.empty() ? "none" : join(names);

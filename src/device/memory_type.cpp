@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "core/text.h"
@@ -58,7 +59,8 @@ std::vector<uint32_t> fallback_types(const DeviceInfo& device, uint32_t type_bit
     for (uint32_t index = 0; index < device.types.size(); ++index) {
       const MemoryType& type = device.types[index];
       const bool needs_atoms = is_non_coherent(type) && !is_non_coherent(device.types[chosen]);
-      if (needs_atoms || type.heap == device.types[types.empty() ? chosen : types.back()].heap)
+      if (needs_atoms || is_lazy(type) ||
+          type.heap == device.types[types.empty() ? chosen : types.back()].heap)
         type_bits &= ~(1U << index);
     }
     const Outcome<uint32_t> next = choose_memory_type(device, type_bits, required, preferred);
@@ -66,6 +68,21 @@ std::vector<uint32_t> fallback_types(const DeviceInfo& device, uint32_t type_bit
     types.push_back(*next);
   }
 }
+
+bool is_device_local(const MemoryType& type) {
+  return (type.flags & memory_flag::kDeviceLocal) != 0;
+}
+
+/// A card with memory of its own also offers system memory, which is not device-local.
+bool has_unified_memory(const DeviceInfo& device) {
+  const auto is_mappable = [](const MemoryType& type) {
+    return (type.flags & memory_flag::kHostVisible) != 0;
+  };
+  return device.kind == "integrated-gpu" || (std::ranges::all_of(device.types, is_device_local) &&
+                                             std::ranges::any_of(device.types, is_mappable));
+}
+
+bool is_lazy(const MemoryType& type) { return (type.flags & memory_flag::kLazilyAllocated) != 0; }
 
 bool is_non_coherent(const MemoryType& type) {
   return (type.flags & (memory_flag::kHostVisible | memory_flag::kHostCoherent)) ==

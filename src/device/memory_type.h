@@ -16,6 +16,12 @@ Outcome<uint32_t> choose_memory_type(const DeviceInfo& device, uint32_t type_bit
 std::vector<uint32_t> fallback_types(const DeviceInfo& device, uint32_t type_bits,
                                      uint32_t required, uint32_t preferred, uint32_t chosen);
 
+bool is_device_local(const MemoryType& type);
+bool has_unified_memory(const DeviceInfo& device);
+
+/// Whether the driver commits this type's memory only if a tile does not fit on the chip.
+bool is_lazy(const MemoryType& type);
+
 /// Whether the host must flush this type in atoms, which neighbours must then not share.
 bool is_non_coherent(const MemoryType& type);
 

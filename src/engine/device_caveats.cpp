@@ -4,32 +4,30 @@
 
 #include <algorithm>
 
+#include "core/image_format.h"
+#include "core/text.h"
+#include "core/units.h"
 #include "core/vulkan_flags.h"
+#include "device/memory_type.h"
 
 namespace vkpool {
 namespace {
 
-bool is_device_local(const MemoryType& type) {
-  return (type.flags & memory_flag::kDeviceLocal) != 0;
-}
-
-/// A card with memory of its own also offers system memory, which is not device-local.
-bool has_unified_memory(const DeviceInfo& device) {
-  const auto is_mappable = [](const MemoryType& type) {
-    return (type.flags & memory_flag::kHostVisible) != 0;
+uint64_t peak_guessed_bytes(const Trace& trace) {
+  const auto is_guessed = [](const RequestSpec& spec) {
+    return spec.intent == Intent::guessed_device;
   };
-  return device.kind == "integrated-gpu" || (std::ranges::all_of(device.types, is_device_local) &&
-                                             std::ranges::any_of(device.types, is_mappable));
-}
-
-/// On unified memory every buffer lands in a host-visible type, whether it is mapped or not.
-bool was_recorded_on_unified_memory(const Trace& trace) {
-  const auto is_image = [](const RequestSpec& spec) { return spec.image != kNone; };
-  return !trace.reservations.empty() && !std::ranges::all_of(trace.specs, is_image) &&
-         std::ranges::all_of(trace.specs, [&](const RequestSpec& spec) {
-           return is_image(spec) || ((spec.memory & memory_flag::kHostVisible) != 0 &&
-                                     (spec.prefer & memory_flag::kDeviceLocal) != 0);
-         });
+  if (std::ranges::none_of(trace.specs, is_guessed)) return 0;
+  uint64_t live = 0;
+  uint64_t peak = 0;
+  for (const Event& event : trace.events) {
+    if ((event.op != Op::alloc && event.op != Op::give_back) ||
+        !is_guessed(trace.spec_of(event.subject)))
+      continue;
+    const uint64_t bytes = trace.spec_of(event.subject).bytes;
+    peak = std::max(peak, live += event.op == Op::alloc ? bytes : 0 - bytes);
+  }
+  return peak;
 }
 
 bool leans_on_system_memory(const DeviceInfo& device, const Figures& figures) {
@@ -42,16 +40,24 @@ bool leans_on_system_memory(const DeviceInfo& device, const Figures& figures) {
 }  // namespace
 
 void add_device_caveats(const Trace& trace, const DeviceInfo& device, Result& result) {
+  if (result.lazy_bytes > 0) {
+    result.caveats.push_back(
+        {caveat_kind::kLazyMemory,
+         fmt::format(
+             "On {}, up to {} of attachments are in lazily allocated memory, which is in no other "
+             "figure. The driver commits it only if they leave the chip's tile memory.",
+             device.id, format_size(result.lazy_bytes))});
+  }
   // A software driver only stands in for other devices, so whether a trace fits it does not matter.
   if (device.ideal || device.kind == "cpu") return;
   const bool unified = has_unified_memory(device);
-  if (!unified && was_recorded_on_unified_memory(trace)) {
+  if (const uint64_t guessed = unified ? 0 : peak_guessed_bytes(trace); guessed > 0) {
     result.caveats.push_back(
         {caveat_kind::kMemoryGuessed,
-         fmt::format("The recording device had unified memory, so every buffer is taken to need "
-                     "host-visible memory. On {} the program may choose other heaps, so the "
-                     "figures for each heap, and what fits, are a guess.",
-                     device.id)});
+         fmt::format("The recording does not show whether the program must map up to {} of its "
+                     "buffers. By their usage it need not, so on {} they go to device-local "
+                     "memory. If it must, pass --assume-memory host_visible.",
+                     format_size(guessed), device.id)});
   }
   if (!result.budget_bytes && (unified || leans_on_system_memory(device, result.figures))) {
     result.caveats.push_back(
@@ -60,6 +66,16 @@ void add_device_caveats(const Trace& trace, const DeviceInfo& device, Result& re
                      "it. The headroom is an upper bound; give your real share with --budget.",
                      device.id, unified ? "the memory" : "the host-visible heap")});
   }
+}
+
+void add_stand_in_caveat(const Trace& trace, const std::vector<uint32_t>& images,
+                         const DeviceInfo& device, Result& result) {
+  if (images.empty()) return;
+  result.caveats.push_back(
+      {caveat_kind::kStandIn,
+       fmt::format("vkpool cannot make some images on {}, such as {}. A buffer of the recorded "
+                   "size stands in for each, so the program itself may not run there.",
+                   device.id, printable(describe(trace.images[images.front()])))});
 }
 
 }  // namespace vkpool

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/units.h"
+#include "device/memory_type.h"
 
 namespace vkpool {
 
@@ -19,7 +20,7 @@ Ledger::~Ledger() {
   }
 }
 
-std::optional<Failure> Ledger::refusal(uint32_t heap, uint64_t size) const {
+std::optional<Failure> Ledger::refusal(uint32_t heap, uint64_t size, bool lazy) const {
   const auto refuse = [&](Status status, RefusedBy refuser, const std::string& cause) {
     return Failure::refusal(status, refuser,
                             fmt::format("a block of {} {}", format_exact_size(size), cause));
@@ -41,6 +42,7 @@ std::optional<Failure> Ledger::refusal(uint32_t heap, uint64_t size) const {
         fmt::format("would pass the maxMemoryAllocationCount of {}; {} of those are idle",
                     format_count(limits.max_allocation_count), format_count(figures_.available)));
   }
+  if (lazy) return std::nullopt;
   // If both the budget and the heap are exceeded, the limit with less room is reported.
   const uint64_t budget_room = budget_ - reserved;
   const uint64_t heap_room = info_.heaps[heap].size - heap_bytes_[heap];
@@ -61,18 +63,21 @@ std::optional<Failure> Ledger::refusal(uint32_t heap, uint64_t size) const {
 Outcome<BlockId> Ledger::acquire(uint32_t pool, uint32_t type, uint64_t size,
                                  std::optional<ResourceId> dedicated_to) {
   const uint32_t heap = info_.types[type].heap;
-  if (auto failure = refusal(heap, size)) return std::move(*failure);
+  const bool lazy = is_lazy(info_.types[type]);
+  if (auto failure = refusal(heap, size, lazy)) return std::move(*failure);
   const Outcome<MemoryId> memory = device_.allocate(type, size, dedicated_to);
   if (!memory) return memory.failure();
 
   acquired_in_event_ = true;
-  idle_bytes_ += size;
-  heap_bytes_[heap] += size;
+  const uint64_t charged = lazy ? 0 : size;
+  peak_lazy_bytes_ = std::max(peak_lazy_bytes_, lazy_bytes_ += size - charged);
+  idle_bytes_ += charged;
+  heap_bytes_[heap] += charged;
   ++figures_.available;
   uint64_t& heap_peak = figures_.heaps[heap].peak_reserved_bytes;
   heap_peak = std::max(heap_peak, heap_bytes_[heap]);
-  if (count_block(figures_, size, ++block_count_, event_)) peak_unsettled_ = true;
-  const BlockId id = blocks_.add({size, *memory, type, pool});
+  if (count_block(figures_, charged, ++block_count_, event_)) peak_unsettled_ = true;
+  const BlockId id = blocks_.add({size, charged, *memory, type, pool});
   log_change(id, true);
   return id;
 }
@@ -83,17 +88,18 @@ void Ledger::release(BlockId id) {
   assert(block.size != 0 && block.live_requests == 0);
   log_change(id, false);
   device_.free(block.memory);
-  idle_bytes_ -= block.size;
-  heap_bytes_[info_.types[block.type].heap] -= block.size;
+  lazy_bytes_ -= block.size - block.charged;
+  idle_bytes_ -= block.charged;
+  heap_bytes_[info_.types[block.type].heap] -= block.charged;
   --figures_.available;
-  count_release(figures_, block.size);
+  count_release(figures_, block.charged);
   --block_count_;
   blocks_.remove(id);
 }
 
 void Ledger::log_change(BlockId id, bool acquired) {
-  if (log_ == nullptr) return;
   const DeviceBlock& block = blocks_[id];
+  if (log_ == nullptr || block.charged == 0) return;
   log_->changes.push_back({block.size, log_->steps - 1, id, block.pool, acquired,
                            static_cast<uint8_t>(info_.types[block.type].heap)});
 }

@@ -19,6 +19,8 @@ class Ledger {
   struct DeviceBlock {
     /// The size is 0 when no block has this id.
     uint64_t size = 0;
+    /// What the block counts as in the figures: its size, or 0 if it is lazily allocated.
+    uint64_t charged = 0;
     MemoryId memory = 0;
     uint32_t type = 0;
     /// The pool that acquired the block, or `kNone` for dedicated memory.
@@ -53,11 +55,12 @@ class Ledger {
 
   uint64_t reserved_bytes() const { return figures_.final_reserved_bytes; }
   MemoryUse memory_use(uint32_t type) const;
+  uint64_t peak_lazy_bytes() const { return peak_lazy_bytes_; }
   Breakdown breakdown() const;
   Figures figures();
 
  private:
-  std::optional<Failure> refusal(uint32_t heap, uint64_t size) const;
+  std::optional<Failure> refusal(uint32_t heap, uint64_t size, bool lazy) const;
   void log_change(BlockId id, bool acquired);
   /// A new peak's breakdown is taken once the request that caused it is placed, or else before the
   /// memory in use falls.
@@ -76,6 +79,8 @@ class Ledger {
   uint64_t block_count_ = 0;
   uint64_t required_bytes_ = 0;
   uint64_t idle_bytes_ = 0;
+  uint64_t lazy_bytes_ = 0;
+  uint64_t peak_lazy_bytes_ = 0;
   uint32_t event_ = 0;
   bool acquired_in_event_ = false;
   bool peak_unsettled_ = false;
@@ -85,7 +90,7 @@ inline void Ledger::occupy(BlockId id, uint64_t live, uint64_t required, bool st
   DeviceBlock& block = blocks_[id];
   assert(block.size != 0 && live <= required);
   if (block.live_requests++ == 0) {
-    idle_bytes_ -= block.size;
+    idle_bytes_ -= block.charged;
     --figures_.available;
   }
   required_bytes_ += required;
@@ -98,7 +103,7 @@ inline void Ledger::vacate(BlockId id, uint64_t live, uint64_t required) {
   DeviceBlock& block = blocks_[id];
   assert(block.live_requests > 0);
   if (--block.live_requests == 0) {
-    idle_bytes_ += block.size;
+    idle_bytes_ += block.charged;
     ++figures_.available;
   }
   required_bytes_ -= required;

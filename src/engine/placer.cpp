@@ -7,8 +7,7 @@ namespace vkpool {
 
 Placer::Placer(const Specs& specs, const PolicyFactory& policy, Device& device, uint64_t budget,
                bool check, Checker::DescribeRequest describe)
-    : specs_(specs),
-      device_(device),
+    : device_(device),
       has_handles_(device.has_handles()),
       ledger_(device, budget),
       checker_(ledger_, device.info().limits.granularity, check, std::move(describe)),
@@ -17,48 +16,63 @@ Placer::Placer(const Specs& specs, const PolicyFactory& policy, Device& device, 
       binder_(device, ledger_, handles_, resolver_),
       pools_(policy, device.info(), ledger_, checker_, handles_) {}
 
-std::optional<Failure> Placer::place_without_policy(Suballocation& request, const Order& order) {
+std::optional<Failure> Placer::place_specially(Suballocation& request, const Order& order) {
   const ResolvedSpec& resolved = resolver_[request.spec];
-  if (!resolved.dedicated) {
+  if (request.planned && !resolved.dedicated) {
     request.placement = *order.planned;
     return check(request, order.number, resolved.request, pools_.pool_for(resolved.request));
   }
-  if (auto refusal = take_dedicated(request, resolved.request))
-    return request.planned ? refusal : spill_or_explain(request, order.number, *refusal);
-  return check(request, order.number, resolved.request, kNone);
+  const auto refusal =
+      request.planned ? take_dedicated(request, resolved.request) : take(request, resolved.request);
+  if (!refusal) return check(request, order.number, resolved.request, request.pool);
+  return request.planned || is_fatal(refusal->status)
+             ? refusal
+             : spill_or_explain(request, order.number, *refusal);
+}
+
+std::optional<Failure> Placer::take(Suballocation& request, const Request& wanted) {
+  const ResolvedSpec& resolved = resolver_[request.spec];
+  if (!resolved.dedicated) return take_from_pool(request, wanted);
+  auto refusal = take_dedicated(request, wanted);
+  return refusal && resolved.may_share && !is_fatal(refusal->status)
+             ? take_from_pool(request, wanted)
+             : refusal;
 }
 
 std::optional<Failure> Placer::spill_or_explain(Suballocation& request, uint32_t number,
                                                 const Failure& refusal) {
-  const RequestSpec& spec = specs_.specs[request.spec];
-  if (refusal.refused_by() == RefusedBy::heap && spec.prefer != 0) {
-    const ResolvedSpec& resolved = resolver_[request.spec];
-    Request wanted = resolved.request;
-    for (const uint32_t type : resolver_.other_types(request.spec, spec.memory)) {
+  const MemoryWishes wishes = resolver_.wishes_of(request.spec);
+  // A driver may refuse long before its heap is full, because other programs use it too.
+  if (refusal.refused_by() == RefusedBy::heap ||
+      (refusal.refused_by() == RefusedBy::driver && refusal.status == Status::out_of_memory)) {
+    const std::vector<MemoryType>& types = device_.info().types;
+    Request wanted = resolver_[request.spec].request;
+    const uint32_t granted = types[wanted.memory_type].flags & wishes.preferred;
+    for (const uint32_t type : resolver_.other_types(request.spec, wishes.required)) {
       wanted.memory_type = type;
-      auto failure =
-          resolved.dedicated ? take_dedicated(request, wanted) : take_from_pool(request, wanted);
-      if (!failure) {
-        ++fallback_requests_;
-        request.spilled = true;
-        spilled_bytes_ += request.live_bytes;
-        peak_spilled_bytes_ = std::max(peak_spilled_bytes_, spilled_bytes_);
-        return check(request, number, wanted, resolved.dedicated ? kNone : pools_.pool_for(wanted));
-      }
-      if (is_fatal(failure->status)) return failure;
+      auto failure = take(request, wanted);
+      if (failure && is_fatal(failure->status)) return failure;
+      if (failure) continue;
+      if ((granted & ~types[type].flags) != 0) count_as_spilled(request);
+      return check(request, number, wanted, request.pool);
     }
   }
   Failure explained = refusal;
-  explained.message +=
-      explain_refusal(refusal, spec, request.spec, resolver_, ledger_, device_.info());
+  explained.message += explain_refusal(refusal, request.spec, resolver_, ledger_, device_.info());
   return explained;
 }
 
 std::optional<Failure> Placer::take_from_pool(Suballocation& request, const Request& wanted) {
+  if (wanted.separate && has_handles_ && !resolver_[request.spec].plain) {
+    if (auto failure = binder_.create(request)) return failure;
+    pools_.dedicate_to(request.handle, wanted.size);
+  }
   const std::optional<Placement> placement = pools_.allocate(wanted);
+  pools_.dedicate_to(std::nullopt);
   if (pools_.fault()) return pools_.fault();
   if (!placement) return pools_.refusal();
   request.placement = *placement;
+  request.pool = pools_.pool_for(wanted);
   return std::nullopt;
 }
 
@@ -66,10 +80,19 @@ std::optional<Failure> Placer::take_dedicated(Suballocation& request, const Requ
   // A dedicated allocation names its resource, so here the handle comes before the memory.
   if (auto failure = has_handles_ ? binder_.create(request) : std::nullopt) return failure;
   const Outcome<BlockId> block =
-      ledger_.acquire(kNone, wanted.memory_type, wanted.size, request.handle);
+      ledger_.acquire(kNone, wanted.memory_type,
+                      std::max(wanted.size, resolver_[request.spec].lazy_bytes), request.handle);
   if (!block) return block.failure();
   request.placement = {*block};
+  request.pool = kNone;
   return std::nullopt;
+}
+
+void Placer::count_as_spilled(Suballocation& request) {
+  ++fallback_requests_;
+  request.spilled = true;
+  spilled_bytes_ += request.live_bytes;
+  peak_spilled_bytes_ = std::max(peak_spilled_bytes_, spilled_bytes_);
 }
 
 std::optional<Failure> Placer::clear() {

@@ -39,9 +39,13 @@ class Placer {
     request.state = Suballocation::State::retired;
     ++retired_requests_;
   }
-  /// Gives the request's memory back. This and `clear` return the policy's fault, if any.
+  /// Gives the request's memory back. This and the next two return the policy's fault, if any.
   std::optional<Failure> complete(Suballocation& request);
   std::optional<Failure> clear();
+  std::optional<Failure> begin_phase() {
+    pools_.begin_phase();
+    return pools_.fault();
+  }
 
   /// Destroys the handle of a request that is still there when the placer ends.
   void abandon(Suballocation& request) { binder_.destroy(request); }
@@ -61,9 +65,11 @@ class Placer {
 
  private:
   std::optional<Failure> place(Suballocation& request, const Order& order);
-  /// Serves a request that has a plan, or for which the driver requires dedicated memory.
-  std::optional<Failure> place_without_policy(Suballocation& request, const Order& order);
-  /// A request that only prefers its heap goes to the next best when that one is full.
+  /// Serves a request that has a plan, or whose memory must be told about its resource.
+  std::optional<Failure> place_specially(Suballocation& request, const Order& order);
+  /// Takes memory of the wanted type, from a policy or not, and sets the request's pool.
+  std::optional<Failure> take(Suballocation& request, const Request& wanted);
+  /// If a heap is full, tries the others that have the required properties.
   std::optional<Failure> spill_or_explain(Suballocation& request, uint32_t number,
                                           const Failure& refusal);
   std::optional<Failure> take_from_pool(Suballocation& request, const Request& wanted);
@@ -76,13 +82,13 @@ class Placer {
       return Failure{Status::corrupt, "illegal placement: " + *fault};
     return std::nullopt;
   }
+  void count_as_spilled(Suballocation& request);
   void count_as_live(Suballocation& request) {
     ledger_.occupy(request.placement.block, request.live_bytes, request.required_bytes,
                    request.steady);
     request.state = Suballocation::State::live;
   }
 
-  const Specs& specs_;
   Device& device_;
   const bool has_handles_;
   uint64_t retired_requests_ = 0;
@@ -128,8 +134,8 @@ template <typename Prepare>
   request.spec = order.spec;
   request.steady = order.steady;
   request.planned = order.planned != nullptr;
-  if (order.planned != nullptr || resolved.dedicated) [[unlikely]]
-    return place_without_policy(request, Order(order));
+  if (order.planned != nullptr || !resolved.plain) [[unlikely]]
+    return place_specially(request, Order(order));
   const std::optional<Placement> placement = pools_.allocate(resolved.request);
   if (pools_.fault()) [[unlikely]]
     return pools_.fault();

@@ -1,6 +1,7 @@
 #include "engine/pools.h"
 
 #include "core/stopwatch.h"
+#include "core/vulkan_flags.h"
 
 namespace vkpool {
 
@@ -28,19 +29,18 @@ class Pools::Pool final : public Backing {
       : owner_(owner),
         index_(index),
         memory_type_(memory_type),
-        policy_(owner.factory_.create(*this)) {}
+        policy_(owner.factory_.create(*this)) {
+    if (auto* listener = dynamic_cast<PhaseListener*>(policy_.get()))
+      owner.listeners_.push_back(listener);
+  }
 
   Policy& policy() { return *policy_; }
 
-  std::optional<BlockId> acquire(uint64_t size) override {
-    const Timed not_the_policys(owner_, -1);
-    if (size == 0) report_illegal("the policy asked for a block of 0 bytes");
-    if (owner_.fault_) return std::nullopt;
-    const Outcome<BlockId> block = owner_.ledger_.acquire(index_, memory_type_, size);
-    if (block) return *block;
-    (block.failure().status == Status::device_lost ? owner_.fault_ : owner_.refusal_) =
-        block.failure();
-    return std::nullopt;
+  std::optional<BlockId> acquire(uint64_t size) override { return acquire_for(std::nullopt, size); }
+
+  std::optional<BlockId> acquire_dedicated(uint64_t size) override {
+    // Vulkan allows a dedicated allocation only of exactly the required size.
+    return acquire_for(size == owner_.dedicated_size_ ? owner_.dedicated_to_ : std::nullopt, size);
   }
 
   void release(BlockId block) override {
@@ -65,9 +65,25 @@ class Pools::Pool final : public Backing {
 
   const DeviceLimits& limits() const override { return owner_.device_.limits; }
 
+  bool is_host_visible() const override {
+    return !owner_.device_.ideal &&
+           (owner_.device_.types[memory_type_].flags & memory_flag::kHostVisible) != 0;
+  }
+
   MemoryUse memory_use() const override { return owner_.ledger_.memory_use(memory_type_); }
 
  private:
+  std::optional<BlockId> acquire_for(std::optional<ResourceId> resource, uint64_t size) {
+    const Timed not_the_policys(owner_, -1);
+    if (size == 0) report_illegal("the policy asked for a block of 0 bytes");
+    if (owner_.fault_) return std::nullopt;
+    const Outcome<BlockId> block = owner_.ledger_.acquire(index_, memory_type_, size, resource);
+    if (block) return *block;
+    (block.failure().status == Status::device_lost ? owner_.fault_ : owner_.refusal_) =
+        block.failure();
+    return std::nullopt;
+  }
+
   void report_illegal(std::string cause) {
     if (!owner_.fault_) owner_.fault_ = {Status::corrupt, std::move(cause)};
   }
@@ -110,6 +126,11 @@ void Pools::clear() {
   for (const auto& pool : pools_) {
     if (pool) pool->policy().clear();
   }
+}
+
+void Pools::begin_phase() {
+  const Timed timed(*this, 1);
+  for (PhaseListener* listener : listeners_) listener->begin_phase();
 }
 
 Failure Pools::refusal() const {

@@ -38,6 +38,12 @@ class Pools {
     ready_[pool]->deallocate(placement);
   }
   void clear();
+  void begin_phase();
+  /// Names the resource that `acquire_dedicated` is for, or none.
+  void dedicate_to(std::optional<ResourceId> resource, uint64_t size = 0) {
+    dedicated_to_ = resource;
+    dedicated_size_ = size;
+  }
 
   Failure refusal() const;
   /// Returns the illegal call or lost device, if any, that ends the replay whatever the policy
@@ -61,6 +67,9 @@ class Pools {
   Checker& checker_;
   HandleCache& handles_;
   bool images_apart_;
+  std::optional<ResourceId> dedicated_to_;
+  uint64_t dedicated_size_ = 0;
+  std::vector<PhaseListener*> listeners_;
   std::optional<Failure> refusal_;
   std::optional<Failure> fault_;
   uint32_t timing_weight_ = 0;

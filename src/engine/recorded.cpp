@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "core/units.h"
+#include "core/vulkan_flags.h"
 #include "device/memory_type.h"
 #include "engine/counting.h"
 
@@ -16,7 +17,10 @@ class RecordedHeaps {
  public:
   /// A reserve names no memory type, so it goes with the request that it was taken for.
   RecordedHeaps(const Trace& trace, const DeviceInfo& device, Result& result)
-      : device_(device), result_(result), held_(device.heaps.size()) {
+      : device_(device),
+        unified_memory_(has_unified_memory(device)),
+        result_(result),
+        held_(device.heaps.size()) {
     size_t reservations = 0;
     const RequestSpec* spec = nullptr;
     for (const Event& event : trace.events) {
@@ -27,6 +31,14 @@ class RecordedHeaps {
     blocks_.resize(reservations, {spec});
     for (const MemoryHeap& heap : device.heaps) result.figures.heaps.push_back({heap.size});
   }
+
+  bool is_lazy(const RequestSpec* spec) const {
+    if (spec == nullptr || ((spec->memory | spec->prefer) & memory_flag::kLazilyAllocated) == 0)
+      return false;
+    const Outcome<uint32_t> type = first_type(*spec);
+    return type && vkpool::is_lazy(device_.types[*type]);
+  }
+  bool is_lazy(uint32_t reservation) const { return is_lazy(blocks_[reservation].spec); }
 
   void reserve(uint32_t reservation, uint64_t size) {
     Reservation& block = blocks_[reservation];
@@ -50,23 +62,31 @@ class RecordedHeaps {
     bool spilled = false;
   };
 
+  Outcome<uint32_t> first_type(const RequestSpec& spec) const {
+    const auto [required, preferred] = spec.wishes(unified_memory_);
+    return choose_memory_type(device_, ~0U, required, preferred);
+  }
+
   /// Chooses as for a policy, but a block that fits nowhere overfills its first choice of heap.
   void choose_heap(Reservation& block, const RequestSpec& spec, uint64_t size) const {
     const auto has_room = [&](uint32_t type) {
       const uint32_t heap = device_.types[type].heap;
       return held_[heap] + size <= device_.heaps[heap].size;
     };
-    const Outcome<uint32_t> first = choose_memory_type(device_, ~0U, spec.memory, spec.prefer);
+    const Outcome<uint32_t> first = first_type(spec);
     if (!first) return;
     block.heap = device_.types[*first].heap;
-    if (has_room(*first) || spec.prefer == 0) return;
+    if (has_room(*first)) return;
+    const auto [required, preferred] = spec.wishes(unified_memory_);
     const std::vector<uint32_t> others =
-        fallback_types(device_, ~0U, spec.memory, spec.memory | spec.prefer, *first);
+        fallback_types(device_, ~0U, required, required | preferred, *first);
     if (const auto other = std::ranges::find_if(others, has_room); other != others.end())
-      block = {&spec, device_.types[*other].heap, true};
+      block = {&spec, device_.types[*other].heap,
+               (preferred & device_.types[*first].flags & ~device_.types[*other].flags) != 0};
   }
 
   const DeviceInfo& device_;
+  bool unified_memory_;
   Result& result_;
   /// Indexed by reservation.
   std::vector<Reservation> blocks_;
@@ -88,7 +108,7 @@ class RecordedRun {
     for (const Event& event : trace_.events) {
       if (options_.log != nullptr) ++options_.log->steps;
       if (event.op == Op::alloc) serve(event.subject);
-      if (event.op == Op::give_back) count_return(figures_, trace_.spec_of(event.subject).bytes);
+      if (event.op == Op::give_back) count_return(figures_, live_bytes(event.subject));
       if ((event.op == Op::reserve || event.op == Op::release) && !change(event)) break;
     }
     result_.placed = false;
@@ -96,15 +116,25 @@ class RecordedRun {
   }
 
  private:
+  uint64_t live_bytes(uint32_t request) const {
+    const RequestSpec& spec = trace_.spec_of(request);
+    return heaps_ && heaps_->is_lazy(&spec) ? 0 : spec.bytes;
+  }
+
   /// Memory is taken just before the request that needs it is recorded.
   void serve(uint32_t request) {
-    count_request(figures_, trace_.spec_of(request).bytes, std::exchange(just_reserved_, false),
+    count_request(figures_, live_bytes(request), std::exchange(just_reserved_, false),
                   request >= first_steady_);
   }
 
   bool change(const Event& event) {
-    const uint64_t size = trace_.reservations[event.subject];
+    uint64_t size = trace_.reservations[event.subject];
     const bool acquired = event.op == Op::reserve;
+    if (heaps_ && heaps_->is_lazy(event.subject)) {
+      lazy_bytes_ += acquired ? size : 0 - size;
+      result_.lazy_bytes = std::max(result_.lazy_bytes, lazy_bytes_);
+      size = 0;
+    }
     const uint64_t reserved = figures_.final_reserved_bytes;
     if (const uint64_t budget = options_.budget.value_or(kUnlimited);
         acquired && size > budget - reserved) {
@@ -138,6 +168,7 @@ class RecordedRun {
   Figures& figures_ = result_.figures;
   std::optional<RecordedHeaps> heaps_;
   uint64_t blocks_ = 0;
+  uint64_t lazy_bytes_ = 0;
   bool just_reserved_ = false;
 };
 

@@ -70,6 +70,8 @@ class Replay {
     result_.policy_seconds = std::max(placer_.pools().policy_seconds(), 0.0);
     result_.fallback_requests = placer_.fallback_requests();
     result_.spilled_bytes = placer_.peak_spilled_bytes();
+    result_.lazy_bytes = placer_.ledger().peak_lazy_bytes();
+    add_stand_in_caveat(trace_, placer_.resolver().stand_ins(), device_.info(), result_);
     result_.contents = contents_.counts();
     if (arenas_) result_.plan = arenas_->figures();
     if (has_handles_) result_.handles = placer_.handles().counts();
@@ -99,13 +101,14 @@ class Replay {
     switch (event.op) {
       case Op::alloc: return serve(event);
       case Op::give_back: return take_back(event);
-      case Op::clear: return arenas_ || clear(event);
+      case Op::clear:
+      case Op::mark: return arenas_ || signal(event);
       default: return true;
     }
   }
 
-  bool clear(const Event& event) {
-    const auto fault = placer_.clear();
+  bool signal(const Event& event) {
+    const auto fault = event.op == Op::clear ? placer_.clear() : placer_.begin_phase();
     return !fault || stop(event.index, kNone, *fault);
   }
 
@@ -128,7 +131,9 @@ class Replay {
     live.request = request;
     if (options_.log != nullptr) {
       const Placement& placement = live.memory.placement;
-      options_.log->placements.push_back({placement.offset, placement.block, live.memory.pool});
+      options_.log->placements.push_back({placement.offset,
+                                          live.memory.required_bytes == 0 ? kNone : placement.block,
+                                          live.memory.pool});
     }
     return !has_handles_ || undamaged();
   }
@@ -238,7 +243,9 @@ void describe_run_in(Result& result, const Trace& trace, const DeviceInfo& devic
   result.cut_short = trace.cut_short;
   result.budget_bytes = options.budget;
   result.checked = options.check;
-  result.caveats = trace.caveats;
+  result.swapchain_bytes = trace.swapchain_bytes;
+  result.assumed_memory = trace.assumed_memory;
+  result.caveats.insert(result.caveats.begin(), trace.caveats.begin(), trace.caveats.end());
   add_device_caveats(trace, device, result);
 }
 

@@ -28,6 +28,9 @@ struct ReplayLog {
     uint64_t offset = 0;
     BlockId block = 0;
     uint32_t pool = kNone;
+
+    /// Lazily allocated memory is in no figure, so the log has no block for it.
+    bool is_lazy() const { return block == kNone; }
   };
 
   /// The changes made during one event.

@@ -6,7 +6,6 @@
 
 #include "core/slots.h"
 #include "core/units.h"
-#include "device/memory_type.h"
 
 namespace vkpool {
 
@@ -26,13 +25,14 @@ ResourceDesc SpecResolver::resource_of(uint32_t spec) const {
   const RequestSpec& wanted = specs_.specs[spec];
   ResourceDesc desc{wanted.size, wanted.usage};
   if (wanted.image != kNone) desc.image = specs_.images[wanted.image];
+  desc.recorded_size = wanted.recorded_size;
   return desc;
 }
 
 std::vector<uint32_t> SpecResolver::other_types(uint32_t spec, uint32_t required) const {
   const ResolvedSpec& resolved = by_spec_[spec];
-  const RequestSpec& wanted = specs_.specs[spec];
-  return fallback_types(device_, resolved.type_bits, required, wanted.memory | wanted.prefer,
+  const MemoryWishes wishes = wishes_of(spec);
+  return fallback_types(device_, resolved.type_bits, required, wishes.required | wishes.preferred,
                         resolved.request.memory_type);
 }
 
@@ -77,9 +77,15 @@ std::optional<Failure> SpecResolver::resolve_new(uint32_t spec_index) {
   const Outcome<Requirements> required = require(spec_index, description);
   if (!required) return required.failure();
   const Requirements& needs = *required;
+  const MemoryWishes wishes = wishes_of(spec_index);
   const Outcome<uint32_t> type =
-      choose_memory_type(device_, needs.type_bits, spec.memory, spec.prefer);
+      choose_memory_type(device_, needs.type_bits, wishes.required, wishes.preferred);
   if (!type) return type.failure();
+  if (needs.stand_in) stand_ins_.push_back(spec.image);
+  const bool lazy = is_lazy(device_.types[*type]);
+  // A fallback to shared memory would need another size there.
+  const bool preferred = needs.prefers_dedicated && !is_non_coherent(device_.types[*type]);
+  const bool dedicated = needs.dedicated || lazy || preferred;
 
   constexpr uint64_t kLeastAlignment = 64;
   uint64_t size = needs.size;
@@ -90,13 +96,19 @@ std::optional<Failure> SpecResolver::resolve_new(uint32_t spec_index) {
     size = align_up(size, limits.atom_size);
     alignment = std::max(alignment, limits.atom_size);
   }
+  if (lazy) size = 0;
   grow_to(by_spec_, spec_index) = {
       .request = {size, alignment, key_of(spec, size), spec.stream, *type,
-                  spec.image != kNone && !specs_.images[spec.image].linear_tiling, spec.separate},
+                  spec.image != kNone && !specs_.images[spec.image].linear_tiling, spec.separate,
+                  spec.host_access},
       .live_bytes = std::min(spec.bytes, size),
       .description = description,
       .type_bits = needs.type_bits,
-      .dedicated = needs.dedicated,
+      .dedicated = dedicated,
+      .may_share = dedicated && !needs.dedicated && !lazy,
+      .plain =
+          !dedicated && !(spec.separate && handles_.device_has_handles() && size == needs.size),
+      .lazy_bytes = lazy ? needs.size : 0,
   };
   return std::nullopt;
 }

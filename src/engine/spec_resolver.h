@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/interner.h"
+#include "device/memory_type.h"
 #include "engine/handle_cache.h"
 #include "trace/specs.h"
 #include "vkpool/policy.h"
@@ -19,15 +20,25 @@ struct alignas(64) ResolvedSpec {
   /// Equal for specs whose handles are interchangeable.
   uint32_t description = kNone;
   uint32_t type_bits = 0;
-  /// True if the driver requires dedicated memory, so that no policy sees the request.
+  /// True if the request gets memory of its own, so that no policy sees it.
   bool dedicated = false;
+  /// True if the driver only prefers that, so that a policy may serve it if that memory is refused.
+  bool may_share = false;
+  /// True if it needs nothing but a policy's placement.
+  bool plain = true;
+  /// The size of a request in lazily allocated memory, whose other sizes are then 0.
+  uint64_t lazy_bytes = 0;
 };
 
 /// Asks the device about each spec once.
 class SpecResolver {
  public:
   SpecResolver(const Specs& specs, const DeviceInfo& device, HandleCache& handles)
-      : specs_(specs), device_(device), handles_(handles), by_spec_(specs.specs.size()) {
+      : specs_(specs),
+        device_(device),
+        handles_(handles),
+        unified_memory_(has_unified_memory(device)),
+        by_spec_(specs.specs.size()) {
     keys_.reserve(specs.specs.size());
   }
 
@@ -42,7 +53,10 @@ class SpecResolver {
   const std::vector<ResolvedSpec>& all() const { return by_spec_; }
   /// Forgets the resolved specs. Their keys are not given out again.
   void forget();
+  MemoryWishes wishes_of(uint32_t spec) const { return specs_.specs[spec].wishes(unified_memory_); }
   ResourceDesc resource_of(uint32_t spec) const;
+  /// Returns the images that the device has made as buffers so far.
+  const std::vector<uint32_t>& stand_ins() const { return stand_ins_; }
   /// Returns the other memory types that a resolved spec could use if it needed only `required`.
   std::vector<uint32_t> other_types(uint32_t spec, uint32_t required) const;
 
@@ -54,13 +68,15 @@ class SpecResolver {
   const Specs& specs_;
   const DeviceInfo& device_;
   HandleCache& handles_;
+  bool unified_memory_;
   std::vector<ResolvedSpec> by_spec_;
   /// A description is (size, usage, image).
-  Interner<std::tuple<uint64_t, uint32_t, uint32_t>> descriptions_;
+  Interner<std::tuple<uint64_t, uint64_t, uint32_t>> descriptions_;
   std::vector<Requirements> requirements_;
   /// A key pairs the required size with the byte count, the shape and dtype, or the image.
   Interner<std::pair<uint64_t, uint64_t>> keys_;
   uint32_t first_key_ = 0;
+  std::vector<uint32_t> stand_ins_;
 };
 
 }  // namespace vkpool

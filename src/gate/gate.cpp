@@ -42,6 +42,9 @@ std::optional<Problem> problem_of_entry(const Measurement& run, const Measuremen
                    "the baseline's own run did not finish, was cut short or had no requests", true};
   }
   if (old.half_precision) return differs("--fp16");
+  if (old.assumed_memory != run.result.assumed_memory)
+    return differs(old.assumed_memory.empty() ? "no --assume-memory"
+                                              : "--assume-memory " + printable(old.assumed_memory));
   if (old.budget_bytes != run.result.budget_bytes)
     return differs(
         fmt::format("its budget is {}, and this run's is {}", budget(old), budget(run.result)));

@@ -96,7 +96,9 @@ VKAPI_ATTR VkResult VKAPI_CALL create_device(VkPhysicalDevice physical,
 
 /// A command that the layers below lack stays missing.
 PFN_vkVoidFunction hook_or(PFN_vkVoidFunction next, const char* name) {
-  const PFN_vkVoidFunction hook = next != nullptr ? find_device_hook(name) : nullptr;
+  if (next == nullptr) return nullptr;
+  if (const PFN_vkVoidFunction hook = find_resource_hook(name)) return hook;
+  const PFN_vkVoidFunction hook = find_phase_hook(name);
   return hook != nullptr ? hook : next;
 }
 

@@ -23,6 +23,8 @@ Recorder& Recorder::get() {
 Recorder::Recorder() {
   const char* stacks = std::getenv(kStacksVariable);
   if (stacks != nullptr && std::string_view(stacks) == "1") stacks_ = std::make_unique<Stacks>();
+  if (const char* frames = std::getenv(kFramesVariable))
+    most_marks_ = std::strtoull(frames, nullptr, 10);
   std::atexit([] { get().end_all(); });
   pthread_atfork([] { get().mutex_.lock(); }, [] { get().mutex_.unlock(); },
                  [] {
@@ -37,6 +39,8 @@ Recorder::Recorder() {
                    child.mutex_.unlock();
                  });
 }
+
+uint64_t Recorder::current_thread() { return pthread_self(); }
 
 void Recorder::end_all() {
   const std::lock_guard lock(mutex_);

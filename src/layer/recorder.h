@@ -10,30 +10,55 @@
 
 #include "layer/stacks.h"
 #include "layer/trace_file.h"
+#include "trace/phase_marker.h"
 #include "trace/resource_tracker.h"
 
 namespace vkpool {
 
+/// This has the layout of VkMemoryMapInfo up to the memory, because older headers lack that struct.
+struct MemoryMapInfo {
+  VkStructureType type;
+  const void* next;
+  VkMemoryMapFlags flags;
+  VkDeviceMemory memory;
+};
+// NOLINTBEGIN(readability-identifier-naming): these hide the names of newer headers.
+using PFN_vkMapMemory2 = VkResult(VKAPI_PTR*)(VkDevice, const MemoryMapInfo*, void**);
+using PFN_vkMapMemory2KHR = PFN_vkMapMemory2;
+// NOLINTEND(readability-identifier-naming)
+
+/// The longest name or label that is recorded.
+inline constexpr size_t kMostNameBytes = 1000;
+
 /// The device-level commands that the layer calls. Aliases are separate entry points.
 // clang-format off
-#define VKPOOL_DEVICE_HOOKS(X) \
-  X(AllocateMemory) X(FreeMemory) X(CreateBuffer) X(DestroyBuffer) X(CreateImage) X(DestroyImage) \
+#define VKPOOL_RESOURCE_HOOKS(X) \
+  X(AllocateMemory) X(FreeMemory) X(MapMemory) X(MapMemory2) X(MapMemory2KHR) \
+  X(CreateBuffer) X(DestroyBuffer) X(CreateImage) X(DestroyImage) \
   X(BindBufferMemory) X(BindBufferMemory2) X(BindBufferMemory2KHR) \
   X(BindImageMemory) X(BindImageMemory2) X(BindImageMemory2KHR) \
-  X(QueueSubmit) X(QueueSubmit2) X(QueueSubmit2KHR) X(QueuePresentKHR) \
+  X(CreateSwapchainKHR) X(DestroySwapchainKHR) \
   X(SetDebugUtilsObjectNameEXT) X(DebugMarkerSetObjectNameEXT) X(DestroyDevice)
+#define VKPOOL_PHASE_HOOKS(X) \
+  X(QueueSubmit) X(QueueSubmit2) X(QueueSubmit2KHR) X(QueuePresentKHR) \
+  X(QueueWaitIdle) X(DeviceWaitIdle) X(WaitForFences) X(GetFenceStatus) \
+  X(WaitSemaphores) X(WaitSemaphoresKHR) \
+  X(QueueBeginDebugUtilsLabelEXT) X(QueueEndDebugUtilsLabelEXT) X(QueueInsertDebugUtilsLabelEXT) \
+  X(CmdBeginDebugUtilsLabelEXT) X(CmdEndDebugUtilsLabelEXT)
+#define VKPOOL_DEVICE_HOOKS(X) VKPOOL_RESOURCE_HOOKS(X) VKPOOL_PHASE_HOOKS(X)
 #define VKPOOL_DEVICE_QUERIES(X) \
   X(GetBufferMemoryRequirements) X(GetImageMemoryRequirements) \
-  X(GetImageMemoryRequirements2) X(GetImageMemoryRequirements2KHR)
+  X(GetImageMemoryRequirements2) X(GetImageMemoryRequirements2KHR) X(GetSwapchainImagesKHR)
 // clang-format on
 
 /// One process's use of one GPU, through any number of logical devices.
 struct Recording {
-  explicit Recording(std::string_view source) : file(next_trace_path(), source) {}
+  explicit Recording(std::string_view source) : file(source) {}
 
   /// Orders the events. It is never held during a call to the driver.
   std::mutex mutex;
   TraceFile file;
+  PhaseMarker marker{file};
   uint64_t next_id = 0;
   uint64_t devices = 0;
   /// What the last destroyed device still held shows as never returned, unless recording goes on.
@@ -91,12 +116,15 @@ class Recorder {
 
   RecordedDevice& add_device(VkDevice device, const VkPhysicalDeviceProperties& properties,
                              const std::string& identity);
-  /// `handle` is a device or one of its queues.
+  /// `handle` is a device or one of its queues or command buffers.
   RecordedDevice& device_of(const void* handle);
   void remove_device(VkDevice device);
 
-  /// Returns null unless stacks are being recorded.
-  const Stacks::Stack* current_stack() { return stacks_ ? &stacks_->current() : nullptr; }
+  /// The result is empty unless stacks are being recorded.
+  std::string_view current_stack() { return stacks_ ? stacks_->current() : std::string_view(); }
+  static uint64_t current_thread();
+  /// Returns the number of marks after which a recording is complete, or 0 for no limit.
+  uint64_t most_marks() const { return most_marks_; }
 
  private:
   Recorder();
@@ -110,9 +138,16 @@ class Recorder {
   /// In a forked child, this holds the parent's recordings.
   std::vector<std::unique_ptr<Recording>> abandoned_;
   std::unique_ptr<Stacks> stacks_;
+  uint64_t most_marks_ = 0;
 };
 
-/// The layer's version of a device-level command; null if it has none.
-PFN_vkVoidFunction find_device_hook(std::string_view name);
+inline RecordedDevice& device_of(const void* handle) { return Recorder::get().device_of(handle); }
+
+/// Each returns the layer's version of a device-level command, or null if it has none.
+PFN_vkVoidFunction find_resource_hook(std::string_view name);
+PFN_vkVoidFunction find_phase_hook(std::string_view name);
+/// The body of those two, for each command of their lists.
+#define VKPOOL_FIND_HOOK(command) \
+  if (name == "vk" #command) return reinterpret_cast<PFN_vkVoidFunction>(hook::command);
 
 }  // namespace vkpool

@@ -56,7 +56,7 @@ std::string source_line(Dwfl_Module* module, Dwarf_Addr address) {
 
 }  // namespace
 
-const Stacks::Stack& Stacks::current() {
+const std::string& Stacks::current() {
   constexpr int kMostFrames = 40;
   std::vector<void*> addresses(kMostFrames);
   addresses.resize(static_cast<size_t>(::backtrace(addresses.data(), kMostFrames)));
@@ -73,7 +73,7 @@ const Stacks::Stack& Stacks::current() {
   return entry->second;
 }
 
-void Stacks::add_frame(void* address, Stack& stack) {
+void Stacks::add_frame(void* address, std::string& stack) {
   // A return address belongs to the instruction after the call.
   const Dwarf_Addr call = reinterpret_cast<uintptr_t>(address) - 1;
   Dwfl_Module* module = dwfl_addrmodule(session_, call);
@@ -96,9 +96,7 @@ void Stacks::add_frame(void* address, Stack& stack) {
   }
   const char* symbol = dwfl_module_addrname(module, call);
   const std::string function = symbol != nullptr ? function_name(symbol) : "";
-  if (stack.frames.empty()) stack.caller = function;
-  stack.frames += (stack.frames.empty() ? "" : "\n") +
-                  (function.empty() ? place : function + " (" + place + ')');
+  stack += (stack.empty() ? "" : "\n") + (function.empty() ? place : function + " (" + place + ')');
 }
 
 }  // namespace vkpool

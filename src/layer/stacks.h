@@ -13,22 +13,16 @@ namespace vkpool {
 /// the binaries.
 class Stacks {
  public:
-  struct Stack {
-    /// A line for each frame, innermost first.
-    std::string frames;
-    /// The innermost function, if it has a name.
-    std::string caller;
-  };
-
-  /// The result lives as long as this object. Several threads may call this at once.
-  const Stack& current();
+  /// Returns a line for each frame, innermost first. The result lives as long as this object.
+  /// Several threads may call this at once.
+  const std::string& current();
 
  private:
-  void add_frame(void* address, Stack& stack);
+  void add_frame(void* address, std::string& stack);
 
   std::mutex mutex_;
   Dwfl* session_ = nullptr;
-  std::map<std::vector<void*>, Stack> known_;
+  std::map<std::vector<void*>, std::string> known_;
   std::map<void*, std::string> lines_;
 };
 

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -16,23 +17,33 @@
 
 #include "system/files.h"
 #include "trace/event_text.h"
-#include "trace/recording.h"
+#include "trace/intent.h"
 
 namespace vkpool {
 namespace {
 
 constexpr uint64_t kWindowBytes = uint64_t{256} << 10;
 
-/// Under `vkpool record`, processes number their files by adding a byte to a shared one.
-std::string claim_number(const char* counter, const std::string& first) {
-  const int lock = ::open(counter, O_WRONLY | O_APPEND | O_CLOEXEC);
-  if (lock < 0) return "";
-  ::flock(lock, LOCK_EX);
-  std::string path =
-      numbered_trace_path(first, static_cast<uint64_t>(::lseek(lock, 0, SEEK_END)) + 1);
-  if (::write(lock, ".", 1) != 1) path.clear();
-  ::close(lock);
-  return path;
+/// Under `vkpool record`, processes number their files by adding a byte to a shared one. The byte
+/// is mapped, so that it can still be set when the disk is full or a sandbox forbids opening files.
+std::string claim_number(const char* states, const std::string& first, TraceState*& state) {
+  const int file = ::open(states, O_RDWR | O_APPEND | O_CLOEXEC);
+  if (file < 0) return "";
+  ::flock(file, LOCK_EX);
+  const auto number = static_cast<uint64_t>(::lseek(file, 0, SEEK_END)) + 1;
+  const char* recorder = std::getenv(kRecorderVariable);
+  const TraceState initial = recorder != nullptr && recorder == std::to_string(::getppid())
+                                 ? TraceState::by_child
+                                 : TraceState::by_descendant;
+  void* mapped = ::write(file, &initial, 1) == 1
+                     ? ::mmap(nullptr, number, PROT_WRITE, MAP_SHARED, file, 0)
+                     : MAP_FAILED;
+  // The mapping keeps the file open, so closing it would not release the lock.
+  ::flock(file, LOCK_UN);
+  ::close(file);
+  if (mapped == MAP_FAILED) return "";
+  state = static_cast<TraceState*>(mapped) + (number - 1);
+  return numbered_trace_path(first, number);
 }
 
 std::pair<uint64_t, uint64_t> identity_of_file(int file) {
@@ -41,12 +52,11 @@ std::pair<uint64_t, uint64_t> identity_of_file(int file) {
   return {status.st_dev, status.st_ino};
 }
 
-}  // namespace
-
-std::string next_trace_path() {
+std::string next_trace_path(TraceState*& state) {
   const char* wanted = std::getenv(kTraceVariable);
   std::string path = wanted != nullptr && *wanted != '\0' ? wanted : "vkpool-%p.json";
-  if (const char* counter = std::getenv(kTraceCountVariable)) return claim_number(counter, path);
+  if (const char* states = std::getenv(kTraceStatesVariable))
+    return claim_number(states, path, state);
 
   static pid_t process = 0;
   static uint64_t files = 0;
@@ -61,7 +71,10 @@ std::string next_trace_path() {
   return numbered_trace_path(path, ++files);
 }
 
-TraceFile::TraceFile(std::string path, std::string_view source) : path_(std::move(path)) {
+}  // namespace
+
+TraceFile::TraceFile(std::string_view source) {
+  path_ = next_trace_path(state_);
   if (path_.empty()) return;
   // Another process may have the old file mapped, and truncating it would crash that process.
   struct stat old {};
@@ -77,7 +90,7 @@ TraceFile::TraceFile(std::string path, std::string_view source) : path_(std::mov
   std::error_code ignored;
   path_ = std::filesystem::absolute(path_, ignored);
   // The header is written first, so that the file is a trace even if there is no room for a window.
-  const std::string header = recording_header(source);
+  const std::string header = recording_header(source, kMappingsKey);
   if (write_at(0, header)) length_ = header.size();
 }
 
@@ -98,10 +111,15 @@ bool TraceFile::holds_file() {
 bool TraceFile::give_up() {
   std::fprintf(stderr, "vkpool: recording stops: cannot write %s: %s\n", path_.c_str(),
                std::strerror(errno));
+  if (state_ != nullptr) *state_ = TraceState::failed;
+  close_file();
+  return false;
+}
+
+void TraceFile::close_file() {
   unmap();
   if (file_ >= 0 && identity_of_file(file_) == identity_) ::close(file_);
   file_ = -1;
-  return false;
 }
 
 void TraceFile::unmap() {
@@ -169,22 +187,14 @@ void TraceFile::take(const RawEvent& event) {
   if (exiting_) end();
 }
 
-void TraceFile::mark(bool present) {
-  // A program that presents after this many submits keeps them as marks.
-  constexpr size_t kMostTakenBack = 65'536;
-  if (present) {
-    for (const auto& [offset, length] : std::exchange(submit_marks_, {}))
-      write_at(offset, std::string(length, ' '));
-    take({.op = RawOp::mark, .name = "frame " + std::to_string(++frames_ + 1)});
-  } else if (frames_ == 0) {
-    const uint64_t start = length_;
-    take({.op = RawOp::mark, .name = "submit " + std::to_string(++submits_)});
-    if (submits_ <= kMostTakenBack) {
-      submit_marks_.emplace_back(start, length_ - start);
-    } else {
-      submit_marks_ = {};
-    }
-  }
+void TraceFile::complete() {
+  end();
+  if (file_ < 0) return;
+  close_file();
+  if (state_ == nullptr) return;
+  *state_ = TraceState::complete;
+  // `vkpool record` ends the process that it started, but it cannot reach those further down.
+  ::kill(::getpid(), SIGTERM);
 }
 
 void TraceFile::end_for_good() {

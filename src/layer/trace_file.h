@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "trace/raw_event.h"
+#include "trace/recording.h"
 
 namespace vkpool {
 
@@ -14,14 +14,13 @@ namespace vkpool {
 /// After a failure it says so once and drops the rest. The caller serialises all calls.
 class TraceFile final : public EventSink {
  public:
-  TraceFile(std::string path, std::string_view source);
+  /// It takes the next file that the environment names.
+  explicit TraceFile(std::string_view source);
   TraceFile(const TraceFile&) = delete;
   TraceFile& operator=(const TraceFile&) = delete;
   ~TraceFile() override;
 
   void take(const RawEvent& event) override;
-  /// Submits are marks only in a program that never presents.
-  void mark(bool present);
   /// Leaves the trace cut short.
   void abandon() { give_up(); }
   /// Closes the trace. Another event opens it again.
@@ -29,6 +28,9 @@ class TraceFile final : public EventSink {
   /// The process is exiting: close the trace now, and after each event that destructors still
   /// cause.
   void end_for_good();
+  /// Closes the trace and drops all later events. Under `vkpool record` it also asks the process to
+  /// end.
+  void complete();
 
  private:
   void append(std::string_view text);
@@ -38,6 +40,7 @@ class TraceFile final : public EventSink {
   /// A program may close descriptors that are not its own, and open its files under those numbers.
   bool holds_file();
   bool give_up();
+  void close_file();
 
   std::string path_;
   int file_ = -1;
@@ -49,13 +52,8 @@ class TraceFile final : public EventSink {
   uint64_t window_start_ = 0;
   bool ended_ = false;
   std::string line_;
-  uint64_t frames_ = 0;
-  uint64_t submits_ = 0;
-  /// Each mark is stored as (offset, length).
-  std::vector<std::pair<uint64_t, size_t>> submit_marks_;
+  /// This trace's byte in the file that `vkpool record` reads, if that command started us.
+  TraceState* state_ = nullptr;
 };
-
-/// The file for the next device that this process records, from the environment.
-std::string next_trace_path();
 
 }  // namespace vkpool

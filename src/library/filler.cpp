@@ -4,11 +4,14 @@
 #include <cstring>
 #include <thread>
 
+#include "core/vulkan_flags.h"
+
 namespace vkpool {
 
 std::optional<Filler::Ticket> Filler::submit(Resource resource, const Pattern& pattern) {
-  constexpr uint32_t kTransfers = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
-  if ((resource.desc.usage & kTransfers) != kTransfers) return std::nullopt;
+  if ((resource.desc.usage & kTransferUsage) != kTransferUsage ||
+      (resource.desc.image && resource.format == nullptr))
+    return std::nullopt;
   for (;; finish()) {
     const Host::Lease lease(host_);
     const std::lock_guard lock(mutex_);

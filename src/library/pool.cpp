@@ -2,6 +2,7 @@
 
 #include "core/image_format.h"
 #include "core/text.h"
+#include "core/vulkan_flags.h"
 #include "library/guarded.h"
 #include "library/pool_state.h"
 #include "trace/limits.h"
@@ -25,21 +26,10 @@ RawEvent event_for(const Request& request) {
 }
 
 ImageDesc image_for(const ImageRequest& request) {
-  constexpr VkImageCreateFlags kViewFlags =
-      VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT |
-      VK_IMAGE_CREATE_2D_ARRAY_COMPATIBLE_BIT | VK_IMAGE_CREATE_BLOCK_TEXEL_VIEW_COMPATIBLE_BIT |
-      VK_IMAGE_CREATE_EXTENDED_USAGE_BIT;
   if (request.format == VK_FORMAT_UNDEFINED) fail("the image needs a format");
   if (request.type > VK_IMAGE_TYPE_3D || request.tiling > VK_IMAGE_TILING_LINEAR ||
-      (request.flags & ~kViewFlags) != 0)
+      (request.flags & ~image_flag::kForViews) != 0)
     fail("a pool makes no sparse, protected, disjoint or external image; create that one yourself");
-  if ((request.flags & VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT) != 0 &&
-      (request.type != VK_IMAGE_TYPE_2D || request.extent.width != request.extent.height ||
-       request.layers < 6))
-    fail("a cube must be a square 2d image of 6 layers or more");
-  if ((request.flags & VK_IMAGE_CREATE_2D_ARRAY_COMPATIBLE_BIT) != 0 &&
-      request.type != VK_IMAGE_TYPE_3D)
-    fail("only a 3d image can be viewed as a 2d array");
   return {static_cast<uint32_t>(request.type) + 1,
           {request.extent.width, request.extent.height, request.extent.depth},
           format_name(request.format),
@@ -86,9 +76,12 @@ Outcome<Pool> Pool::create(const PoolOptions& options, const PolicyFactory& poli
   });
 }
 
-Outcome<Allocation> Pool::allocate(const BufferRequest& request) {
+Outcome<Allocation> Pool::allocate(const BufferRequest& request) { return allocate(request, 0); }
+
+Outcome<Allocation> Pool::allocate(const BufferRequest& request, uint64_t more_usage) {
   return guarded<Outcome<Allocation>>([&] {
     RawEvent event = event_for(request);
+    event.usage |= more_usage;
     if (request.shape.size() > TraceLimits{}.rank)
       fail("a shape has at most {} sides", TraceLimits{}.rank);
     if (request.size != 0 || request.shape.empty()) event.size = request.size;
@@ -99,8 +92,14 @@ Outcome<Allocation> Pool::allocate(const BufferRequest& request) {
 }
 
 Outcome<Allocation> Pool::allocate_image(const ImageRequest& request) {
+  return allocate_image(request, {});
+}
+
+Outcome<Allocation> Pool::allocate_image(const ImageRequest& request,
+                                         const std::vector<VkFormat>& view_formats) {
   return guarded<Outcome<Allocation>>([&] {
-    const ImageDesc image = image_for(request);
+    ImageDesc image = image_for(request);
+    for (const VkFormat format : view_formats) image.view_formats.push_back(format_name(format));
     RawEvent event = event_for(request);
     event.image = &image;
     return usable(state_).allocate(event);

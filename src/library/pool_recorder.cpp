@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "system/files.h"
 #include "trace/event_text.h"
+#include "trace/intent.h"
 
 namespace vkpool {
 
@@ -13,7 +14,7 @@ PoolRecorder::PoolRecorder(std::string path, const std::string& policy) : path_(
     fail("the recording {} must be a .json file", quote(path_));
   room_ = file_size_limit();
   file_.open(path_, std::ios::binary);
-  write(recording_header("vkpool::Pool with " + policy), /*flush=*/true);
+  write(recording_header("vkpool::Pool with " + policy, kStatedMemoryKey), /*flush=*/true);
   if (!error_.empty()) throw InputError(error_);
 }
 

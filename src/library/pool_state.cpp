@@ -69,6 +69,8 @@ uint32_t PoolState::intern(const RawEvent& event) {
   constexpr size_t kMostSpecs = 65'536;
   if (specs_.specs.size() >= std::max(kMostSpecs, 2 * live_.size())) forget_specs();
   RequestSpec spec = specs_.make(event);
+  // An application needs the image itself, and no buffer in its place.
+  spec.recorded_size = false;
   if (spec.bytes == 0) fail("the request is empty; Vulkan has no resource of 0 bytes");
   if (event.image == nullptr && (spec.usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0 &&
       !host_.context().has_device_addresses())
@@ -100,12 +102,24 @@ Allocation PoolState::allocate(RawEvent event) {
   return allocation;
 }
 
+uint64_t PoolState::required_size(const RawEvent& event) {
+  check_image(event);
+  const Outcome<CreatedResource> probe = device_->create({0, event.usage, *event.image});
+  raise_any(failure_of(probe));
+  device_->destroy(probe->id);
+  return probe->requirements.size;
+}
+
 Allocation PoolState::place(RawEvent& event) {
+  if (event.image != nullptr && find_format(event.image->format) == nullptr)
+    event.size = required_size(event);
   const uint32_t spec = intern(event);
   complete_ready();
   // A resource that the device cannot make at all never reaches a pool, so it is not recorded.
   raise_any(placer_->resolver().resolve(spec));
-  if (event.image != nullptr) event.size = placer_->resolver()[spec].request.size;
+  if (event.image != nullptr)
+    event.size =
+        std::max(placer_->resolver()[spec].request.size, placer_->resolver()[spec].lazy_bytes);
   const uint64_t id = event.id.number = ++requests_;
   const uint64_t reserved = placer_->ledger().reserved_bytes();
   placer_->ledger().begin_event(events_);
@@ -256,6 +270,7 @@ void PoolState::mark(std::string_view name) {
   const std::lock_guard lock(mutex_);
   ++phases_;
   begin_event({.op = RawOp::mark, .name = name});
+  if (!ended_by_) ended_by_ = placer_->begin_phase();
 }
 
 Figures PoolState::statistics() {

@@ -42,6 +42,8 @@ class PoolState {
   std::unique_lock<std::mutex> lock_usable();
   void forget_specs();
   uint32_t intern(const RawEvent& event);
+  /// Asks the driver about an image whose format is newer than vkpool.
+  uint64_t required_size(const RawEvent& event);
   Allocation place(RawEvent& event);
   [[noreturn]] void refuse(uint32_t spec, Failure failure, bool cleared);
   Allocation describe(const Live& live, uint64_t id);

@@ -26,7 +26,8 @@ class Bump final : public Policy {
 
   std::optional<Placement> allocate(const Request& request) override {
     if (request.separate) {
-      const auto block = acquire_or_trim(backing_, *this, request.size, trim_);
+      const auto block = retry_after_trim(backing_, *this, trim_,
+                                          [&] { return backing_.acquire_dedicated(request.size); });
       return block ? std::optional(Placement{*block, 0, kSeparate}) : std::nullopt;
     }
     uint64_t offset = 0;

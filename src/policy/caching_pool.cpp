@@ -7,6 +7,7 @@ namespace vkpool {
 CachingPool::CachingPool(Backing& backing, const Options& options)
     : backing_(backing),
       max_cached_(options.optional_size(kMaxCachedOption.name).value_or(kUnlimited)),
+      max_age_(options.optional_size(kMaxAgeOption.name)),
       trim_(options.flag(kTrimOption.name)) {}
 
 std::optional<Placement> CachingPool::allocate(const Request& request) {
@@ -41,6 +42,15 @@ void CachingPool::clear() {
   while (cached_bytes_ > 0) evict_oldest();
 }
 
+void CachingPool::begin_phase() {
+  if (!max_age_) return;
+  returns_before_phase_.push_back(return_count_);
+  if (returns_before_phase_.size() <= *max_age_) return;
+  while (cached_bytes_ > 0 && oldest_return().first <= returns_before_phase_.front())
+    evict_oldest();
+  returns_before_phase_.pop_front();
+}
+
 void CachingPool::uncache(BlockId id) {
   blocks_[id].returned_at = 0;
   cached_bytes_ -= blocks_[id].size;
@@ -56,9 +66,13 @@ void CachingPool::drop_outdated_returns() {
   oldest_ = 0;
 }
 
-void CachingPool::evict_oldest() {
+const CachingPool::Return& CachingPool::oldest_return() {
   while (!is_idle_since(returns_[oldest_])) ++oldest_;
-  const BlockId id = returns_[oldest_].second;
+  return returns_[oldest_];
+}
+
+void CachingPool::evict_oldest() {
+  const BlockId id = oldest_return().second;
   forget(blocks_[id]);
   uncache(id);
   backing_.release(id);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -19,15 +20,21 @@ inline constexpr OptionSpec kMaxCachedOption{
     0,
     "off|4MB..1GB"};
 
+inline constexpr OptionSpec kMaxAgeOption{
+    "max_age",  OptionType::count,
+    kOptionOff, "release a block once it has been idle for this many whole phases",
+    0,          "off|2"};
+
 /// A pool that gives each request a whole block and keeps returned blocks for later ones. It owns
-/// the cap, the eviction order and trimming; a subclass says which idle block suits a request.
-class CachingPool : public Policy {
+/// the caps, the eviction order and trimming; a subclass says which idle block suits a request.
+class CachingPool : public Policy, public PhaseListener {
  public:
   CachingPool(Backing& backing, const Options& options);
 
   std::optional<Placement> allocate(const Request& request) final;
   void deallocate(const Placement& placement) final;
   void clear() final;
+  void begin_phase() final;
 
  protected:
   struct CachedBlock {
@@ -57,11 +64,16 @@ class CachingPool : public Policy {
   }
   void uncache(BlockId id);
   void drop_outdated_returns();
+  /// There must be an idle block.
+  const Return& oldest_return();
   void evict_oldest();
 
   Backing& backing_;
   uint64_t max_cached_;
+  std::optional<uint64_t> max_age_;
   bool trim_;
+  /// The value of `return_count_` at the start of each of the last `max_age_` phases.
+  std::deque<uint64_t> returns_before_phase_;
   std::vector<CachedBlock> blocks_;
   /// The returns, oldest first. Entries for reused blocks stay until there are many, because
   /// unlinking each from a list would cost two cache misses.

@@ -14,7 +14,7 @@ namespace vkpool {
 inline constexpr uint64_t kOwnBlock = UINT64_MAX;
 
 inline std::optional<Placement> place_in_own_block(Backing& backing, const Request& request) {
-  const auto block = backing.acquire(request.size);
+  const auto block = backing.acquire_dedicated(request.size);
   return block ? std::optional(Placement{*block, 0, kOwnBlock}) : std::nullopt;
 }
 

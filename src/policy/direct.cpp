@@ -11,7 +11,7 @@ class Direct final : public Policy {
   Direct(Backing& backing, const Options& /*options*/) : backing_(backing) {}
 
   std::optional<Placement> allocate(const Request& request) override {
-    const auto block = backing_.acquire(request.size);
+    const auto block = backing_.acquire_dedicated(request.size);
     return block ? std::optional(Placement{*block}) : std::nullopt;
   }
 

@@ -66,8 +66,8 @@ class GpuAllocator final : public Policy {
       : backing_(backing),
         holes_(backing),
         page_(backing.limits().granularity),
-        min_block_(allowed_block_size(options.size("min_block"))),
-        max_block_(allowed_block_size(options.size("max_block"))) {}
+        min_block_(allowed_block_size(backing, options, "min_block")),
+        max_block_(allowed_block_size(backing, options, "max_block")) {}
 
   std::optional<Placement> allocate(const Request& request) override {
     const uint64_t block_size = next_block_size();
@@ -109,8 +109,11 @@ class GpuAllocator final : public Policy {
     bool optimal_image = false;
   };
 
-  static uint64_t allowed_block_size(uint64_t size) {
-    return align_up(std::min(size, kCrateLargestBlock), kCrateBlockStep);
+  static uint64_t allowed_block_size(const Backing& backing, const Options& options,
+                                     std::string_view name) {
+    const uint64_t size =
+        options.size(name) / (backing.is_host_visible() ? options.size("host_divisor") : 1);
+    return align_up(std::clamp(size, kCrateBlockStep, kCrateLargestBlock), kCrateBlockStep);
   }
 
   /// The size doubles for each shared block that is held now, so it also falls when one is freed.
@@ -213,7 +216,9 @@ PolicyInfo gpu_allocator_policy() {
       .options = {{"min_block", OptionType::size, "128MB", "the size of the first block",
                    kCrateBlockStep, "4MB..256MB"},
                   {"max_block", OptionType::size, "256MB", "the size at which blocks stop doubling",
-                   kCrateBlockStep, "4MB..256MB"}},
+                   kCrateBlockStep, "4MB..256MB"},
+                  {"host_divisor", OptionType::count, "2",
+                   "how many times smaller both are in host-visible memory", 1}},
       .configure = configure_gpu_allocator,
   };
 }

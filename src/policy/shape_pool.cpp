@@ -47,6 +47,7 @@ PolicyInfo shape_pool_policy() {
       .summary = "Reuses a returned tensor only for exactly the same shape and dtype.",
       .options = {{"zero", OptionType::flag, "true", "zero memory before handing it out"},
                   kMaxCachedOption,
+                  kMaxAgeOption,
                   kTrimOption},
       .configure =
           [](const Options& options) {

@@ -43,6 +43,7 @@ PolicyInfo size_multimap_policy() {
                    "how much larger than the request a reused allocation may be", 0,
                    "off|4%..400%"},
                   kMaxCachedOption,
+                  kMaxAgeOption,
                   kTrimOption},
       .configure = factory_of<SizeMultimap>,
   };

@@ -72,9 +72,13 @@ class Vma final : public Policy {
     const uint64_t page =
         request.optimal_image && !request.separate ? backing_.limits().granularity : 1;
     needs_ = {align_up(request.size, page), std::max(request.alignment, page), 1};
-    const VmaAllocationCreateInfo wishes{
-        .flags = flags_ |
-                 (request.separate ? uint32_t{VMA_ALLOCATION_CREATE_DEDICATED_MEMORY_BIT} : 0U)};
+    separate_ = request.separate;
+    VmaAllocationCreateInfo wishes{.flags = flags_, .usage = VMA_MEMORY_USAGE_AUTO};
+    if (request.separate) wishes.flags |= VMA_ALLOCATION_CREATE_DEDICATED_MEMORY_BIT;
+    // VMA keeps what is mapped and what is not in different blocks, where it can.
+    if (request.host_access)
+      wishes.flags |=
+          VMA_ALLOCATION_CREATE_HOST_ACCESS_SEQUENTIAL_WRITE_BIT | VMA_ALLOCATION_CREATE_MAPPED_BIT;
     const VkBufferCreateInfo buffer_info{.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
                                          .size = request.size,
                                          .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT};
@@ -129,15 +133,21 @@ class Vma final : public Policy {
             },
         .vkGetPhysicalDeviceMemoryProperties =
             [](VkPhysicalDevice device, VkPhysicalDeviceMemoryProperties* memory) {
-              *memory = {1,
-                         {{VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0}},
-                         1,
-                         {{std::min(self(device).backing_.memory_use().heap_size, kMaxSize),
-                           VK_MEMORY_HEAP_DEVICE_LOCAL_BIT}}};
+              *memory = {
+                  1,
+                  {{VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT | VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT |
+                        VK_MEMORY_PROPERTY_HOST_COHERENT_BIT,
+                    0}},
+                  1,
+                  {{std::min(self(device).backing_.memory_use().heap_size, kMaxSize),
+                    VK_MEMORY_HEAP_DEVICE_LOCAL_BIT}}};
             },
         .vkAllocateMemory =
             [](VkDevice device, const VkMemoryAllocateInfo* info, auto, VkDeviceMemory* memory) {
-              const auto block = self(device).backing_.acquire(info->allocationSize);
+              Backing& backing = self(device).backing_;
+              const auto block = self(device).separate_
+                                     ? backing.acquire_dedicated(info->allocationSize)
+                                     : backing.acquire(info->allocationSize);
               if (block) *memory = std::bit_cast<VkDeviceMemory>(uint64_t{*block} + 1);
               return block ? VK_SUCCESS : VK_ERROR_OUT_OF_DEVICE_MEMORY;
             },
@@ -145,7 +155,12 @@ class Vma final : public Policy {
             [](VkDevice device, VkDeviceMemory memory, auto) {
               if (!self(device).closing_) self(device).backing_.release(block_of(memory));
             },
-        .vkMapMemory = succeed,
+        // VMA needs an address that is not null, and never reads from it.
+        .vkMapMemory =
+            [](VkDevice device, auto, auto, auto, auto, void** address) {
+              *address = &self(device);
+              return VK_SUCCESS;
+            },
         .vkUnmapMemory = ignore,
         .vkFlushMappedMemoryRanges = succeed,
         .vkInvalidateMappedMemoryRanges = succeed,
@@ -166,6 +181,7 @@ class Vma final : public Policy {
   VmaAllocationCreateFlags flags_ = 0;
   VkMemoryRequirements needs_{};
   Slots<VmaAllocation> live_;
+  bool separate_ = false;
   bool closing_ = false;
 };
 

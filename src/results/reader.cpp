@@ -124,6 +124,7 @@ Result read_gated_result(const Json& json) {
   result.figures = read_gated_figures(json);
   result.budget_bytes = count_or_null(json, "budget_bytes");
   result.half_precision = json.value("fp16", Json()) == true;
+  if (has_value(json, "assume_memory")) result.assumed_memory = text_at(json, "assume_memory");
   result.cut_short = json.value("cut_short", Json()) == true;
   return result;
 }
@@ -143,6 +144,8 @@ Result read_whole_result(const Json& json) {
   result.caveats = read_caveats(json);
   result.fallback_requests = count_at(json, "fallback_requests");
   result.spilled_bytes = count_or_null(json, "spilled_bytes").value_or(0);
+  result.lazy_bytes = count_or_null(json, "lazy_bytes").value_or(0);
+  result.swapchain_bytes = count_or_null(json, "swapchain_bytes");
   result.estimate = json.at("estimate");
   result.policy_version = json.value("policy_version", "");
   result.checked = json.at("checked");

@@ -119,6 +119,9 @@ Json to_json(const Result& result) {
       {"broken_limits", result.broken_limits},
   });
   if (!result.policy_version.empty()) json["policy_version"] = result.policy_version;
+  if (result.lazy_bytes > 0) json["lazy_bytes"] = result.lazy_bytes;
+  if (result.swapchain_bytes) json["swapchain_bytes"] = *result.swapchain_bytes;
+  if (!result.assumed_memory.empty()) json["assume_memory"] = result.assumed_memory;
   if (result.half_precision)
     json["fp32_peak_reserved_bytes"] = or_null(result.full_precision_peak_bytes);
   if (const auto& run = result.longer_run) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
 
 #include "core/error.h"
 #include "core/text.h"
@@ -18,10 +19,13 @@ namespace {
 namespace fs = std::filesystem;
 
 std::map<std::string, std::string> layer_variables(const RecordRequest& request,
-                                                   const ScratchFile& counter) {
-  std::map<std::string, std::string> variables{{kTraceVariable, final_target(request.output)},
-                                               {kTraceCountVariable, counter.path()},
-                                               {kStacksVariable, request.stacks ? "1" : "0"}};
+                                                   const ScratchFile& states) {
+  std::map<std::string, std::string> variables{
+      {kTraceVariable, final_target(request.output)},
+      {kTraceStatesVariable, states.path()},
+      {kRecorderVariable, std::to_string(own_process_id())},
+      {kFramesVariable, std::to_string(request.frames)},
+      {kStacksVariable, request.stacks ? "1" : "0"}};
   const auto put_first = [&](const char* name, const std::string& value) {
     const auto others = environment(name);
     variables[name] = others ? value + ':' + *others : value;
@@ -48,10 +52,26 @@ struct Recorded {
   bool cut_short = false;
 };
 
-Recorded tidy(const std::string& file, const std::string& output) {
+std::vector<TraceState> read_states(const ScratchFile& states) {
+  std::ifstream file(states.path(), std::ios::binary);
+  std::vector<TraceState> all;
+  for (char state = 0; file.get(state);) all.push_back(static_cast<TraceState>(state));
+  return all;
+}
+
+/// A process that leaves by _exit runs no code of the layer's, so its trace is closed here.
+Recorded tidy(const std::string& file, const std::string& output, TraceState state,
+              bool ended_well) {
   TraceWriter writer(/*anonymize=*/false);
-  Trace trace = load_trace(file, {.copy = &writer});
+  Trace trace = load_trace(
+      file, {.close_recording = ended_well && state != TraceState::failed, .copy = &writer});
   trace.name.clear();
+  if (trace.closed_by_reader && state == TraceState::by_descendant) {
+    trace.caveats.push_back(
+        {caveat_kind::kUnseenExit,
+         "The program ended well, but the process that it started for the GPU left without closing "
+         "its device. If that process crashed, the real peak may be higher."});
+  }
   const auto source = trace.meta.find("source");
   return {std::move(writer).finish(trace, output),
           fmt::format("{}{}{}", describe_contents(trace),
@@ -79,10 +99,11 @@ void explain_emptiness(uint64_t files, Observer& observer) {
 }
 
 /// The busiest recording takes the name that was asked for, and the others are numbered.
-void finish_recordings(const std::string& output, const ScratchFile& counter, Observer& observer) {
+void finish_recordings(const std::string& output, const ScratchFile& states, bool ended_well,
+                       Observer& observer) {
   const std::string first = final_target(output);
   std::vector<Recorded> recordings;
-  for (uint64_t number = 1; number <= fs::file_size(counter.path()); ++number) {
+  for (uint64_t number = 1; number <= fs::file_size(states.path()); ++number) {
     const std::string file = numbered_trace_path(first, number);
     wait_until_unlocked(file, [&] {
       observer.note(fmt::format("waiting for the process that is still writing {}", file));
@@ -92,7 +113,7 @@ void finish_recordings(const std::string& output, const ScratchFile& counter, Ob
     if (fs::file_size(file, missing) == 0 || missing) {
       recordings.push_back(no_events(output));
     } else {
-      recordings.push_back(tidy(file, output));
+      recordings.push_back(tidy(file, output, read_states(states).at(number - 1), ended_well));
     }
   }
   const uint64_t files = recordings.size();
@@ -126,13 +147,19 @@ RecordOutcome run_record(const RecordRequest& request, Observer& observer) {
   if (output == "-" || (fs::exists(output) && !fs::is_regular_file(output)))
     fail("a recording needs a regular file, not {}", quote(output));
   const NameClaim claim(output);
-  const ScratchFile counter;
-  const Ending ending = run_program(request.command, layer_variables(request, counter));
+  const ScratchFile states;
+  const auto is_complete = [&] {
+    return std::ranges::count(read_states(states), TraceState::complete) > 0;
+  };
+  Ending ending = run_program(request.command, layer_variables(request, states),
+                              request.frames == 0 ? nullptr : std::function(is_complete));
+  const bool ended_well = ending.exit_code == 0;
+  if (is_complete()) ending = {};
   if (!ending.signal.empty())
     observer.warn(
         fmt::format("{} was ended by a signal: {}", request.command.front(), ending.signal));
   try {
-    finish_recordings(output, counter, observer);
+    finish_recordings(output, states, ended_well, observer);
   } catch (const InputError& error) {
     return {ending.exit_code, error.what()};
   }

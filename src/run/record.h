@@ -14,10 +14,13 @@ struct RecordRequest {
   /// The folder with the recording layer's manifest.
   std::string layer_folder;
   bool stacks = false;
+  /// The recording is closed after this many marks, and the program is ended. 0 is no limit.
+  uint64_t frames = 0;
 };
 
 struct RecordOutcome {
-  /// The recorded program's exit code, as a shell reports it.
+  /// The recorded program's exit code, as a shell reports it. It is 0 if `frames` ended the
+  /// program.
   int exit_code = 0;
   /// Says why the recording could not be finished. It is empty if it was.
   std::string error;

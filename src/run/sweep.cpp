@@ -31,11 +31,14 @@ std::vector<std::string> add_files(const std::vector<std::string>& paths, Sweep&
 Json deciding_options(const RunOptions& options) {
   const ReplayOptions& replay = options.replay;
   const VulkanOptions& vulkan = options.device.vulkan;
-  return {{"--budget", or_null(replay.budget)}, {"--warmup", replay.warmup},
-          {"--no-check", !replay.check},        {"--verify", replay.verify},
-          {"--validate", vulkan.validate},      {"--layer", vulkan.layers},
-          {"--extension", vulkan.extensions},   {"--lenient", options.load.lenient},
-          {"--from", options.load.format},      {"--trace-device", options.load.device}};
+  Json json{{"--budget", or_null(replay.budget)}, {"--warmup", replay.warmup},
+            {"--no-check", !replay.check},        {"--verify", replay.verify},
+            {"--validate", vulkan.validate},      {"--layer", vulkan.layers},
+            {"--extension", vulkan.extensions},   {"--lenient", options.load.lenient},
+            {"--from", options.load.format},      {"--trace-device", options.load.device}};
+  // Older shards lack this key, and must still merge with newer ones.
+  if (!options.load.assume_memory.empty()) json["--assume-memory"] = options.load.assume_memory;
+  return json;
 }
 
 /// The caveat and the longer run for a trace whose sizes grow.

@@ -6,9 +6,11 @@
 
 #include "core/arithmetic.h"
 #include "core/suggest.h"
+#include "core/units.h"
 #include "core/vulkan_flags.h"
 #include "device/device_json.h"
-#include "sim/sim_device.h"
+#include "sim/profile_parts.h"
+#include "trace/input.h"
 
 namespace vkpool {
 namespace {
@@ -19,11 +21,6 @@ constexpr std::string_view kBuiltInProfiles{
 };
 
 constexpr std::array kImageClassNames{"color", "depth", "linear"};
-constexpr std::array kLimitNames{
-    "maxMemoryAllocationCount", "maxMemoryAllocationSize", "maxBufferSize",
-    "bufferImageGranularity",   "nonCoherentAtomSize",     "minStorageBufferOffsetAlignment"};
-constexpr size_t kMostMemoryTypes = 32;
-constexpr size_t kMostHeaps = 16;
 
 uint64_t limit_at(const Json& object, const char* key) {
   const uint64_t limit = count_or_null(object, key).value_or(kUnlimited);
@@ -40,33 +37,6 @@ uint64_t power_of_two(const Json& value, const char* key, uint64_t most = kMaxAl
 
 uint64_t power_of_two_at(const Json& object, const char* key, uint64_t usual) {
   return has_value(object, key) ? power_of_two(object[key], key) : usual;
-}
-
-DeviceLimits read_limits(const Json& limits) {
-  return {limit_at(limits, "maxMemoryAllocationCount"),
-          limit_at(limits, "maxMemoryAllocationSize"),
-          limit_at(limits, "maxBufferSize"),
-          power_of_two_at(limits, "bufferImageGranularity", 1),
-          power_of_two_at(limits, "nonCoherentAtomSize", 64),
-          power_of_two_at(limits, "minStorageBufferOffsetAlignment", 64)};
-}
-
-/// Accepts a number or a list of names.
-uint32_t read_memory_flags(const Json& type, const char* key) {
-  if (type.contains(key) && type[key].is_number())
-    return static_cast<uint16_t>(count_at(type, key));
-  uint32_t flags = 0;
-  for (const Json& name : list_at(type, key))
-    flags |= parse_flag(FlagSet::memory, name.is_string() ? name.get<std::string>() : name.dump());
-  return flags;
-}
-
-void add_type(uint64_t heap, uint32_t flags, DeviceInfo& info) {
-  if (heap >= info.heaps.size())
-    fail("memory type {} is in heap {}, which is not listed", info.types.size(), heap);
-  if (info.types.size() == kMostMemoryTypes || info.heaps.size() > kMostHeaps)
-    fail("a device has at most {} memory types and {} heaps", kMostMemoryTypes, kMostHeaps);
-  info.types.push_back({static_cast<uint32_t>(heap), flags});
 }
 
 /// A misspelt limit would otherwise be no limit.
@@ -144,53 +114,50 @@ DeviceProfile read_own_profile(const Json& json) {
   return profile;
 }
 
-/// The member with this key, in the object or any inside it. The layouts of vulkaninfo differ in
-/// where things are, but not in what they are called.
-const Json* find_anywhere(const Json& json, const char* key) {
-  if (has_value(json, key)) return &json[key];
-  for (const Json& member : json) {
-    if (const Json* found = member.is_object() ? find_anywhere(member, key) : nullptr) return found;
-  }
-  return nullptr;
-}
-
-DeviceProfile read_vulkaninfo(const Json& json) {
-  std::vector<const char*> keys{"deviceName", "driverInfo", "memoryHeaps", "memoryTypes"};
-  keys.insert(keys.end(), kLimitNames.begin(), kLimitNames.end());
-  Json found = Json::object();
-  for (const char* key : keys) {
-    if (const Json* value = find_anywhere(json, key)) found[key] = *value;
-  }
-  DeviceProfile profile{
-      {.name = text_at(found, "deviceName"),
-       .driver = has_value(found, "driverInfo") ? text_at(found, "driverInfo") : "",
-       .limits = read_limits(found),
-       .source = "vulkaninfo"}};
-  DeviceInfo& info = profile.info;
-  if (!found.contains("memoryHeaps")) {
-    const DeviceInfo ideal = ideal_device_info();
-    std::tie(info.heaps, info.types, info.ideal) = std::tie(ideal.heaps, ideal.types, ideal.ideal);
-    profile.warnings.emplace_back(
-        "this vulkaninfo lists no heaps or memory types, so one unlimited type serves every "
-        "request; add --budget, or use `vkpool devices --export`");
-    return profile;
-  }
-  for (const Json& heap : list_at(found, "memoryHeaps"))
-    info.heaps.push_back({count_at(heap, "size"), (count_at(heap, "flags") & 1) != 0});
-  for (const Json& type : list_at(found, "memoryTypes"))
-    add_type(count_at(type, "heapIndex"), read_memory_flags(type, "propertyFlags"), info);
-  return profile;
+DeviceProfile read_profile_file(const std::string& path) try {
+  constexpr uint64_t kMostBytes = 64 * kMB;
+  Input input(path, UINT64_MAX);
+  const std::string text(input.peek(kMostBytes + 1));
+  if (text.size() > kMostBytes) fail("it is over the limit of {}", format_size(kMostBytes));
+  return read_profile(parse_json_text(text));
+} catch (const InputError& error) {
+  fail("{}: {}", printable(path), error.what());
 }
 
 }  // namespace
 
+DeviceLimits read_limits(const Json& limits) {
+  return {limit_at(limits, "maxMemoryAllocationCount"),
+          limit_at(limits, "maxMemoryAllocationSize"),
+          limit_at(limits, "maxBufferSize"),
+          power_of_two_at(limits, "bufferImageGranularity", 1),
+          power_of_two_at(limits, "nonCoherentAtomSize", 64),
+          power_of_two_at(limits, "minStorageBufferOffsetAlignment", 64)};
+}
+
+/// Accepts a number or a list of names.
+uint32_t read_memory_flags(const Json& type, const char* key) {
+  if (type.contains(key) && type[key].is_number())
+    return static_cast<uint16_t>(count_at(type, key));
+  uint32_t flags = 0;
+  for (const Json& name : list_at(type, key))
+    flags |= parse_flag(FlagSet::memory, name.is_string() ? name.get<std::string>() : name.dump());
+  return flags;
+}
+
+void add_type(uint64_t heap, uint32_t flags, DeviceInfo& info) {
+  constexpr size_t kMostMemoryTypes = 32;
+  constexpr size_t kMostHeaps = 16;
+  if (heap >= info.heaps.size())
+    fail("memory type {} is in heap {}, which is not listed", info.types.size(), heap);
+  if (info.types.size() == kMostMemoryTypes || info.heaps.size() > kMostHeaps)
+    fail("a device has at most {} memory types and {} heaps", kMostMemoryTypes, kMostHeaps);
+  info.types.push_back({static_cast<uint32_t>(heap), flags});
+}
+
 DeviceProfile read_profile(const Json& json) {
   const bool own = json.contains("memory_types") || json.contains("heaps");
-  if (!own && (!json.is_object() || find_anywhere(json, "deviceName") == nullptr))
-    fail(
-        "this is no device profile; write one with `vkpool devices --export FILE` or `vulkaninfo "
-        "--json`");
-  DeviceProfile profile = own ? read_own_profile(json) : read_vulkaninfo(json);
+  DeviceProfile profile = own ? read_own_profile(json) : read_foreign_profile(json);
   if (profile.info.types.empty()) fail("it lists no memory type");
   profile.info.kind = "simulated";
   profile.info.estimate = !profile.rules.is_exact_for({.usage = kStorageBufferUsage});
@@ -217,9 +184,10 @@ DeviceProfile find_profile(const std::string& name_or_path) {
   if (name_or_path.find_first_of("./") == std::string::npos &&
       !std::filesystem::exists(name_or_path, ignored))
     throw InputError(unknown_name("device profile", name_or_path, names));
-  DeviceProfile profile = read_json_file(name_or_path, read_profile);
+  DeviceProfile profile = read_profile_file(name_or_path);
   profile.info.id = "sim:" + name_or_path;
   if (profile.info.name.empty()) profile.info.name = "a profile";
+  if (!profile.assumptions.empty()) profile.warnings.push_back(profile.assumptions);
   for (std::string& warning : profile.warnings)
     warning = fmt::format("{}: {}", name_or_path, warning);
   return profile;

@@ -12,13 +12,14 @@ namespace vkpool {
 struct DeviceProfile {
   DeviceInfo info;
   RequirementRules rules;
-  /// Warnings about important fields that the file left out.
   std::vector<std::string> warnings;
+  /// A sentence on what the file left out, and what was assumed instead. It may be empty.
+  std::string assumptions;
 };
 
 const std::vector<DeviceProfile>& built_in_profiles();
 
-/// Finds a built-in profile by name, or reads a vkpool or `vulkaninfo --json` file. Throws an
+/// Finds a built-in profile by name, or reads a file, which may be compressed. Throws an
 /// InputError.
 DeviceProfile find_profile(const std::string& name_or_path);
 DeviceProfile read_profile(const Json& json);

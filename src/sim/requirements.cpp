@@ -72,7 +72,8 @@ RequirementRule fit_rule(const Answers& answers) {
   }
   best.exact = least_error == 0 && std::ranges::all_of(answers, [&](const auto& answer) {
                  return answer.second.alignment == first.alignment &&
-                        answer.second.type_bits == first.type_bits && !answer.second.dedicated;
+                        answer.second.type_bits == first.type_bits && !answer.second.dedicated &&
+                        !answer.second.prefers_dedicated;
                });
   return best;
 }
@@ -94,8 +95,8 @@ std::optional<Requirements> RequirementRules::require(const ResourceDesc& desc) 
   }
   // The strictest of several usages decides. A usage with no rule is replayed as storage.
   std::optional<Requirements> strictest;
-  for (uint32_t left = desc.usage; left != 0; left &= left - 1) {
-    const uint32_t bit = left & (0 - left);
+  for (uint64_t left = desc.usage; left != 0; left &= left - 1) {
+    const auto bit = static_cast<uint32_t>(left & (0 - left));
     const auto rule = buffers.find(buffers.contains(bit) ? bit : kStorageBufferUsage);
     if (rule == buffers.end()) continue;
     const Requirements own = rule->second.apply(desc);
@@ -107,7 +108,7 @@ std::optional<Requirements> RequirementRules::require(const ResourceDesc& desc) 
 }
 
 bool RequirementRules::is_exact_for(const ResourceDesc& desc) const {
-  uint32_t exact = 0;
+  uint64_t exact = 0;
   for (const auto& [usage, rule] : buffers) exact |= rule.exact ? usage : 0;
   return !desc.image && (desc.usage & ~exact) == 0;
 }

@@ -36,7 +36,8 @@ void blame_plugin() {
 }  // namespace
 
 Ending run_program(const std::vector<std::string>& command,
-                   const std::map<std::string, std::string>& variables) {
+                   const std::map<std::string, std::string>& variables,
+                   const std::function<bool()>& is_done) {
   for (const auto& [name, value] : variables) ::setenv(name.c_str(), value.c_str(), 1);
   std::vector<char*> words;
   words.reserve(command.size() + 1);
@@ -61,10 +62,18 @@ Ending run_program(const std::vector<std::string>& command,
   posix_spawnattr_destroy(&attributes);
 
   int status = 0;
+  constexpr timespec kTick{0, 50'000'000};
+  constexpr int kTicksToEnd = 100;
+  int ticks_since_done = 0;
   while (cause.empty() && ::waitpid(child, &status, WNOHANG) == 0) {
+    // The first tick leaves time for a program that is already ending.
+    if (is_done && (ticks_since_done > 0 || is_done())) ++ticks_since_done;
+    if (ticks_since_done == 2) ::kill(child, SIGTERM);
+    if (ticks_since_done == kTicksToEnd) ::kill(child, SIGKILL);
     siginfo_t info{};
     // A terminal has already sent its signals to the program too.
-    if (sigwaitinfo(&awaited, &info) > 0 && info.si_signo != SIGCHLD && info.si_code != SI_KERNEL)
+    if (sigtimedwait(&awaited, &info, is_done ? &kTick : nullptr) > 0 && info.si_signo != SIGCHLD &&
+        info.si_code != SI_KERNEL)
       ::kill(child, info.si_signo);
   }
   // The signal that ended the program may still be on its way to us.
@@ -150,6 +159,8 @@ void wait_until_unlocked(const std::string& path, const std::function<void()>& a
   }
   ::close(file);
 }
+
+uint64_t own_process_id() { return static_cast<uint64_t>(::getpid()); }
 
 std::filesystem::path own_path() { return std::filesystem::read_symlink("/proc/self/exe"); }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <cstdio>
 #include <filesystem>
 #include <functional>
@@ -17,10 +18,12 @@ struct Ending {
 };
 
 /// Runs a program from the path with these variables added, on our own standard streams, and waits
-/// for it. Ctrl-C and a request to stop reach the program and leave us running. Throws an
-/// InputError if it cannot be started.
+/// for it. Ctrl-C and a request to stop reach the program and leave us running. Once `is_done`
+/// returns true, the program is asked to end, and then killed. Throws an InputError if it cannot be
+/// started.
 Ending run_program(const std::vector<std::string>& command,
-                   const std::map<std::string, std::string>& variables);
+                   const std::map<std::string, std::string>& variables,
+                   const std::function<bool()>& is_done = {});
 
 struct Isolated {
   bool returned = false;
@@ -58,6 +61,7 @@ class InterruptWatch {
 /// Waits until no process has a lock on the file, if it exists. Calls `announce` before any wait.
 void wait_until_unlocked(const std::string& path, const std::function<void()>& announce);
 
+uint64_t own_process_id();
 /// The running program's own file.
 std::filesystem::path own_path();
 

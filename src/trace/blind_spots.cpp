@@ -14,7 +14,9 @@ namespace {
 using namespace caveat_kind;
 
 void add_history(const Trace& trace, std::vector<Caveat>& caveats) {
-  if (trace.comes_from("VMA dump"))
+  if (trace.comes_from(source_word::kD3d12maDump))
+    caveats.push_back({kNoHistory, "The dump is one moment, with no lifetimes."});
+  if (trace.comes_from(source_word::kVmaDump))
     caveats.push_back({kNoHistory,
                        "The dump is one moment, with no lifetimes. For a Vulkan program, `vkpool "
                        "record` gives them."});
@@ -61,12 +63,32 @@ void add_uncounted(const Trace& trace, std::vector<Caveat>& caveats) {
   for (const auto& [name, count] : trace.uncounted) {
     // A resource that was never bound holds no memory, so nothing is missing.
     if (name == kRefusedReason || name == "unbound") continue;
+    if (name == "swapchain" && trace.swapchain_bytes) continue;
     const auto* reason = std::ranges::find(kReasons, name, &Reason::name);
     const std::string resources = "The trace leaves out " + format_counted(count, "resource");
     caveats.push_back(reason == kReasons.end()
                           ? Caveat{kUncounted, fmt::format("{} as {}.", resources, quote(name))}
                           : Caveat{reason->kind, fmt::format("{} {}.", resources, reason->text),
                                    reason->unexplained_bytes});
+  }
+}
+
+/// The layer's first release counted frames from 2, and named its source "PROGRAM on DEVICE".
+bool is_older_recording_that_presents(const Trace& trace) {
+  return !trace.reservations.empty() && trace.comes_from(" on ") && trace.phases.size() > 1 &&
+         trace.phases[0].name == 0 && trace.labels[trace.phases[1].name] == "frame 2";
+}
+
+void add_swapchain(const Trace& trace, std::vector<Caveat>& caveats) {
+  if (trace.swapchain_bytes) {
+    caveats.push_back(
+        {kSwapchain, fmt::format("The swapchain's images take about {} more. The driver allocates "
+                                 "them, so they are in no other figure.",
+                                 format_size(*trace.swapchain_bytes))});
+  } else if (is_older_recording_that_presents(trace)) {
+    caveats.push_back({kSwapchain,
+                       "The program presents, and its swapchain's images are in no figure. Record "
+                       "it again for an estimate."});
   }
 }
 
@@ -121,13 +143,14 @@ std::vector<Caveat> find_blind_spots(const Trace& trace) {
                        "The recording was cut short, so the real peak may be higher, and what is "
                        "live at its end may have been returned later."});
   }
-  if (trace.comes_from("vkpool_torch")) {
+  if (trace.comes_from(source_word::kTorchRecorder)) {
     caveats.push_back({kLowerBound,
                        "vkpool_torch sees the tensors that operators return, not the scratch "
                        "memory inside them, so the real peak may be much higher. A memory snapshot "
                        "or the PyTorch profiler sees both."});
   }
   add_uncounted(trace, caveats);
+  add_swapchain(trace, caveats);
   return caveats;
 }
 

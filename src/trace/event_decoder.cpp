@@ -9,12 +9,39 @@
 namespace vkpool {
 namespace {
 
-constexpr std::array<std::string_view, kFieldCount> kFieldNames{
-    "op",           "id",          "size",         "shape",         "dtype",
-    "tag",          "name",        "alignment",    "stream",        "time_ns",
-    "stack",        "separate",    "fill",         "usage",         "memory",
-    "prefer",       "held_memory", "image",        "image.type",    "image.extent",
-    "image.format", "image.mips",  "image.layers", "image.samples", "image.tiling"};
+constexpr std::array<std::string_view, kFieldCount> kFieldNames{"op",
+                                                                "id",
+                                                                "size",
+                                                                "shape",
+                                                                "dtype",
+                                                                "tag",
+                                                                "name",
+                                                                "alignment",
+                                                                "stream",
+                                                                "time_ns",
+                                                                "stack",
+                                                                "separate",
+                                                                "fill",
+                                                                "usage",
+                                                                "memory",
+                                                                "prefer",
+                                                                "never_mapped",
+                                                                "buffer_flags",
+                                                                "mark_source",
+                                                                "held_memory",
+                                                                "image",
+                                                                "image.type",
+                                                                "image.extent",
+                                                                "image.format",
+                                                                "image.mips",
+                                                                "image.layers",
+                                                                "image.samples",
+                                                                "image.flags",
+                                                                "image.view_formats",
+                                                                "image.tiling"};
+
+constexpr std::string_view kListSeparators = ",;|+ \"'";
+constexpr size_t kMostItems = 4096;
 
 template <typename Meaning>
 struct Keyword {
@@ -33,6 +60,7 @@ constexpr auto kOps = std::to_array<Keyword<RawOp>>({
     {"release", RawOp::release},
     {"retag", RawOp::retag},
     {"uncounted", RawOp::uncounted},
+    {"map", RawOp::map},
 });
 constexpr auto kFills = std::to_array<Keyword<Fill>>(
     {{"zeros", Fill::zeros}, {"ones", Fill::ones}, {"none", Fill::none}});
@@ -51,11 +79,20 @@ Meaning read_keyword(const FieldValue& value, const std::array<Keyword<Meaning>,
   return found->meaning;
 }
 
+MarkSource read_mark_source(const FieldValue& value) {
+  const auto* found = std::ranges::find(kMarkSourceNames, to_lower(value.word()));
+  if (found == kMarkSourceNames.end())
+    throw InputError(unknown_name(value.name(), value.word(),
+                                  {kMarkSourceNames.begin(), kMarkSourceNames.end()}));
+  return static_cast<MarkSource>(found - kMarkSourceNames.begin());
+}
+
 RawOp read_op(const FieldValue& value) {
   if (value.is("alloc")) return RawOp::alloc;
   return value.is("return") ? RawOp::give_back : read_keyword(value, kOps);
 }
 
+static_assert(kFieldCount <= 32, "each field has a bit in one word");
 constexpr uint32_t bit_of(Field field) { return 1U << static_cast<uint32_t>(field); }
 constexpr uint32_t kImageParts = ~(bit_of(Field::image_type) - 1);
 
@@ -82,6 +119,8 @@ std::optional<std::string> likely_field(std::string_view name) {
   const auto* synonym =
       std::ranges::find(kSynonyms, fold_name(part), &Keyword<std::string_view>::name);
   if (synonym != kSynonyms.end()) return std::string(synonym->meaning);
+  // Outside an image, "flags" is too common a word to be a slip.
+  if (part == "flags") return std::nullopt;
   if (const auto misplaced = find_field(fmt::format("image.{}", part))) {
     return std::string(kFieldNames[static_cast<size_t>(*misplaced)]);
   }
@@ -218,10 +257,12 @@ RawEvent EventDecoder::interpret() {
   if (event.op == RawOp::retag) event.tag = require(Field::tag, "it").text(texts_);
   if (event.op == RawOp::mark || event.op == RawOp::uncounted) {
     if (const auto* name = get(Field::name)) event.name = name->text(texts_);
+    if (const auto* source = get(Field::mark_source)) event.mark_source = read_mark_source(*source);
   } else if (event.op != RawOp::clear && event.op != RawOp::end) {
     event.id = require(Field::id, "it").id(texts_);
   }
-  if (event.op == RawOp::alloc || event.op == RawOp::reserve || event.is_refusal()) {
+  if (event.op == RawOp::alloc || event.op == RawOp::reserve || event.is_refusal() ||
+      event.is_swapchain_peak()) {
     if (const auto* size = get(Field::size)) event.size = size->whole();
   }
   if (event.op == RawOp::alloc || event.is_refusal()) interpret_request(event);
@@ -244,9 +285,12 @@ void EventDecoder::interpret_request(RawEvent& event) {
   if (const auto* value = get(Field::stream)) event.stream = value->id(texts_);
   if (const auto* value = get(Field::alignment)) event.alignment = value->whole();
   if (const auto* value = get(Field::separate)) event.separate = value->boolean();
+  if (const auto* value = get(Field::never_mapped)) event.never_mapped = value->boolean();
+  if (const auto* value = get(Field::buffer_flags))
+    event.buffer_flags = read_flags32(*value, FlagSet::buffer_flags);
   if (const auto* value = get(Field::fill)) event.fill = read_keyword(*value, kFills);
-  if (const auto* value = get(Field::memory)) event.memory = read_flags(*value, FlagSet::memory);
-  if (const auto* value = get(Field::prefer)) event.prefer = read_flags(*value, FlagSet::memory);
+  if (const auto* value = get(Field::memory)) event.memory = read_flags32(*value, FlagSet::memory);
+  if (const auto* value = get(Field::prefer)) event.prefer = read_flags32(*value, FlagSet::memory);
   if (const auto* value = get(Field::usage)) {
     event.usage =
         read_flags(*value, event.image != nullptr ? FlagSet::image_usage : FlagSet::buffer_usage);
@@ -279,9 +323,14 @@ void EventDecoder::interpret_image() {
   std::ranges::copy(dimensions_, image_.extent.begin());
   image_.dimensions = image_.extent[2] > 1 ? 3 : 2;
 
-  const std::string_view typed = require(Field::image_format, "the image").text(texts_);
-  const ImageFormat* format = find_format(typed);
-  image_.format = format != nullptr ? format->name : typed;
+  image_.format = read_format(require(Field::image_format, "the image"));
+  if (const auto* value = get(Field::image_flags))
+    image_.flags = read_flags32(*value, FlagSet::image_flags);
+  if (const auto* value = get(Field::image_view_formats)) {
+    if (!value->items(kListSeparators, kMostItems, items_))
+      fail("'{}' lists more than the limit of {} formats", value->name(), kMostItems);
+    for (const FieldValue& item : items_) image_.view_formats.push_back(read_format(item));
+  }
 
   if (const auto* value = get(Field::image_type))
     image_.dimensions = read_keyword(*value, kImageTypes);
@@ -290,6 +339,13 @@ void EventDecoder::interpret_image() {
   if (const auto* value = get(Field::image_mips)) image_.mips = value->whole32();
   if (const auto* value = get(Field::image_layers)) image_.layers = value->whole32();
   if (const auto* value = get(Field::image_samples)) image_.samples = value->whole32();
+}
+
+std::string EventDecoder::read_format(const FieldValue& value) {
+  if (value.is_number()) return format_name(value.whole32());
+  const std::string_view typed = value.text(texts_);
+  const ImageFormat* format = find_format(typed);
+  return std::string(format != nullptr ? format->name : typed);
 }
 
 void EventDecoder::read_dimensions(const FieldValue& value, std::vector<uint64_t>& out) {
@@ -311,13 +367,16 @@ void EventDecoder::read_dimensions(const FieldValue& value, std::vector<uint64_t
   for (const FieldValue& item : items_) out.push_back(item.whole());
 }
 
-uint32_t EventDecoder::read_flags(const FieldValue& value, FlagSet set) {
-  constexpr size_t kMostFlags = 4096;
-  if (!value.items(",;|+ \"'", kMostFlags, items_))
-    fail("'{}' lists more than the limit of {} flags", value.name(), kMostFlags);
-  uint32_t flags = 0;
+uint64_t EventDecoder::read_flags(const FieldValue& value, FlagSet set) {
+  if (!value.items(kListSeparators, kMostItems, items_))
+    fail("'{}' lists more than the limit of {} flags", value.name(), kMostItems);
+  uint64_t flags = 0;
   for (const FieldValue& item : items_) {
-    flags |= item.is_number() ? item.whole32() : parse_flag(set, item.word());
+    if (item.is_number()) {
+      flags |= set == FlagSet::buffer_usage ? item.whole() : item.whole32();
+    } else {
+      flags |= parse_flag(set, item.word());
+    }
   }
   if (set == FlagSet::memory && flags > UINT16_MAX) value.refuse("a list of memory properties");
   return flags;

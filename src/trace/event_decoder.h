@@ -32,6 +32,9 @@ enum class Field : uint8_t {
   usage,
   memory,
   prefer,
+  never_mapped,
+  buffer_flags,
+  mark_source,
   held_memory,
   image,
   image_type,
@@ -40,6 +43,8 @@ enum class Field : uint8_t {
   image_mips,
   image_layers,
   image_samples,
+  image_flags,
+  image_view_formats,
   image_tiling,
 };
 inline constexpr size_t kFieldCount = static_cast<size_t>(Field::image_tiling) + 1;
@@ -75,7 +80,11 @@ class EventDecoder {
   void interpret_request(RawEvent& event);
   void interpret_image();
   void read_dimensions(const FieldValue& value, std::vector<uint64_t>& out);
-  uint32_t read_flags(const FieldValue& value, FlagSet set);
+  uint64_t read_flags(const FieldValue& value, FlagSet set);
+  uint32_t read_flags32(const FieldValue& value, FlagSet set) {
+    return static_cast<uint32_t>(read_flags(value, set));
+  }
+  std::string read_format(const FieldValue& value);
   DType read_dtype(std::string_view word);
 
   TraceBuilder& builder_;

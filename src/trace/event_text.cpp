@@ -40,12 +40,12 @@ void append_numbers(std::string_view before, const Numbers& numbers, std::string
   out += ']';
 }
 
-void append_flags(std::string_view before, FlagSet set, uint32_t flags, std::string& out) {
+void append_flags(std::string_view before, FlagSet set, uint64_t flags, std::string& out) {
   out += before;
   for (const FlagName& flag : flags_in(set)) {
     if (flags == 0) break;
     if ((flags & flag.bit) == 0) continue;
-    flags &= ~flag.bit;
+    flags &= ~uint64_t{flag.bit};
     out.append(1, '"').append(flag.name).append(flags == 0 ? "\"" : "\",");
   }
   if (flags != 0) append_number("", flags, out);
@@ -60,6 +60,11 @@ void append_image(const ImageDesc& image, std::string& out) {
   if (image.mips != 1) append_number(R"(,"mips":)", image.mips, out);
   if (image.layers != 1) append_number(R"(,"layers":)", image.layers, out);
   if (image.samples != 1) append_number(R"(,"samples":)", image.samples, out);
+  if (image.flags != 0) append_flags(R"(,"flags":[)", FlagSet::image_flags, image.flags, out);
+  std::string_view before = R"(,"view_formats":[)";
+  for (const std::string& format : image.view_formats)
+    append_json_text(format, out += std::exchange(before, ","));
+  if (!image.view_formats.empty()) out += ']';
   out += image.linear_tiling ? R"(,"tiling":"linear"})" : "}";
 }
 
@@ -72,9 +77,12 @@ void append_request(const RawEvent& event, std::string& out) {
     append_flags(R"(,"usage":[)",
                  event.image != nullptr ? FlagSet::image_usage : FlagSet::buffer_usage, event.usage,
                  out);
+  if (event.buffer_flags != 0)
+    append_flags(R"(,"buffer_flags":[)", FlagSet::buffer_flags, event.buffer_flags, out);
   if (event.memory) append_flags(R"(,"memory":[)", FlagSet::memory, *event.memory, out);
   if (event.prefer != 0) append_flags(R"(,"prefer":[)", FlagSet::memory, event.prefer, out);
   if (event.separate) out += R"(,"separate":true)";
+  if (event.never_mapped) out += kNeverMappedField;
   if (event.fill != Fill::none)
     out += event.fill == Fill::ones ? R"(,"fill":"ones")" : R"(,"fill":"zeros")";
   if (event.stream.number != 0 || !event.stream.text.empty())
@@ -93,18 +101,23 @@ void append_json_text(std::string_view text, std::string& out) {
   }
 }
 
-std::string recording_header(std::string_view source) {
+std::string recording_header(std::string_view source, std::string_view true_key) {
   std::string header = R"({"format":"vkpool-trace","version":1,"recording":true,"meta":{"source":)";
   append_json_text(source, header);
-  return header + "},\"events\":[\n";
+  append_json_text(true_key, header += ',');
+  return header + ":true},\"events\":[\n";
 }
 
 void append_open_event(const RawEvent& event, std::string& out) {
-  constexpr auto kOpNames = std::to_array<std::string_view>(
-      {"alloc", "return", "mark", "clear", "end", "reserve", "release", "retag", "uncounted"});
+  constexpr auto kOpNames =
+      std::to_array<std::string_view>({"alloc", "return", "mark", "clear", "end", "reserve",
+                                       "release", "retag", "uncounted", "map"});
   out.append(R"({"op":")").append(kOpNames.at(static_cast<size_t>(event.op))).append(1, '"');
   if (event.op == RawOp::mark || event.op == RawOp::uncounted) {
     append_text(R"(,"name":)", event.name, out);
+    if (event.mark_source)
+      append_text(R"(,"mark_source":)",
+                  kMarkSourceNames.at(static_cast<size_t>(*event.mark_source)), out);
   } else if (event.op != RawOp::clear && event.op != RawOp::end) {
     append_id(R"(,"id":)", event.id, out);
   }

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
+#include <filesystem>
 #include <set>
 
 #include "core/suggest.h"
 #include "core/text.h"
+#include "trace/foreign/common.h"
 #include "trace/json_splitter.h"
 #include "trace/readers.h"
 
@@ -40,8 +43,8 @@ const std::vector<TraceFormat>& trace_formats() {
        nullptr,
        {},
        {"header", "vkFunc", "function"}},
-      {"vma", "VMA dump", read_vma_dump, nullptr, {}, {"Total", "DefaultPools"}},
-      {"rmm", "RMM log", nullptr, read_rmm_log, {{"action", "pointer"}}},
+      {"vma", source_word::kVmaDump, read_vma_dump, nullptr, {}, {"Total", "DefaultPools"}},
+      {"rmm", source_word::kRmmLog, nullptr, read_rmm_log, {{"action", "pointer"}}},
       {"minimalloc",
        "minimalloc CSV",
        nullptr,
@@ -87,9 +90,59 @@ const TraceFormat& json_format(std::string_view start) {
   return found == trace_formats().end() ? trace_formats().front() : *found;
 }
 
+constexpr std::string_view kUtf16Mark = "\xFF\xFE";
+
+/// D3D12MA gives its dump as UTF-16, and programs write that to a file as it is.
+bool is_utf16_dump(std::string_view start) {
+  constexpr std::string_view kFirstKey("G\0e\0n\0e\0r\0a\0l\0", 14);
+  constexpr size_t kLatestPlace = 64;
+  return start.substr(0, kLatestPlace).find(kFirstKey) != std::string_view::npos;
+}
+
+std::string from_utf16(std::string_view bytes) {
+  remove_prefix(bytes, kUtf16Mark);
+  std::u16string text(bytes.size() / 2, u'\0');
+  std::memcpy(text.data(), bytes.data(), 2 * text.size());
+  try {
+    return std::filesystem::path(text).string();
+  } catch (const std::filesystem::filesystem_error&) {
+    fail("its UTF-16 text is damaged; write the dump again");
+  }
+}
+
+/// Text may have stray bytes of another encoding, but it has next to no control characters.
+bool is_binary(std::string_view start) {
+  constexpr size_t kMostControlsInText = 2;
+  return static_cast<size_t>(std::ranges::count_if(start.substr(0, kKB), [](unsigned char byte) {
+           return byte < '\t' || (byte > '\r' && byte < '\x1A');
+         })) > kMostControlsInText;
+}
+
+[[noreturn]] void refuse_other_file(std::string_view path) {
+  using Kind = std::pair<std::string_view, std::string_view>;
+  constexpr std::string_view kModel = "a model, which has no allocations until it runs";
+  constexpr auto kKinds =
+      std::to_array<Kind>({{".rmv", "a trace of Radeon Memory Visualizer"},
+                           {".rdc", "a RenderDoc capture"},
+                           {".sqlite", "a database, perhaps from Nsight Systems"},
+                           {".nsys-rep", "a report of Nsight Systems"},
+                           {".onnx", kModel},
+                           {".pte", kModel},
+                           {".tflite", kModel},
+                           {".gguf", kModel},
+                           {".safetensors", kModel}});
+  const auto* kind = std::ranges::find_if(
+      kKinds, [&](const Kind& each) { return to_lower(path).ends_with(each.first); });
+  fail(
+      "this is {}. vkpool reads its own JSON and CSV traces, PyTorch snapshots and profiles, "
+      "GFXReconstruct JSON, VMA and D3D12MA dumps, RMM logs and minimalloc CSV. `vkpool record` "
+      "traces a Vulkan program, and docs/import.md says how to get the others",
+      kind == kKinds.end() ? "not a trace, but a binary file" : kind->second);
+}
+
 void refuse_what_is_no_trace(std::string_view start) {
   if (start.empty()) fail("the file is empty");
-  if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF"))
+  if (start.starts_with(kUtf16Mark) || start.starts_with("\xFE\xFF"))
     fail("the file is UTF-16; save it as UTF-8");
   if (start.starts_with("GFXR")) {
     fail(
@@ -138,7 +191,8 @@ void read_table(Input& input, const TraceFormat* wanted, TraceBuilder& builder) 
   }
   throw LineError(1,
                   "this is not a trace: JSON starts with '{' or '[', and CSV needs a header row "
-                  "such as op,id,size within its first 50 lines");
+                  "such as op,id,size within its first 50 lines. docs/import.md lists the other "
+                  "formats that vkpool reads");
 }
 
 }  // namespace
@@ -157,6 +211,7 @@ std::string_view tell_format(Input& input) {
   remove_prefix(start, "\xEF\xBB\xBF");
   start = trim(start);
   if (start.empty()) return "";
+  if (is_utf16_dump(start)) return "vma";
   if (start.front() == '\x80' || start.starts_with("GFXR")) return "capture";
   if (start.front() == '{' || start.front() == '[') {
     const TraceFormat& format = json_format(start);
@@ -181,6 +236,10 @@ void read_any_format(Input& input, TraceBuilder& builder) {
   if (input.peek(kByteOrderMark.size()).starts_with(kByteOrderMark))
     input.consume(kByteOrderMark.size());
   const std::string_view start = trim(input.peek(64 * kKB));
+  if (is_utf16_dump(start)) {
+    Input converted(from_utf16(read_document(input, builder.limits())));
+    return read_as(format_named("vma"), read_vma_dump, converted, builder);
+  }
   refuse_what_is_no_trace(start);
   const bool json = start.front() == '{' || start.front() == '[';
 
@@ -191,6 +250,8 @@ void read_any_format(Input& input, TraceBuilder& builder) {
     format = &format_named("torch-snapshot");
   } else if (json) {
     format = &json_format(start);
+  } else if (is_binary(start)) {
+    refuse_other_file(builder.path());
   }
   if (format == nullptr || format->read_stream == nullptr ||
       (format->read_table != nullptr && !json)) {

@@ -18,6 +18,10 @@ struct LoadOptions {
   std::string format;
   /// Which device of a foreign file to read; empty for the busiest.
   std::string device;
+  /// A value from `parse_memory_assumption`. If it is empty, the intent is inferred.
+  std::string assume_memory;
+  /// Set this if the recorded process is known to have ended well, though it wrote no `end`.
+  bool close_recording = false;
   /// If set, it is given each event that takes effect, implied returns included.
   EventSink* copy = nullptr;
   /// If set, it is given the rows of a plan or of minimalloc's CSV.

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/json_file.h"
+#include "trace/intent.h"
 
 namespace vkpool {
 namespace {
@@ -60,6 +61,10 @@ void read_uncounted(const Json& json, Trace& trace) {
   }
 }
 
+void read_swapchain(const Json& json, Trace& trace) {
+  if (const auto bytes = whole_number_in(json)) trace.swapchain_bytes = require_size(bytes);
+}
+
 Json refused_json(const RefusedRequest& refused, bool anonymize) {
   Json json{{"step", refused.step}, {"size", refused.size}, {"stream", refused.stream}};
   if (!anonymize) json.update({{"tag", refused.tag}, {"stack", refused.stack}});
@@ -81,6 +86,7 @@ std::optional<std::string_view> meaning_of(std::string_view kind) {
       {kFailedRequest, "The program was refused a request, which is in no figure."},
       {kMemoryGuessed, "The trace does not show what kind of memory the program wanted."},
       {kCutShort, "The recording was cut short, so the real peak may be higher."},
+      {kUnseenExit, "The recorded process may have crashed, so the real peak may be higher."},
       {kPrivatePools, "Some of the program's memory is in private pools, which a replay shares."},
   });
   const auto* found = std::ranges::find(kMeanings, kind, &Meaning::first);
@@ -112,6 +118,7 @@ void read_meta(Trace& trace) {
       try_to_read(found->second, [&](const Json& json) { read(json, trace); });
   };
   read_key("uncounted", read_uncounted);
+  read_key("swapchain_bytes", read_swapchain);
   read_key("refused", read_refused);
   read_key("caveats", read_caveats);
 }
@@ -128,6 +135,10 @@ std::map<std::string, std::string> meta_to_write(const Trace& trace, bool anonym
     if (!trace.name.empty()) set("name", trace.name);
     if (!trace.uncounted.empty()) set("uncounted", trace.uncounted);
   }
+  for (const char* key : {kStatedMemoryKey, kMappingsKey}) {
+    if (trace.meta.contains(key)) set(key, true);
+  }
+  if (trace.swapchain_bytes) set("swapchain_bytes", *trace.swapchain_bytes);
   if (trace.refused) set("refused", refused_json(*trace.refused, anonymize));
   if (!trace.caveats.empty()) set("caveats", caveats_json(trace.caveats, anonymize));
   return meta;

@@ -51,6 +51,28 @@ size_t find_phase(const Trace& trace, std::string_view name) {
 
 }  // namespace
 
+void drop_marks(Trace& trace, const std::vector<bool>& dropped) {
+  std::vector<Phase> phases;
+  LongList<Event> kept;
+  uint32_t step = 0;
+  const uint32_t refused_step = trace.refused ? trace.refused->step : 0;
+  for (Event event : trace.events) {
+    const bool is_before_refusal = step++ < refused_step;
+    if (event.op == Op::mark && event.subject < dropped.size() && dropped[event.subject]) {
+      if (is_before_refusal) --trace.refused->step;
+      continue;
+    }
+    if (event.op == Op::alloc && phases.empty()) phases.push_back({0, event.index, event.subject});
+    if (event.op == Op::mark) {
+      phases.push_back(trace.phases[event.subject]);
+      event.subject = static_cast<uint32_t>(phases.size() - 1);
+    }
+    kept.append() = event;
+  }
+  trace.events = std::move(kept);
+  trace.phases = std::move(phases);
+}
+
 uint64_t keep_only_phase(Trace& trace, std::string_view name) {
   const size_t chosen = find_phase(trace, compose(name));
   const Phase phase = trace.phases[chosen];

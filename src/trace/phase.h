@@ -11,4 +11,7 @@ namespace vkpool {
 /// when it starts. Throws an InputError.
 uint64_t keep_only_phase(Trace& trace, std::string_view name);
 
+/// Removes the marks of the phases for which `dropped` is set. Each joins the phase before it.
+void drop_marks(Trace& trace, const std::vector<bool>& dropped);
+
 }  // namespace vkpool

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -22,8 +23,15 @@ enum class RawOp : uint8_t {
   reserve,
   release,
   retag,
-  uncounted
+  uncounted,
+  /// The memory of a request that was recorded as never mapped is mapped after all.
+  map
 };
+
+/// What a recorder saw when it made a mark, from the weakest sign of a new phase to the strongest.
+enum class MarkSource : uint8_t { submit, wait, command_label, queue_label, present };
+inline constexpr auto kMarkSourceNames =
+    std::to_array<std::string_view>({"submit", "wait", "command_label", "queue_label", "present"});
 
 /// A number, unless `text` is set.
 struct RawId {
@@ -40,21 +48,26 @@ struct RawEvent {
   std::optional<DType> dtype;
   const ImageDesc* image = nullptr;
   uint64_t alignment = 1;
-  uint32_t usage = 0;
+  uint64_t usage = 0;
+  uint32_t buffer_flags = 0;
   std::optional<uint32_t> memory;
   uint32_t prefer = 0;
   bool separate = false;
+  bool never_mapped = false;
   Fill fill = Fill::none;
   std::string_view tag;
   std::string_view stack;
   RawId stream;
   /// A mark's name, or why a resource is not counted.
   std::string_view name;
+  /// This is set for a mark that is only a candidate. `MarkChoice` decides which of those count.
+  std::optional<MarkSource> mark_source;
   std::optional<uint64_t> time_ns;
   /// For a refused request: a `HeldMemory` as JSON, whose pin is an id.
   std::string_view held;
 
   bool is_refusal() const { return op == RawOp::uncounted && name == kRefusedReason; }
+  bool is_swapchain_peak() const { return op == RawOp::uncounted && name == kSwapchainPeak; }
 };
 
 /// Returns std::nullopt for an image, or for a request that has only a size.

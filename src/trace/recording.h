@@ -11,8 +11,21 @@ namespace vkpool {
 inline constexpr const char* kLayerName = "VK_LAYER_VKPOOL_record";
 inline constexpr const char* kTraceVariable = "VKPOOL_TRACE";
 inline constexpr const char* kStacksVariable = "VKPOOL_STACKS";
-/// A file whose length is the number of traces begun so far.
-inline constexpr const char* kTraceCountVariable = "VKPOOL_TRACE_COUNT";
+inline constexpr const char* kFramesVariable = "VKPOOL_FRAMES";
+/// A file with one `TraceState` for each trace begun so far.
+inline constexpr const char* kTraceStatesVariable = "VKPOOL_TRACE_STATES";
+/// The process id of `vkpool record`.
+inline constexpr const char* kRecorderVariable = "VKPOOL_RECORDER";
+
+enum class TraceState : char {
+  /// Written by the process that `vkpool record` started, whose exit code it will see.
+  by_child = 'c',
+  by_descendant = 'd',
+  /// The layer could not write, and dropped the rest.
+  failed = '!',
+  /// Closed after the wanted number of marks.
+  complete = '.',
+};
 
 /// "a.json" for the first, then "a.extra-2.json", which nobody would have named a file of their
 /// own.

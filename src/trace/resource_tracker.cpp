@@ -3,9 +3,20 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/image_format.h"
 #include "core/vulkan_flags.h"
+#include "trace/intent.h"
 
 namespace vkpool {
+namespace {
+
+/// Only in memory of both kinds does it matter whether the program ever maps it.
+bool is_unified(const ResourceTracker::Memory& memory) {
+  constexpr uint32_t kBoth = memory_flag::kDeviceLocal | memory_flag::kHostVisible;
+  return (memory.flags.value_or(0) & kBoth) == kBoth;
+}
+
+}  // namespace
 
 void set_memory_wishes(uint32_t type_flags, bool optimal_image, RawEvent& event) {
   using namespace memory_flag;
@@ -33,8 +44,7 @@ void ResourceTracker::free(uint64_t handle) {
   blocks_.erase(block);
 }
 
-void ResourceTracker::refuse(const Memory& memory, std::string_view caller,
-                             std::string_view stack) {
+void ResourceTracker::refuse(const Memory& memory, std::string_view stack, uint64_t thread) {
   std::map<uint64_t, const TrackedMemory*> alike;
   for (const auto& [handle, block] : blocks_) {
     if (!block.memory.imported && block.memory.flags == memory.flags) alike[block.id] = &block;
@@ -50,16 +60,26 @@ void ResourceTracker::refuse(const Memory& memory, std::string_view caller,
   }
   sink_.take({.op = RawOp::uncounted,
               .size = memory.size,
-              .tag = caller,
+              .tag = label_on(thread),
               .stack = stack,
               .name = kRefusedReason,
               .held = to_json_text(survey_blocks(blocks, std::move(live)))});
 }
 
-void ResourceTracker::create(uint64_t handle, ResourceDesc desc, bool sparse) {
+void ResourceTracker::map(uint64_t handle) {
+  const auto block = blocks_.find(handle);
+  if (block == blocks_.end() || std::exchange(block->second.mapped, true) ||
+      !is_unified(block->second.memory))
+    return;
+  for (const auto& [offset, span] : block->second.spans) sink_.take({RawOp::map, {span.id}});
+}
+
+void ResourceTracker::create(uint64_t handle, ResourceDesc desc, uint32_t buffer_flags) {
+  const bool sparse = ((desc.image ? desc.image->flags : buffer_flags) & kSparseBindingFlag) != 0;
   const ResourceKind kind = desc.image ? ResourceKind::image : ResourceKind::buffer;
   if (resources(kind).contains(handle)) destroy(kind, handle);
-  resources(kind).try_emplace(handle, Resource{.desc = std::move(desc), .settled = sparse});
+  resources(kind).try_emplace(
+      handle, Resource{.desc = std::move(desc), .buffer_flags = buffer_flags, .settled = sparse});
   if (sparse) leave_uncounted("sparse");
 }
 
@@ -110,16 +130,22 @@ void ResourceTracker::request(const Resource& resource, const TrackedMemory& blo
   RawEvent event{.id = {id},
                  .alignment = std::has_single_bit(binding.alignment) ? binding.alignment : 1,
                  .separate = block.memory.dedicated,
-                 .tag = resource.name.empty() ? binding.caller : resource.name,
+                 .tag = resource.name.empty() ? label_on(binding.thread) : resource.name,
                  .stack = binding.stack};
   if (!whole || !desc.image || binding.size > 0)
     event.size = whole && !desc.image ? desc.size : binding.size;
   if (whole) {
     event.image = desc.image ? &*desc.image : nullptr;
     event.usage = desc.usage;
+    event.buffer_flags = resource.buffer_flags;
   }
-  if (block.memory.flags)
-    set_memory_wishes(*block.memory.flags, desc.image && !desc.image->linear_tiling, event);
+  const bool optimal_image = desc.image && !desc.image->linear_tiling;
+  if (block.memory.flags) {
+    set_memory_wishes(*block.memory.flags, optimal_image, event);
+    event.never_mapped = !block.mapped && !optimal_image && is_unified(block.memory);
+  } else if (!optimal_image && (block.mapped || (!desc.image && is_staging(desc.usage)))) {
+    event.memory = memory_flag::kHostVisible | memory_flag::kHostCoherent;
+  }
   sink_.take(event);
 }
 
@@ -153,6 +179,47 @@ void ResourceTracker::destroy(ResourceKind kind, uint64_t handle) {
     block->spans.erase(span);
   }
   resources(kind).erase(found);
+}
+
+std::string_view ResourceTracker::label_on(uint64_t thread) const {
+  const auto open = labels_.find(thread);
+  return open == labels_.end() ? std::string_view() : open->second.back().second;
+}
+
+bool ResourceTracker::is_outermost(uint64_t thread, MarkSource kind) const {
+  const auto open = labels_.find(thread);
+  return open == labels_.end() ||
+         std::ranges::none_of(open->second, [&](const auto& label) { return label.first == kind; });
+}
+
+void ResourceTracker::open_label(uint64_t thread, MarkSource kind, std::string_view name) {
+  // A command buffer may leave a label for another thread to close, so labels can pile up here.
+  constexpr size_t kMostOpenLabels = 64;
+  auto& open = labels_[thread];
+  if (open.size() == kMostOpenLabels) open.clear();
+  open.emplace_back(kind, name);
+}
+
+void ResourceTracker::close_label(uint64_t thread, MarkSource kind) {
+  const auto open = labels_.find(thread);
+  if (open == labels_.end()) return;
+  const auto last = std::find_if(open->second.rbegin(), open->second.rend(),
+                                 [&](const auto& label) { return label.first == kind; });
+  if (last != open->second.rend()) open->second.erase(std::next(last).base());
+  if (open->second.empty()) labels_.erase(open);
+}
+
+void ResourceTracker::create_swapchain(uint64_t handle, const ImageDesc& image, uint64_t images,
+                                       uint64_t retired) {
+  const ImageFormat* format = find_format(image.format);
+  const auto each =
+      texel_bytes(image, format != nullptr ? *format : *find_format("B8G8R8A8_UNORM"));
+  swapchains_.erase(retired);
+  swapchains_[handle] =
+      std::min(checked_multiply(each.value_or(kMaxSize), images).value_or(kMaxSize), kMaxSize);
+  uint64_t total = 0;
+  for (const auto& [swapchain, bytes] : swapchains_) total = std::min(total + bytes, kMaxSize);
+  sink_.take({.op = RawOp::uncounted, .size = total, .name = kSwapchainPeak});
 }
 
 void ResourceTracker::free_all() {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 #include "trace/raw_event.h"
 
@@ -34,8 +35,8 @@ class ResourceTracker {
     /// For one plane of an image whose planes are bound apart.
     bool plane = false;
     std::string_view stack;
-    /// The caller's name stands in for a resource that has no name.
-    std::string_view caller;
+    /// The label that is open on this thread tags a resource that has no name.
+    uint64_t thread = 0;
   };
 
   /// Trackers that share a sink share `next_id`.
@@ -44,12 +45,24 @@ class ResourceTracker {
   void allocate(uint64_t handle, const Memory& memory);
   void free(uint64_t handle);
   /// Records an allocation that the driver refused.
-  void refuse(const Memory& memory, std::string_view caller = {}, std::string_view stack = {});
+  void refuse(const Memory& memory, std::string_view stack = {}, uint64_t thread = 0);
+  void map(uint64_t handle);
 
-  void create(uint64_t handle, ResourceDesc desc, bool sparse);
+  /// An image's create flags are in its description.
+  void create(uint64_t handle, ResourceDesc desc, uint32_t buffer_flags = 0);
   void bind(ResourceKind kind, uint64_t handle, const Binding& binding);
   void name(ResourceKind kind, uint64_t handle, std::string_view name);
   void destroy(ResourceKind kind, uint64_t handle);
+
+  /// Returns true if a new label would be inside no other of its kind on this thread.
+  bool is_outermost(uint64_t thread, MarkSource kind) const;
+  void open_label(uint64_t thread, MarkSource kind, std::string_view name);
+  void close_label(uint64_t thread, MarkSource kind);
+
+  /// `image` describes each of the swapchain's images. It takes the place of the `retired` one.
+  void create_swapchain(uint64_t handle, const ImageDesc& image, uint64_t images, uint64_t retired);
+  void destroy_swapchain(uint64_t handle) { swapchains_.erase(handle); }
+
   /// Reports what is still unbound. What is bound stays live.
   void finish();
   /// Ends all that a destroyed device still held.
@@ -68,6 +81,7 @@ class ResourceTracker {
     uint64_t id = 0;
     /// Keyed by offset.
     std::map<uint64_t, Span> spans;
+    bool mapped = false;
   };
 
   struct Use {
@@ -81,6 +95,7 @@ class ResourceTracker {
 
   struct Resource {
     ResourceDesc desc;
+    uint32_t buffer_flags = 0;
     std::string name;
     /// True once the resource was bound, or reported as uncounted.
     bool settled = false;
@@ -96,6 +111,7 @@ class ResourceTracker {
                uint64_t id, bool whole);
   /// Returns null if the use ended when its memory was freed.
   TrackedMemory* block_of(const Use& use);
+  std::string_view label_on(uint64_t thread) const;
   void leave_uncounted(std::string_view reason) {
     sink_.take({.op = RawOp::uncounted, .name = reason});
   }
@@ -104,6 +120,10 @@ class ResourceTracker {
   uint64_t& next_id_;
   std::unordered_map<uint64_t, TrackedMemory> blocks_;
   std::array<std::unordered_map<uint64_t, Resource>, 2> resources_;
+  /// The open labels of each thread that has any, outermost first.
+  std::unordered_map<uint64_t, std::vector<std::pair<MarkSource, std::string>>> labels_;
+  /// The estimated bytes of each swapchain.
+  std::map<uint64_t, uint64_t> swapchains_;
 };
 
 /// Sets what a request requires and prefers, from the flags of the memory type that served it.

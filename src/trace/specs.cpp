@@ -16,6 +16,8 @@
 namespace vkpool {
 namespace {
 
+constexpr uint32_t kCubeFaces = 6;
+
 uint64_t tensor_bytes(std::span<const uint64_t> shape, DType dtype) {
   if (std::ranges::count(shape, 0) > 0) return 0;
   uint64_t bytes = width_of(dtype);
@@ -23,7 +25,7 @@ uint64_t tensor_bytes(std::span<const uint64_t> shape, DType dtype) {
   return bytes;
 }
 
-void check_transient(uint32_t usage) {
+void check_transient(uint64_t usage) {
   constexpr uint32_t kTransient = 0x40;
   constexpr uint32_t kAttachments = 0xB0;
   constexpr uint32_t kTransferOrShader = 0x0F;
@@ -35,7 +37,7 @@ void check_transient(uint32_t usage) {
   }
 }
 
-void check_image(const ImageDesc& image) {
+void check_description(const ImageDesc& image) {
   for (uint32_t axis = image.dimensions; axis < 3; ++axis) {
     if (image.extent[axis] > 1) {
       fail("a {}d image's extent must end in 1; use 'layers' for an array", image.dimensions);
@@ -54,6 +56,11 @@ void check_image(const ImageDesc& image) {
   if (image.samples > 1 && (image.dimensions != 2 || image.mips > 1 || image.linear_tiling)) {
     fail("a multisampled image must be 2d, with one mip and optimal tiling");
   }
+  if ((image.flags & image_flag::kCubeCompatible) != 0 &&
+      (image.dimensions != 2 || image.extent[0] != image.extent[1] || image.layers < kCubeFaces))
+    fail("a cube must be a square 2d image of {} layers or more", kCubeFaces);
+  if ((image.flags & image_flag::k2dArrayCompatible) != 0 && image.dimensions != 3)
+    fail("only a 3d image can be viewed as a 2d array");
 }
 
 uint64_t image_bytes(const RawEvent& event) {
@@ -75,9 +82,23 @@ uint64_t image_bytes(const RawEvent& event) {
 
 }  // namespace
 
+void check_image(const RawEvent& event) {
+  check_description(*event.image);
+  check_transient(event.usage);
+}
+
 uint64_t require_size(std::optional<uint64_t> bytes) {
   if (!bytes || *bytes > kMaxSize) fail("the request is larger than the limit of 2^60 bytes");
   return *bytes;
+}
+
+MemoryWishes RequestSpec::wishes(bool unified_memory) const {
+  using namespace memory_flag;
+  const bool guessed = intent == Intent::guessed_device || intent == Intent::guessed_host;
+  if (intent == Intent::stated || (guessed && unified_memory)) return {memory, prefer};
+  if (intent == Intent::guessed_host || intent == Intent::assumed_host)
+    return {(memory & kHostCoherent) | kHostVisible, prefer & kHostCached};
+  return {kDeviceLocal, prefer & kLazilyAllocated};
 }
 
 RequestSpec Specs::make(const RawEvent& event) {
@@ -95,11 +116,11 @@ RequestSpec Specs::make(const RawEvent& event) {
       .separate = event.separate,
   };
   if (event.image != nullptr) {
-    check_image(*event.image);
-    check_transient(event.usage);
+    check_image(event);
     spec.image = images.intern(*event.image);
     spec.bytes = image_bytes(event);
-    spec.size = event.size.value_or(0) > 0 ? require_size(event.size) : spec.bytes;
+    spec.recorded_size = event.size.value_or(0) > 0;
+    spec.size = spec.recorded_size ? require_size(event.size) : spec.bytes;
     if (spec.size < spec.bytes) {
       spec.bytes = spec.size;
       ++undersized_images;

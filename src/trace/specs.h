@@ -15,14 +15,35 @@ namespace vkpool {
 
 struct RawEvent;
 
+/// What the program is taken to have wanted, where a trace shows only the memory type that it got.
+enum class Intent : uint8_t {
+  /// The spec's `memory` and `prefer` say it.
+  stated,
+  /// Device-local memory, because the program never mapped what it got.
+  never_mapped,
+  /// Device-local memory, because the device itself can fill the resource.
+  guessed_device,
+  /// Mappable memory in any heap, because only the host can fill the resource.
+  guessed_host,
+  /// The user said so.
+  assumed_device,
+  assumed_host,
+};
+
+/// The memory properties that a request requires, and those that it only prefers.
+struct MemoryWishes {
+  uint32_t required = 0;
+  uint32_t preferred = 0;
+};
+
 /// What is asked for. Requests that ask for the same share one spec.
 struct RequestSpec {
   uint64_t bytes = 0;
   /// What a simulated device requires. It differs from `bytes` only for a recorded image.
   uint64_t size = 0;
+  uint64_t usage = 0;
   uint32_t shape = kNone;
   uint32_t image = kNone;
-  uint32_t usage = 0;
   uint32_t stream = 0;
   uint16_t memory = 0;
   uint16_t prefer = 0;
@@ -30,7 +51,14 @@ struct RequestSpec {
   DType dtype = DType::u8;
   Fill fill = Fill::none;
   bool separate = false;
+  /// True for an image whose `size` was given.
+  bool recorded_size = false;
+  Intent intent = Intent::stated;
+  /// True if the recording shows that the host maps this request, and others of its type not.
+  bool host_access = false;
 
+  /// A device with unified memory needs no guess, because what was recorded serves either way.
+  MemoryWishes wishes(bool unified_memory) const;
   bool operator==(const RequestSpec&) const = default;
 
   template <typename State>
@@ -49,7 +77,7 @@ struct RequestSpec {
 struct ImageHash {
   size_t operator()(const ImageDesc& image) const {
     return absl::HashOf(image.dimensions, image.extent, image.format, image.mips, image.layers,
-                        image.samples, image.linear_tiling);
+                        image.samples, image.linear_tiling, image.flags, image.view_formats);
   }
 };
 
@@ -73,6 +101,8 @@ struct Specs {
   std::string describe(const RequestSpec& spec) const;
 };
 
+/// Throws an InputError if Vulkan allows no such image as the event asks for.
+void check_image(const RawEvent& event);
 /// Throws an InputError if the size is missing or exceeds the limit.
 uint64_t require_size(std::optional<uint64_t> bytes);
 

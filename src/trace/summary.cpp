@@ -13,6 +13,7 @@ std::string describe_contents(const Trace& trace) {
       format_counted(trace.phases.size(), "phase"), format_size(trace.peak_live_bytes()));
   if (!trace.reservations.empty())
     text += "; " + format_counted(trace.reservations.size(), "device allocation");
+  if (trace.swapchain_bytes) text += "; swapchain about " + format_size(*trace.swapchain_bytes);
   const std::map<std::string, std::string> reasons{
       {"aliased", "aliased"},          {"imported", "in imported memory"},
       {"unbound", "never bound"},      {"sparse", "sparse (not supported)"},

@@ -1,6 +1,7 @@
 #include "trace/trace.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -17,8 +18,8 @@ bool Trace::comes_from(std::string_view word) const {
 }
 
 Runtime Trace::runtime() const {
-  if (comes_from("PyTorch")) return Runtime::pytorch;
-  return comes_from("RMM log") ? Runtime::rmm : Runtime::other;
+  if (comes_from(source_word::kPyTorch)) return Runtime::pytorch;
+  return comes_from(source_word::kRmmLog) ? Runtime::rmm : Runtime::other;
 }
 
 uint64_t Trace::refusal_count() const {
@@ -38,6 +39,17 @@ std::string Trace::describe_request(uint32_t request) const {
                      describe(specs[record.spec]),
                      record.tag == 0 ? "" : ", " + quote(labels[record.tag]),
                      record.line == 0 ? "" : fmt::format(", line {}", record.line));
+}
+
+std::string Trace::describe_stack(uint32_t label) const {
+  std::vector<std::string_view> frames = split(labels[label], "\n");
+  // Beside a function's name, an offset into its library only takes room.
+  for (std::string_view& frame : frames) {
+    if (frame.find("+0x") != std::string_view::npos) frame = frame.substr(0, frame.rfind(" ("));
+  }
+  const auto common = common_frames.find(label);
+  const uint32_t skipped = common == common_frames.end() ? 0 : common->second;
+  return fmt::format("{}", fmt::join(frames.begin() + skipped, frames.end(), " ← "));
 }
 
 uint32_t Trace::first_steady_request(uint64_t warmup) const {

@@ -52,6 +52,19 @@ struct Phase {
 /// The reason recorded for an uncounted request that the program was refused.
 inline constexpr std::string_view kRefusedReason = "refused";
 
+/// The name of an `uncounted` event whose size is what the swapchains now hold. The largest counts.
+inline constexpr std::string_view kSwapchainPeak = "swapchain_peak";
+
+/// Words of `meta.source` that advice depends on. Converted traces hold them, so they cannot
+/// change.
+namespace source_word {
+inline constexpr std::string_view kPyTorch = "PyTorch";
+inline constexpr std::string_view kTorchRecorder = "vkpool_torch";
+inline constexpr std::string_view kRmmLog = "RMM log";
+inline constexpr std::string_view kVmaDump = "VMA dump";
+inline constexpr std::string_view kD3d12maDump = "D3D12MA dump";
+}  // namespace source_word
+
 /// What allocates for the traced program, which decides what its owner can change.
 enum class Runtime : uint8_t { other, pytorch, rmm };
 
@@ -79,6 +92,8 @@ struct Trace : Specs {
   uint64_t skipped_returns = 0;
   uint64_t implied_returns = 0;
   bool cut_short = false;
+  /// True if the recording had no `end`, and `LoadOptions::close_recording` supplied it.
+  bool closed_by_reader = false;
   /// Resources that a recording saw and that are no demand on a pool, by reason.
   std::map<std::string, uint64_t> uncounted;
   /// The header's `meta`, with each value as JSON text.
@@ -87,6 +102,12 @@ struct Trace : Specs {
   std::vector<Caveat> caveats;
   /// The last refused request, because the last refusal is what ends a program.
   std::optional<RefusedRequest> refused;
+  /// An estimate of the most that the program's swapchains held.
+  std::optional<uint64_t> swapchain_bytes;
+  /// The value of --assume-memory that was applied, if any.
+  std::string assumed_memory;
+  /// For a stack's label, how many of its innermost frames say nothing of the request.
+  std::map<uint32_t, uint32_t> common_frames;
 
   const RequestSpec& spec_of(uint32_t request) const { return specs[requests[request].spec]; }
   bool has_shapes() const { return shapes.size() + images.size() > 0; }
@@ -97,6 +118,8 @@ struct Trace : Specs {
   std::string id_text(uint64_t id) const;
   /// "id 7, [2, 3] f32, 'aten::add', line 12".
   std::string describe_request(uint32_t request) const;
+  /// "load_mesh (mesh.cpp:7) ← main (main.cpp:20)", from the first frame that says something.
+  std::string describe_stack(uint32_t label) const;
   /// The first request after `warmup` phases; `requests.size()` if there is none.
   uint32_t first_steady_request(uint64_t warmup) const;
   uint64_t peak_live_bytes() const;

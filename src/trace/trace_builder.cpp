@@ -2,10 +2,14 @@
 
 #include <algorithm>
 
+#include "core/slots.h"
 #include "core/text.h"
 #include "core/units.h"
 #include "trace/blind_spots.h"
+#include "trace/intent.h"
 #include "trace/meta.h"
+#include "trace/phase.h"
+#include "trace/stack_tags.h"
 
 namespace vkpool {
 namespace {
@@ -33,25 +37,22 @@ void TraceBuilder::add(const RawEvent& event, uint64_t line) {
   const auto short_line = static_cast<uint32_t>(std::min<uint64_t>(line, kNone));
   bool effective = true;
   switch (event.op) {
-    case RawOp::retag: retag(event); break;
-    case RawOp::uncounted:
-      if (event.is_refusal() && event.size) {
-        refuse(event);
-      } else {
-        ++trace_.uncounted[std::string(event.name)];
-      }
+    case RawOp::retag:
+      if (const uint32_t request = request_of(event, "retag"); request != kNone)
+        trace_.requests[request].tag = intern_label(event.tag);
       break;
+    case RawOp::map:
+      if (const uint32_t request = request_of(event, "map"); request < never_mapped_.size())
+        never_mapped_[request] = false;
+      break;
+    case RawOp::uncounted: add_uncounted(event); break;
     case RawOp::alloc: add_request(event, short_line); break;
     case RawOp::give_back: effective = close(live_, intern_id(event.id), Op::give_back); break;
     case RawOp::reserve: add_reservation(event, short_line); break;
     case RawOp::release: effective = close(reserved_, intern_id(event.id), Op::release); break;
     case RawOp::clear: trace_.events.append() = {trace_.event_count, 0, 0, Op::clear}; break;
     case RawOp::end: ended_ = true; break;
-    case RawOp::mark:
-      trace_.events.append() = {trace_.event_count, 0, static_cast<uint32_t>(trace_.phases.size()),
-                                Op::mark};
-      add_phase(event.name);
-      break;
+    case RawOp::mark: add_mark(event); break;
   }
   if (effective && is_copied()) options_.copy->take(event);
   ++trace_.event_count;
@@ -73,13 +74,40 @@ RefusedRequest& TraceBuilder::refuse(const RawEvent& event) {
   return refused;
 }
 
-void TraceBuilder::retag(const RawEvent& event) {
+uint32_t TraceBuilder::request_of(const RawEvent& event, std::string_view op) {
   const uint64_t id = intern_id(event.id);
   const auto held = live_.find(id);
   if (held == live_.end() && !lenient_)
-    fail("retag of id {}, which is not live", quote(trace_.id_text(id)));
-  if (held != live_.end() && held->second.slot != kNone)
-    trace_.requests[held->second.subject].tag = intern_label(event.tag);
+    fail("{} of id {}, which is not live", op, quote(trace_.id_text(id)));
+  return held == live_.end() || held->second.slot == kNone ? kNone : held->second.subject;
+}
+
+void TraceBuilder::add_uncounted(const RawEvent& event) {
+  if (event.is_refusal() && event.size) {
+    refuse(event);
+  } else if (event.is_swapchain_peak() && event.size) {
+    trace_.swapchain_bytes = std::max(trace_.swapchain_bytes.value_or(0), require_size(event.size));
+  } else {
+    ++trace_.uncounted[std::string(event.name)];
+  }
+}
+
+void TraceBuilder::add_mark(const RawEvent& event) {
+  const auto phase = static_cast<uint32_t>(trace_.phases.size());
+  trace_.events.append() = {trace_.event_count, 0, phase, Op::mark};
+  add_phase(event.name);
+  if (!event.mark_source) return;
+  mark_choice_.add(*event.mark_source);
+  grow_to(mark_sources_, phase) = event.mark_source;
+}
+
+void TraceBuilder::keep_best_marks() {
+  if (mark_sources_.empty()) return;
+  const MarkSource best = mark_choice_.best();
+  std::vector<bool> dropped;
+  dropped.reserve(mark_sources_.size());
+  for (const auto& source : mark_sources_) dropped.push_back(source.value_or(best) != best);
+  drop_marks(trace_, dropped);
 }
 
 void TraceBuilder::begin_foreign(std::string_view title) {
@@ -111,6 +139,10 @@ void TraceBuilder::add_request(const RawEvent& event, uint32_t line) {
   held.subject = static_cast<uint32_t>(trace_.requests.size());
   trace_.requests.append() = {id, kNone, intern_label(event.tag), intern_label(event.stack), line};
   numberer_.add(trace_, spec, event);
+  if (event.never_mapped) [[unlikely]] {
+    never_mapped_.resize(held.subject);
+    never_mapped_.push_back(true);
+  }
   trace_.events.append() = {trace_.event_count, held.slot, held.subject, Op::alloc};
 }
 
@@ -204,6 +236,8 @@ void TraceBuilder::gather_caveats() {
 }
 
 Trace TraceBuilder::finish() && {
+  trace_.closed_by_reader = options_.close_recording && recording_ && !ended_;
+  if (trace_.closed_by_reader) add({.op = RawOp::end}, 0);
   trace_.cut_short = recording_ && !ended_;
   if (trace_.cut_short) {
     warn(0, fmt::format("the recording was cut short: it has no 'end'. Using its {}",
@@ -231,6 +265,9 @@ Trace TraceBuilder::finish() && {
   numberer_.finish(trace_);
   if (trace_.refused && blocks_at_refusal_)
     trace_.refused->held = survey_addresses(trace_, trace_.refused->step, *blocks_at_refusal_);
+  keep_best_marks();
+  infer_intents(trace_, never_mapped_, options_.assume_memory);
+  if (recording_ && !trace_.reservations.empty()) tag_from_stacks(trace_);
   gather_caveats();
   return std::move(trace_);
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "trace/load.h"
+#include "trace/phase_marker.h"
 #include "trace/raw_event.h"
 #include "trace/spec_numberer.h"
 #include "trace/trace.h"
@@ -27,6 +28,7 @@ class TraceBuilder {
   void begin_foreign(std::string_view title);
   /// Marks the trace as a recording, which is complete only if it has an `end` event.
   void set_recording() { recording_ = true; }
+  const std::string& path() const { return trace_.path; }
   bool recording() const { return recording_; }
   bool ended() const { return ended_; }
   uint32_t event_count() const { return trace_.event_count; }
@@ -59,7 +61,11 @@ class TraceBuilder {
 
   void add_request(const RawEvent& event, uint32_t line);
   void add_reservation(const RawEvent& event, uint32_t line);
-  void retag(const RawEvent& event);
+  /// Returns the live request that the event is about, or `kNone`.
+  uint32_t request_of(const RawEvent& event, std::string_view op);
+  void add_uncounted(const RawEvent& event);
+  void add_mark(const RawEvent& event);
+  void keep_best_marks();
   void add_phase(std::string_view name);
   /// The entry for an id that starts here, after ending an earlier holder if that is allowed.
   Held& open(HeldById& held, const RawId& raw_id, Op ending, uint32_t line);
@@ -85,6 +91,10 @@ class TraceBuilder {
   SpecNumberer numberer_;
   Interner<uint64_t> streams_;
   std::vector<Caveat> stated_;
+  MarkChoice mark_choice_;
+  /// These two are indexed by phase and by request, and end with the last one that has a value.
+  std::vector<std::optional<MarkSource>> mark_sources_;
+  std::vector<bool> never_mapped_;
   std::optional<std::vector<AddressRange>> blocks_at_refusal_;
 };
 

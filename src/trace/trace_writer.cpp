@@ -86,17 +86,25 @@ std::string TraceWriter::label(const char* kind, std::string_view text, TextTabl
 }
 
 void TraceWriter::take(const RawEvent& event) {
-  if (event.op == RawOp::retag || event.op == RawOp::uncounted) return;
+  if (event.op == RawOp::retag || event.op == RawOp::map || event.op == RawOp::uncounted) return;
+  if (event.mark_source) {
+    mark_choice_.add(*event.mark_source);
+    candidates_.emplace_back(lines_.size(), *event.mark_source);
+  }
   ended_ = event.op == RawOp::end;
   RawEvent copy = event;
   copy.tag = copy.stack = {};
+  copy.mark_source.reset();
+  copy.never_mapped = false;
   const std::string name = label("phase", event.name, marks_);
   copy.name = name;
   ImageDesc image;
   if (anonymize_) {
-    if (event.image != nullptr && find_format(event.image->format) == nullptr) {
+    if (event.image != nullptr) {
       copy.image = &(image = *event.image);
-      image.format = label("format", image.format, formats_);
+      if (!format_value(image.format)) image.format = label("format", image.format, formats_);
+      std::erase_if(image.view_formats,
+                    [](const std::string& view) { return !format_value(view); });
     }
     if (event.op != RawOp::mark && event.op != RawOp::clear) copy.id = disguise(event.id, ids_);
     if (event.stream.number != 0 || !event.stream.text.empty())
@@ -130,11 +138,19 @@ std::string TraceWriter::finish(const Trace& trace, const std::string& file) && 
   TextTable tags;
   TextTable frames;
   size_t request = 0;
+  const size_t header_bytes = out.size();
+  const MarkSource best = mark_choice_.best();
+  auto candidate = candidates_.begin();
   for (size_t start = 0, end = 0; start < lines_.size(); start = end + 1) {
     end = lines_.find('\n', start);
+    if (candidate != candidates_.end() && candidate->first == start &&
+        (candidate++)->second != best)
+      continue;
+    if (out.size() > header_bytes) out += form.lines ? "\n" : ",\n";
     out.append(lines_, start, end - start);
     if (request < request_ends_.size() && request_ends_[request] == end) {
       const TraceRequest& record = trace.requests.at(request++);
+      if (trace.specs[record.spec].intent == Intent::never_mapped) out += kNeverMappedField;
       if (record.tag != 0)
         append_json_text(label("tag", trace.labels[record.tag], tags), out += R"(,"tag":)");
       const auto stack = split(trace.labels[record.stack], "\n");
@@ -143,8 +159,9 @@ std::string TraceWriter::finish(const Trace& trace, const std::string& file) && 
                          out += frame == 0 ? R"(,"stack":[)" : ",");
       if (!stack.empty()) out += ']';
     }
-    out += form.lines || end + 1 == lines_.size() ? "}\n" : "},\n";
+    out += '}';
   }
+  if (out.size() > header_bytes) out += '\n';
   if (!form.lines) out += "]}\n";
   lines_ = {};
   if (form.gzip) return to_gzip(out);

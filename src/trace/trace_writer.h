@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "trace/phase_marker.h"
 #include "trace/raw_event.h"
 
 namespace vkpool {
@@ -32,11 +33,14 @@ class TraceWriter final : public EventSink {
 
   bool anonymize_;
   bool ended_ = false;
-  /// A line for each event, without its closing brace. Tags and stacks are left to `finish`,
-  /// because a request may be given its tag later.
+  /// A line for each event, without its closing brace. Tags, stacks and mappings are left to
+  /// `finish`, because later events may change them.
   std::string lines_;
   /// Where the line of each request ends.
   std::deque<size_t> request_ends_;
+  /// Where the line of each candidate mark starts.
+  std::vector<std::pair<size_t, MarkSource>> candidates_;
+  MarkChoice mark_choice_;
   std::optional<uint64_t> first_time_;
   TextTable ids_;
   TextTable streams_;

@@ -97,7 +97,7 @@ InstanceCalls::InstanceCalls(PFN_vkGetInstanceProcAddr load, VkInstance instance
   get(properties2, "vkGetPhysicalDeviceProperties2");
   get(memory, "vkGetPhysicalDeviceMemoryProperties");
   get(queue_families, "vkGetPhysicalDeviceQueueFamilyProperties");
-  get(image_format, "vkGetPhysicalDeviceImageFormatProperties");
+  get(image_format, "vkGetPhysicalDeviceImageFormatProperties2");
 }
 
 bool Adapter::offers(std::string_view extension) const {

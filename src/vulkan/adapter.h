@@ -19,7 +19,7 @@ struct InstanceCalls {
   PFN_vkGetPhysicalDeviceProperties2 properties2;
   PFN_vkGetPhysicalDeviceMemoryProperties memory;
   PFN_vkGetPhysicalDeviceQueueFamilyProperties queue_families;
-  PFN_vkGetPhysicalDeviceImageFormatProperties image_format;
+  PFN_vkGetPhysicalDeviceImageFormatProperties2 image_format;
 };
 
 /// A physical device.

@@ -81,6 +81,12 @@ bool Context::is_signalled(VkFence fence) const {
   return status == VK_SUCCESS;
 }
 
+bool Context::has_chosen_extensions() const {
+  return std::ranges::any_of(extensions_, [](const std::string& name) {
+    return name != VK_EXT_MEMORY_BUDGET_EXTENSION_NAME && name != "VK_KHR_portability_subset";
+  });
+}
+
 bool Context::enabled(std::string_view extension) const {
   return std::ranges::count(extensions_, extension) > 0;
 }

@@ -60,6 +60,8 @@ class Context {
   /// Throws CallFailed.
   bool is_signalled(VkFence fence) const;
   bool enabled(std::string_view extension) const;
+  /// Returns true if the user has enabled any extension that vkpool would not have.
+  bool has_chosen_extensions() const;
   bool has_device_addresses() const { return device_addresses_; }
 
   /// Makes a call for the replay itself, counted and timed. Throws CallFailed.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/vulkan_flags.h"
 #include "vulkan/image_regions.h"
 
 namespace vkpool {
@@ -15,8 +16,8 @@ VkImageSubresourceRange whole_image(const ImageFormat& format) {
 }
 
 bool transfers_keep_texels(const Resource& resource) {
-  constexpr uint32_t kBothWays = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
-  return (resource.desc.usage & kBothWays) == kBothWays && resource.desc.image->samples == 1 &&
+  return (resource.desc.usage & kTransferUsage) == kTransferUsage &&
+         resource.desc.image->samples == 1 && resource.format != nullptr &&
          !resource.format->depth && !resource.format->stencil;
 }
 
@@ -43,7 +44,7 @@ PatternPipeline& PatternWriter::pipeline() {
 }
 
 bool PatternWriter::write(Resource& resource, const Pattern& pattern) {
-  if (resource.desc.image && pattern.kind != Pattern::Kind::unique &&
+  if (resource.desc.image && pattern.kind != Pattern::Kind::unique && resource.format != nullptr &&
       resource.format->clearable()) {
     return clear_image(resource, pattern.kind == Pattern::Kind::ones);
   }
@@ -184,7 +185,7 @@ bool PatternWriter::make_alias(Resource& resource) {
   const uint64_t end =
       (resource.offset + resource.requirements.size) / limits.granularity * limits.granularity;
   const uint64_t size = end - std::min(start, end);
-  if (resource.requirements.dedicated || size == 0 || size > limits.max_buffer_size) return false;
+  if (resource.has_memory_to_itself || size == 0 || size > limits.max_buffer_size) return false;
 
   const VolkDeviceTable& vk = context_.vk();
   VkDevice device = context_.device();

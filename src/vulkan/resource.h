@@ -14,19 +14,22 @@ struct Resource {
   VkImage image = VK_NULL_HANDLE;
   /// Holds the usage that the resource was really created with.
   ResourceDesc desc;
+  /// This is null for a buffer, and for a format that is newer than vkpool.
   const ImageFormat* format = nullptr;
   Requirements requirements;
 
   VkDeviceMemory memory = VK_NULL_HANDLE;
   uint32_t memory_type = 0;
   uint64_t offset = 0;
+  /// True in a dedicated allocation, to which nothing else may be bound.
+  bool has_memory_to_itself = false;
   /// A buffer over an image's bytes, for images that transfers cannot reach.
   VkBuffer alias = VK_NULL_HANDLE;
   uint64_t alias_size = 0;
 };
 
 /// Transfer usage is always added, so that `--verify` changes no figure. Throws CallFailed, also
-/// for an image that the device does not support.
+/// for an image that the device does not support, unless its recorded size lets a buffer stand in.
 Resource create_resource(Context& context, const ResourceDesc& desc);
 void bind_resource(Context& context, Resource& resource);
 void destroy_resource(Context& context, const Resource& resource);

@@ -68,6 +68,7 @@ class OpenDevice final : public VulkanDevice {
     resource.memory = memories_[memory].handle;
     resource.memory_type = memories_[memory].type;
     resource.offset = offset;
+    resource.has_memory_to_itself = memories_[memory].dedicated;
     return failure_of(attempt<bool>([&] {
       bind_resource(*context_, resource);
       return true;
@@ -136,6 +137,7 @@ class OpenDevice final : public VulkanDevice {
     VkDeviceMemory handle = VK_NULL_HANDLE;
     uint64_t size = 0;
     uint32_t type = 0;
+    bool dedicated = false;
     void* mapped = nullptr;
   };
 
@@ -195,7 +197,7 @@ class OpenDevice final : public VulkanDevice {
                                           VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
     if (device_addresses_) info.pNext = &flags;
 
-    Memory memory{.size = size, .type = type};
+    Memory memory{.size = size, .type = type, .dedicated = dedicated_to.has_value()};
     context_->counted(Call::allocate_memory, context_->vk().vkAllocateMemory, context_->device(),
                       &info, context_->callbacks(), &memory.handle);
     ++memory_count_;

@@ -44,6 +44,7 @@ TEST_CASE("a second recording to one name is refused while the first runs") {
 TEST_CASE("driver: a limit on the size of files stops the recording, not the program") {
   const TestDriver driver;
   REQUIRE_DRIVER(driver);
+  SKIP_UNLESS(driver.name() != "lavapipe26", "this driver keeps its own memory in a file");
   const Ran ran = shell("ulimit -f 100; vkpool record -o t.json -- sh -c '" VKPOOL_WORKLOAD
                         " cycles && echo ran'");
   CHECK_EQ(ran.out, "ran\n");

@@ -64,7 +64,7 @@ TEST_CASE("the manual's figures for each policy are those that compare gives") {
 
   const std::string readme = with_single_spaces(manual_page("README.md"));
   CHECK_HAS(readme, fmt::format("needs {} the live bytes on the bundled traces, where the best "
-                                "shipped allocator needs {}",
+                                "of the other projects' allocators needs {}",
                                 overhead_cell(summaries.at("adaptive")["geomean_overhead"]),
                                 overhead_cell(summaries.at("ncnn-blob")["geomean_overhead"])));
 }

@@ -65,7 +65,7 @@ TEST_CASE(
                           "-d sim:rtx-3060 -p direct"),
                 "out_of_memory", 0,
                 {"heap 2 of 224,395,264", "type 5 is the first with device_local, host_visible",
-                 "if host_visible were only preferred, it could go to type 1 in heap 0"});
+                 "if device_local were only preferred, it could go to type 3 in heap 1"});
   const auto preferred =
       result_of(request(R"("memory":["device_local"],"prefer":["host_visible"])") +
                     R"({"op":"return","id":1})",
@@ -112,7 +112,9 @@ TEST_CASE("the built-in profiles have the published figures") {
   CHECK_EQ(built_in_profiles().size(), published.size());
   for (const auto& device : published) {
     const DeviceInfo info = find_profile(device["id"]).info;
-    const Json limits = to_json(info)["limits"];
+    // That summary of the reports leaves this limit out.
+    Json limits = to_json(info)["limits"];
+    limits.erase("maxBufferSize");
     for (const auto& [key, value] : limits.items())
       CHECK_EQ(value.dump(), device["limits"].value(key, nlohmann::json()).dump());
     for (const auto& heap : device["memoryHeaps"])
@@ -139,7 +141,7 @@ TEST_CASE("vulkaninfo's JSON is read in its old and new layouts") {
   CHECK_EQ(recent.info.limits.max_allocation_count, 7);
   CHECK_EQ(recent.info.limits.max_allocation_size, 5);
   CHECK(recent.info.estimate);
-  CHECK_HAS(recent.warnings.at(0), "no heaps");
+  CHECK_HAS(recent.assumptions, "no heaps");
 }
 
 TEST_CASE("a bad profile is refused with its cause") {

@@ -29,9 +29,70 @@ TEST_CASE("driver: a program is recorded with its names, memory, submits and sta
            0);
 }
 
+/// Returns the values of `key` in the recording's events of this op.
+std::string recorded(const std::string& scenes, const std::string& op, const std::string& key) {
+  const TempDir folder;
+  const Ran ran = shell(folder, "vkpool record " + scenes);
+  CHECK_MESSAGE(ran.exit_code == 0, ran.err);
+  CHECK_EQ(profile_in(folder, "trace.json")["cut_short"], false);
+  nlohmann::json values = nlohmann::json::array();
+  const auto trace = nlohmann::json::parse(read_file(folder.path("trace.json")));
+  for (const auto& event : trace["events"]) {
+    if (event["op"] == op) values.push_back(event.value(key, nlohmann::json()));
+  }
+  return values.dump();
+}
+
+TEST_CASE("driver: phases and tags come from labels, and phases otherwise from waits") {
+  const TestDriver driver;
+  REQUIRE_DRIVER(driver);
+  CHECK_EQ(recorded("-- " VKPOOL_WORKLOAD " steps", "mark", "name"),
+           R"(["step 2","step 3","step 4","step 5","step 6"])");
+  CHECK_EQ(recorded("-- " VKPOOL_WORKLOAD " labels", "mark", "name"),
+           R"(["prefill","decode","decode"])");
+  CHECK_HAS(recorded("--stacks -- " VKPOOL_WORKLOAD " labels", "alloc", "tag"), R"(["attention",)");
+}
+
+TEST_CASE("driver: a recording has chained usage, image flags, view formats and mappings") {
+  const TestDriver driver;
+  REQUIRE_DRIVER(driver);
+  SKIP_UNLESS(driver.name() != "gpu", "the scenes need one memory type for everything");
+  CHECK_HAS(recorded("-- " VKPOOL_WORKLOAD " chains", "alloc", "usage"), R"(["index",4294967296])");
+  const std::string images = recorded("-- " VKPOOL_WORKLOAD " chains", "alloc", "image");
+  CHECK_HAS(images, R"("flags":["mutable_format"])");
+  CHECK_HAS(images, R"("view_formats":["R8G8B8A8_UNORM"])");
+  CHECK_EQ(recorded("-- " VKPOOL_WORKLOAD " late-map", "alloc", "never_mapped"), "[true,null]");
+}
+
+TEST_CASE("driver: --frames ends a program that does not end, also under a shell") {
+  const TestDriver driver;
+  REQUIRE_DRIVER(driver);
+  for (const std::string command :
+       {VKPOOL_WORKLOAD " forever", "sh -c '$0 forever; exec sleep 60' " VKPOOL_WORKLOAD})
+    CHECK_EQ(recorded("--frames 3 -- " + command, "mark", "name"),
+             R"(["step 2","step 3","step 4"])");
+}
+
+TEST_CASE("driver: a process that ends well without closing its device gives a whole recording") {
+  const TestDriver driver;
+  REQUIRE_DRIVER(driver);
+  const TempDir folder;
+  const auto profile_of = [&](const std::string& command) {
+    shell(folder, "vkpool record -o t.json -- " + command);
+    return profile_in(folder, "t.json");
+  };
+  CHECK_EQ(profile_of(VKPOOL_WORKLOAD " steps quick-exit")["caveats"].size(), 0);
+  CHECK_EQ(profile_of("sh -c '$0 steps quick-exit; true' " VKPOOL_WORKLOAD)["caveats"][0]["kind"],
+           "unseen_exit");
+  CHECK_EQ(shell(folder, "vkpool gate t.json --baseline b.json --update").exit_code, 0);
+  CHECK_EQ(profile_of(VKPOOL_WORKLOAD " steps quick-failure")["cut_short"], true);
+  CHECK_EQ(profile_of("sh -c 'ulimit -f 600; $0 cycles' " VKPOOL_WORKLOAD)["cut_short"], true);
+}
+
 TEST_CASE("driver: a failed vkAllocateMemory is recorded with its stack and what was held") {
   const TestDriver driver;
   REQUIRE_DRIVER(driver);
+  SKIP_UNLESS(driver.name() != "lavapipe26", "this driver grants an allocation of any size");
   const TempDir folder;
   shell(folder,
         "ASAN_OPTIONS=$ASAN_OPTIONS:allocator_may_return_null=1 "

@@ -1,4 +1,5 @@
 #include <nlohmann/json.hpp>
+
 #include <sstream>
 
 #include "support/placed.h"
@@ -55,6 +56,13 @@ TEST_CASE("gpu-allocator keeps its block sizes to what the crate and the device 
   DeviceInfo device = ideal_device_info();
   device.limits.max_allocation_size = 100 * kMB;
   CHECK_EQ(actions("a=1MB", "gpu-allocator", kMB, {}, device), "+100 0@0");
+}
+
+TEST_CASE("gpu-allocator halves its blocks in host-visible memory") {
+  DeviceInfo device = ideal_device_info();
+  device.ideal = false;
+  CHECK_EQ(actions("a=1MB", "gpu-allocator", kMB, {}, device), "+64 0@0");
+  CHECK_EQ(actions("a=1MB", "gpu-allocator:host_divisor=4", kMB, {}, device), "+32 0@0");
 }
 
 TEST_CASE("gpu-allocator frees the block of a separate request, and ignores clear") {

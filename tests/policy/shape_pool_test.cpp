@@ -48,4 +48,18 @@ TEST_CASE("max_cached evicts the least recently returned") {
            100);
 }
 
+TEST_CASE("max_age frees a block once it has been idle for that many whole phases") {
+  for (const std::string pool : {"shape-pool", "size-multimap"}) {
+    const auto allocations = [&](const char* script, const char* age) {
+      return simulate(script, pool + ":max_age=" + age).figures.allocations;
+    };
+    CHECK_EQ(allocations("a=64 -a b=64 -b | c=64", "0"), 2);
+    CHECK_EQ(allocations("a=64 -a | b=64 -b | c=64", "1"), 1);
+    CHECK_EQ(allocations("a=64 -a | | b=64", "1"), 2);
+    CHECK_EQ(allocations("a=64 | | -a | b=64", "1"), 1);
+    CHECK_EQ(simulate("a=64 b=128 -a | -b |", pool + ":max_age=1").figures.final_reserved_bytes,
+             128);
+  }
+}
+
 }  // namespace vkpool::test

@@ -99,6 +99,56 @@ class Gpu {
     require(vkQueueSubmit(queue, 0, nullptr, VK_NULL_HANDLE));
   }
 
+  void wait() { require(vkDeviceWaitIdle(device_)); }
+
+  void map() {
+    void* address = nullptr;
+    require(vkMapMemory(device_, memory_, 0, VK_WHOLE_SIZE, 0, &address));
+  }
+
+  template <typename Work>
+  void label(const char* text, Work work) {
+    VkQueue queue{};
+    vkGetDeviceQueue(device_, 0, 0, &queue);
+    const VkDebugUtilsLabelEXT info{VK_STRUCTURE_TYPE_DEBUG_UTILS_LABEL_EXT, nullptr, text};
+    vkQueueBeginDebugUtilsLabelEXT(queue, &info);
+    work();
+    vkQueueEndDebugUtilsLabelEXT(queue);
+  }
+
+  /// A driver without maintenance5 skips the chained struct, and sees the older field.
+  void make_with_chained_structs() {
+    const struct {
+      int32_t type = 1000470006;
+      const void* next = nullptr;
+      uint64_t usage = VK_BUFFER_USAGE_INDEX_BUFFER_BIT | uint64_t{1} << 32;
+    } wide;
+    const VkBufferCreateInfo buffer_info{VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, &wide, 0, 64,
+                                         VK_BUFFER_USAGE_VERTEX_BUFFER_BIT};
+    VkBuffer buffer{};
+    require(vkCreateBuffer(device_, &buffer_info, nullptr, &buffer));
+    destroy(bind(buffer, 0));
+
+    const VkFormat view = VK_FORMAT_R8G8B8A8_UNORM;
+    const VkImageFormatListCreateInfo list{VK_STRUCTURE_TYPE_IMAGE_FORMAT_LIST_CREATE_INFO, nullptr,
+                                           1, &view};
+    const VkImageCreateInfo image_info{VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+                                       &list,
+                                       VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT,
+                                       VK_IMAGE_TYPE_2D,
+                                       VK_FORMAT_R8G8B8A8_SRGB,
+                                       {4, 4, 1},
+                                       1,
+                                       1,
+                                       VK_SAMPLE_COUNT_1_BIT,
+                                       VK_IMAGE_TILING_OPTIMAL,
+                                       VK_IMAGE_USAGE_SAMPLED_BIT};
+    VkImage image{};
+    require(vkCreateImage(device_, &image_info, nullptr, &image));
+    require(vkBindImageMemory(device_, image, memory_, 0));
+    vkDestroyImage(device_, image, nullptr);
+  }
+
   /// A buffer in memory of its own.
   std::pair<VkBuffer, VkDeviceMemory> make(uint64_t size) {
     VkBuffer buffer = create(size);
@@ -147,6 +197,28 @@ class Gpu {
 
 void play_cycles(Gpu& gpu, int count) {
   for (int cycle = 0; cycle < count; ++cycle) gpu.destroy(gpu.bind(gpu.create(256), 0));
+}
+
+void play_steps(Gpu& gpu, uint64_t count) {
+  for (uint64_t step = 0; step < count; ++step) {
+    play_cycles(gpu, 1);
+    gpu.submit();
+    gpu.submit();
+    gpu.wait();
+  }
+}
+
+void play_labels(Gpu& gpu) {
+  for (const char* step : {"prefill", "decode", "decode"})
+    gpu.label(step, [&] { gpu.label("attention", [&] { play_steps(gpu, 2); }); });
+}
+
+void play_late_map(Gpu& gpu) {
+  const auto unmapped = gpu.make(1024);
+  VkBuffer mapped = gpu.bind(gpu.create(2048), 0);
+  gpu.map();
+  gpu.destroy(mapped);
+  gpu.unmake(unmapped);
 }
 
 /// Workers stream assets beside each other, so no two runs have the same order.
@@ -208,6 +280,13 @@ int main(int argc, char** argv) {
     if (scene == "cycles") play_cycles(gpu, 5000);
     if (scene == "threads") play_threads(gpu, 100);
     if (scene == "threads-and-more") play_threads(gpu, 110);
+    if (scene == "steps") play_steps(gpu, 5);
+    if (scene == "forever") play_steps(gpu, UINT64_MAX);
+    if (scene == "labels") play_labels(gpu);
+    if (scene == "late-map") play_late_map(gpu);
+    if (scene == "chains") gpu.make_with_chained_structs();
+    if (scene == "quick-exit") ::_exit(0);
+    if (scene == "quick-failure") ::_exit(1);
     if (scene == "timing") play_timing(gpu);
     if (scene == "fork") play_fork(gpu);
     if (scene == "take-descriptor") take_descriptor();

@@ -1,5 +1,7 @@
 #include "support/application.h"
 
+#include <algorithm>
+
 #include "core/text.h"
 #include "support/helpers.h"
 
@@ -31,7 +33,42 @@ struct Meddler<Member> {
   }
 };
 
+template <typename Function>
+Function real_function(VkDevice device, const char* name) {
+  return reinterpret_cast<Function>(vkGetDeviceProcAddr(device, name));
+}
+
+VkResult VKAPI_CALL allocate_in_mock_heap(VkDevice device, const VkMemoryAllocateInfo* info,
+                                          const VkAllocationCallbacks* callbacks,
+                                          VkDeviceMemory* memory) {
+  Application::Meddling& meddling = Application::meddling;
+  const auto* dedicated = static_cast<const VkMemoryDedicatedAllocateInfo*>(info->pNext);
+  if ((meddling.exhausted_types >> info->memoryTypeIndex & 1) != 0 ||
+      (dedicated != nullptr && meddling.refuses_dedicated))
+    return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+  meddling.dedications.push_back(dedicated != nullptr ? dedicated->buffer : VK_NULL_HANDLE);
+  VkMemoryAllocateInfo real = *info;
+  real.memoryTypeIndex = 0;
+  return real_function<PFN_vkAllocateMemory>(device, "vkAllocateMemory")(device, &real, callbacks,
+                                                                         memory);
+}
+
+void VKAPI_CALL require_mock_types(VkDevice device, const VkBufferMemoryRequirementsInfo2* info,
+                                   VkMemoryRequirements2* answer) {
+  real_function<PFN_vkGetBufferMemoryRequirements2>(device, "vkGetBufferMemoryRequirements2")(
+      device, info, answer);
+  answer->memoryRequirements.memoryTypeBits = ~0U;
+  static_cast<VkMemoryDedicatedRequirements*>(answer->pNext)->prefersDedicatedAllocation =
+      answer->memoryRequirements.size >= Application::meddling.dedicated_from ? VK_TRUE : VK_FALSE;
+}
+
 PFN_vkVoidFunction VKAPI_CALL meddled_device_function(VkDevice device, const char* name) {
+  if (!Application::meddling.types.empty()) {
+    if (name == std::string_view("vkAllocateMemory"))
+      return reinterpret_cast<PFN_vkVoidFunction>(allocate_in_mock_heap);
+    if (name == std::string_view("vkGetBufferMemoryRequirements2"))
+      return reinterpret_cast<PFN_vkVoidFunction>(require_mock_types);
+  }
   const PFN_vkVoidFunction real = vkGetDeviceProcAddr(device, name);
 #define MEDDLE(function) \
   if (name == std::string_view(#function)) return Meddler<&VolkDeviceTable::function>::around(real)
@@ -53,6 +90,12 @@ PFN_vkVoidFunction VKAPI_CALL meddled_device_function(VkDevice device, const cha
 
 void VKAPI_CALL meddled_memory(VkPhysicalDevice device, VkPhysicalDeviceMemoryProperties* memory) {
   vkGetPhysicalDeviceMemoryProperties(device, memory);
+  if (const Application::Meddling& meddling = Application::meddling; !meddling.types.empty()) {
+    memory->memoryTypeCount = static_cast<uint32_t>(meddling.types.size());
+    memory->memoryHeapCount = static_cast<uint32_t>(meddling.heaps.size());
+    std::ranges::copy(meddling.types, memory->memoryTypes);
+    std::ranges::copy(meddling.heaps, memory->memoryHeaps);
+  }
   if (!Application::meddling.hide_coherence) return;
   for (VkMemoryType& type : memory->memoryTypes)
     type.propertyFlags &= ~VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;

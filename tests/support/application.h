@@ -21,6 +21,18 @@ class Application {
     bool hide_coherence = false;
     std::vector<VkMappedMemoryRange> flushed;
     uint64_t unguarded_submits = 0;
+
+    /// If there are any types, they and these heaps replace the driver's own. All of them are
+    /// really its first type.
+    std::vector<VkMemoryType> types;
+    std::vector<VkMemoryHeap> heaps;
+    /// A bit for each of those types that is out of memory, however empty its heap is.
+    uint32_t exhausted_types = 0;
+    /// Buffers this large prefer dedicated memory.
+    uint64_t dedicated_from = UINT64_MAX;
+    bool refuses_dedicated = false;
+    /// The buffer that each allocation was dedicated to, or null.
+    std::vector<VkBuffer> dedications;
   };
   static Meddling meddling;
 

@@ -60,7 +60,7 @@ std::optional<Failure> AuditDevice::bind(ResourceId id, MemoryId memory, uint64_
   expect(!resource.memory, "a second bind");
   expect(offset % resource.needs.alignment == 0, "alignment");
   expect(offset + resource.needs.size <= block.size, "bounds");
-  expect(block.dedicated_to == (resource.needs.dedicated ? std::optional(id) : std::nullopt),
+  expect(block.dedicated_to ? block.dedicated_to == id && offset == 0 : !resource.needs.dedicated,
          "dedication");
   resource.memory = memory;
   resource.offset = offset;

@@ -10,19 +10,28 @@
 namespace vkpool::test {
 namespace {
 
+std::string manifest_in(const std::string& folder, std::string_view prefix) {
+  std::error_code missing;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, missing)) {
+    const std::string name = entry.path().filename().string();
+    const bool is_32_bit = name.find("i686") != std::string::npos;
+    if (name.starts_with(prefix) && !is_32_bit) return entry.path();
+  }
+  return "";
+}
+
 std::string manifest_of(const std::string& driver) {
+  if (driver == "lavapipe26") {
+    // scripts/install-lavapipe puts it here.
+    const std::string cache =
+        environment("XDG_CACHE_HOME").value_or(environment("HOME").value_or("") + "/.cache");
+    return manifest_in(cache + "/vkpool/lavapipe/share/vulkan/icd.d", "lvp_icd");
+  }
   const bool lavapipe = driver == "lavapipe";
   if (auto chosen = environment(lavapipe ? "VKPOOL_LAVAPIPE_ICD" : "VKPOOL_SWIFTSHADER_ICD"))
     return *chosen;
-  std::error_code missing;
-  for (const auto& entry : std::filesystem::directory_iterator(
-           lavapipe ? "/usr/share/vulkan/icd.d" : "/usr/lib/chromium", missing)) {
-    const std::string name = entry.path().filename().string();
-    const bool is_32_bit = name.find("i686") != std::string::npos;
-    if (name.starts_with(lavapipe ? "lvp_icd" : "vk_swiftshader_icd") && !is_32_bit)
-      return entry.path();
-  }
-  return "";
+  return lavapipe ? manifest_in("/usr/share/vulkan/icd.d", "lvp_icd")
+                  : manifest_in("/usr/lib/chromium", "vk_swiftshader_icd");
 }
 
 bool has_gpu() {

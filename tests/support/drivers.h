@@ -7,7 +7,7 @@
 
 namespace vkpool::test {
 
-/// The driver that --driver names: "lavapipe" (the default), "swiftshader" or "gpu".
+/// The driver that --driver names: "lavapipe" (the default), "lavapipe26", "swiftshader" or "gpu".
 /// Making one points this process and its children at that driver alone.
 class TestDriver {
  public:

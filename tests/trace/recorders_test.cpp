@@ -101,6 +101,35 @@ TEST_CASE("the header records every kind of event, and does nothing without a re
   CHECK_EQ(vkpool_record_close(vkpool_record_open("/dev/full", nullptr)), -1);
 }
 
+TEST_CASE("the header records a Vulkan resource by its numbers, and its memory as stated") {
+  const TempDir folder;
+  vkpool_recorder* recorder = vkpool_record_open(folder.path("t.json").c_str(), nullptr);
+  vkpool_record_reserve(recorder, 1, 4096);
+  const vkpool_record_request first{.id = 1, .size = 64};
+  const vkpool_record_resource buffer{
+      .usage = uint64_t{1} << 32 | 0x20, .flags = 8, .required = 2, .preferred = 1};
+  vkpool_record_alloc_resource(recorder, &first, &buffer);
+  const uint32_t view = 37;
+  const vkpool_record_request second{.id = 2, .size = 512};
+  const vkpool_record_resource image{.usage = 4,
+                                     .flags = 8,
+                                     .format = 43,
+                                     .image_type = 1,
+                                     .extent = {8, 8, 1},
+                                     .view_formats = &view,
+                                     .view_format_count = 1};
+  vkpool_record_alloc_resource(recorder, &second, &image);
+  CHECK_EQ(vkpool_record_close(recorder), 0);
+  const Trace trace = load_trace(folder.path("t.json"));
+  CHECK_EQ(trace.specs[0].usage, 0x100000020);
+  CHECK_EQ(trace.specs[0].wishes(/*unified_memory=*/false).required, 2);
+  CHECK(trace.images[0] == ImageDesc{.extent = {8, 8, 1},
+                                     .format = "R8G8B8A8_SRGB",
+                                     .flags = 8,
+                                     .view_formats = {"R8G8B8A8_UNORM"}});
+  CHECK_EQ(trace.specs[1].size, 512);
+}
+
 TEST_CASE("a limit on the size of files stops the header's recording, not the program") {
   const TempDir folder;
   rlimit usual{};

@@ -145,6 +145,7 @@ ExitCode run_command_line(int argc, char** argv) {
                "  vkpool plan lifetimes.csv --capacity 1MB -o plan.csv\n"
                "  vkpool plan --check plan.csv")
            .sources("A trace, or minimalloc's CSV")
+           .assumed_memory()
            .planning()
            .device("sim")
            .output({"text", "json", "csv", "header", "markdown", "html"}),

@@ -9,6 +9,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "run/setup.h"
+#include "trace/intent.h"
 #include "trace/limits.h"
 
 // Everything here is inline, because each file that includes CLI11 is slow to compile.
@@ -54,7 +55,13 @@ class Command {
     return help;
   }
 
-  Command& traces(const char* help) { return sources(help).warmup(); }
+  Command& traces(const char* help) { return sources(help).assumed_memory().warmup(); }
+
+  Command& assumed_memory() {
+    choice("--assume-memory", "KIND", arguments_.run.load.assume_memory, parse_memory_assumption,
+           memory_assumptions(), ": what the resources want (default: inferred)");
+    return *this;
+  }
 
   Command& sources(const char* help) {
     app_.add_option("TRACE", arguments_.run.traces, help)->required()->type_name("");
@@ -98,6 +105,11 @@ class Command {
     file("-o,--output", arguments_.output.file,
          "The trace (default: trace.json); .jsonl, .gz and .zst also work");
     flag("--stacks", arguments_.stacks, "Add the call stack of each request");
+    option("--frames", "N", "Close the recording after N marks, and end the program",
+           [&arguments = arguments_](const std::string& text) {
+             arguments.frames = parse_count(text);
+             if (arguments.frames == 0) fail("it must be 1 or more");
+           });
     return *this;
   }
 

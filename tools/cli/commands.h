@@ -34,6 +34,7 @@ struct Arguments {
   /// The program to record, with its arguments.
   std::vector<std::string> command;
   bool stacks = false;
+  uint64_t frames = 0;
   /// The shards to merge.
   std::vector<std::string> reports;
 

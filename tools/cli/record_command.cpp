@@ -38,7 +38,9 @@ ExitCode record_command(const Arguments& arguments) {
   require_separate_files({.command = arguments.command, .output = {.file = output}},
                          /*writes_trace=*/true);
   const RecordOutcome outcome = on_console([&](Observer& console) {
-    return run_record({arguments.command, output, find_layer_folder(), arguments.stacks}, console);
+    return run_record(
+        {arguments.command, output, find_layer_folder(), arguments.stacks, arguments.frames},
+        console);
   });
   if (!outcome.error.empty()) print_error(outcome.error);
   if (!outcome.error.empty() && outcome.exit_code == 0) return kExitBadInput;

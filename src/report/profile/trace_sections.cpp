@@ -112,7 +112,7 @@ void Sections::add_moment(const Moment& moment, const std::string& title) {
   add_shares("By shape", name_column("shape"), moment, moment.by_shape,
              [&](uint32_t shape) { return index_.shape_name(shape); });
   add_shares("By stack", {"stack", Align::left, 100}, moment, moment.by_stack, [&](uint32_t stack) {
-    return stack == 0 ? "(no stack)" : replace_all(index_.trace().labels[stack], "\n", " ← ");
+    return stack == 0 ? "(no stack)" : index_.trace().describe_stack(stack);
   });
   add_list("Largest requests",
            {name_column("id"),

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <deque>
+#include <set>
 
 #include "core/image_format.h"
 #include "core/text.h"
+#include "core/units.h"
 #include "core/vulkan_flags.h"
 #include "trace/foreign/common.h"
 #include "trace/json_splitter.h"
+#include "trace/phase_marker.h"
 #include "trace/readers.h"
 #include "trace/resource_tracker.h"
 
@@ -24,23 +27,17 @@ class CapturedDevice final : public EventSink {
       if (!text->empty()) *text = texts_.emplace_back(*text);
     }
     uses_memory = uses_memory || event.op != RawOp::mark;
+    marks_ += event.op == RawOp::mark ? 1 : 0;
     requests += event.op == RawOp::alloc ? 1 : 0;
   }
 
-  void mark(bool present) {
-    if (!present && frames_ > 0) return;
-    take({.op = RawOp::mark,
-          .name = present ? fmt::format("frame {}", ++frames_ + 1)
-                          : fmt::format("submit {}", ++submits_)});
-  }
-
   /// Counts the events that are sure to be in the trace.
-  uint64_t kept_events() const { return events_.size() - submits_; }
+  uint64_t kept_events() const { return events_.size() - marks_; }
 
   void give_to(TraceBuilder& builder) const {
-    for (const Kept& kept : events_) {
-      if (frames_ > 0 && kept.event.op == RawOp::mark && kept.event.name.starts_with("submit"))
-        continue;
+    const MarkSource best = marker.choice().best();
+    for (Kept kept : events_) {
+      if (std::exchange(kept.event.mark_source, std::nullopt).value_or(best) != best) continue;
       if (kept.event.is_refusal()) {
         builder.refuse(kept.event);
       } else {
@@ -49,6 +46,7 @@ class CapturedDevice final : public EventSink {
     }
   }
 
+  PhaseMarker marker{*this};
   uint64_t line = 0;
   uint64_t requests = 0;
   bool uses_memory = false;
@@ -66,26 +64,32 @@ class CapturedDevice final : public EventSink {
   std::deque<Kept> events_;
   std::deque<ImageDesc> images_;
   std::deque<std::string> texts_;
-  uint64_t frames_ = 0;
-  uint64_t submits_ = 0;
+  uint64_t marks_ = 0;
 };
 
 uint64_t handle_of(const JsonNode& node) {
   return node.text() == "VK_NULL_HANDLE" ? 0 : node.whole();
 }
 
-/// Accepts a number, or the names that --expand-flags writes.
-uint32_t flags_of(const JsonNode& node, FlagSet set) {
-  if (!node.text().starts_with("VK_")) return node.whole32();
-  uint32_t flags = 0;
-  for (const std::string_view name : split(node.text(), "| ")) flags |= parse_flag(set, name);
+/// Accepts a number, or the names that --expand-flags writes. Names that are newer than vkpool go
+/// into `unknown`.
+uint64_t flags_of(const JsonNode& node, FlagSet set, std::set<std::string>& unknown) {
+  if (!node) return 0;
+  if (!node.text().starts_with("VK_"))
+    return set == FlagSet::buffer_usage ? node.whole() : node.whole32();
+  uint64_t flags = 0;
+  for (const std::string_view name : split(node.text(), "| ")) {
+    const std::optional<uint32_t> bit = find_flag(set, name);
+    if (!bit) unknown.emplace(name);
+    flags |= bit.value_or(0);
+  }
   return flags;
 }
 
-bool is_sparse(const JsonNode& flags) {
-  if (flags.text().starts_with("VK_"))
-    return flags.text().find("SPARSE_BINDING") != std::string_view::npos;
-  return flags && (flags.whole() & 1) != 0;
+std::string format_of(const JsonNode& node) {
+  std::string_view name = node.text();
+  return remove_prefix(name, "VK_FORMAT_") || !node ? std::string(name)
+                                                    : format_name(node.whole32());
 }
 
 /// Returns the structure in a pNext chain whose sType contains `type`.
@@ -95,20 +99,23 @@ JsonNode chained(const JsonNode& start, std::string_view type) {
   return next;
 }
 
-ImageDesc read_image(const JsonNode& info) {
+ImageDesc read_image(const JsonNode& info, std::set<std::string>& unknown_flags) {
   const std::string_view type = info["imageType"].text();
   const JsonNode extent = info["extent"];
-  std::string_view format = info["format"].text();
-  remove_prefix(format, "VK_FORMAT_");
   std::string_view samples = info["samples"].text();
   const bool named = remove_prefix(samples, "VK_SAMPLE_COUNT_") && remove_suffix(samples, "_BIT");
+  std::vector<std::string> view_formats;
+  for (const JsonNode& format : chained(info, "IMAGE_FORMAT_LIST")["pViewFormats"].children())
+    view_formats.push_back(format_of(format));
   return {type.ends_with("1D") ? 1U : 2U + static_cast<uint32_t>(type.ends_with("3D")),
           {extent["width"].whole32(), extent["height"].whole32(), extent["depth"].whole32()},
-          std::string(format),
+          format_of(info["format"]),
           info["mipLevels"].whole32(),
           info["arrayLayers"].whole32(),
           named ? FieldValue("samples", samples).whole32() : info["samples"].whole32(),
-          info["tiling"].text().ends_with("LINEAR")};
+          info["tiling"].text().ends_with("LINEAR"),
+          static_cast<uint32_t>(flags_of(info["flags"], FlagSet::image_flags, unknown_flags)),
+          std::move(view_formats)};
 }
 
 class CaptureReader {
@@ -127,14 +134,16 @@ class CaptureReader {
     std::string_view name = text.substr(quoted + 3, text.find('"', quoted + 1) - quoted - 3);
     remove_suffix(name, "KHR");
     remove_suffix(name, "2");
-    const auto* call = std::ranges::find(kCalls, name, &Call::name);
+    const auto call = std::ranges::find(kCalls, name, &Call::name);
     if (call == kCalls.end()) return;
     line_ = line;
     at_line(line, [&] {
       const JsonNode record = JsonNode::parse(parser_, text);
       const JsonNode function = record["vkFunc"] ? record["vkFunc"] : record["function"];
       const std::string_view result = function["return"].text();
-      if (function && !result.starts_with("VK_ERROR")) {
+      thread_ = function["thread"] ? function["thread"].whole() : 0;
+      if (function && !result.starts_with("VK_ERROR") && result != "VK_TIMEOUT" &&
+          result != "VK_NOT_READY") {
         (this->*call->read)(function["args"], call->kind);
       } else if (name == "AllocateMemory" &&
                  (result.ends_with("_MEMORY") || result == "VK_ERROR_TOO_MANY_OBJECTS")) {
@@ -165,9 +174,16 @@ class CaptureReader {
                            "higher, and what is live at its end may have been returned later."});
     }
     if (physical.lacks_memory_flags) {
-      builder_.add_caveat({caveat_kind::kMemoryGuessed,
-                           "The capture does not say what its memory types are, so its resources "
-                           "are replayed as device-local."});
+      builder_.add_caveat(
+          {caveat_kind::kMemoryGuessed,
+           "The capture does not say what its memory types are, so staging buffers and mapped "
+           "memory are replayed as host-visible, and the rest as device-local."});
+    }
+    if (!unknown_flags_.empty()) {
+      builder_.warn(0, fmt::format("leaving out {} that vkpool does not know, such as {}; convert "
+                                   "the capture without --expand-flags to keep them",
+                                   format_counted(unknown_flags_.size(), "flag"),
+                                   quote(*unknown_flags_.begin())));
     }
     if (has_direct3d_)
       builder_.add_caveat({caveat_kind::kUncounted, "Its Direct3D 12 calls are not read."});
@@ -180,7 +196,7 @@ class CaptureReader {
     void (CaptureReader::*read)(const JsonNode&, ResourceKind);
     ResourceKind kind = ResourceKind::buffer;
   };
-  static const std::array<Call, 17> kCalls;
+  static const std::vector<Call> kCalls;
 
   struct Logical {
     CapturedDevice& physical;
@@ -209,7 +225,8 @@ class CaptureReader {
     std::vector<uint32_t> flags;
     for (const JsonNode& type :
          (outer["memoryProperties"] ? outer["memoryProperties"] : outer)["memoryTypes"].children())
-      flags.push_back(flags_of(type["propertyFlags"], FlagSet::memory));
+      flags.push_back(
+          static_cast<uint32_t>(flags_of(type["propertyFlags"], FlagSet::memory, unknown_flags_)));
     physical_[handle_of(args["physicalDevice"])].type_flags = flags;
   }
 
@@ -226,19 +243,72 @@ class CaptureReader {
     open(handle_of(args["pDevice"]), handle_of(args["physicalDevice"])).physical.open_devices += 1;
   }
   void get_queue(const JsonNode& args, ResourceKind /*kind*/) {
-    queues_[handle_of(args["pQueue"])] = &device_of(args).physical;
+    owners_[handle_of(args["pQueue"])] = &device_of(args);
   }
 
-  void mark(const JsonNode& args, bool present) {
-    const auto queue = queues_.find(args["queue"] ? handle_of(args["queue"]) : 0);
-    if (queue != queues_.end()) {
-      queue->second->mark(present);
-    } else if (!devices_.empty()) {
-      devices_.begin()->second.physical.mark(present);
-    }
+  void get_command_buffers(const JsonNode& args, ResourceKind /*kind*/) {
+    for (const JsonNode& commands : args["pCommandBuffers"].children())
+      owners_[handle_of(commands)] = &device_of(args);
   }
-  void submit(const JsonNode& args, ResourceKind /*kind*/) { mark(args, false); }
-  void present(const JsonNode& args, ResourceKind /*kind*/) { mark(args, true); }
+
+  /// A trimmed capture may not say whose a queue is, and then it is taken to be the first device's.
+  Logical& owner_of(const JsonNode& args) {
+    if (args["device"]) return device_of(args);
+    const JsonNode child = args["queue"] ? args["queue"] : args["commandBuffer"];
+    const auto known = owners_.find(child ? handle_of(child) : 0);
+    if (known != owners_.end()) return *known->second;
+    return devices_.empty() ? device_of(args) : devices_.begin()->second;
+  }
+  void submit(const JsonNode& args, ResourceKind /*kind*/) {
+    owner_of(args).physical.marker.submit();
+  }
+  void wait(const JsonNode& args, ResourceKind /*kind*/) { owner_of(args).physical.marker.wait(); }
+  void present(const JsonNode& args, ResourceKind /*kind*/) {
+    owner_of(args).physical.marker.present();
+  }
+
+  static MarkSource label_kind(const JsonNode& args) {
+    return args["commandBuffer"] ? MarkSource::command_label : MarkSource::queue_label;
+  }
+  void insert_label(const JsonNode& args, ResourceKind /*kind*/) {
+    Logical& device = owner_of(args);
+    if (device.tracker.is_outermost(thread_, label_kind(args)))
+      device.physical.marker.label(label_kind(args), args["pLabelInfo"]["pLabelName"].text());
+  }
+  void open_label(const JsonNode& args, ResourceKind kind) {
+    insert_label(args, kind);
+    owner_of(args).tracker.open_label(thread_, label_kind(args),
+                                      args["pLabelInfo"]["pLabelName"].text());
+  }
+  void close_label(const JsonNode& args, ResourceKind /*kind*/) {
+    owner_of(args).tracker.close_label(thread_, label_kind(args));
+  }
+
+  void create_swapchain(const JsonNode& args, ResourceKind /*kind*/) {
+    const JsonNode info = args["pCreateInfo"];
+    const uint64_t handle = handle_of(args["pSwapchain"]);
+    swapchain_images_[handle] = {.extent = {info["imageExtent"]["width"].whole32(),
+                                            info["imageExtent"]["height"].whole32(), 1},
+                                 .format = format_of(info["imageFormat"]),
+                                 .layers = info["imageArrayLayers"].whole32()};
+    device_of(args).tracker.create_swapchain(
+        handle, swapchain_images_[handle], info["minImageCount"].whole(),
+        info["oldSwapchain"] ? handle_of(info["oldSwapchain"]) : 0);
+  }
+  void count_swapchain_images(const JsonNode& args, ResourceKind /*kind*/) {
+    const auto known = swapchain_images_.find(handle_of(args["swapchain"]));
+    if (known != swapchain_images_.end())
+      device_of(args).tracker.create_swapchain(known->first, known->second,
+                                               args["pSwapchainImageCount"].whole(), 0);
+  }
+  void destroy_swapchain(const JsonNode& args, ResourceKind /*kind*/) {
+    device_of(args).tracker.destroy_swapchain(handle_of(args["swapchain"]));
+  }
+
+  void map(const JsonNode& args, ResourceKind /*kind*/) {
+    device_of(args).tracker.map(
+        handle_of((args["pMemoryMapInfo"] ? args["pMemoryMapInfo"] : args)["memory"]));
+  }
 
   static ResourceTracker::Memory memory_of(const JsonNode& args, const CapturedDevice& physical) {
     const JsonNode info = args["pAllocateInfo"];
@@ -263,7 +333,7 @@ class CaptureReader {
     if (!args["pAllocateInfo"]) return;
     Logical& device = device_of(args);
     const ResourceTracker::Memory memory = memory_of(args, device.physical);
-    if (!memory.imported) device.tracker.refuse(memory);
+    if (!memory.imported) device.tracker.refuse(memory, {}, thread_);
   }
 
   void free(const JsonNode& args, ResourceKind /*kind*/) {
@@ -273,21 +343,37 @@ class CaptureReader {
   void create(const JsonNode& args, ResourceKind kind) {
     const JsonNode info = args["pCreateInfo"];
     const bool image = kind == ResourceKind::image;
+    const JsonNode wide_usage = chained(info, "BUFFER_USAGE_FLAGS_2");
     ResourceDesc desc{
         image ? 0 : info["size"].whole(),
-        flags_of(info["usage"], image ? FlagSet::image_usage : FlagSet::buffer_usage)};
-    if (image) desc.image = read_image(info);
-    device_of(args).tracker.create(handle_of(args[image ? "pImage" : "pBuffer"]), desc,
-                                   is_sparse(info["flags"]));
+        flags_of((wide_usage ? wide_usage : info)["usage"],
+                 image ? FlagSet::image_usage : FlagSet::buffer_usage, unknown_flags_)};
+    if (image) desc.image = read_image(info, unknown_flags_);
+    const uint64_t handle = handle_of(args[image ? "pImage" : "pBuffer"]);
+    device_of(args).tracker.create(
+        handle, desc,
+        image ? 0
+              : static_cast<uint32_t>(
+                    flags_of(info["flags"], FlagSet::buffer_flags, unknown_flags_)));
+    if (needs_ahead_.empty()) return;
+    if (const auto known = needs_ahead_.find(info.json()); known != needs_ahead_.end())
+      needs_[{kind, handle, ""}] = known->second;
+  }
+
+  static std::pair<uint64_t, uint64_t> needs_in(const JsonNode& args) {
+    const JsonNode outer = args["pMemoryRequirements"];
+    const JsonNode needs = outer["memoryRequirements"] ? outer["memoryRequirements"] : outer;
+    return {needs["size"].whole(), needs["alignment"].whole()};
   }
 
   void query(const JsonNode& args, ResourceKind kind) {
     const JsonNode info = args["pInfo"] ? args["pInfo"] : args;
-    const JsonNode outer = args["pMemoryRequirements"];
-    const JsonNode needs = outer["memoryRequirements"] ? outer["memoryRequirements"] : outer;
     needs_[{kind, handle_of(info[key_of(kind)]),
-            chained(info, "IMAGE_PLANE")["planeAspect"].json()}] = {needs["size"].whole(),
-                                                                    needs["alignment"].whole()};
+            chained(info, "IMAGE_PLANE")["planeAspect"].json()}] = needs_in(args);
+  }
+
+  void query_ahead(const JsonNode& args, ResourceKind /*kind*/) {
+    needs_ahead_[args["pInfo"]["pCreateInfo"].json()] = needs_in(args);
   }
 
   void bind(const JsonNode& args, ResourceKind kind) {
@@ -298,8 +384,13 @@ class CaptureReader {
       const auto [size, alignment] = needs_[{kind, handle, plane}];
       needs_.erase({kind, handle, plane});
       device_of(args).tracker.bind(kind, handle,
-                                   {handle_of(info["memory"]), info["memoryOffset"].whole(), size,
-                                    alignment, !plane.empty()});
+                                   {handle_of(info["memory"]),
+                                    info["memoryOffset"].whole(),
+                                    size,
+                                    alignment,
+                                    !plane.empty(),
+                                    {},
+                                    thread_});
     }
   }
 
@@ -323,15 +414,21 @@ class CaptureReader {
   std::map<uint64_t, CapturedDevice> physical_;
   std::map<uint64_t, Logical> devices_;
   Logical* last_destroyed_ = nullptr;
-  absl::flat_hash_map<uint64_t, CapturedDevice*> queues_;
+  /// The device of each queue and command buffer.
+  absl::flat_hash_map<uint64_t, Logical*> owners_;
   /// Size and alignment, by resource and plane.
   absl::flat_hash_map<std::tuple<ResourceKind, uint64_t, std::string>,
                       std::pair<uint64_t, uint64_t>>
       needs_;
+  /// The same by the text of a create info, for what was asked before the resource existed.
+  absl::flat_hash_map<std::string, std::pair<uint64_t, uint64_t>> needs_ahead_;
+  absl::flat_hash_map<uint64_t, ImageDesc> swapchain_images_;
+  std::set<std::string> unknown_flags_;
+  uint64_t thread_ = 0;
 };
 
 // The names leave out "vk" and the endings "2" and "KHR".
-const std::array<CaptureReader::Call, 17> CaptureReader::kCalls{{
+const std::vector<CaptureReader::Call> CaptureReader::kCalls{
     {"GetPhysicalDeviceMemoryProperties", &CaptureReader::memory_types},
     {"CreateDevice", &CaptureReader::create_device},
     {"DestroyDevice", &CaptureReader::destroy_device},
@@ -349,7 +446,24 @@ const std::array<CaptureReader::Call, 17> CaptureReader::kCalls{{
     {"DestroyBuffer", &CaptureReader::destroy},
     {"DestroyImage", &CaptureReader::destroy, ResourceKind::image},
     {"SetDebugUtilsObjectNameEXT", &CaptureReader::name},
-}};
+    {"GetDeviceBufferMemoryRequirements", &CaptureReader::query_ahead},
+    {"GetDeviceImageMemoryRequirements", &CaptureReader::query_ahead, ResourceKind::image},
+    {"MapMemory", &CaptureReader::map},
+    {"QueueWaitIdle", &CaptureReader::wait},
+    {"DeviceWaitIdle", &CaptureReader::wait},
+    {"WaitForFences", &CaptureReader::wait},
+    {"GetFenceStatus", &CaptureReader::wait},
+    {"WaitSemaphores", &CaptureReader::wait},
+    {"AllocateCommandBuffers", &CaptureReader::get_command_buffers},
+    {"QueueBeginDebugUtilsLabelEXT", &CaptureReader::open_label},
+    {"QueueEndDebugUtilsLabelEXT", &CaptureReader::close_label},
+    {"QueueInsertDebugUtilsLabelEXT", &CaptureReader::insert_label},
+    {"CmdBeginDebugUtilsLabelEXT", &CaptureReader::open_label},
+    {"CmdEndDebugUtilsLabelEXT", &CaptureReader::close_label},
+    {"CreateSwapchain", &CaptureReader::create_swapchain},
+    {"GetSwapchainImages", &CaptureReader::count_swapchain_images},
+    {"DestroySwapchain", &CaptureReader::destroy_swapchain},
+};
 
 }  // namespace
 

@@ -1,6 +1,7 @@
 #include "core/text.h"
 #include "core/vulkan_flags.h"
 #include "trace/foreign/common.h"
+#include "trace/intent.h"
 #include "trace/json_splitter.h"
 #include "trace/readers.h"
 #include "trace/resource_tracker.h"
@@ -8,13 +9,18 @@
 namespace vkpool {
 namespace {
 
-/// Reads the layouts of VMA 2 and 3.
+/// Reads the layouts of VMA 2 and 3, and that of D3D12MA, which has heap types for memory types.
 class DumpReader {
  public:
   explicit DumpReader(TraceBuilder& builder) : builder_(builder) {}
 
   void read(const JsonNode& dump) {
     if (!dump["Total"]) fail("it has no 'Total'; write it with vmaBuildStatsString");
+    direct3d_ = dump["General"]["API"].text().starts_with("Direct3D");
+    if (direct3d_) {
+      builder_.begin_foreign(source_word::kD3d12maDump);
+      builder_.set_meta(kStatedMemoryKey, "true");
+    }
     for (const JsonNode& heap : (dump["MemoryInfo"] ? dump["MemoryInfo"] : dump).children()) {
       if (heap.key().starts_with("Heap "))
         read_types(heap["MemoryPools"] ? heap["MemoryPools"] : heap);
@@ -38,7 +44,7 @@ class DumpReader {
           "while no other thread allocates",
           format_exact_size(bytes_), format_exact_size(stated));
     }
-    builder_.warn(0, "a VMA dump is one moment with no lifetimes, so reuse means little here");
+    builder_.warn(0, "a dump is one moment with no lifetimes, so reuse means little here");
   }
 
  private:
@@ -70,6 +76,17 @@ class DumpReader {
     }
   }
 
+  /// A pool's name is its heap type, perhaps followed by the kind of resource that it takes.
+  static void set_heap_type(std::string_view pool, RawEvent& event) {
+    using namespace memory_flag;
+    if (!pool.starts_with("UPLOAD") && !pool.starts_with("READBACK") &&
+        !pool.starts_with("GPU_UPLOAD"))
+      return;
+    event.memory = kHostVisible | kHostCoherent;
+    if (pool.starts_with("READBACK")) event.prefer = kHostCached;
+    if (pool.starts_with("GPU_UPLOAD")) event.prefer = kDeviceLocal;
+  }
+
   void reserve(uint64_t size) {
     builder_.add({.op = RawOp::reserve, .id = {++next_id_}, .size = size}, 0);
   }
@@ -83,8 +100,9 @@ class DumpReader {
     if (event.tag.empty()) event.tag = allocation["UserData"].text();
     if (event.tag.empty()) event.tag = kind;
     // An image has no description here, so it is replayed as a buffer of its size.
-    if (kind == "buffer" && allocation["Usage"])
-      event.usage = static_cast<uint32_t>(allocation["Usage"].whole());
+    if (kind == "buffer" && allocation["Usage"] && !direct3d_)
+      event.usage = allocation["Usage"].whole();
+    if (direct3d_) set_heap_type(type, event);
     if (const auto flags = flags_.find(type); flags != flags_.end())
       set_memory_wishes(flags->second, kind == "image_optimal", event);
     builder_.add(event, 0);
@@ -93,6 +111,7 @@ class DumpReader {
 
   TraceBuilder& builder_;
   std::map<std::string, uint32_t> flags_;
+  bool direct3d_ = false;
   uint64_t next_id_ = 0;
   uint64_t bytes_ = 0;
 };

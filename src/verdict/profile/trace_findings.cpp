@@ -64,8 +64,7 @@ class TraceJudge : FindingWriter {
                          index().shape_name(index().shape(typical_of(pile))),
                          index().born(typical_of(pile)));
     }
-    const std::string& stack = index().trace().labels[pile.by_stack.front().key];
-    return ", from " + quote(replace_all(stack, "\n", " ← "));
+    return ", from " + quote(index().trace().describe_stack(pile.by_stack.front().key));
   }
 
   std::string describe_outlook(const Pile& leaked) const {

@@ -5,12 +5,11 @@
 #include <type_traits>
 
 #include "core/image_format.h"
+#include "core/vulkan_flags.h"
 #include "layer/recorder.h"
 
 namespace vkpool {
 namespace {
-
-RecordedDevice& device_of(const void* handle) { return Recorder::get().device_of(handle); }
 
 template <typename Handle>
 uint64_t number_of(Handle handle) {
@@ -46,19 +45,18 @@ bool is_out_of_memory(VkResult result) {
 }
 
 void record_refusal(RecordedDevice& device, const ResourceTracker::Memory& memory) {
-  std::string_view caller;
-  std::string_view frames;
-  if (const Stacks::Stack* stack = Recorder::get().current_stack())
-    std::tie(frames, caller) = std::tie(stack->frames, stack->caller);
-  device.record([&](ResourceTracker& tracker) { tracker.refuse(memory, caller, frames); });
+  const std::string_view stack = Recorder::get().current_stack();
+  device.record(
+      [&](ResourceTracker& tracker) { tracker.refuse(memory, stack, Recorder::current_thread()); });
 }
 
 void record_binding(RecordedDevice& device, ResourceKind kind, uint64_t handle,
                     VkDeviceMemory memory, VkDeviceSize offset, const VkMemoryRequirements& needs,
                     bool plane = false) {
-  ResourceTracker::Binding binding{number_of(memory), offset, needs.size, needs.alignment, plane};
-  if (const Stacks::Stack* stack = Recorder::get().current_stack())
-    std::tie(binding.stack, binding.caller) = std::tie(stack->frames, stack->caller);
+  const ResourceTracker::Binding binding{
+      number_of(memory),         offset, needs.size,
+      needs.alignment,           plane,  Recorder::get().current_stack(),
+      Recorder::current_thread()};
   device.record([&](ResourceTracker& tracker) { tracker.bind(kind, handle, binding); });
 }
 
@@ -117,16 +115,38 @@ VKAPI_ATTR void VKAPI_CALL destroy_resource(VkDevice handle, Handle resource,
   (device.*Next)(handle, resource, callbacks);
 }
 
-template <auto Next, bool Present, typename... Arguments>
-VKAPI_ATTR VkResult VKAPI_CALL end_phase(VkQueue queue, Arguments... arguments) {
-  RecordedDevice& device = device_of(queue);
-  device.record([&](ResourceTracker& /*tracker*/) { device.recording.file.mark(Present); });
-  return (device.*Next)(queue, arguments...);
+VkResult record_map(RecordedDevice& device, VkDeviceMemory memory, VkResult result) {
+  if (result == VK_SUCCESS)
+    device.record([&](ResourceTracker& tracker) { tracker.map(number_of(memory)); });
+  return result;
+}
+
+template <auto Next>
+VKAPI_ATTR VkResult VKAPI_CALL map_by_info(VkDevice handle, const MemoryMapInfo* info,
+                                           void** address) {
+  RecordedDevice& device = device_of(handle);
+  return record_map(device, info->memory, (device.*Next)(handle, info, address));
+}
+
+ImageDesc describe_image(const VkImageCreateInfo& info) {
+  ImageDesc desc{static_cast<uint32_t>(info.imageType) + 1,
+                 {info.extent.width, info.extent.height, info.extent.depth},
+                 format_name(info.format),
+                 info.mipLevels,
+                 info.arrayLayers,
+                 static_cast<uint32_t>(info.samples),
+                 info.tiling == VK_IMAGE_TILING_LINEAR,
+                 info.flags};
+  if (const auto* list = find_in_chain<VkImageFormatListCreateInfo>(
+          info.pNext, VK_STRUCTURE_TYPE_IMAGE_FORMAT_LIST_CREATE_INFO)) {
+    for (const VkFormat format : std::span(list->pViewFormats, list->viewFormatCount))
+      desc.view_formats.push_back(format_name(format));
+  }
+  return desc;
 }
 
 void record_name(RecordedDevice& device, bool buffer, bool image, uint64_t object,
                  const char* name) {
-  constexpr size_t kMostNameBytes = 1000;
   if (name == nullptr || (!buffer && !image)) return;
   device.record([&](ResourceTracker& tracker) {
     tracker.name(image ? ResourceKind::image : ResourceKind::buffer, object,
@@ -173,9 +193,11 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateBuffer(VkDevice handle, const VkBufferCreat
   RecordedDevice& device = device_of(handle);
   const VkResult result = device.CreateBuffer(handle, info, callbacks, buffer);
   if (result != VK_SUCCESS) return result;
+  const auto* wide = find_in_chain<BufferUsage2>(
+      info->pNext, static_cast<VkStructureType>(BufferUsage2::kStructureType));
   device.record([&](ResourceTracker& tracker) {
-    tracker.create(number_of(*buffer), {info->size, info->usage},
-                   (info->flags & VK_BUFFER_CREATE_SPARSE_BINDING_BIT) != 0);
+    tracker.create(number_of(*buffer), {info->size, wide != nullptr ? wide->usage : info->usage},
+                   info->flags);
   });
   return result;
 }
@@ -186,17 +208,42 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateImage(VkDevice handle, const VkImageCreateI
   const VkResult result = device.CreateImage(handle, info, callbacks, image);
   if (result != VK_SUCCESS) return result;
   device.record([&](ResourceTracker& tracker) {
-    const ImageDesc desc{static_cast<uint32_t>(info->imageType) + 1,
-                         {info->extent.width, info->extent.height, info->extent.depth},
-                         format_name(info->format),
-                         info->mipLevels,
-                         info->arrayLayers,
-                         static_cast<uint32_t>(info->samples),
-                         info->tiling == VK_IMAGE_TILING_LINEAR};
-    tracker.create(number_of(*image), {0, info->usage, desc},
-                   (info->flags & VK_IMAGE_CREATE_SPARSE_BINDING_BIT) != 0);
+    tracker.create(number_of(*image), {0, info->usage, describe_image(*info)});
   });
   return result;
+}
+
+VKAPI_ATTR VkResult VKAPI_CALL MapMemory(VkDevice handle, VkDeviceMemory memory,
+                                         VkDeviceSize offset, VkDeviceSize size,
+                                         VkMemoryMapFlags flags, void** address) {
+  RecordedDevice& device = device_of(handle);
+  return record_map(device, memory, device.MapMemory(handle, memory, offset, size, flags, address));
+}
+
+VKAPI_ATTR VkResult VKAPI_CALL CreateSwapchainKHR(VkDevice handle,
+                                                  const VkSwapchainCreateInfoKHR* info,
+                                                  const VkAllocationCallbacks* callbacks,
+                                                  VkSwapchainKHR* swapchain) {
+  RecordedDevice& device = device_of(handle);
+  const VkResult result = device.CreateSwapchainKHR(handle, info, callbacks, swapchain);
+  if (result != VK_SUCCESS) return result;
+  uint32_t images = info->minImageCount;
+  device.GetSwapchainImagesKHR(handle, *swapchain, &images, nullptr);
+  device.record([&](ResourceTracker& tracker) {
+    const ImageDesc image{.extent = {info->imageExtent.width, info->imageExtent.height, 1},
+                          .format = format_name(info->imageFormat),
+                          .layers = info->imageArrayLayers};
+    tracker.create_swapchain(number_of(*swapchain), image, images, number_of(info->oldSwapchain));
+    device.recording.marker.expect_presents();
+  });
+  return result;
+}
+
+VKAPI_ATTR void VKAPI_CALL DestroySwapchainKHR(VkDevice handle, VkSwapchainKHR swapchain,
+                                               const VkAllocationCallbacks* callbacks) {
+  RecordedDevice& device = device_of(handle);
+  device.record([&](ResourceTracker& tracker) { tracker.destroy_swapchain(number_of(swapchain)); });
+  device.DestroySwapchainKHR(handle, swapchain, callbacks);
 }
 
 VKAPI_ATTR VkResult VKAPI_CALL
@@ -241,21 +288,16 @@ constexpr PFN_vkBindBufferMemory2 BindBufferMemory2KHR =
 constexpr PFN_vkBindImageMemory2 BindImageMemory2 = bind_many<&RecordedDevice::BindImageMemory2>;
 constexpr PFN_vkBindImageMemory2 BindImageMemory2KHR =
     bind_many<&RecordedDevice::BindImageMemory2KHR>;
-constexpr PFN_vkQueueSubmit QueueSubmit = end_phase<&RecordedDevice::QueueSubmit, false>;
-constexpr PFN_vkQueueSubmit2 QueueSubmit2 = end_phase<&RecordedDevice::QueueSubmit2, false>;
-constexpr PFN_vkQueueSubmit2 QueueSubmit2KHR = end_phase<&RecordedDevice::QueueSubmit2KHR, false>;
-constexpr PFN_vkQueuePresentKHR QueuePresentKHR = end_phase<&RecordedDevice::QueuePresentKHR, true>;
+constexpr PFN_vkMapMemory2 MapMemory2 = map_by_info<&RecordedDevice::MapMemory2>;
+constexpr PFN_vkMapMemory2 MapMemory2KHR = map_by_info<&RecordedDevice::MapMemory2KHR>;
 
 }  // namespace hook
 // NOLINTEND(readability-identifier-naming)
 
 }  // namespace
 
-PFN_vkVoidFunction find_device_hook(std::string_view name) {
-#define VKPOOL_FIND_HOOK(command) \
-  if (name == "vk" #command) return reinterpret_cast<PFN_vkVoidFunction>(hook::command);
-  VKPOOL_DEVICE_HOOKS(VKPOOL_FIND_HOOK)
-#undef VKPOOL_FIND_HOOK
+PFN_vkVoidFunction find_resource_hook(std::string_view name) {
+  VKPOOL_RESOURCE_HOOKS(VKPOOL_FIND_HOOK)
   return nullptr;
 }
 

@@ -1,0 +1,87 @@
+// The commands that may start a phase.
+
+#include "layer/recorder.h"
+
+namespace vkpool {
+namespace {
+
+template <typename Change>
+void record_mark(RecordedDevice& device, Change change) {
+  const uint64_t most = Recorder::get().most_marks();
+  device.record([&](ResourceTracker& tracker) {
+    change(device.recording.marker, tracker);
+    if (most != 0 && device.recording.marker.has_marked(most)) device.recording.file.complete();
+  });
+}
+
+template <auto Next, void (PhaseMarker::*Mark)(), typename... Arguments>
+VKAPI_ATTR VkResult VKAPI_CALL mark_before(VkQueue queue, Arguments... arguments) {
+  RecordedDevice& device = device_of(queue);
+  record_mark(device, [](PhaseMarker& marker, ResourceTracker& /*tracker*/) { (marker.*Mark)(); });
+  return (device.*Next)(queue, arguments...);
+}
+
+template <auto Next, typename Handle, typename... Arguments>
+VKAPI_ATTR VkResult VKAPI_CALL mark_after_wait(Handle handle, Arguments... arguments) {
+  RecordedDevice& device = device_of(handle);
+  const VkResult result = (device.*Next)(handle, arguments...);
+  if (result == VK_SUCCESS)
+    record_mark(device, [](PhaseMarker& marker, ResourceTracker& /*tracker*/) { marker.wait(); });
+  return result;
+}
+
+/// The driver may lack the label commands, which the loader then provides by itself.
+template <auto Next, MarkSource Kind, bool Opens, typename Handle>
+VKAPI_ATTR void VKAPI_CALL add_label(Handle handle, const VkDebugUtilsLabelEXT* label) {
+  RecordedDevice& device = device_of(handle);
+  const std::string_view name =
+      std::string_view(label->pLabelName != nullptr ? label->pLabelName : "")
+          .substr(0, kMostNameBytes);
+  record_mark(device, [&](PhaseMarker& marker, ResourceTracker& tracker) {
+    if (tracker.is_outermost(Recorder::current_thread(), Kind)) marker.label(Kind, name);
+    if (Opens) tracker.open_label(Recorder::current_thread(), Kind, name);
+  });
+  if (device.*Next != nullptr) (device.*Next)(handle, label);
+}
+
+template <auto Next, MarkSource Kind, typename Handle>
+VKAPI_ATTR void VKAPI_CALL close_label(Handle handle) {
+  RecordedDevice& device = device_of(handle);
+  device.record(
+      [](ResourceTracker& tracker) { tracker.close_label(Recorder::current_thread(), Kind); });
+  if (device.*Next != nullptr) (device.*Next)(handle);
+}
+
+// NOLINTBEGIN(readability-identifier-naming): the list of hooks finds each by its command's name.
+namespace hook {
+
+#define VKPOOL_HOOK(command, function, ...) \
+  constexpr PFN_vk##command command = function<&RecordedDevice::command, __VA_ARGS__>
+VKPOOL_HOOK(QueueSubmit, mark_before, &PhaseMarker::submit);
+VKPOOL_HOOK(QueueSubmit2, mark_before, &PhaseMarker::submit);
+VKPOOL_HOOK(QueueSubmit2KHR, mark_before, &PhaseMarker::submit);
+VKPOOL_HOOK(QueuePresentKHR, mark_before, &PhaseMarker::present);
+VKPOOL_HOOK(QueueWaitIdle, mark_after_wait, VkQueue);
+VKPOOL_HOOK(DeviceWaitIdle, mark_after_wait, VkDevice);
+VKPOOL_HOOK(WaitForFences, mark_after_wait, VkDevice);
+VKPOOL_HOOK(GetFenceStatus, mark_after_wait, VkDevice);
+VKPOOL_HOOK(WaitSemaphores, mark_after_wait, VkDevice);
+VKPOOL_HOOK(WaitSemaphoresKHR, mark_after_wait, VkDevice);
+VKPOOL_HOOK(QueueBeginDebugUtilsLabelEXT, add_label, MarkSource::queue_label, true);
+VKPOOL_HOOK(QueueInsertDebugUtilsLabelEXT, add_label, MarkSource::queue_label, false);
+VKPOOL_HOOK(QueueEndDebugUtilsLabelEXT, close_label, MarkSource::queue_label);
+VKPOOL_HOOK(CmdBeginDebugUtilsLabelEXT, add_label, MarkSource::command_label, true);
+VKPOOL_HOOK(CmdEndDebugUtilsLabelEXT, close_label, MarkSource::command_label);
+#undef VKPOOL_HOOK
+
+}  // namespace hook
+// NOLINTEND(readability-identifier-naming)
+
+}  // namespace
+
+PFN_vkVoidFunction find_phase_hook(std::string_view name) {
+  VKPOOL_PHASE_HOOKS(VKPOOL_FIND_HOOK)
+  return nullptr;
+}
+
+}  // namespace vkpool

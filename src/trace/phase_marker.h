@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "trace/raw_event.h"
+
+namespace vkpool {
+
+/// Decides which kind of candidate marks a recording's phases. That is known only at the end: a
+/// program may present late, or wait only while it loads.
+class MarkChoice {
+ public:
+  void add(MarkSource source);
+  /// Returns the strongest kind that keeps coming as long as the work does.
+  MarkSource best() const;
+  uint64_t count(MarkSource source) const { return seen_[static_cast<size_t>(source)].count; }
+
+ private:
+  struct Seen {
+    uint64_t count = 0;
+    /// The number of submits before the latest such mark.
+    uint64_t submits = 0;
+  };
+
+  std::array<Seen, kMarkSourceNames.size()> seen_;
+};
+
+/// Turns a GPU's submits, waits, labels and presents into candidate marks. The recording layer and
+/// the GFXReconstruct importer share it.
+class PhaseMarker {
+ public:
+  explicit PhaseMarker(EventSink& sink) : sink_(sink) {}
+
+  void submit();
+  /// The host has learnt that some work is finished.
+  void wait();
+  /// Only a label that is inside no other one belongs here.
+  void label(MarkSource source, std::string_view name);
+  void present();
+  void expect_presents() { expects_presents_ = true; }
+
+  const MarkChoice& choice() const { return choice_; }
+  /// Returns true once there are this many marks, of a kind that is unlikely to be outranked later.
+  bool has_marked(uint64_t marks) const;
+
+ private:
+  void mark(MarkSource source, std::string_view name);
+  bool has_presented() const { return choice_.count(MarkSource::present) > 0; }
+
+  EventSink& sink_;
+  MarkChoice choice_;
+  bool expects_presents_ = false;
+  uint64_t submits_since_wait_ = 0;
+  /// The submits that each of the last three waits covered, oldest first.
+  std::array<uint64_t, 3> covered_{};
+  /// True if the work under the last command label is over, so that the next one starts a phase.
+  bool command_label_is_due_ = true;
+};
+
+}  // namespace vkpool
