@@ -76,6 +76,12 @@ RecordedDevice& Recorder::add_device(VkDevice device, const VkPhysicalDeviceProp
                                             properties.deviceName);
   RecordedDevice& added =
       *(devices_[dispatch_key(device)] = std::make_unique<RecordedDevice>(*recording));
+  for (Shortcut& shortcut : shortcuts_) {
+    if (shortcut.key != nullptr) continue;
+    shortcut.device = &added;
+    shortcut.key = dispatch_key(device);
+    break;
+  }
   added.record([&](ResourceTracker& /*tracker*/) {
     ++recording->devices;
     if (recording->last_destroyed) recording->last_destroyed->free_all();
@@ -85,12 +91,18 @@ RecordedDevice& Recorder::add_device(VkDevice device, const VkPhysicalDeviceProp
 }
 
 RecordedDevice& Recorder::device_of(const void* handle) {
+  for (const Shortcut& shortcut : shortcuts_) {
+    if (shortcut.key == dispatch_key(handle)) return *shortcut.device;
+  }
   const std::lock_guard lock(mutex_);
   return *devices_.at(dispatch_key(handle));
 }
 
 void Recorder::remove_device(VkDevice device) {
   const std::lock_guard lock(mutex_);
+  for (Shortcut& shortcut : shortcuts_) {
+    if (shortcut.key == dispatch_key(device)) shortcut.key = nullptr;
+  }
   const auto removed = std::move(devices_.extract(dispatch_key(device)).mapped());
   // The trace is whole from here, even if the process leaves by _exit.
   removed->record([&](ResourceTracker& tracker) {

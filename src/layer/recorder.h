@@ -3,6 +3,7 @@
 #include <vulkan/vulkan_core.h>
 
 #include <array>
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -133,6 +134,12 @@ class Recorder {
   std::mutex mutex_;
   std::unordered_map<const void*, RecordedInstance> instances_;
   std::unordered_map<const void*, std::unique_ptr<RecordedDevice>> devices_;
+  /// The first few devices are also here, where every call finds its own without the lock.
+  struct Shortcut {
+    std::atomic<const void*> key = nullptr;
+    RecordedDevice* device = nullptr;
+  };
+  std::array<Shortcut, 4> shortcuts_;
   /// Keyed by the physical device's identity.
   std::map<std::string, std::unique_ptr<Recording>> recordings_;
   /// In a forked child, this holds the parent's recordings.

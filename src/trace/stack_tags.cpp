@@ -121,7 +121,9 @@ class Namer {
     if (!is_long && std::ranges::none_of(callees_[path[depth]], is_another_way)) return depth;
     size_t fork = depth + (is_long ? 2 : 1);
     while (fork < path.size() && callers_[path[fork - 1]].size() == 1) ++fork;
-    return fork < path.size() ? fork : depth;
+    // A fork that is further out is among the program's own callers.
+    constexpr size_t kMostAllocatorFrames = 5;
+    return fork < path.size() && fork <= depth + kMostAllocatorFrames ? fork : depth;
   }
 
   /// Returns true if the frame's other callees all have fewer callers than this one.
