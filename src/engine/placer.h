@@ -74,8 +74,8 @@ class Placer {
                                           const Failure& refusal);
   std::optional<Failure> take_from_pool(Suballocation& request, const Request& wanted);
   std::optional<Failure> take_dedicated(Suballocation& request, const Request& wanted);
-  std::optional<Failure> check(Suballocation& request, uint32_t number, const Request& wanted,
-                               uint32_t pool) {
+  [[gnu::always_inline]] std::optional<Failure> check(Suballocation& request, uint32_t number,
+                                                      const Request& wanted, uint32_t pool) {
     request.pool = pool;
     const Checker::Fault fault = checker_.place(number, wanted, pool, request.placement);
     if (fault) [[unlikely]]

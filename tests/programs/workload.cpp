@@ -11,6 +11,8 @@
 #include <cstdlib>
 #include <deque>
 #include <filesystem>
+#include <functional>
+#include <map>
 #include <random>
 #include <span>
 #include <string_view>
@@ -274,27 +276,27 @@ void take_descriptor() {
 
 int main(int argc, char** argv) {
   Gpu gpu;
-  for (const std::string_view scene : std::span(argv + 1, argc - 1)) {
-    if (scene == "basics") play_basics(gpu);
-    if (scene == "refusal") play_refusal(gpu);
-    if (scene == "cycles") play_cycles(gpu, 5000);
-    if (scene == "threads") play_threads(gpu, 100);
-    if (scene == "threads-and-more") play_threads(gpu, 110);
-    if (scene == "steps") play_steps(gpu, 5);
-    if (scene == "forever") play_steps(gpu, UINT64_MAX);
-    if (scene == "labels") play_labels(gpu);
-    if (scene == "late-map") play_late_map(gpu);
-    if (scene == "chains") gpu.make_with_chained_structs();
-    if (scene == "quick-exit") ::_exit(0);
-    if (scene == "quick-failure") ::_exit(1);
-    if (scene == "timing") play_timing(gpu);
-    if (scene == "fork") play_fork(gpu);
-    if (scene == "take-descriptor") take_descriptor();
-    if (scene == "kill") std::raise(SIGKILL);
-    if (scene == "kill-group") ::kill(0, SIGKILL);
-    if (scene == "second-device") {
-      Gpu second;
-      play_basics(second);
-    }
-  }
+  const std::map<std::string_view, std::function<void()>> scenes{
+      {"basics", [&] { play_basics(gpu); }},
+      {"refusal", [&] { play_refusal(gpu); }},
+      {"cycles", [&] { play_cycles(gpu, 5000); }},
+      {"threads", [&] { play_threads(gpu, 100); }},
+      {"threads-and-more", [&] { play_threads(gpu, 110); }},
+      {"steps", [&] { play_steps(gpu, 5); }},
+      {"forever", [&] { play_steps(gpu, UINT64_MAX); }},
+      {"labels", [&] { play_labels(gpu); }},
+      {"late-map", [&] { play_late_map(gpu); }},
+      {"chains", [&] { gpu.make_with_chained_structs(); }},
+      {"quick-exit", [] { ::_exit(0); }},
+      {"quick-failure", [] { ::_exit(1); }},
+      {"timing", [&] { play_timing(gpu); }},
+      {"fork", [&] { play_fork(gpu); }},
+      {"take-descriptor", [] { take_descriptor(); }},
+      {"kill", [] { std::raise(SIGKILL); }},
+      {"kill-group", [] { ::kill(0, SIGKILL); }},
+      {"second-device", [] {
+         Gpu second;
+         play_basics(second);
+       }}};
+  for (const std::string_view scene : std::span(argv + 1, argc - 1)) scenes.at(scene)();
 }

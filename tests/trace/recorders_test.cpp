@@ -1,6 +1,7 @@
 #include <sys/resource.h>
 
 #include "core/text.h"
+#include "core/vulkan_flags.h"
 #include "support/helpers.h"
 #include "support/property.h"
 #include "trace/event_text.h"
@@ -25,7 +26,7 @@ TEST_CASE("the tracker holds aliased bytes until their last user, and ends what 
   uint64_t next_id = 0;
   ResourceTracker tracker(log, next_id);
   const auto bind = [&](uint64_t buffer, uint64_t memory, uint64_t offset) {
-    tracker.create(buffer, {100}, false);
+    tracker.create(buffer, {100});
     tracker.bind(ResourceKind::buffer, buffer, {memory, offset});
   };
   tracker.allocate(1, {1000});
@@ -34,7 +35,7 @@ TEST_CASE("the tracker holds aliased bytes until their last user, and ends what 
   bind(2, 1, 0);
   bind(3, 1, 100);
   bind(4, 2, 0);
-  tracker.create(5, {100}, true);
+  tracker.create(5, {100}, kSparseBindingFlag);
   CHECK_EQ(std::exchange(log.text, ""),
            "reserve:1 alloc:2 uncounted:aliased alloc:3 uncounted:imported uncounted:sparse ");
   tracker.destroy(ResourceKind::buffer, 1);
@@ -60,7 +61,7 @@ TEST_CASE("an alias that reaches further joins all that it overlaps into one req
   ResourceTracker tracker(sizes, next_id);
   tracker.allocate(1, {1000});
   for (const auto& [offset, size] : {std::pair(0U, 10U), {20, 10}, {5, 20}, {0, 900}}) {
-    tracker.create(size + offset, {size}, false);
+    tracker.create(size + offset, {size});
     tracker.bind(ResourceKind::buffer, size + offset, {1, offset});
   }
   for (const uint64_t buffer : {900, 10, 25}) tracker.destroy(ResourceKind::buffer, buffer);

@@ -53,7 +53,7 @@ class Ranges {
   void remove(RangeId id) { (*this)[id].next = std::exchange(first_vacant_, id); }
 
   /// Keeps the first `size` bytes in `id`, and returns the hole made of the rest.
-  RangeId split(RangeId id, uint64_t size) {
+  [[gnu::always_inline]] RangeId split(RangeId id, uint64_t size) {
     const RangeId rest = vacant();
     Range& range = (*this)[id];
     assert(size <= range.size);
@@ -68,7 +68,7 @@ class Ranges {
     return rest;
   }
 
-  void absorb_above(RangeId id) {
+  [[gnu::always_inline]] void absorb_above(RangeId id) {
     Range& range = (*this)[id];
     const RangeId above = range.above;
     assert(above != kNone && range.offset + range.size == (*this)[above].offset);
