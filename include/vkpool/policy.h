@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "vkpool/device.h"
@@ -68,6 +69,9 @@ class Backing {
   /// Works like `acquire`, for a block that will hold only the request being served, and
   /// be released with it. If that request is `separate`, a real driver is told whose the block is.
   virtual std::optional<BlockId> acquire_dedicated(uint64_t size) { return acquire(size); }
+  /// Call this while serving a request that runs past the end of its block, and goes on at the
+  /// start of each of these in turn. Only a simulated device can join blocks so.
+  virtual void continue_in(std::span<const BlockId> /*blocks*/) {}
 };
 
 /// One pool: the placement rules of a policy, for one memory type. It need not release its blocks

@@ -8,6 +8,7 @@
 #include "core/units.h"
 #include "engine/replay.h"
 #include "policy/registry.h"
+#include "policy/torch/model.h"
 #include "sim/sim_device.h"
 
 namespace vkpool {
@@ -72,7 +73,9 @@ Survival try_to_survive(const Trace& trace, std::optional<uint64_t> budget,
   const Trace attempt = std::move(derived).finish();
   const auto run = [&](const std::string& name, const PolicyFactory& policy) {
     SimDevice device;
-    const Result result = replay(attempt, policy, device, {.budget = survival.limit_bytes});
+    const Result result = replay(
+        attempt, trace.torch && is_torch_model(name) ? torch_model_for(name, *trace.torch) : policy,
+        device, {.budget = survival.limit_bytes});
     return Survival::Attempt{name, !result.failure, cost_of(result).churning > 0,
                              result.figures.peak_reserved_bytes};
   };
@@ -95,6 +98,9 @@ Survival try_to_survive(const Trace& trace, std::optional<uint64_t> budget,
     if (*survival.model_is_refused && !survival.setting && run_named(policy).survives)
       survival.setting = policy;
   }
+  const std::string expandable = std::string(kTorchModel) + ":expandable_segments=true";
+  if (*survival.model_is_refused && run_named(expandable).survives)
+    survival.other_setting = std::exchange(survival.setting, expandable);
   return survival;
 }
 

@@ -41,8 +41,10 @@ struct Survival {
   std::vector<Attempt> attempts;
   /// For PyTorch, says whether the model of its allocator is refused too, as a faithful model is.
   std::optional<bool> model_is_refused;
-  /// The mildest setting with which that model survives.
+  /// The mildest setting with which that model survives, and one without expandable segments if
+  /// that differs.
   std::optional<std::string> setting;
+  std::optional<std::string> other_setting;
 
   bool is_hopeless(uint64_t size) const {
     return limit != Limit::unknown && live_bytes + size > limit_bytes;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 
 #include "core/slots.h"
 
@@ -44,6 +45,39 @@ void extend(Stage& stage, const Stage& next) {
   stage.end_live_bytes = next.end_live_bytes;
 }
 
+void add_owners(const Trace& trace, Moment& moment) {
+  Tally roles;
+  Tally modules;
+  Tally lines;
+  absl::flat_hash_map<std::pair<uint32_t, uint32_t>, uint32_t> key_by_origin;
+  std::map<std::string_view, uint32_t> key_by_line;
+  for (const uint32_t request : moment.requests) {
+    const uint64_t bytes = trace.spec_of(request).bytes;
+    roles.add(trace.role_of(request), bytes);
+    modules.add(trace.module_of(request), bytes);
+    const auto [key, is_new] =
+        key_by_origin.try_emplace({trace.requests[request].tag, trace.requests[request].stack});
+    if (is_new)
+      key->second = key_by_line.try_emplace(trace.line_of(request), request).first->second;
+    lines.add(key->second, bytes);
+  }
+  const auto if_known = [](Ranking ranking) {
+    return ranking.size() == 1 && ranking.front().key == 0 ? Ranking() : ranking;
+  };
+  moment.by_role = if_known(roles.ranked());
+  moment.by_module = if_known(modules.ranked());
+  if (key_by_line.size() > key_by_line.count("")) moment.by_line = lines.ranked();
+
+  if (trace.reservations.empty()) return;
+  uint64_t reserved = 0;
+  for (const Event& event : trace.events) {
+    if (event.index > moment.event) break;
+    if (event.op == Op::reserve) reserved += trace.reservations[event.subject];
+    if (event.op == Op::release) reserved -= trace.reservations[event.subject];
+  }
+  moment.cache_bytes = reserved - std::min(reserved, moment.live.bytes);
+}
+
 }  // namespace
 
 Moment moment_at(const TraceIndex& index, uint32_t event) {
@@ -67,6 +101,7 @@ Moment moment_at(const TraceIndex& index, uint32_t event) {
   moment.by_tag = tags.ranked();
   moment.by_shape = shapes.ranked();
   if (any_stack) moment.by_stack = stacks.ranked();
+  add_owners(index.trace(), moment);
   std::ranges::stable_sort(moment.requests, std::greater(),
                            [&](uint32_t request) { return index.bytes(request); });
   return moment;

@@ -19,9 +19,20 @@ struct Moment {
   Ranking by_shape;
   /// This is empty if no live request has a stack.
   Ranking by_stack;
+  /// Each of these three is empty if no live request has one. A line's key is a request from it.
+  Ranking by_role;
+  Ranking by_module;
+  Ranking by_line;
+  /// What the program's own allocator held beyond the live bytes, if the trace says.
+  std::optional<uint64_t> cache_bytes;
   /// Largest first.
   std::vector<uint32_t> requests;
 };
+
+/// The name of a role, module or line, which is "unknown" where the trace does not show it.
+inline std::string name_or_unknown(std::string_view name) {
+  return std::string(name.empty() ? "unknown" : name);
+}
 
 Moment moment_at(const TraceIndex& index, uint32_t event);
 

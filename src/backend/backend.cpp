@@ -93,7 +93,7 @@ Result Backend::run(const Trace& trace, const NamedPolicy& policy, ReplayOptions
   Result result;
   const auto replay_on = [&](Device& device) {
     if (is_real()) opened_once_ = true;
-    result = replay(trace, policy.factory, device, options);
+    result = replay(trace, policy.factory_for(trace), device, options);
   };
   try {
     if (policy.is_recorded()) {

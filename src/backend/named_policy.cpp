@@ -6,8 +6,13 @@
 #include "engine/recorded.h"
 #include "plan/trace_plan.h"
 #include "policy/registry.h"
+#include "policy/torch/model.h"
 
 namespace vkpool {
+
+PolicyFactory NamedPolicy::factory_for(const Trace& trace) const {
+  return trace.torch && is_torch_model(name) ? torch_model_for(name, *trace.torch) : factory;
+}
 
 NamedPolicy parse_named_policy(const std::string& text) {
   const auto [name, settings] = split_name(text);

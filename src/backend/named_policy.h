@@ -4,6 +4,7 @@
 #include <string>
 
 #include "engine/layout.h"
+#include "trace/trace.h"
 #include "vkpool/policy.h"
 
 namespace vkpool {
@@ -16,6 +17,8 @@ struct NamedPolicy {
   /// This is set only for `planned`.
   MakeLayout layout;
 
+  /// On a snapshot, the model of PyTorch starts from its state. The result serves one replay.
+  PolicyFactory factory_for(const Trace& trace) const;
   bool is_recorded() const { return !factory.create && !layout; }
 };
 

@@ -8,6 +8,7 @@
 
 #include "core/arithmetic.h"
 #include "core/caveat.h"
+#include "core/torch_history.h"
 #include "vkpool/figures.h"
 #include "vkpool/status.h"
 
@@ -84,6 +85,16 @@ struct LongerRun {
   uint64_t times = 0;
 };
 
+/// A setting of PyTorch's allocator that was tried on a trace.
+struct TorchTrial {
+  /// As for `-p`.
+  std::string policy;
+  /// The value of PYTORCH_ALLOC_CONF, with the program's other settings.
+  std::string conf;
+  uint64_t peak_reserved_bytes = 0;
+  bool finished = false;
+};
+
 /// One policy on one trace and device. After a failure the figures cover the events before it.
 struct Result {
   std::string trace;
@@ -126,6 +137,10 @@ struct Result {
 
   /// This is set only in a comparison, on a trace whose sizes grow.
   std::optional<LongerRun> longer_run;
+  /// This is set for every policy on a PyTorch snapshot.
+  std::optional<ModelCheck> model_check;
+  /// These are set only in a comparison, for the model of PyTorch on a PyTorch trace.
+  std::vector<TorchTrial> torch_trials;
   std::optional<PlanFigures> plan;
   std::optional<HandleCounts> handles;
   ContentCounts contents;

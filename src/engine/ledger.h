@@ -53,6 +53,10 @@ class Ledger {
   void occupy(BlockId id, uint64_t live, uint64_t required, bool steady);
   void vacate(BlockId id, uint64_t live, uint64_t required);
 
+  /// Counts a block as in use by a request that starts in another, or as no longer so.
+  void extend_into(BlockId id);
+  void withdraw_from(BlockId id);
+
   uint64_t reserved_bytes() const { return figures_.final_reserved_bytes; }
   MemoryUse memory_use(uint32_t type) const;
   uint64_t peak_lazy_bytes() const { return peak_lazy_bytes_; }
@@ -86,19 +90,24 @@ class Ledger {
   bool peak_unsettled_ = false;
 };
 
-inline void Ledger::occupy(BlockId id, uint64_t live, uint64_t required, bool steady) {
+inline void Ledger::extend_into(BlockId id) {
   DeviceBlock& block = blocks_[id];
-  assert(block.size != 0 && live <= required);
+  assert(block.size != 0);
   if (block.live_requests++ == 0) {
     idle_bytes_ -= block.charged;
     --figures_.available;
   }
+}
+
+inline void Ledger::occupy(BlockId id, uint64_t live, uint64_t required, bool steady) {
+  assert(live <= required);
+  extend_into(id);
   required_bytes_ += required;
   count_request(figures_, live, acquired_in_event_, steady);
   settle_peak();
 }
 
-inline void Ledger::vacate(BlockId id, uint64_t live, uint64_t required) {
+inline void Ledger::withdraw_from(BlockId id) {
   settle_peak();
   DeviceBlock& block = blocks_[id];
   assert(block.live_requests > 0);
@@ -106,6 +115,10 @@ inline void Ledger::vacate(BlockId id, uint64_t live, uint64_t required) {
     idle_bytes_ += block.charged;
     ++figures_.available;
   }
+}
+
+inline void Ledger::vacate(BlockId id, uint64_t live, uint64_t required) {
+  withdraw_from(id);
   required_bytes_ -= required;
   count_return(figures_, live);
 }

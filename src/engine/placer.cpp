@@ -1,5 +1,7 @@
 #include "engine/placer.h"
 
+#include <fmt/core.h>
+
 #include "core/result.h"
 #include "engine/refusal.h"
 
@@ -86,6 +88,42 @@ std::optional<Failure> Placer::take_dedicated(Suballocation& request, const Requ
   request.placement = {*block};
   request.pool = kNone;
   return std::nullopt;
+}
+
+std::optional<Failure> Placer::check_across_blocks(Suballocation& request, uint32_t number,
+                                                   Request wanted) {
+  std::vector<BlockId> further = std::exchange(pools_.further_blocks(), {});
+  uint64_t left = wanted.size;
+  for (size_t piece = 0; piece <= further.size(); ++piece) {
+    const Placement place = piece == 0 ? request.placement : Placement{further[piece - 1]};
+    const Ledger::DeviceBlock* block = ledger_.find(place.block);
+    const uint64_t room = block == nullptr ? 0 : block->size - std::min(block->size, place.offset);
+    // Every piece but the last must reach the end of its block, and leave something for the next.
+    if (piece < further.size() && (room == 0 || room >= left))
+      return Failure{
+          Status::corrupt,
+          fmt::format("illegal placement: it does not run past the end of block {}", place.block)};
+    wanted.size = piece < further.size() ? room : left;
+    left -= wanted.size;
+    if (const auto fault = checker_.place(number, wanted, request.pool, place))
+      return Failure{Status::corrupt, "illegal placement: " + *fault};
+  }
+  for (const BlockId block : further) ledger_.extend_into(block);
+  request.spans_blocks = true;
+  further_blocks_[{request.placement.block, request.placement.offset}] = std::move(further);
+  return std::nullopt;
+}
+
+void Placer::complete_specially(Suballocation& request) {
+  if (request.spilled) spilled_bytes_ -= request.live_bytes;
+  if (request.spans_blocks) {
+    for (const BlockId block : further_blocks_of(request)) {
+      checker_.remove({block});
+      ledger_.withdraw_from(block);
+    }
+    further_blocks_.erase({request.placement.block, request.placement.offset});
+  }
+  request.spilled = request.spans_blocks = false;
 }
 
 void Placer::count_as_spilled(Suballocation& request) {

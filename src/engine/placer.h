@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <cassert>
 #include <optional>
 
@@ -55,6 +57,11 @@ class Placer {
     resolver_.forget();
   }
 
+  /// The request must span blocks.
+  const std::vector<BlockId>& further_blocks_of(const Suballocation& request) const {
+    return further_blocks_.at({request.placement.block, request.placement.offset});
+  }
+
   Ledger& ledger() { return ledger_; }
   HandleCache& handles() { return handles_; }
   SpecResolver& resolver() { return resolver_; }
@@ -77,11 +84,17 @@ class Placer {
   [[gnu::always_inline]] std::optional<Failure> check(Suballocation& request, uint32_t number,
                                                       const Request& wanted, uint32_t pool) {
     request.pool = pool;
+    if (!pools_.further_blocks().empty()) [[unlikely]]
+      return check_across_blocks(request, number, wanted);
     const Checker::Fault fault = checker_.place(number, wanted, pool, request.placement);
     if (fault) [[unlikely]]
       return Failure{Status::corrupt, "illegal placement: " + *fault};
     return std::nullopt;
   }
+  std::optional<Failure> check_across_blocks(Suballocation& request, uint32_t number,
+                                             Request wanted);
+  /// Undoes what only a spilled request, or one that spans blocks, has done.
+  void complete_specially(Suballocation& request);
   void count_as_spilled(Suballocation& request);
   void count_as_live(Suballocation& request) {
     ledger_.occupy(request.placement.block, request.live_bytes, request.required_bytes,
@@ -95,6 +108,8 @@ class Placer {
   uint64_t fallback_requests_ = 0;
   uint64_t spilled_bytes_ = 0;
   uint64_t peak_spilled_bytes_ = 0;
+  /// Keyed by where the request starts.
+  absl::flat_hash_map<std::pair<BlockId, uint64_t>, std::vector<BlockId>> further_blocks_;
   // The order matters: pools are destroyed before handles, and handles before their memory.
   Ledger ledger_;
   Checker checker_;
@@ -152,10 +167,8 @@ template <typename Prepare>
   request.state = Suballocation::State::empty;
   --retired_requests_;
   binder_.recycle(request);
-  if (request.spilled) [[unlikely]] {
-    spilled_bytes_ -= request.live_bytes;
-    request.spilled = false;
-  }
+  if (request.spilled || request.spans_blocks) [[unlikely]]
+    complete_specially(request);
   checker_.remove(request.placement);
   ledger_.vacate(request.placement.block, request.live_bytes, request.required_bytes);
   if (request.pool == kNone) [[unlikely]] {

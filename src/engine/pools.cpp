@@ -53,6 +53,14 @@ class Pools::Pool final : public Backing {
     owner_.ledger_.release(block);
   }
 
+  void continue_in(std::span<const BlockId> blocks) override {
+    if (owner_.handles_.device_has_handles() && !owner_.fault_)
+      owner_.fault_ = {Status::no_memory_type,
+                       "this policy joins pages, which a real device can do only with sparse "
+                       "binding; use -d sim"};
+    owner_.further_blocks_.assign(blocks.begin(), blocks.end());
+  }
+
   void clear_other_pools() override {
     for (const auto& pool : owner_.pools_) {
       if (pool && pool.get() != this) pool->policy().clear();

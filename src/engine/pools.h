@@ -45,6 +45,9 @@ class Pools {
     dedicated_size_ = size;
   }
 
+  /// The further blocks of the request that was just placed. The caller empties it.
+  std::vector<BlockId>& further_blocks() { return further_blocks_; }
+
   Failure refusal() const;
   /// Returns the illegal call or lost device, if any, that ends the replay whatever the policy
   /// does.
@@ -69,6 +72,7 @@ class Pools {
   bool images_apart_;
   std::optional<ResourceId> dedicated_to_;
   uint64_t dedicated_size_ = 0;
+  std::vector<BlockId> further_blocks_;
   std::vector<PhaseListener*> listeners_;
   std::optional<Failure> refusal_;
   std::optional<Failure> fault_;

@@ -131,6 +131,8 @@ class Replay {
     live.request = request;
     if (options_.log != nullptr) {
       const Placement& placement = live.memory.placement;
+      if (live.memory.spans_blocks)
+        options_.log->further_blocks[request] = placer_.further_blocks_of(live.memory);
       options_.log->placements.push_back({placement.offset,
                                           live.memory.required_bytes == 0 ? kNone : placement.block,
                                           live.memory.pool});
@@ -243,6 +245,7 @@ void describe_run_in(Result& result, const Trace& trace, const DeviceInfo& devic
   result.cut_short = trace.cut_short;
   result.budget_bytes = options.budget;
   result.checked = options.check;
+  result.model_check = trace.model_check;
   result.swapchain_bytes = trace.swapchain_bytes;
   result.assumed_memory = trace.assumed_memory;
   result.caveats.insert(result.caveats.begin(), trace.caveats.begin(), trace.caveats.end());

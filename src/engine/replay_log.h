@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <vector>
 
 #include "engine/spec_resolver.h"
@@ -45,6 +46,8 @@ struct ReplayLog {
   std::deque<Change> changes;
   /// Indexed by request. The list ends before a request that failed.
   std::deque<Placed> placements;
+  /// The blocks after the first, for each request that spans several.
+  std::map<uint32_t, std::vector<BlockId>> further_blocks;
   /// Indexed by spec.
   std::vector<ResolvedSpec> resolved_specs;
   /// The number of events that were begun, including one that failed.

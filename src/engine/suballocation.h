@@ -32,7 +32,9 @@ struct Suballocation {
   /// True if a plan chose the placement, so no policy knows of this request.
   bool planned = false;
   /// True if the request is in a different heap from the one that it preferred.
-  bool spilled = false;
+  bool spilled : 1 = false;
+  /// True if the request goes on in further blocks.
+  bool spans_blocks : 1 = false;
 };
 
 }  // namespace vkpool

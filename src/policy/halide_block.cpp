@@ -172,7 +172,7 @@ PolicyFactory configure_halide(const Options& options) {
               Backing& backing) { return std::make_unique<HalideBlock>(backing, settings, trim); }};
 }
 
-Environment halide_environment(const Options& options) {
+Environment halide_environment(const Options& options, std::string_view /*current*/) {
   const HalideSettings settings = read_halide_settings(options);
   const HalideSettings usual = read_halide_settings(Options(halide_block_policy().options, ""));
   const auto fields = [](const HalideSettings& of) {

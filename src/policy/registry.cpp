@@ -69,11 +69,11 @@ std::vector<OptionSpec> options_of(std::string_view text) {
   return settings ? Plugin(*settings).options() : policy_named_in(text).options;
 }
 
-std::optional<Environment> environment_for(std::string_view text) {
+std::optional<Environment> environment_for(std::string_view text, std::string_view current) {
   if (plugin_settings(text)) return std::nullopt;
   const PolicyInfo& policy = policy_named_in(text);
   if (policy.environment == nullptr) return std::nullopt;
-  return policy.environment(Options(policy.options, split_name(text).settings));
+  return policy.environment(Options(policy.options, split_name(text).settings), current);
 }
 
 }  // namespace vkpool

@@ -15,6 +15,8 @@ struct Environment {
   /// An empty value leaves the variable unset. std::nullopt means that it cannot express the
   /// options.
   std::optional<std::string> value;
+  /// What newer releases call the variable, if they have renamed it.
+  std::string newer_name;
 };
 
 struct PolicyInfo {
@@ -24,7 +26,7 @@ struct PolicyInfo {
   PolicyFactory (*configure)(const Options& options) = nullptr;
   /// Says why this build cannot run the policy, and what to do. It is empty if the policy can run.
   std::string_view unavailable;
-  Environment (*environment)(const Options& options) = nullptr;
+  Environment (*environment)(const Options& options, std::string_view current) = nullptr;
 };
 
 /// The policy that stands for a PyTorch program's own allocator.
@@ -45,7 +47,8 @@ PolicyFactory parse_policy(std::string_view text);
 /// Returns the options declared by the policy that `text` names.
 std::vector<OptionSpec> options_of(std::string_view text);
 /// Returns std::nullopt if the modelled allocator reads no variable. It loads no plugin.
-std::optional<Environment> environment_for(std::string_view text);
+/// The settings in the variable's `current` value are kept, unless `text` changes them.
+std::optional<Environment> environment_for(std::string_view text, std::string_view current = {});
 
 /// A factory of `Pool(Backing&, const Options&)`.
 template <typename Pool>

@@ -1,81 +1,41 @@
 // PyTorch's CUDA caching allocator at commit 001074d25084. Its segments are our blocks.
 
 #include <algorithm>
-#include <array>
-#include <bit>
+#include <map>
 
-#include "core/error.h"
 #include "core/text.h"
 #include "policy/conventions.h"
 #include "policy/ranges/holes.h"
 #include "policy/registry.h"
+#include "policy/torch/model.h"
 
 namespace vkpool {
 namespace {
 
-/// Has an entry for each doubling of size from 1 MB to 64 GB.
-using Divisions = std::array<uint64_t, 16>;
-
-struct TorchSettings {
-  uint64_t max_split = kUnlimited;
-  Divisions divisions{};
-  std::optional<Ratio> collection_threshold;
-};
-
-size_t doubling_of(uint64_t size) {
-  return std::min<size_t>(std::bit_width(size / kMB | 1) - 1, Divisions().size() - 1);
-}
-
-uint64_t read_power_of_two(std::string_view text) {
-  const uint64_t number = parse_count(text);
-  if (number > kMaxAlignment || (number != 0 && !std::has_single_bit(number)))
-    fail("{} is not a power of two", quote(text));
-  return number;
-}
-
-/// Reads "4", or "[256:1,512:2,>:8]" with sizes in MB.
-Divisions read_divisions(std::string_view text) try {
-  Divisions divisions{};
-  if (!remove_prefix(text, "[") || !remove_suffix(text, "]")) {
-    divisions.fill(read_power_of_two(text));
-    return divisions;
-  }
-  size_t next = 0;
-  for (const std::string_view entry : split(text, ",")) {
-    const auto parts = split(entry, ":");
-    if (parts.size() != 2) fail("write a number, or a list such as [256:1,512:2,>:8]");
-    const bool rest = trim(parts[0]) == ">";
-    const uint64_t from = rest ? kUnlimited : read_power_of_two(parts[0]) * kMB;
-    const size_t last = doubling_of(from);
-    if (from == 0 || last < next) fail("its keys must rise from 1, with > last");
-    for (size_t place = rest || next == 0 ? next : last; place <= last; ++place)
-      divisions[place] = read_power_of_two(parts[1]);
-    next = last + 1;
-  }
-  if (next == 0) fail("the list is empty");
-  return divisions;
-} catch (const InputError& error) {
-  fail("option roundup_power2_divisions: {}", error.what());
-}
-
 class TorchCaching final : public Policy {
  public:
-  TorchCaching(Backing& backing, const TorchSettings& settings)
-      : backing_(backing), settings_(settings), holes_(backing) {}
+  TorchCaching(Backing& backing, const TorchSettings& settings, TorchFollower follower)
+      : backing_(backing), settings_(settings), follower_(follower), holes_(backing) {}
 
   std::optional<Placement> allocate(const Request& request) override {
+    for (const TorchFollower::Segment& segment : follower_.begin_request()) restore(segment);
+    if (follower_.must_clear()) clear();
     if (request.separate) return place_in_own_block(backing_, request);
-    const uint64_t size = round_size(padded_size(request, kGrain));
-    const bool large = size > kMB;
-    const uint32_t group = request.stream * 2 + (large ? 1 : 0);
+    const uint64_t size = settings_.round_size(padded_size(request, kGrain));
+    const bool large = size > TorchSettings::kLargestSmall;
+    const uint32_t group = group_of(request.stream, large);
     clock_ += large ? 1 : 0;
+    if (const RangeId older = take_older(size); older != kNone)
+      return placement_of(older, request, 0);
 
     RangeId hole = holes_.index().smallest(size, group);
-    if (hole == kNone || is_oversize(holes_[hole].size, size)) hole = add_block(size, group);
+    const bool grows = hole == kNone || settings_.is_oversize(holes_[hole].size, size);
+    if (grows) hole = add_block(size, group);
     if (hole == kNone) return std::nullopt;
     const uint64_t leftover = holes_[hole].size - size;
-    const bool split = large ? size < settings_.max_split && leftover > kMB : leftover >= kGrain;
-    return holes_.placement(holes_.take(hole, split ? size : size + leftover), request.alignment);
+    const uint64_t growth = grows ? holes_[hole].size : 0;
+    return placement_of(holes_.take(hole, splits(size, leftover, large) ? size : size + leftover),
+                        request, growth);
   }
 
   void deallocate(const Placement& placement) override {
@@ -84,33 +44,81 @@ class TorchCaching final : public Policy {
     grow_to(last_return_, placement.block) = clock_;
   }
 
-  void clear() override { holes_.release_unused(); }
-
- private:
-  static constexpr uint64_t kGrain = 512;
-  static constexpr uint64_t kLargeBlock = 20 * kMB;
-
-  uint64_t round_size(uint64_t size) const {
-    const uint64_t divisions = settings_.divisions[doubling_of(size)];
-    return align_up(size, divisions > 1 && size > kGrain * divisions
-                              ? std::bit_floor(size) / divisions
-                              : kGrain);
+  void clear() override {
+    for (const RangeId hole : holes_.unused()) {
+      if (!follower_.is_private(holes_.block(holes_[hole].block).group / 2)) holes_.release(hole);
+    }
   }
 
-  bool is_oversize(uint64_t hole, uint64_t size) const {
-    return size < settings_.max_split ? hole >= settings_.max_split : hole >= size + kLargeBlock;
+ private:
+  static constexpr uint64_t kGrain = TorchSettings::kGrain;
+
+  static uint32_t group_of(uint32_t stream, bool large) { return stream * 2 + (large ? 1 : 0); }
+
+  bool splits(uint64_t size, uint64_t leftover, bool large) const {
+    return large ? size < settings_.max_split && leftover > kMB : leftover >= kGrain;
+  }
+
+  /// A block's serial is its address, where a snapshot gives that.
+  Placement placement_of(RangeId range, const Request& request, uint64_t growth) {
+    follower_.end_request(holes_.block(holes_[range].block).serial + holes_[range].offset, growth);
+    return holes_.placement(range, request.alignment);
+  }
+
+  void restore(const TorchFollower::Segment& segment) {
+    if (segment.size == 0 || segment.size % kGrain != 0) return;
+    const RangeId hole = holes_.grow(
+        segment.size, group_of(segment.stream, segment.size != TorchSettings::kSmallSegment),
+        segment.address);
+    if (hole == kNone) return;
+    grow_to(last_return_, holes_[hole].block) = 0;
+    restored_[segment.address] = holes_[hole].block;
+  }
+
+  /// Puts a request from before the history where it was. Returns `kNone` if that is not possible.
+  RangeId take_older(uint64_t size) {
+    const std::optional<uint64_t> address = follower_.older_address();
+    const auto after = address ? restored_.upper_bound(*address) : restored_.begin();
+    if (after == restored_.begin()) return kNone;
+    const auto [start, id] = *std::prev(after);
+    const auto& block = holes_.block(id);
+    const uint64_t offset = *address - start;
+    if (block.first == kNone || block.serial != start || offset >= block.size ||
+        offset % kGrain != 0)
+      return kNone;
+    RangeId hole = block.first;
+    while (holes_[hole].offset + holes_[hole].size <= offset) hole = holes_[hole].above;
+    const uint64_t room = holes_[hole].offset + holes_[hole].size - offset;
+    if (!holes_[hole].free || size > room) return kNone;
+    // The snapshot gives what was asked for, and a remainder that was too small to split is part of
+    // it.
+    const uint64_t until_next =
+        std::min(room, follower_.next_older_address().value_or(UINT64_MAX) - *address);
+    const uint64_t leftover = until_next - std::min(until_next, size);
+    const bool keeps_leftover = block.group % 2 == 1 && leftover <= kMB;
+    return holes_.take(hole, keeps_leftover ? size + leftover : size, offset - holes_[hole].offset);
+  }
+
+  /// The driver's choice of address settles ties between holes, so the recorded one is used.
+  RangeId grow(uint64_t bytes, uint32_t group) {
+    const auto recorded = follower_.new_segments();
+    const bool is_known = !recorded.empty() && recorded.back().size == bytes;
+    return holes_.grow(bytes, group,
+                       is_known ? std::optional(recorded.back().address) : std::nullopt);
   }
 
   RangeId add_block(uint64_t size, uint32_t group) {
-    uint64_t bytes = size < 10 * kMB ? kLargeBlock : align_up(size, 2 * kMB);
-    if (size <= kMB) bytes = 2 * kMB;
+    constexpr uint64_t kLeastWithOwnSegment = 10 * kMB;
+    uint64_t bytes = size < kLeastWithOwnSegment ? TorchSettings::kLargeSegment
+                                                 : align_up(size, TorchSettings::kSmallSegment);
+    if (size <= TorchSettings::kLargestSmall) bytes = TorchSettings::kSmallSegment;
     collect_garbage();
-    RangeId hole = holes_.grow(bytes, group);
-    if (hole == kNone && release_oversize(size, group)) hole = holes_.grow(bytes, group);
+    RangeId hole = grow(bytes, group);
+    if (hole == kNone && release_oversize(size, group)) hole = grow(bytes, group);
     if (hole != kNone) return hole;
     clear();
     backing_.clear_other_pools();
-    return holes_.grow(bytes, group);
+    return grow(bytes, group);
   }
 
   /// Returns true if it released enough memory.
@@ -154,6 +162,9 @@ class TorchCaching final : public Policy {
 
   Backing& backing_;
   TorchSettings settings_;
+  TorchFollower follower_;
+  /// The blocks from before the history, by address.
+  std::map<uint64_t, BlockId> restored_;
   /// Grouped by stream, and by pool: small is even and large is odd.
   Holes<BySize> holes_;
   /// Counts the large pool's requests.
@@ -162,52 +173,50 @@ class TorchCaching final : public Policy {
   std::vector<uint64_t> last_return_;
 };
 
-PolicyFactory configure_torch(const Options& options) {
-  if (options.flag("expandable_segments"))
-    fail(
-        "expandable_segments is not modelled: it maps pages on demand, which Vulkan can do only "
-        "with sparse binding");
-  TorchSettings settings{.collection_threshold =
-                             options.optional_ratio("garbage_collection_threshold")};
-  if (const auto megabytes = options.optional_size("max_split_size_mb"))
-    settings.max_split = *megabytes * kMB;
-  if (options.optional_size("roundup_power2_divisions"))
-    settings.divisions = read_divisions(options.text("roundup_power2_divisions"));
-  if (const auto& threshold = settings.collection_threshold;
-      threshold && (threshold->billionths == 0 || threshold->billionths >= Ratio::kOne)) {
-    fail("option garbage_collection_threshold must lie between 0 and 1, such as 0.8");
-  }
-  return {
-      [settings](Backing& backing) { return std::make_unique<TorchCaching>(backing, settings); }};
+std::unique_ptr<Policy> make_torch_pool(Backing& backing, const TorchSettings& settings,
+                                        TorchFollower follower) {
+  if (settings.expandable) return make_expandable_segments(backing, settings, follower);
+  return std::make_unique<TorchCaching>(backing, settings, follower);
 }
 
-Environment torch_environment(const Options& options) {
-  std::vector<std::string> parts;
-  if (const auto megabytes = options.optional_size("max_split_size_mb"))
-    parts.push_back(fmt::format("max_split_size_mb:{}", *megabytes));
-  if (options.optional_size("roundup_power2_divisions"))
-    parts.push_back("roundup_power2_divisions:" + options.text("roundup_power2_divisions"));
-  if (const auto threshold = options.optional_ratio("garbage_collection_threshold"))
-    parts.push_back(fmt::format("garbage_collection_threshold:{}", threshold->value()));
-  return {"PYTORCH_CUDA_ALLOC_CONF", join(parts, ",")};
+PolicyFactory configure_torch(const Options& options) {
+  return {[settings = read_torch_settings(options)](Backing& backing) {
+    return make_torch_pool(backing, settings, {nullptr, nullptr});
+  }};
+}
+
+Environment torch_environment(const Options& options, std::string_view conf) {
+  return {"PYTORCH_CUDA_ALLOC_CONF", change_conf(conf, options), "PYTORCH_ALLOC_CONF"};
 }
 
 }  // namespace
+
+bool is_torch_model(std::string_view policy) {
+  return replace_all(to_lower(split_name(policy).name), "_", "-") == kTorchModel;
+}
+
+PolicyFactory torch_model_for(std::string_view policy, const TorchHistory& history,
+                              TorchMatch* match) {
+  const std::vector<OptionSpec> specs = torch_options();
+  const TorchSettings settings = read_torch_settings(
+      options_in_conf(change_conf(history.conf, Options(specs, split_name(policy).settings))));
+  // Segments of one kind mean nothing to an allocator of the other.
+  const bool same_kind =
+      settings.expandable == read_torch_settings(options_in_conf(history.conf)).expandable;
+  // The history goes to the first pool. Another is made only if requests spill to a second heap.
+  const auto follower =
+      std::make_shared<TorchFollower>(same_kind ? &history : nullptr, same_kind ? match : nullptr);
+  return {[settings, follower](Backing& backing) {
+    return make_torch_pool(backing, settings, std::exchange(*follower, {nullptr, nullptr}));
+  }};
+}
 
 PolicyInfo torch_caching_policy() {
   return {
       .name = "torch-caching",
       .summary =
           "PyTorch's CUDA caching allocator: best fit in a small and a large pool for each stream.",
-      .options = {{"max_split_size_mb", OptionType::count, kOptionOff,
-                   "blocks of this many MB or more are never split", 20, "off|20..512"},
-                  {"roundup_power2_divisions", OptionType::text, kOptionOff,
-                   "round sizes to this many steps in each doubling: 4, or [256:1,>:4]", 0,
-                   "off|2|4|8|16"},
-                  {"garbage_collection_threshold", OptionType::ratio, kOptionOff,
-                   "release old blocks above this share of --budget"},
-                  {"expandable_segments", OptionType::flag, "false",
-                   "not modelled; true is refused"}},
+      .options = torch_options(),
       .configure = configure_torch,
       .environment = torch_environment,
   };

@@ -5,6 +5,7 @@
 #include "report/run_report.h"
 #include "results/result_json.h"
 #include "verdict/recommendation.h"
+#include "verdict/torch_advice.h"
 
 namespace vkpool {
 namespace {
@@ -88,6 +89,14 @@ Json recommendation_json(const RunReport& report, const Comparison& comparison) 
             {"worst_trace", nullptr},
             {"runner_up", nullptr},
             {"saving_mb", nullptr}};
+  if (const auto torch = torch_advice(report, comparison)) {
+    const bool helps = torch->kind == TorchAdvice::Kind::set;
+    json["pytorch"] = {
+        {"policy", helps ? Json(torch->best.policy) : Json()},
+        {"alloc_conf", helps ? Json(torch->best.conf) : Json()},
+        {"saving_bytes", helps ? Json(torch->current_bytes - torch->best_bytes) : Json()},
+        {"text", describe_advice(*torch)}};
+  }
   if (chosen == nullptr) return json;
   json.update({{"policy", chosen->policy},
                {"footprint_mb", chosen->footprint_bytes / kMB},

@@ -76,6 +76,23 @@ std::vector<Caveat> read_caveats(const Json& json) {
   return caveats;
 }
 
+void read_torch_fields(const Json& json, Result& result) {
+  if (has_value(json, "model_check")) {
+    const Json& check = json["model_check"];
+    result.model_check = {text_at(check, "conf"),
+                          count_at(check, "requests"),
+                          count_at(check, "matched_addresses"),
+                          count_at(check, "recorded_bytes"),
+                          count_at(check, "model_bytes"),
+                          count_at(check, "older_bytes"),
+                          text_at(check, "text")};
+  }
+  for (const Json& trial : json.value("settings_tried", Json::array()))
+    result.torch_trials.push_back({text_at(trial, "policy"), text_at(trial, "conf"),
+                                   count_at(trial, "peak_reserved_bytes"),
+                                   trial.at("finished") == true});
+}
+
 LongerRun read_longer_run(const Json& json) {
   return {json.at("finished") == true,
           count_at(json, "requests"),
@@ -153,6 +170,7 @@ Result read_whole_result(const Json& json) {
   result.seconds = timing.at("total_seconds");
   result.policy_seconds = timing.at("policy_seconds");
   if (has_value(json, "longer_run")) result.longer_run = read_longer_run(json["longer_run"]);
+  read_torch_fields(json, result);
   if (has_value(json, "plan")) {
     result.plan = {count_at(json["plan"], "lower_bound_bytes"), json["plan"].at("optimal"),
                    timing.at("plan_seconds"), timing.at("setup_seconds")};

@@ -134,6 +134,21 @@ Json to_json(const Result& result) {
                           {"peak_reserved_bytes", run->peak_reserved_bytes},
                           {"overhead", fraction(run->peak_reserved_bytes, run->peak_live_bytes)}};
   }
+  if (const auto& check = result.model_check) {
+    json["model_check"] = {{"conf", check->conf},
+                           {"requests", check->requests},
+                           {"matched_addresses", check->matched},
+                           {"recorded_bytes", check->recorded_bytes},
+                           {"model_bytes", check->model_bytes},
+                           {"older_bytes", check->older_bytes},
+                           {"text", check->text}};
+  }
+  for (const TorchTrial& trial : result.torch_trials) {
+    json["settings_tried"].push_back({{"policy", trial.policy},
+                                      {"conf", trial.conf},
+                                      {"peak_reserved_bytes", trial.peak_reserved_bytes},
+                                      {"finished", trial.finished}});
+  }
   if (result.plan)
     json["plan"] = {{"lower_bound_bytes", result.plan->lower_bound_bytes},
                     {"optimal", result.plan->optimal}};

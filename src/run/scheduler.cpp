@@ -11,6 +11,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "run/setup.h"
 
 namespace vkpool {
 namespace {
@@ -80,7 +81,7 @@ class Batch {
     lock.unlock();
     std::shared_ptr<const Trace> trace;
     try {
-      trace = std::make_shared<const Trace>(load_trace(paths_[number], options_));
+      trace = std::make_shared<const Trace>(load_for_report(paths_[number], options_));
       files_[number] = {trace->name, trace->path, trace->warnings};
     } catch (const InputError& error) {
       files_[number].error = error.what();

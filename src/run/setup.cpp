@@ -4,6 +4,7 @@
 #include <set>
 #include <thread>
 
+#include "advice/torch_check.h"
 #include "core/error.h"
 #include "core/suggest.h"
 #include "core/text.h"
@@ -13,8 +14,14 @@
 
 namespace vkpool {
 
-Trace load_and_warn(const std::string& file, const LoadOptions& options, Observer& observer) {
+Trace load_for_report(const std::string& file, const LoadOptions& options) {
   Trace trace = load_trace(file, options);
+  check_torch_model(trace);
+  return trace;
+}
+
+Trace load_and_warn(const std::string& file, const LoadOptions& options, Observer& observer) {
+  Trace trace = load_for_report(file, options);
   for (const std::string& warning : trace.warnings) observer.warn(warning);
   return trace;
 }

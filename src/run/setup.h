@@ -11,7 +11,9 @@ namespace vkpool {
 /// What `replay`, `gate` and `diff` run unless they are told otherwise.
 inline std::vector<std::string> core_policies() { return {"shape-pool", "size-multimap", "bump"}; }
 
-/// Loads one trace and passes its warnings on.
+/// Loads one trace, with what every report on it says.
+Trace load_for_report(const std::string& file, const LoadOptions& options);
+/// Does the same, and passes its warnings on.
 Trace load_and_warn(const std::string& file, const LoadOptions& options, Observer& observer);
 
 std::vector<std::string> device_kinds();

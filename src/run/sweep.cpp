@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "advice/continuation.h"
+#include "advice/torch_settings.h"
 #include "core/error.h"
 #include "core/suggest.h"
 #include "plan/trace_plan.h"
@@ -55,26 +56,44 @@ std::shared_ptr<const Outlook> outlook_of(const TraceIndex& index) {
       Outlook{growth_caveat(index, growing), Continuation(index, growing)});
 }
 
-void look_ahead(const Outlook& outlook, const NamedPolicy& policy, Result& result) {
+void look_ahead(const Outlook& outlook, const Trace& trace, const NamedPolicy& policy,
+                Result& result) {
   result.caveats.push_back(outlook.caveat);
   if (!policy.factory.create || result.failure) return;
   std::unique_lock lock(serial_policy_mutex(), std::defer_lock);
   if (policy.factory.serial) lock.lock();
-  result.longer_run = outlook.continuation.run(policy.factory, result.figures.peak_reserved_bytes);
+  result.longer_run =
+      outlook.continuation.run(policy.factory_for(trace), result.figures.peak_reserved_bytes);
+}
+
+void try_torch_settings(const Trace& trace, const Backend& backend, const ReplayOptions& options,
+                        Result& model) {
+  if (trace.runtime() != Runtime::pytorch || backend.is_real() || model.failure) return;
+  for (const char* setting : kTorchTrials) {
+    const std::string policy = fmt::format("{}:{}", kTorchModel, setting);
+    const Result trial =
+        backend.run(trace, parse_named_policy(policy), {.budget = options.budget, .check = false});
+    model.torch_trials.push_back(
+        {policy,
+         environment_for(policy, trace.torch ? trace.torch->conf : "").value().value.value_or(""),
+         trial.figures.peak_reserved_bytes, trial.fits()});
+  }
 }
 
 /// Fills in one result of `run`, and with an `index` its charts.
 Job replay_job(const Trace& trace, const Backend& backend, const NamedPolicy& policy,
                ReplayOptions options, const std::shared_ptr<const TraceIndex>& index,
-               const std::shared_ptr<const Outlook>& outlook, TraceRun& run, size_t place) {
-  return [&trace, &backend, &run, policy, options, index, outlook,
+               const std::shared_ptr<const Outlook>& outlook, TraceRun& run, size_t place,
+               bool tries_settings) {
+  return [&trace, &backend, &run, policy, options, index, outlook, tries_settings,
           place](const auto& progress) mutable {
     ReplayLog log;
     options.progress = progress;
     options.log = index ? &log : nullptr;
     run.results[place] = backend.run(trace, policy, options);
     if (index) Charting::add(run, place, *index, log);
-    if (outlook) look_ahead(*outlook, policy, run.results[place]);
+    if (outlook) look_ahead(*outlook, trace, policy, run.results[place]);
+    if (tries_settings) try_torch_settings(trace, backend, options, run.results[place]);
   };
 }
 
@@ -106,7 +125,8 @@ void run_own_part(const RunOptions& options, std::optional<Shard> part,
       for (size_t place = 0; place < chosen.size(); ++place) {
         if (shard.owns(sweep, ranks[number], device, place))
           jobs.push_back(replay_job(trace, backends[device], chosen[place], options.replay, index,
-                                    outlook, run, place));
+                                    outlook, run, place,
+                                    !sweep.space && chosen[place].name == kTorchModel));
       }
     }
     return jobs;

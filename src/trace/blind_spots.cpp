@@ -36,8 +36,9 @@ void add_history(const Trace& trace, std::vector<Caveat>& caveats) {
   }
   caveats.push_back(
       {kOlderMemory,
-       fmt::format("When the history began, your allocator already held {}, with {} live. Replays "
-                   "start empty, so no saving below that is claimed. Record from the start to see "
+       fmt::format("When the history began, your allocator already held {}, with {} live. Other "
+                   "allocators start empty, so no saving below that is claimed. Record from the "
+                   "start to see "
                    "all.",
                    format_size(reserved), format_size(live)),
        reserved});

@@ -25,6 +25,8 @@ constexpr std::array<std::string_view, kFieldCount> kFieldNames{"op",
                                                                 "usage",
                                                                 "memory",
                                                                 "prefer",
+                                                                "role",
+                                                                "module",
                                                                 "never_mapped",
                                                                 "buffer_flags",
                                                                 "mark_source",
@@ -92,9 +94,9 @@ RawOp read_op(const FieldValue& value) {
   return value.is("return") ? RawOp::give_back : read_keyword(value, kOps);
 }
 
-static_assert(kFieldCount <= 32, "each field has a bit in one word");
-constexpr uint32_t bit_of(Field field) { return 1U << static_cast<uint32_t>(field); }
-constexpr uint32_t kImageParts = ~(bit_of(Field::image_type) - 1);
+static_assert(kFieldCount <= 64, "each field has a bit in one word");
+constexpr uint64_t bit_of(Field field) { return uint64_t{1} << static_cast<uint32_t>(field); }
+constexpr uint64_t kImageParts = ~(bit_of(Field::image_type) - 1);
 
 std::string fold_name(std::string_view name) {
   std::string folded = to_lower(name);
@@ -119,8 +121,8 @@ std::optional<std::string> likely_field(std::string_view name) {
   const auto* synonym =
       std::ranges::find(kSynonyms, fold_name(part), &Keyword<std::string_view>::name);
   if (synonym != kSynonyms.end()) return std::string(synonym->meaning);
-  // Outside an image, "flags" is too common a word to be a slip.
-  if (part == "flags") return std::nullopt;
+  // These words are too common to be slips.
+  if (part == "flags" || part == "mode" || part == "model") return std::nullopt;
   if (const auto misplaced = find_field(fmt::format("image.{}", part))) {
     return std::string(kFieldNames[static_cast<size_t>(*misplaced)]);
   }
@@ -254,7 +256,13 @@ RawEvent EventDecoder::interpret() {
   RawEvent event{.op = read_op(require(Field::op, "it"))};
   if (const auto* time = builder_.is_copied() ? get(Field::time_ns) : nullptr)
     event.time_ns = time->whole();
-  if (event.op == RawOp::retag) event.tag = require(Field::tag, "it").text(texts_);
+  if (const auto* value = get(Field::role)) event.role = value->text(texts_);
+  if (const auto* value = get(Field::module)) event.module = value->text(texts_);
+  if (event.op == RawOp::retag &&
+      (get(Field::tag) != nullptr || (event.role.empty() && event.module.empty())))
+    event.tag = require(Field::tag, "it").text(texts_);
+  if (const auto* value = get(Field::stream); value != nullptr && event.op == RawOp::reserve)
+    event.stream = value->id(texts_);
   if (event.op == RawOp::mark || event.op == RawOp::uncounted) {
     if (const auto* name = get(Field::name)) event.name = name->text(texts_);
     if (const auto* source = get(Field::mark_source)) event.mark_source = read_mark_source(*source);

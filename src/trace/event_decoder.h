@@ -32,6 +32,8 @@ enum class Field : uint8_t {
   usage,
   memory,
   prefer,
+  role,
+  module,
   never_mapped,
   buffer_flags,
   mark_source,
@@ -90,7 +92,7 @@ class EventDecoder {
   TraceBuilder& builder_;
   uint64_t line_ = 0;
   std::array<FieldValue, kFieldCount> values_;
-  uint32_t present_ = 0;
+  uint64_t present_ = 0;
   absl::flat_hash_set<std::string> unknown_names_;
 
   // These members are reused from event to event.

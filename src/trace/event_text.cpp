@@ -85,8 +85,6 @@ void append_request(const RawEvent& event, std::string& out) {
   if (event.never_mapped) out += kNeverMappedField;
   if (event.fill != Fill::none)
     out += event.fill == Fill::ones ? R"(,"fill":"ones")" : R"(,"fill":"zeros")";
-  if (event.stream.number != 0 || !event.stream.text.empty())
-    append_id(R"(,"stream":)", event.stream, out);
 }
 
 }  // namespace
@@ -123,6 +121,9 @@ void append_open_event(const RawEvent& event, std::string& out) {
   }
   if (event.size) append_number(R"(,"size":)", *event.size, out);
   if (event.op == RawOp::alloc) append_request(event, out);
+  if ((event.op == RawOp::alloc || event.op == RawOp::reserve) &&
+      (event.stream.number != 0 || !event.stream.text.empty()))
+    append_id(R"(,"stream":)", event.stream, out);
   append_text(R"(,"tag":)", event.tag, out);
   append_text(R"(,"stack":)", event.stack, out);
   if (!event.held.empty()) out.append(R"(,"held_memory":)").append(event.held);

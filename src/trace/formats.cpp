@@ -30,7 +30,7 @@ struct TraceFormat {
 const std::vector<TraceFormat>& trace_formats() {
   static const std::vector<TraceFormat> formats{
       {"vkpool", "", read_json_trace, read_csv_trace, {{"op"}}, {"op", "events", "format"}},
-      {"torch-snapshot", "PyTorch memory snapshot", read_torch_snapshot},
+      {"torch-snapshot", source_word::kTorchSnapshot, read_torch_snapshot},
       {"torch-profiler",
        "PyTorch profiler trace",
        read_torch_profile,

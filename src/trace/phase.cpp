@@ -101,6 +101,9 @@ uint64_t keep_only_phase(Trace& trace, std::string_view name) {
   trace.requests = std::move(requests);
   trace.phases = {{phase.name}};
   trace.reservations.clear();
+  trace.torch.reset();
+  trace.roles.clear();
+  trace.modules.clear();
   return earlier_bytes;
 }
 

@@ -57,6 +57,8 @@ struct RawEvent {
   Fill fill = Fill::none;
   std::string_view tag;
   std::string_view stack;
+  std::string_view role;
+  std::string_view module;
   RawId stream;
   /// A mark's name, or why a resource is not counted.
   std::string_view name;

@@ -52,6 +52,23 @@ std::string Trace::describe_stack(uint32_t label) const {
   return fmt::format("{}", fmt::join(frames.begin() + skipped, frames.end(), " ← "));
 }
 
+std::string_view Trace::line_of(uint32_t request) const {
+  const TraceRequest& record = requests[request];
+  std::vector<std::string_view> frames = split(labels[record.stack], "\n");
+  if (const auto common = common_frames.find(record.stack); common != common_frames.end())
+    frames.erase(frames.begin(), frames.begin() + common->second);
+  std::erase_if(frames, [](std::string_view frame) {
+    const size_t colon = frame.find_last_not_of("0123456789)");
+    return colon == std::string_view::npos || frame[colon] != ':' || colon + 1 == frame.size();
+  });
+  // A snapshot's stack also has PyTorch's own frames, but its tag ends with the program's.
+  const auto tagged = std::ranges::find_if(frames, [&](std::string_view frame) {
+    return labels[record.tag].ends_with(std::string(frame.substr(0, frame.rfind(':'))) + ')');
+  });
+  if (tagged != frames.end()) return *tagged;
+  return frames.empty() ? std::string_view() : frames.front();
+}
+
 uint32_t Trace::first_steady_request(uint64_t warmup) const {
   return warmup < phases.size() ? phases[warmup].first_request
                                 : static_cast<uint32_t>(requests.size());

@@ -11,6 +11,7 @@
 #include "core/caveat.h"
 #include "core/interner.h"
 #include "core/long_list.h"
+#include "core/torch_history.h"
 #include "trace/refused_request.h"
 #include "trace/specs.h"
 
@@ -59,6 +60,7 @@ inline constexpr std::string_view kSwapchainPeak = "swapchain_peak";
 /// change.
 namespace source_word {
 inline constexpr std::string_view kPyTorch = "PyTorch";
+inline constexpr std::string_view kTorchSnapshot = "PyTorch memory snapshot";
 inline constexpr std::string_view kTorchRecorder = "vkpool_torch";
 inline constexpr std::string_view kRmmLog = "RMM log";
 inline constexpr std::string_view kVmaDump = "VMA dump";
@@ -104,12 +106,25 @@ struct Trace : Specs {
   std::optional<RefusedRequest> refused;
   /// An estimate of the most that the program's swapchains held.
   std::optional<uint64_t> swapchain_bytes;
+  /// These two are set for a PyTorch snapshot, the second by `check_torch_model`.
+  std::optional<TorchHistory> torch;
+  std::optional<ModelCheck> model_check;
+  /// Labels for what each request is to its program, and for the module that made it. They are
+  /// indexed by request, and end with the last one that has any.
+  std::vector<uint32_t> roles;
+  std::vector<uint32_t> modules;
   /// The value of --assume-memory that was applied, if any.
   std::string assumed_memory;
   /// For a stack's label, how many of its innermost frames say nothing of the request.
   std::map<uint32_t, uint32_t> common_frames;
 
   const RequestSpec& spec_of(uint32_t request) const { return specs[requests[request].spec]; }
+  uint32_t role_of(uint32_t request) const { return request < roles.size() ? roles[request] : 0; }
+  uint32_t module_of(uint32_t request) const {
+    return request < modules.size() ? modules[request] : 0;
+  }
+  /// Returns the frame of the request's stack that is the program's own line, or "".
+  std::string_view line_of(uint32_t request) const;
   bool has_shapes() const { return shapes.size() + images.size() > 0; }
   /// Returns true if `meta.source` contains `word`.
   bool comes_from(std::string_view word) const;

@@ -10,6 +10,7 @@
 #include "trace/meta.h"
 #include "trace/phase.h"
 #include "trace/stack_tags.h"
+#include "trace/torch_history.h"
 
 namespace vkpool {
 namespace {
@@ -37,10 +38,7 @@ void TraceBuilder::add(const RawEvent& event, uint64_t line) {
   const auto short_line = static_cast<uint32_t>(std::min<uint64_t>(line, kNone));
   bool effective = true;
   switch (event.op) {
-    case RawOp::retag:
-      if (const uint32_t request = request_of(event, "retag"); request != kNone)
-        trace_.requests[request].tag = intern_label(event.tag);
-      break;
+    case RawOp::retag: retag(event); break;
     case RawOp::map:
       if (const uint32_t request = request_of(event, "map"); request < never_mapped_.size())
         never_mapped_[request] = false;
@@ -80,6 +78,32 @@ uint32_t TraceBuilder::request_of(const RawEvent& event, std::string_view op) {
   if (held == live_.end() && !lenient_)
     fail("{} of id {}, which is not live", op, quote(trace_.id_text(id)));
   return held == live_.end() || held->second.slot == kNone ? kNone : held->second.subject;
+}
+
+void TraceBuilder::retag(const RawEvent& event) {
+  const uint32_t request = request_of(event, "retag");
+  if (request == kNone) return;
+  if (!event.tag.empty() || (event.role.empty() && event.module.empty()))
+    trace_.requests[request].tag = intern_label(event.tag);
+  set_owner(request, event);
+}
+
+void TraceBuilder::set_owner(uint32_t request, const RawEvent& event) {
+  if (!event.role.empty()) grow_to(trace_.roles, request) = intern_label(event.role);
+  if (!event.module.empty()) grow_to(trace_.modules, request) = intern_label(event.module);
+}
+
+void TraceBuilder::read_torch_history() {
+  if (!trace_.comes_from(source_word::kTorchSnapshot)) return;
+  std::vector<SegmentPlace> places;
+  places.reserve(reserved_places_.size());
+  for (const auto& [id, stream] : reserved_places_) places.push_back({id, streams_.intern(stream)});
+  std::set<uint32_t> private_streams;
+  for (uint32_t stream = 0; stream < streams_.size(); ++stream) {
+    if (trace_.id_text(streams_[stream]).find(kPrivateStreamWord) != std::string::npos)
+      private_streams.insert(stream);
+  }
+  trace_.torch = torch_history_of(trace_, places, std::move(private_streams));
 }
 
 void TraceBuilder::add_uncounted(const RawEvent& event) {
@@ -139,6 +163,8 @@ void TraceBuilder::add_request(const RawEvent& event, uint32_t line) {
   held.subject = static_cast<uint32_t>(trace_.requests.size());
   trace_.requests.append() = {id, kNone, intern_label(event.tag), intern_label(event.stack), line};
   numberer_.add(trace_, spec, event);
+  if (!event.role.empty() || !event.module.empty()) [[unlikely]]
+    set_owner(held.subject, event);
   if (event.never_mapped) [[unlikely]] {
     never_mapped_.resize(held.subject);
     never_mapped_.push_back(true);
@@ -153,6 +179,7 @@ void TraceBuilder::add_reservation(const RawEvent& event, uint32_t line) {
   held.slot = 0;
   held.subject = static_cast<uint32_t>(trace_.reservations.size());
   trace_.reservations.push_back(*event.size);
+  reserved_places_.emplace_back(intern_id(event.id), intern_id(event.stream));
   trace_.events.append() = {trace_.event_count, 0, held.subject, Op::reserve};
 }
 
@@ -268,6 +295,7 @@ Trace TraceBuilder::finish() && {
   keep_best_marks();
   infer_intents(trace_, never_mapped_, options_.assume_memory);
   if (recording_ && !trace_.reservations.empty()) tag_from_stacks(trace_);
+  read_torch_history();
   gather_caveats();
   return std::move(trace_);
 }

@@ -63,6 +63,9 @@ class TraceBuilder {
   void add_reservation(const RawEvent& event, uint32_t line);
   /// Returns the live request that the event is about, or `kNone`.
   uint32_t request_of(const RawEvent& event, std::string_view op);
+  void retag(const RawEvent& event);
+  void set_owner(uint32_t request, const RawEvent& event);
+  void read_torch_history();
   void add_uncounted(const RawEvent& event);
   void add_mark(const RawEvent& event);
   void keep_best_marks();
@@ -91,6 +94,8 @@ class TraceBuilder {
   SpecNumberer numberer_;
   Interner<uint64_t> streams_;
   std::vector<Caveat> stated_;
+  /// The id and the stream of each reservation.
+  std::vector<std::pair<uint64_t, uint64_t>> reserved_places_;
   MarkChoice mark_choice_;
   /// These two are indexed by phase and by request, and end with the last one that has a value.
   std::vector<std::optional<MarkSource>> mark_sources_;

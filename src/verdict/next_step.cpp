@@ -8,13 +8,11 @@
 #include "core/options.h"
 #include "core/text.h"
 #include "policy/registry.h"
+#include "verdict/torch_advice.h"
 #include "verdict/wording.h"
 
 namespace vkpool {
 namespace {
-
-/// Above this overhead, much of a footprint is due to the allocator and not the program.
-constexpr double kRoomyOverhead = 1.25;
 
 std::string family_of(const std::string& policy) {
   return replace_all(to_lower(split_name(policy).name), "_", "-");
@@ -30,42 +28,30 @@ std::string profile_step(const std::vector<const TraceRun*>& traces) {
                      traces.size() == 1 ? files_of(traces) : "TRACE");
 }
 
-std::string torch_settings_step(const std::vector<const TraceRun*>& traces) {
-  return fmt::format(
-      "`vkpool tune {} -p {}` looks for a better PYTORCH_CUDA_ALLOC_CONF. Its "
-      "expandable_segments:True often helps too, but vkpool does not model it",
-      files_of(traces), kTorchModel);
-}
-
-std::string torch_step(const std::vector<const TraceRun*>& traces, const Comparison& comparison) {
+std::string torch_step(const std::vector<const TraceRun*>& traces, const Comparison& comparison,
+                       const std::optional<TorchAdvice>& advice) {
   const PolicySummary& chosen = *comparison.recommended();
-  if (family_of(chosen.policy) == kTorchModel) {
-    const std::string settings = environment_for(chosen.policy).value().value.value_or("");
-    if (!settings.empty()) return "set PYTORCH_CUDA_ALLOC_CONF=" + shell_word(settings);
-    if (comparison.yours) {
-      return "that is PyTorch's own allocator with no settings. If you set "
-             "PYTORCH_CUDA_ALLOC_CONF, try without it";
-    }
-    return fmt::format(
-        "that is PyTorch's own CUDA allocator, with no settings, so keep it. To need less, {}",
-        profile_step(traces));
+  const bool is_torchs = family_of(chosen.policy) == kTorchModel;
+  if (is_torchs && !split_name(chosen.policy).settings.empty()) {
+    const auto& check = traces.front()->results.front().model_check;
+    const std::string conf =
+        environment_for(chosen.policy, check ? check->conf : "").value().value.value_or("");
+    return conf.empty() ? "unset PYTORCH_ALLOC_CONF and PYTORCH_CUDA_ALLOC_CONF"
+                        : "set " + describe_conf(conf);
   }
   const std::string limit =
-      fmt::format("PyTorch cannot run {}, so this shows what is possible", chosen.policy);
-  const auto model = std::ranges::find(comparison.policies, kTorchModel, &PolicySummary::policy);
-  if (comparison.yours || model == comparison.policies.end() || !model->unfinished.empty())
-    return fmt::format("{}. {}", limit, torch_settings_step(traces));
-  const Candidate& own = model->candidate;
-  if (!is_clearly_smaller(chosen.candidate.cost, own.cost) && own.longer.unfinished == 0 &&
-      !is_clearly_smaller(chosen.candidate.longer, own.longer)) {
-    return fmt::format("{}. Its own CUDA allocator takes {}, so there is little to gain; {}", limit,
-                       describe_cost(own.cost), profile_step(traces));
-  }
-  return fmt::format("{}. Its own CUDA allocator takes {} here, and {}", limit,
-                     describe_cost(own.cost), torch_settings_step(traces));
+      is_torchs || comparison.keeps_yours()
+          ? ""
+          : fmt::format("PyTorch cannot run {}, so this shows what is possible; ", chosen.policy);
+  const std::string tune = fmt::format("`vkpool tune {} -p {}`", files_of(traces), kTorchModel);
+  if (!advice) return fmt::format("{}{} looks for a better PYTORCH_ALLOC_CONF", limit, tune);
+  if (advice->kind == TorchAdvice::Kind::set)
+    return fmt::format("{}try the setting above, or more of them with {}", limit, tune);
+  return fmt::format("{}to need less memory, ask for less. {}", limit, profile_step(traces));
 }
 
-std::string step_for(const std::vector<const TraceRun*>& traces, const Comparison& comparison) {
+std::string step_for(const std::vector<const TraceRun*>& traces, const Comparison& comparison,
+                     const std::optional<TorchAdvice>& torch) {
   const PolicySummary& chosen = *comparison.recommended();
   const auto all_run_on = [&](Runtime runtime) {
     return std::ranges::all_of(traces,
@@ -77,12 +63,8 @@ std::string step_for(const std::vector<const TraceRun*>& traces, const Compariso
         "have survived",
         shell_word(refused->path));
   }
-  if (comparison.keeps_yours()) {
-    if (all_run_on(Runtime::pytorch) && chosen.overhead > kRoomyOverhead)
-      return torch_settings_step(traces);
-    return "to need less memory, ask for less. " + profile_step(traces);
-  }
-  if (all_run_on(Runtime::pytorch)) return torch_step(traces, comparison);
+  if (all_run_on(Runtime::pytorch)) return torch_step(traces, comparison, torch);
+  if (comparison.keeps_yours()) return "to need less memory, ask for less. " + profile_step(traces);
   if (all_run_on(Runtime::rmm)) {
     return fmt::format("RMM cannot run {}, so this shows what is possible. {}", chosen.policy,
                        profile_step(traces));
@@ -113,8 +95,9 @@ std::string refusal_warning(const TraceRun& trace) {
       quote(trace.name));
 }
 
-std::string next_step(const std::vector<const TraceRun*>& traces, const Comparison& comparison) {
-  return fmt::format("Next step: {}.", step_for(traces, comparison));
+std::string next_step(const std::vector<const TraceRun*>& traces, const Comparison& comparison,
+                      const std::optional<TorchAdvice>& torch) {
+  return fmt::format("Next step: {}.", step_for(traces, comparison, torch));
 }
 
 }  // namespace vkpool

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "advice/comparison.h"
+#include "advice/torch_settings.h"
 
 namespace vkpool {
 
@@ -13,6 +14,7 @@ const TraceRun* first_refused(const std::vector<const TraceRun*>& traces);
 std::string refusal_warning(const TraceRun& trace);
 
 /// Says how the owner of these traces can act on the recommendation, which must not be null.
-std::string next_step(const std::vector<const TraceRun*>& traces, const Comparison& comparison);
+std::string next_step(const std::vector<const TraceRun*>& traces, const Comparison& comparison,
+                      const std::optional<TorchAdvice>& torch);
 
 }  // namespace vkpool

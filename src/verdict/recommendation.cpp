@@ -7,6 +7,7 @@
 
 #include "core/text.h"
 #include "verdict/next_step.h"
+#include "verdict/torch_advice.h"
 #include "verdict/wording.h"
 
 namespace vkpool {
@@ -22,10 +23,17 @@ class Adviser {
         choice_(comparison.choice),
         traces_(deciding_traces(report.traces)),
         refused_(first_refused(traces_)),
-        chosen_(comparison.recommended()) {}
+        chosen_(comparison.recommended()),
+        torch_(torch_advice(report, comparison)) {}
 
   std::vector<std::string> advise() && {
     if (refused_ != nullptr) sentences_.push_back(refusal_warning(*refused_));
+    // What a PyTorch user can do comes first. Other allocators only show what is possible.
+    if (torch_)
+      sentences_.push_back(describe_advice(*torch_) +
+                           (comparison_.traces > 1 && torch_->kind == TorchAdvice::Kind::set
+                                ? " These sizes are summed over the traces."
+                                : ""));
     if (chosen_ == nullptr) {
       explain_why_none();
       return std::move(sentences_);
@@ -41,7 +49,7 @@ class Adviser {
     add_own_allocators();
     add_offline_plan();
     add_left_out();
-    sentences_.push_back(next_step(traces_, comparison_));
+    sentences_.push_back(next_step(traces_, comparison_, torch_));
     return std::move(sentences_);
   }
 
@@ -334,10 +342,18 @@ class Adviser {
   std::vector<const TraceRun*> traces_;
   const TraceRun* refused_;
   const PolicySummary* chosen_;
+  std::optional<TorchAdvice> torch_;
   std::vector<std::string> sentences_;
 };
 
 }  // namespace
+
+std::optional<TorchAdvice> torch_advice(const RunReport& report, const Comparison& comparison) {
+  const std::vector<const TraceRun*> traces = deciding_traces(report.traces);
+  // After a refusal the question is what would have survived, which the profile answers.
+  return comparison.supports_advice && first_refused(traces) == nullptr ? advise_on_torch(traces)
+                                                                        : std::nullopt;
+}
 
 std::vector<std::string> recommendation(const RunReport& report, const Comparison& comparison) {
   return Adviser(report, comparison).advise();

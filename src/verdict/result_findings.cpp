@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/units.h"
+#include "verdict/torch_advice.h"
 #include "verdict/wording.h"
 
 namespace vkpool {
@@ -62,6 +63,8 @@ std::vector<Finding> result_findings(const std::vector<Result>& results) {
   std::vector<Finding> list;
   for (const Result& result : results) add_findings(result, list);
   if (results.empty()) return list;
+  if (const auto match = describe_match(results.front().model_check))
+    list.push_back({*match, Severity::aside});
   if (results.front().estimate) {
     list.push_back(
         {"These are estimates: the profile does not say exactly what the driver requires of these "

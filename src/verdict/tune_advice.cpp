@@ -209,4 +209,14 @@ std::vector<Finding> tune_advice(const RunReport& report, const Tuning& tuning) 
   return TuneAdviser(report, tuning).advise();
 }
 
+std::optional<Environment> winning_environment(const RunReport& report, const Tuning& tuning) {
+  std::string conf;
+  for (const TraceRun& trace : report.traces) {
+    const std::optional<ModelCheck>& check = trace.results.front().model_check;
+    if (check && !check->supports_advice()) return std::nullopt;
+    if (check && conf.empty()) conf = check->conf;
+  }
+  return environment_for(tuning.space.policies()[tuning.winner.value()], conf);
+}
+
 }  // namespace vkpool

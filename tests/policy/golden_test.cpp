@@ -51,6 +51,10 @@ TEST_CASE("each model equals all of its expected rows on sim") {
            330);
 }
 
+TEST_CASE("expandable segments equal all of their expected rows on sim") {
+  CHECK_EQ(check_expected_rows("expandable.jsonl", [](const std::string&) { return true; }), 9);
+}
+
 TEST_CASE("vma equals all of its expected rows on sim") {
   SKIP_UNLESS(vma_policy().unavailable.empty() && parse_policy("vma").version == "VMA 3.3.0",
               "built without VMA 3.3.0");

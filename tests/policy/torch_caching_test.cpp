@@ -46,8 +46,6 @@ TEST_CASE("torch-caching collects the blocks that are older than the mean, given
   const char* policy = "torch-caching:garbage_collection_threshold=0.4";
   CHECK_EQ(actions(script, policy, kMB, {.budget = 100 * kMB}), "+30 0@0 +20 1@0 1@0 -30 +40 2@0");
   CHECK_EQ(actions(script, policy, kMB, {.budget = 125 * kMB}), "+30 0@0 +20 1@0 1@0 +40 2@0");
-  CHECK_HAS(error_of([] { parse_policy("torch-caching:expandable_segments=True"); }),
-            "expandable_segments is not modelled");
   CHECK_HAS(error_of([] { parse_policy("torch-caching:max_split_size_mb=19"); }), "from 20");
   CHECK_HAS(error_of([] { parse_policy("torch-caching:max_split_size_mb:19"); }), "from 20");
   for (const std::string list : {"[]", "[0:2]", "[512:2,256:4]", "[>:2,128:4]", "x"}) {

@@ -33,11 +33,12 @@ class Holes {
   const SplitBlock& block(BlockId id) const { return blocks_[id]; }
 
   /// Acquires a block and returns the hole that covers it, or `kNone` if the backing refuses.
-  RangeId grow(uint64_t size, uint32_t group = 0) {
+  /// A `serial` replaces the block's place in the order of creation.
+  RangeId grow(uint64_t size, uint32_t group = 0, std::optional<uint64_t> serial = std::nullopt) {
     const auto id = backing_.acquire(size);
     if (!id) return kNone;
     const RangeId hole = ranges_.add_block(*id, size);
-    grow_to(blocks_, *id) = {blocks_made_++, size, hole, group};
+    grow_to(blocks_, *id) = {serial.value_or(blocks_made_++), size, hole, group};
     insert(hole);
     return hole;
   }

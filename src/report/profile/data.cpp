@@ -127,6 +127,21 @@ class ProfileJson {
     json[prefix + "by_tag"] = by_label("tag", moment.by_tag, /*whole=*/true);
     json[prefix + "by_shape"] = by_shape(moment.by_shape);
     json[prefix + "by_stack"] = by_label("stack", moment.by_stack);
+    const auto by_name = [&](const char* key, const Ranking& ranking, auto name_of, bool whole) {
+      const auto make = [&](const Share& share) {
+        return Json{{key, name_or_unknown(name_of(share.key))},
+                    {"bytes", share.bytes},
+                    {"count", share.count}};
+      };
+      json[prefix + "by_" + key] = list(ranking, make, whole);
+    };
+    const auto label_of = [&](uint32_t text) { return label(text); };
+    by_name("role", moment.by_role, label_of, /*whole=*/true);
+    by_name("module", moment.by_module, label_of, /*whole=*/true);
+    by_name(
+        "line", moment.by_line, [&](uint32_t number) { return index_.trace().line_of(number); },
+        /*whole=*/false);
+    json[prefix + "cache_bytes"] = or_null(moment.cache_bytes);
     json[prefix + "largest_requests"] =
         list(moment.requests, [&](uint32_t number) { return request(number); });
   }

@@ -107,6 +107,12 @@ void Sections::add_moment(const Moment& moment, const std::string& title) {
   document_.emplace_back(Paragraph{
       fmt::format("{} in {}, after {}.", format_size(moment.live.bytes),
                   format_counted(moment.live.count, "request"), describe_event(moment.event))});
+  const Trace& trace = index_.trace();
+  const auto label_name = [&](uint32_t label) { return name_or_unknown(trace.labels[label]); };
+  add_shares("By role", name_column("role"), moment, moment.by_role, label_name);
+  add_shares("By module", name_column("module"), moment, moment.by_module, label_name);
+  add_shares("By line", {"line", Align::left, 60}, moment, moment.by_line,
+             [&](uint32_t request) { return name_or_unknown(trace.line_of(request)); });
   add_shares("By tag", name_column("tag"), moment, moment.by_tag,
              [&](uint32_t tag) { return index_.tag_name(tag); });
   add_shares("By shape", name_column("shape"), moment, moment.by_shape,

@@ -5,6 +5,7 @@
 #include "report/page.h"
 #include "report/tune_report.h"
 #include "results/result_json.h"
+#include "verdict/tune_advice.h"
 
 namespace vkpool {
 namespace {
@@ -24,7 +25,7 @@ Json score_json(const std::string& policy, const TuneScore& score) {
           {"churning_traces", score.finished ? Json(cost.churning) : Json()}};
 }
 
-Json winner_json(const Tuning& tuning, const std::string& policy) {
+Json winner_json(const RunReport& report, const Tuning& tuning, const std::string& policy) {
   const TuneScore& start = tuning.scores[0];
   const TuneScore& score = tuning.scores[*tuning.winner];
   Json json = score_json(policy, score);
@@ -32,8 +33,10 @@ Json winner_json(const Tuning& tuning, const std::string& policy) {
       start.finished ? Json(1 - score.footprint_bytes / start.footprint_bytes) : Json();
   json["bad_neighbour"] =
       tuning.bad_neighbour ? Json(tuning.space.policies()[*tuning.bad_neighbour]) : Json();
-  if (const auto variable = environment_for(policy))
-    json["environment"] = {{"name", variable->name}, {"value", or_null(variable->value)}};
+  if (const auto variable = winning_environment(report, tuning))
+    json["environment"] = {{"name", variable->name},
+                           {"newer_name", variable->newer_name},
+                           {"value", or_null(variable->value)}};
   return json;
 }
 
@@ -65,7 +68,7 @@ std::string tune_json(const RunReport& report, const Tuning& tuning) {
       {"tried", tuning.space.settings.size()},
       {"combinations", tuning.space.combinations()},
       {"start", tuning.scores.empty() ? Json() : score_json(policies[0], tuning.scores[0])},
-      {"winner", tuning.winner ? winner_json(tuning, policies[*tuning.winner]) : Json()},
+      {"winner", tuning.winner ? winner_json(report, tuning, policies[*tuning.winner]) : Json()},
       {"curve", Json::array()},
       {"settings", Json::array()},
       {"left_out", Json::array()},

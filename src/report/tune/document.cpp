@@ -7,6 +7,7 @@
 #include "report/caveats.h"
 #include "report/result_cells.h"
 #include "report/tune_report.h"
+#include "verdict/torch_advice.h"
 
 namespace vkpool {
 namespace {
@@ -60,21 +61,22 @@ class TuneWriter {
                  {"Tried", format_count(tuning_.space.settings.size()), "settings"}}});
     }
     List advice = list_of(tune_advice(report_, tuning_));
+    const std::optional<ModelCheck>& check = report_.traces.front().results.front().model_check;
+    if (const auto match = describe_match(check); match && report_.traces.size() == 1)
+      advice.items.push_back({*match, Tone::faint});
     add_caveats(gather_caveats(report_.traces), report_.traces.size() > 1, advice);
     document.emplace_back(std::move(advice));
     if (!tuning_.winner || !tuning_.recommended() || tuning_.keeps_yours()) return;
     const std::string& winner = policies_[*tuning_.winner];
     document.emplace_back(Code{"-p " + shell_word(winner)});
-    const auto variable = environment_for(winner);
+    const auto variable = winning_environment(report_, tuning_);
     if (!variable) return;
-    if (variable->value) {
+    for (const std::string& name : {variable->newer_name, variable->name}) {
+      if (name.empty() || !variable->value) continue;
       document.emplace_back(
           Code{variable->value->empty()
-                   ? "unset " + variable->name
-                   : fmt::format("export {}={}", variable->name, shell_word(*variable->value))});
-    } else {
-      document.emplace_back(Paragraph{
-          variable->name + " cannot express this, because it counts in whole MB.", Tone::warning});
+                   ? "unset " + name
+                   : fmt::format("export {}={}", name, shell_word(printable(*variable->value)))});
     }
   }
 

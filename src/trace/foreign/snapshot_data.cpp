@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "core/error.h"
 #include "core/text.h"
+#include "core/units.h"
 
 namespace vkpool {
 namespace {
@@ -24,6 +26,20 @@ bool is_allocator(std::string_view function) {
       std::array{"torch::unwind", "CapturedTraceback", "gather_with_cpp", "CUDACachingAllocator",
                  "at::detail::"},
       [&](const char* part) { return function.find(part) != std::string_view::npos; });
+}
+
+TorchStage stage_of_frame(std::string_view file, std::string_view function, bool in_torch,
+                          bool in_optimizers) {
+  if (in_torch && in_optimizers && file != "lr_scheduler.py")
+    return function == "_init_group" ? TorchStage::building_optimizer : TorchStage::optimizer;
+  if (function.find("torch::autograd::Engine::") != std::string_view::npos ||
+      (in_torch && function == "backward"))
+    return TorchStage::backward;
+  if (function == "forward" || (in_torch && function == "_call_impl")) return TorchStage::forward;
+  const bool builds = function == "from_pretrained" ||
+                      (in_torch && (function == "_apply" || function == "load_state_dict" ||
+                                    function == "__init__"));
+  return builds ? TorchStage::building_model : TorchStage::unknown;
 }
 
 }  // namespace
@@ -55,10 +71,48 @@ uint64_t SnapshotData::count(Value dict, std::string_view key) {
   return *number;
 }
 
-bool SnapshotData::is_in_private_pool(Value segment) {
-  const std::vector<Value>& pool = pickle_.items(find(segment, "segment_pool_id"));
+std::string SnapshotData::private_pool(Value holder, std::string_view key) {
+  const std::vector<Value>& pool = pickle_.items(find(holder, key));
   // The default pool is (0, 0).
-  return pool.size() == 2 && (pool[0].word != 0 || pool[1].word != 0);
+  if (pool.size() != 2 || (pool[0].word == 0 && pool[1].word == 0)) return "";
+  return fmt::format("{}:{}", pool[0].word, pool[1].word);
+}
+
+std::string SnapshotData::allocator_conf(Value settings, bool has_expandable_segments) {
+  constexpr size_t kMostConfBytes = 1000;
+  const bool known = settings.type == Pickle::Type::dict;
+  std::string conf;
+  for (const char* key : {"PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF"}) {
+    if (known && conf.empty()) conf = trim(text(settings, key).substr(0, kMostConfBytes));
+  }
+  // A program can also change its settings as it runs, and then only the other fields show that.
+  const auto add = [&](std::string_view key, const auto& value) {
+    if (conf.find(key) == std::string::npos)
+      conf += fmt::format("{}{}:{}", conf.empty() ? "" : ",", key, value);
+  };
+  if (has_expandable_segments || (known && flag(settings, "expandable_segments")))
+    add("expandable_segments", "True");
+  if (!known) return conf;
+  if (const uint64_t bytes = optional_count(settings, "max_split_size").value_or(0);
+      bytes >= kMB && bytes <= kMaxSize)
+    add("max_split_size_mb", bytes / kMB);
+  if (const Value share = find(settings, "garbage_collection_threshold");
+      share.type == Pickle::Type::real && share.word != 0)
+    add("garbage_collection_threshold", std::bit_cast<double>(share.word));
+  const Value divisions = find(settings, "roundup_power2_divisions");
+  const std::vector<Value>& items =
+      pickle_.items(divisions.type == Pickle::Type::dict ? divisions : Value{});
+  constexpr size_t kMostDoublings = 16;
+  std::vector<std::string> steps;
+  bool rounds = false;
+  for (size_t key = 0; key + 1 < items.size() && steps.size() < kMostDoublings; key += 2) {
+    steps.push_back(fmt::format("{}:{}",
+                                shorten(std::string(pickle_.text(items[key])), kMostDoublings),
+                                items[key + 1].word));
+    rounds = rounds || items[key + 1].word > 1;
+  }
+  if (rounds) add("roundup_power2_divisions", '[' + join(steps, ",") + ']');
+  return conf;
 }
 
 const std::vector<SnapshotData::Value>& SnapshotData::list(Value value, std::string_view what) {
@@ -82,6 +136,9 @@ uint32_t SnapshotData::number_frame(Value frame) {
       {path.substr(path.find_last_of("/\\") + 1), text(frame, "name").substr(0, kMostFrameBytes),
        optional_count(frame, "line").value_or(0), path.ends_with(".py") || path.starts_with('<'),
        in_folder("/torch/") || in_folder("\\torch\\")});
+  Frame& added = frames_.back();
+  added.stage = stage_of_frame(added.file, added.function, added.in_torch,
+                               in_folder("/optim/") || in_folder("\\optim\\"));
   return frame_by_object_[frame.word] = static_cast<uint32_t>(frames_.size() - 1);
 }
 
@@ -111,6 +168,8 @@ SnapshotData::Origin SnapshotData::describe(const std::vector<uint32_t>& stack) 
       caller == nullptr ? "" : fmt::format("{} ({})", caller->function, caller->file);
   Origin origin{called + (called.empty() || place.empty() ? "" : " in ") + place,
                 join(lines, "\n")};
+  // The stages are in order of strength: a forward pass may run inside a backward pass.
+  for (const uint32_t number : stack) origin.stage = std::max(origin.stage, frames_[number].stage);
   spend(origin.stack.size() / 4);
   return origin;
 }

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "trace/foreign/pickle.h"
+#include "trace/foreign/torch_common.h"
 
 namespace vkpool {
 
@@ -20,6 +21,7 @@ class SnapshotData {
   struct Origin {
     std::string tag;
     std::string stack;
+    TorchStage stage = TorchStage::unknown;
   };
 
   explicit SnapshotData(const Pickle& pickle)
@@ -36,7 +38,14 @@ class SnapshotData {
     return list(find(dict, key), key);
   }
 
-  bool is_in_private_pool(Value segment);
+  /// Returns a name such as "1:0" for a private pool, and nothing for the default one.
+  std::string private_pool(Value holder, std::string_view key);
+  /// Returns the snapshot's settings, as PYTORCH_ALLOC_CONF would give them.
+  std::string allocator_conf(Value settings, bool has_expandable_segments);
+  bool flag(Value dict, std::string_view key) {
+    const Value value = find(dict, key);
+    return value.type == Pickle::Type::boolean && value.word != 0;
+  }
 
   /// Derives the tag and the stack from the frames of an event or a block.
   const Origin& origin(Value holder);
@@ -49,6 +58,7 @@ class SnapshotData {
     uint64_t line = 0;
     bool python = false;
     bool in_torch = false;
+    TorchStage stage = TorchStage::unknown;
   };
 
   void spend(uint64_t steps);

@@ -1,8 +1,12 @@
+#include <absl/container/flat_hash_set.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "core/text.h"
+#include "trace/blind_spots.h"
 #include "trace/foreign/common.h"
+#include "trace/foreign/torch_common.h"
 #include "trace/json_splitter.h"
 #include "trace/readers.h"
 
@@ -13,6 +17,20 @@ namespace {
 bool only_allocates(std::string_view name) {
   return name.starts_with("aten::empty") || name.starts_with("aten::new_empty") ||
          name == "aten::resize_" || name == "aten::resize_as_";
+}
+
+/// Turns "src/model.py(12): forward" into "forward (model.py:12)". Returns nothing for a frame of
+/// PyTorch's or a built-in function.
+std::string own_frame(std::string_view name) {
+  const size_t close = name.find("): ");
+  const size_t open = name.rfind('(', close);
+  if (close == std::string_view::npos || open == std::string_view::npos ||
+      name.starts_with("torch/") || name.find("/torch/") != std::string_view::npos)
+    return "";
+  const std::string_view path = name.substr(0, open);
+  return fmt::format("{} ({}:{})", name.substr(close + 3),
+                     path.substr(path.find_last_of("/\\") + 1),
+                     name.substr(open + 1, close - open - 1));
 }
 
 class ProfileReader {
@@ -41,11 +59,25 @@ class ProfileReader {
     uint32_t name = 0;
   };
 
-  struct Thread {
-    std::vector<Slice> operators;
+  /// Slices that nest, such as one thread's operators.
+  struct Track {
+    std::vector<Slice> slices;
     size_t begun = 0;
     /// Outermost first.
     std::vector<Slice> open;
+  };
+
+  struct Thread {
+    Track operators;
+    Track python;
+    Track annotations;
+  };
+
+  struct Origin {
+    std::string tag;
+    std::string stack;
+    std::string module;
+    TorchStage stage = TorchStage::unknown;
   };
 
   struct MemoryEvent {
@@ -55,8 +87,9 @@ class ProfileReader {
     uint64_t line = 0;
     uint32_t thread = 0;
     uint32_t device = 0;
-    /// The total that the file says is allocated after this event.
+    /// What the file says is allocated, and reserved, after this event.
     int64_t total = 0;
+    int64_t reserved = 0;
   };
 
   void read_object() {
@@ -85,9 +118,17 @@ class ProfileReader {
       if (mentions(R"("[memory]")") || mentions(R"("cpu_op")") || mentions(R"("Operator")") ||
           mentions(R"("ProfilerStep#)")) {
         at_line(line, [&] { read_event(JsonNode::parse(parser_, text), line); });
+      } else if (mentions(R"("user_annotation")") || mentions(R"("python_function")")) {
+        read_if_valid(text, line);
       }
       if (!splitter_.accept(',') && splitter_.peek() != ']') splitter_.refuse("',' or ']'");
     }
+  }
+
+  void read_if_valid(std::string_view text, uint64_t line) try {
+    read_event(JsonNode::parse(parser_, text), line);
+  } catch (const InputError&) {
+    return;  // Only a name is lost.
   }
 
   void read_event(const JsonNode& event, uint64_t line) {
@@ -108,69 +149,190 @@ class ProfileReader {
                       address.json().starts_with('-') ? static_cast<uint64_t>(address.integer())
                                                       : address.whole(),
                       line, thread, names_.intern(device),
-                      args["Total Allocated"] ? args["Total Allocated"].integer() : 0});
+                      args["Total Allocated"] ? args["Total Allocated"].integer() : 0,
+                      args["Total Reserved"] ? args["Total Reserved"].integer() : 0});
       builder_.limits().require_events_within(memory_.size());
       requests_[device] += added.bytes > 0 ? 1 : 0;
     } else if (event["ph"].text() == "X" && !event["cat"].text().starts_with("gpu_")) {
       const double start = event["ts"].real();
       const Slice slice{start, start + event["dur"].real(), names_.intern(name)};
-      (name.starts_with("ProfilerStep#") ? steps_ : threads_[thread].operators).push_back(slice);
+      const std::string_view category = event["cat"].text();
+      if (name.starts_with("ProfilerStep#")) {
+        steps_.push_back(slice);
+      } else if (category == "user_annotation") {
+        threads_[thread].annotations.slices.push_back(slice);
+      } else {
+        (category == "python_function" ? threads_[thread].python : threads_[thread].operators)
+            .slices.push_back(slice);
+      }
     }
   }
 
-  /// The operators that enclose `time`, innermost first. Times come in order.
-  std::vector<std::string> enclosing(Thread& thread, double time) const {
-    constexpr size_t kMostFrames = 24;
-    for (; thread.begun < thread.operators.size() && thread.operators[thread.begun].start <= time;
-         ++thread.begun) {
-      const Slice& next = thread.operators[thread.begun];
-      while (!thread.open.empty() && thread.open.back().end <= next.start) thread.open.pop_back();
-      thread.open.push_back(next);
+  /// The names of the slices that enclose `time`, innermost first. Times come in order.
+  std::vector<std::string_view> enclosing(Track& track, double time) const {
+    constexpr size_t kMostNested = 256;
+    for (; track.begun < track.slices.size() && track.slices[track.begun].start <= time;
+         ++track.begun) {
+      const Slice& next = track.slices[track.begun];
+      while (!track.open.empty() && track.open.back().end <= next.start) track.open.pop_back();
+      track.open.push_back(next);
     }
-    while (!thread.open.empty() && thread.open.back().end < time) thread.open.pop_back();
-    std::vector<std::string> names;
-    for (auto slice = thread.open.rbegin();
-         slice != thread.open.rend() && names.size() < kMostFrames; ++slice)
+    while (!track.open.empty() && track.open.back().end < time) track.open.pop_back();
+    std::vector<std::string_view> names;
+    for (auto slice = track.open.rbegin(); slice != track.open.rend() && names.size() < kMostNested;
+         ++slice)
       names.push_back(names_[slice->name]);
     return names;
   }
 
-  void emit(const std::string& device) {
-    const auto outer_first = [](const Slice& slice) { return std::pair(slice.start, -slice.end); };
-    for (Thread& thread : threads_) std::ranges::stable_sort(thread.operators, {}, outer_first);
-    std::ranges::stable_sort(steps_, {}, outer_first);
-    std::ranges::stable_sort(memory_, {}, &MemoryEvent::time);
-
-    const auto first = std::ranges::find(memory_, names_.intern(device), &MemoryEvent::device);
-    if (first != memory_.end() && first->total > std::max<int64_t>(first->bytes, 0)) {
-      const std::string text =
-          format_size(static_cast<uint64_t>(first->total) - static_cast<uint64_t>(first->bytes)) +
-          " were allocated before the profile began, and are in no figure";
-      builder_.warn(0, text);
-      builder_.add_caveat({caveat_kind::kOlderMemory, text + '.'});
+  Origin origin_of(const MemoryEvent& event) {
+    constexpr size_t kMostFrames = 24;
+    Thread& thread = threads_[event.thread];
+    const std::vector<std::string_view> operators = enclosing(thread.operators, event.time);
+    Origin origin;
+    const auto asker = std::ranges::find_if_not(operators, only_allocates);
+    if (!operators.empty()) origin.tag = asker == operators.end() ? operators.back() : *asker;
+    std::vector<std::string> frames(operators.begin(), operators.end());
+    frames.resize(std::min(frames.size(), kMostFrames));
+    for (std::string_view name : enclosing(thread.python, event.time)) {
+      if (name.ends_with(": _init_group")) origin.stage = TorchStage::building_optimizer;
+      if (remove_prefix(name, "nn.Module: ")) {
+        origin.module =
+            origin.module.empty() ? std::string(name) : fmt::format("{}.{}", name, origin.module);
+        origin.stage = std::max(origin.stage, TorchStage::forward);
+      } else if (const std::string frame = own_frame(name);
+                 !frame.empty() && frames.size() < 2 * kMostFrames) {
+        frames.push_back(frame);
+      }
     }
+    origin.stack = join(frames, "\n");
+    for (const auto& names : {operators, enclosing(thread.annotations, event.time)}) {
+      for (const std::string_view name : names) {
+        if (name.starts_with("autograd::engine::"))
+          origin.stage = std::max(origin.stage, TorchStage::backward);
+        if (name.starts_with("Optimizer.step"))
+          origin.stage = std::max(origin.stage, TorchStage::optimizer);
+      }
+    }
+    return origin;
+  }
+
+  /// The profiler's own steps are the best marks, and the program's outermost annotations the next.
+  void choose_marks() {
+    const bool has_steps = !steps_.empty();
+    for (Thread& thread : threads_) {
+      for (Track* track : {&thread.operators, &thread.python, &thread.annotations})
+        std::ranges::stable_sort(track->slices, {}, outer_first);
+      double covered = -HUGE_VAL;
+      for (const Slice& slice : thread.annotations.slices) {
+        if (has_steps || slice.start < covered || is_torchs_annotation(names_[slice.name]))
+          continue;
+        steps_.push_back(slice);
+        covered = slice.end;
+      }
+    }
+    std::ranges::stable_sort(steps_, {}, outer_first);
+  }
+
+  static std::pair<double, double> outer_first(const Slice& slice) {
+    return {slice.start, -slice.end};
+  }
+
+  /// The file has only the total, so each rise is one reservation, and a fall undoes the latest.
+  void reserve_up_to(int64_t total) {
+    if (total <= 0) return;
+    const auto wanted = static_cast<uint64_t>(total);
+    if (wanted < reserved_) builder_.add({RawOp::clear}, 0);
+    for (; wanted < reserved_; reservations_.pop_back()) {
+      builder_.add({RawOp::release, {reservations_.back().first}}, 0);
+      reserved_ -= reservations_.back().second;
+    }
+    if (wanted == reserved_) return;
+    const auto [id, size] = reservations_.emplace_back(++next_reservation_, wanted - reserved_);
+    reserved_ = wanted;
+    builder_.add({.op = RawOp::reserve, .id = {id}, .size = size}, 0);
+  }
+
+  /// A GPU's totals include what is older than the profile. Blocks that it frees show their sizes,
+  /// and the rest is one request.
+  std::vector<TorchEvent> older_blocks() {
+    const MemoryEvent& first = memory_.front();
+    uint64_t left = first.total > first.bytes && first.total >= 0
+                        ? static_cast<uint64_t>(first.total) - static_cast<uint64_t>(first.bytes)
+                        : 0;
+    if (first.reserved <= 0) {
+      if (left > 0 && first.total > 0) warn_of_older(left);
+      return {};
+    }
+    std::vector<TorchEvent> older;
+    absl::flat_hash_set<uint64_t> seen;
+    for (const MemoryEvent& each : memory_) {
+      const uint64_t size = 0 - static_cast<uint64_t>(each.bytes);
+      if (!seen.insert(each.address).second || each.bytes > 0 || size > left) continue;
+      older.push_back({true, each.address, size, TorchStage::unknown, true});
+      left -= size;
+    }
+    if (left > 0) older.push_back({true, 0, left, TorchStage::unknown, true});
+    return older;
+  }
+
+  void warn_of_older(uint64_t bytes) {
+    const std::string text =
+        format_size(bytes) + " were allocated before the profile began, and are in no figure";
+    builder_.warn(0, text);
+    builder_.add_caveat({caveat_kind::kOlderMemory, text + '.'});
+  }
+
+  void emit_older(const std::vector<TorchEvent>& older) {
+    if (older.empty()) return;
+    builder_.add({.op = RawOp::mark, .name = kOlderPhase}, 0);
+    reserve_up_to(memory_.front().reserved);
+    for (const TorchEvent& block : older) {
+      const std::string id = fmt::format("{:#x}", block.address);
+      builder_.add({.id = {.text = id}, .size = block.size, .tag = kOlderPhase}, 0);
+    }
+    builder_.add({.op = RawOp::mark, .name = "history"}, 0);
+  }
+
+  void emit(const std::string& device) {
+    choose_marks();
+    std::ranges::stable_sort(memory_, {}, &MemoryEvent::time);
+    const double start = memory_.front().time;
+    std::erase_if(memory_, [&](const MemoryEvent& each) {
+      return names_[each.device] != device || each.bytes == 0;
+    });
+    if (memory_.empty()) return;
+    emit_older(older_blocks());
+
+    // The older blocks are left out, because their sum is no parameter's size.
+    std::vector<Origin> origins;
+    std::vector<TorchEvent> events;
+    for (const MemoryEvent& each : memory_) {
+      const Origin& origin = origins.emplace_back(each.bytes > 0 ? origin_of(each) : Origin{});
+      events.push_back(
+          {each.bytes > 0, each.address, static_cast<uint64_t>(each.bytes), origin.stage});
+    }
+    const std::vector<std::string_view> roles = infer_roles(events);
 
     auto step = steps_.begin();
-    for (const MemoryEvent& each : memory_) {
-      if (names_[each.device] != device || each.bytes == 0) continue;
+    for (size_t number = 0; number < memory_.size(); ++number) {
+      const MemoryEvent& each = memory_[number];
       for (; step != steps_.end() && step->start <= each.time; ++step)
         builder_.add({.op = RawOp::mark, .name = names_[step->name]}, 0);
       const std::string id = fmt::format("{:#x}", each.address);
-      const double nanoseconds = std::min((each.time - memory_.front().time) * 1000, 0x1p63);
-      RawEvent event{.op = RawOp::give_back,
+      const double nanoseconds = std::min((each.time - start) * 1000, 0x1p63);
+      RawEvent event{.op = each.bytes > 0 ? RawOp::alloc : RawOp::give_back,
                      .id = {.text = id},
+                     .tag = origins[number].tag,
+                     .stack = origins[number].stack,
+                     .role = roles[number],
+                     .module = origins[number].module,
                      .time_ns = static_cast<uint64_t>(std::round(nanoseconds))};
-      std::vector<std::string> operators;
-      std::string stack;
-      if (each.bytes > 0) {
-        operators = enclosing(threads_[each.thread], each.time);
-        event.op = RawOp::alloc;
-        event.size = each.bytes;
-        event.stack = stack = join(operators, "\n");
-        const auto asker = std::ranges::find_if_not(operators, only_allocates);
-        if (!operators.empty()) event.tag = asker == operators.end() ? operators.back() : *asker;
-      }
-      at_line(each.line, [&] { builder_.add(event, each.line); });
+      if (each.bytes > 0) event.size = each.bytes;
+      at_line(each.line, [&] {
+        reserve_up_to(each.reserved);
+        builder_.add(event, each.line);
+      });
     }
   }
 
@@ -183,6 +345,10 @@ class ProfileReader {
   std::vector<Slice> steps_;
   std::vector<MemoryEvent> memory_;
   std::map<std::string, uint64_t> requests_;
+  /// The id and size of each reservation that stands for a rise in the reserved total.
+  std::vector<std::pair<uint64_t, uint64_t>> reservations_;
+  uint64_t reserved_ = 0;
+  uint64_t next_reservation_ = 0;
 };
 
 }  // namespace

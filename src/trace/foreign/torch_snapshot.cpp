@@ -2,14 +2,15 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
-#include <array>
 #include <deque>
 
 #include "core/text.h"
 #include "trace/blind_spots.h"
+#include "trace/event_text.h"
 #include "trace/foreign/common.h"
 #include "trace/foreign/snapshot_data.h"
 #include "trace/readers.h"
+#include "trace/torch_history.h"
 
 namespace vkpool {
 namespace {
@@ -59,6 +60,9 @@ struct Entry {
   uint64_t stream = 0;
   std::optional<uint64_t> time_us;
   const Origin* origin = nullptr;
+  /// Empty for the default pool.
+  std::string pool;
+  std::string_view role;
 };
 
 struct Refusal {
@@ -68,10 +72,11 @@ struct Refusal {
   std::optional<uint64_t> device_free_bytes;
 };
 
-std::optional<RawOp> op_of_action(std::string_view action) {
+std::optional<RawOp> op_of_action(std::string_view action, bool has_completions = true) {
   if (action == "alloc") return RawOp::alloc;
   // A block can be used again only once its free has completed.
   if (action == "free_completed" || action == "free") return RawOp::give_back;
+  if (action == "free_requested" && !has_completions) return RawOp::give_back;
   if (action == "segment_alloc" || action == "segment_map") return RawOp::reserve;
   if (action == "segment_free" || action == "segment_unmap") return RawOp::release;
   return std::nullopt;
@@ -99,13 +104,22 @@ class SnapshotReader {
     if (device_ < histories.size()) read_history(data_.list(histories[device_], "device_traces"));
     if (!bare) read_annotations();
     each_of("segment", segments, [&](Pickle::Value segment) { read_final_segment(segment); });
+    assign_pools();
+    assign_roles();
+    const std::string conf = data_.allocator_conf(
+        bare ? Pickle::Value{} : data_.find(root_, "allocator_settings"), expandable_);
+    if (!conf.empty()) {
+      std::string json;
+      append_json_text(conf, json);
+      builder_.set_meta(kAllocatorConfKey, json);
+    }
     emit_what_is_older();
     emit_history();
     if (private_bytes_ == 0) return;
     builder_.add_caveat(
         {caveat_kind::kPrivatePools,
          fmt::format("{} are in private pools, such as a CUDA graph's, which nothing else may use. "
-                     "A replay shares them, so no saving is claimed on them.",
+                     "Only torch-caching keeps them apart, so no saving is claimed on them.",
                      format_size(private_bytes_)),
          private_bytes_});
   }
@@ -145,15 +159,24 @@ class SnapshotReader {
   }
 
   void read_history(const std::vector<Pickle::Value>& events) {
+    // Some recordings lack the second half of each free.
+    bool has_completions = false;
+    each_of("event", events, [&](Pickle::Value event) {
+      has_completions =
+          has_completions || op_of_action(data_.text(event, "action")) == RawOp::give_back;
+    });
     each_of("event", events, [&](Pickle::Value event) {
       const std::string_view action = data_.text(event, "action");
       if (action == "oom") read_refusal(event);
-      const auto op = op_of_action(action);
+      expandable_ = expandable_ || action == "segment_map";
+      const auto op = op_of_action(action, has_completions);
       if (!op) return;
       const Entry& entry = history_.emplace_back(Entry{
           *op, data_.count(event, "addr"), data_.count(event, "size"),
           data_.optional_count(event, "stream").value_or(0), data_.optional_count(event, "time_us"),
-          op == RawOp::alloc ? &data_.origin(event) : nullptr});
+          op == RawOp::alloc ? &data_.origin(event) : nullptr,
+          data_.private_pool(event, "pool_id")});
+      if (op == RawOp::release) segment_streams_.try_emplace(entry.address, entry.stream);
       // A block whose first event is its free is older than the history.
       const bool is_block = op == RawOp::alloc || op == RawOp::give_back;
       if (is_block && seen_.insert(entry.address).second && op == RawOp::give_back)
@@ -162,11 +185,12 @@ class SnapshotReader {
   }
 
   void read_refusal(Pickle::Value event) {
-    refusals_.push_back({history_.size(),
-                         {.size = data_.optional_count(event, "size").value_or(0),
-                          .stream = data_.optional_count(event, "stream").value_or(0),
-                          .origin = &data_.origin(event)},
-                         data_.optional_count(event, "device_free")});
+    Refusal& refusal = refusals_.emplace_back();
+    refusal.position = history_.size();
+    refusal.request.size = data_.optional_count(event, "size").value_or(0);
+    refusal.request.stream = data_.optional_count(event, "stream").value_or(0);
+    refusal.request.origin = &data_.origin(event);
+    refusal.device_free_bytes = data_.optional_count(event, "device_free");
   }
 
   void read_annotations() {
@@ -180,25 +204,7 @@ class SnapshotReader {
     });
     std::ranges::stable_sort(marks_, {}, &Mark::first);
     // The user's own annotations say best what a step is.
-    const auto is_torchs = [](const Mark& mark) {
-      constexpr std::array kStarts{"Optimizer.",
-                                   "enumerate(DataLoader)",
-                                   "DistributedDataParallel",
-                                   "DataParallel",
-                                   "FullyShardedDataParallel",
-                                   "FSDP",
-                                   "nccl:",
-                                   "gloo:",
-                                   "Torch-Compiled Region",
-                                   "TorchDynamo",
-                                   "CompiledFunction",
-                                   "## Call CompiledFxGraph",
-                                   "AOTDispatcher",
-                                   "Pregraph bytecode"};
-      return mark.second.ends_with("(dynamo_timed)") ||
-             std::ranges::any_of(kStarts,
-                                 [&](const char* start) { return mark.second.starts_with(start); });
-    };
+    const auto is_torchs = [](const Mark& mark) { return is_torchs_annotation(mark.second); };
     if (!std::ranges::all_of(marks_, is_torchs)) std::erase_if(marks_, is_torchs);
     // The history is a ring, and may have forgotten more than the annotations have.
     const uint64_t start = history_.empty() ? 0 : history_.front().time_us.value_or(0);
@@ -212,8 +218,12 @@ class SnapshotReader {
     const uint64_t stream = data_.optional_count(segment, "stream").value_or(0);
     const uint64_t total_size = data_.count(segment, "total_size");
     segments_.add({address, total_size});
-    if (data_.is_in_private_pool(segment))
+    segment_streams_.try_emplace(address, stream);
+    expandable_ = expandable_ || data_.flag(segment, "is_expandable");
+    if (std::string pool = data_.private_pool(segment, "segment_pool_id"); !pool.empty()) {
       private_bytes_ = checked_add(private_bytes_, total_size).value_or(UINT64_MAX);
+      private_segments_[address] = {total_size, std::move(pool)};
+    }
     for (const Pickle::Value block : data_.list_at(segment, "blocks")) {
       address = data_.optional_count(block, "address").value_or(address);
       const uint64_t size = data_.count(block, "size");
@@ -226,9 +236,61 @@ class SnapshotReader {
     }
   }
 
+  std::string private_pool_at(uint64_t address) const {
+    const auto after = private_segments_.upper_bound(address);
+    if (after == private_segments_.begin()) return "";
+    const auto& [start, segment] = *std::prev(after);
+    return address - start < segment.first ? segment.second : "";
+  }
+
+  /// Older versions name a pool only in the final segments. Such a segment's addresses are private
+  /// from its allocation on, so the history is read backwards until that.
+  void assign_pools() {
+    std::for_each(history_.rbegin(), history_.rend(), [&](Entry& entry) {
+      if (entry.pool.empty()) entry.pool = private_pool_at(entry.address);
+      if (entry.op == RawOp::reserve && !expandable_) private_segments_.erase(entry.address);
+    });
+    for (auto& [address, entry] : older_) entry.pool = private_pool_at(address);
+  }
+
+  void assign_roles() {
+    std::vector<Entry*> entries;
+    for (auto& [address, entry] : older_) entries.push_back(&entry);
+    for (Entry& entry : history_) {
+      if (entry.op == RawOp::alloc || entry.op == RawOp::give_back) entries.push_back(&entry);
+    }
+    const bool has_stacks = std::ranges::any_of(history_, [](const Entry& entry) {
+      return entry.origin != nullptr && entry.origin->stage == TorchStage::forward;
+    });
+    std::vector<TorchEvent> events;
+    for (const Entry* entry : entries) {
+      TorchEvent& event =
+          events.emplace_back(TorchEvent{entry->op == RawOp::alloc, entry->address, entry->size,
+                                         TorchStage::unknown, events.size() < older_.size()});
+      if (entry->origin == nullptr) continue;
+      // The backward pass runs in a thread that has no Python frames.
+      event.stage = has_stacks && !event.is_older && entry->origin->stack.empty()
+                        ? TorchStage::backward
+                        : entry->origin->stage;
+    }
+    const std::vector<std::string_view> roles = infer_roles(events);
+    for (size_t each = 0; each < entries.size(); ++each) entries[each]->role = roles[each];
+  }
+
+  /// An expandable segment's stretch may start anywhere in one that was listed.
+  uint64_t stream_of_segment(uint64_t address) const {
+    const auto after = segment_streams_.upper_bound(address);
+    return after == segment_streams_.begin() ? 0 : std::prev(after)->second;
+  }
+
   void emit(const Entry& entry, std::string_view unknown_tag = "") {
     const std::string id = fmt::format("{:#x}", entry.address);
-    RawEvent event{.op = entry.op, .id = {.text = id}, .stream = {entry.stream}};
+    RawEvent event{
+        .op = entry.op, .id = {.text = id}, .role = entry.role, .stream = {entry.stream}};
+    const std::string stream =
+        entry.pool.empty() ? ""
+                           : fmt::format("{}{}{}", entry.stream, kPrivateStreamWord, entry.pool);
+    if (!stream.empty()) event.stream = {.text = stream};
     if (entry.op == RawOp::alloc || entry.op == RawOp::reserve) event.size = entry.size;
     if (entry.time_us) event.time_ns = checked_multiply(*entry.time_us, 1000);
     if (entry.origin != nullptr)
@@ -256,7 +318,13 @@ class SnapshotReader {
     emit_mark(kOlderPhase);
     auto block = older_.begin();
     for (const auto& [begin, end] : segments_.ends()) {
-      emit({RawOp::reserve, begin, end - begin});
+      emit({RawOp::reserve,
+            begin,
+            end - begin,
+            stream_of_segment(begin),
+            {},
+            nullptr,
+            private_pool_at(begin)});
       for (; block != older_.end() && block->first < end; ++block) emit(block->second, kOlderPhase);
     }
     for (; block != older_.end(); ++block) emit(block->second, kOlderPhase);
@@ -298,7 +366,8 @@ class SnapshotReader {
       for (const auto& range : segments_.remove({entry.address, entry.size}, rests))
         emit({RawOp::release, range.address, 0, 0, entry.time_us});
       for (const auto& range : rests)
-        emit({RawOp::reserve, range.address, range.size, 0, entry.time_us});
+        emit({RawOp::reserve, range.address, range.size, entry.stream, entry.time_us, nullptr,
+              entry.pool});
     }
     emit_refusals(history_.size());
   }
@@ -312,6 +381,10 @@ class SnapshotReader {
   std::vector<Entry> history_;
   std::deque<Refusal> refusals_;
   uint64_t private_bytes_ = 0;
+  /// The size and the pool of each, by address.
+  std::map<uint64_t, std::pair<uint64_t, std::string>> private_segments_;
+  std::map<uint64_t, uint64_t> segment_streams_;
+  bool expandable_ = false;
   std::vector<Mark> marks_;
   absl::flat_hash_set<uint64_t> seen_;
   absl::btree_map<uint64_t, Entry> older_;

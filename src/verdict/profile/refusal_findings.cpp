@@ -2,6 +2,7 @@
 #include "core/units.h"
 #include "policy/registry.h"
 #include "verdict/profile/finding_writer.h"
+#include "verdict/torch_advice.h"
 
 namespace vkpool {
 namespace {
@@ -100,20 +101,27 @@ class RefusalJudge : FindingWriter {
       return add(kind, Severity::warning,
                  "The bytes would fit {}, but vkpool cannot say what would have helped: its model "
                  "of PyTorch's allocator is not refused here. expandable_segments:True in "
-                 "PYTORCH_CUDA_ALLOC_CONF is the usual cure.",
+                 "PYTORCH_ALLOC_CONF is the usual cure.",
                  describe_limit());
     }
     if (survival_.setting) {
-      const Environment variable = environment_for(*survival_.setting).value();
-      add(kind, Severity::good, "PyTorch's allocator would have survived with {}={}{}.",
-          variable.name, variable.value.value_or(""),
+      const auto conf_of = [&](const std::string& policy) {
+        const auto& torch = index().trace().torch;
+        return environment_for(policy, torch ? torch->conf : "").value().value.value_or("");
+      };
+      add(kind, Severity::good, "PyTorch's allocator would have survived with {}{}.{}",
+          describe_conf(conf_of(*survival_.setting)),
           survival_.limit == Survival::Limit::upper_bound
               ? ", if the limit allows; give that with --budget"
+              : "",
+          survival_.other_setting
+              ? fmt::format(" Where that is not supported, PYTORCH_CUDA_ALLOC_CONF={} also does.",
+                            shell_word(printable(conf_of(*survival_.other_setting))))
               : "");
     } else if (survival_.model_is_refused) {
       add(kind, Severity::warning,
-          "None of the PyTorch settings that vkpool tried would have survived. "
-          "expandable_segments:True, which it does not model, is worth a try.");
+          "No setting of PyTorch's allocator helps, because it is refused with each that was "
+          "tried, expandable_segments among them.");
     }
     name_survivors(kind);
   }

@@ -1,8 +1,11 @@
+#include <span>
+
 #include "advice/caveats.h"
 #include "advice/comparison.h"
 #include "core/text.h"
 #include "core/units.h"
 #include "verdict/profile/finding_writer.h"
+#include "verdict/torch_advice.h"
 #include "verdict/wording.h"
 
 namespace vkpool {
@@ -28,6 +31,7 @@ class TraceJudge : FindingWriter {
       return take_findings();
     }
     judge_peak(*peak);
+    judge_owners(*peak);
     // A snapshot of one moment shows neither a leak nor what the program keeps.
     if (!has_caveat(index().trace().caveats, caveat_kind::kNoHistory)) {
       judge_leak();
@@ -35,10 +39,35 @@ class TraceJudge : FindingWriter {
       judge_other_survivors();
     }
     judge_recorded();
+    if (const auto match = describe_match(index().trace().model_check))
+      add("model_check", Severity::info, "{}", *match);
     return take_findings();
   }
 
  private:
+  void judge_owners(const Moment& peak) {
+    const Trace& trace = index().trace();
+    if (!peak.by_role.empty()) {
+      constexpr size_t kMostRoles = 8;
+      std::vector<std::string> parts;
+      for (const Share& role :
+           std::span(peak.by_role).first(std::min(peak.by_role.size(), kMostRoles)))
+        parts.push_back(fmt::format("{} {}",
+                                    shorten(printable(name_or_unknown(trace.labels[role.key])), 40),
+                                    format_size(role.bytes)));
+      add("peak_by_role", Severity::info, "By role, that is: {}.{}", join(parts),
+          peak.cache_bytes
+              ? fmt::format(" The allocator's cache holds {} more.", format_size(*peak.cache_bytes))
+              : "");
+    }
+    const auto line = std::ranges::find_if(
+        peak.by_line, [&](const Share& share) { return !trace.line_of(share.key).empty(); });
+    if (line != peak.by_line.end() && trace.runtime() == Runtime::pytorch) {
+      add("peak_by_line", Severity::info, "The line that holds the most is {}, with {}.",
+          quote(trace.line_of(line->key)), format_size(line->bytes));
+    }
+  }
+
   void judge_peak(const Moment& peak) {
     const Share& tag = peak.by_tag.front();
     const Share& shape = peak.by_shape.front();

@@ -1,0 +1,51 @@
+#include "verdict/torch_advice.h"
+
+#include <fmt/core.h>
+
+#include "core/text.h"
+#include "core/units.h"
+
+namespace vkpool {
+
+std::string describe_conf(const std::string& conf) {
+  return fmt::format("PYTORCH_ALLOC_CONF={} (PYTORCH_CUDA_ALLOC_CONF in older releases)",
+                     shell_word(printable(conf)));
+}
+
+std::string describe_advice(const TorchAdvice& advice) {
+  using Kind = TorchAdvice::Kind;
+  if (advice.kind == Kind::withheld)
+    return "There is no advice on PyTorch's settings, because the model of its allocator does not "
+           "reproduce what was recorded.";
+  const std::string live = format_percent(fraction(advice.live_bytes, advice.current_bytes));
+  if (advice.kind == Kind::no_room)
+    return fmt::format(
+        "No setting of PyTorch's allocator helps, because live tensors already fill {} of what it "
+        "reserves.",
+        live);
+  if (advice.kind == Kind::none_helps) {
+    return fmt::format(
+        "No setting of PyTorch's allocator helps, because none of the {} that were tried, "
+        "expandable_segments among them, clearly lowers the {} that it reserves. Live tensors fill "
+        "{} of that.",
+        kTorchTrials.size(), format_size(advice.current_bytes), live);
+  }
+  const uint64_t saving = advice.current_bytes - advice.best_bytes;
+  return fmt::format(
+      "Set {}. PyTorch's CUDA allocator then reserves {} and not {}, which saves {}{} ({}).{}{}",
+      describe_conf(advice.best.conf), format_size(advice.best_bytes),
+      format_size(advice.current_bytes), advice.is_upper_bound ? "up to " : "", format_size(saving),
+      format_percent(fraction(saving, advice.current_bytes)),
+      advice.is_upper_bound
+          ? " That takes the tensors from before the history to be packed tightly."
+          : "",
+      advice.settings_differ
+          ? " The traces have different settings, and this line keeps those of the first."
+          : "");
+}
+
+std::optional<std::string> describe_match(const std::optional<ModelCheck>& check) {
+  return check && check->matches_peak() ? std::optional(check->text) : std::nullopt;
+}
+
+}  // namespace vkpool
