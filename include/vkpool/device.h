@@ -52,6 +52,8 @@ struct DeviceInfo {
   bool estimate = false;
   /// Says where a device profile's figures come from.
   std::string source;
+  /// True if the device shares the system's memory, whatever heaps it lists.
+  bool integrated = false;
 };
 
 using MemoryId = uint32_t;

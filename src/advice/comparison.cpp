@@ -204,7 +204,7 @@ Comparison compare_runs(const std::vector<TraceRun>& traces, std::optional<Ratio
 
   std::vector<double> floors;
   for (const TraceRun* trace : deciding) {
-    floors.push_back(static_cast<double>(trace->peak_live_bytes));
+    floors.push_back(static_cast<double>(trace->floor_bytes()));
     if (!shows_reuse(*trace)) comparison.without_reuse.push_back(trace->name);
   }
   comparison.peak_live_bytes = geometric_mean(floors);

@@ -35,6 +35,13 @@ struct TraceRun {
   std::optional<RunCharts> page;
   std::optional<RunCharts> timeline;
 
+  /// The least footprint that any policy could have. Lazily allocated memory is in none.
+  uint64_t floor_bytes() const {
+    for (const Result& result : results) {
+      if (result.lazy_bytes > 0 && !result.failure) return result.figures.peak_live_bytes;
+    }
+    return peak_live_bytes;
+  }
   /// Returns the result of a plan that finished, or null if there is none.
   const Result* offline_plan() const {
     const auto found = std::ranges::find_if(

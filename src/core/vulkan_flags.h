@@ -38,6 +38,7 @@ inline constexpr uint32_t kSparseBindingFlag = 0x1;
 inline constexpr uint32_t kTransferDstUsage = 0x2;
 inline constexpr uint32_t kTransferUsage = 0x3;
 
+inline constexpr uint32_t kTransientUsage = 0x40;
 inline constexpr uint32_t kStorageBufferUsage = 0x20;
 inline constexpr uint32_t kDeviceAddressUsage = 0x20000;
 

@@ -55,12 +55,9 @@ std::vector<uint32_t> fallback_types(const DeviceInfo& device, uint32_t type_bit
                                      uint32_t required, uint32_t preferred, uint32_t chosen) {
   std::vector<uint32_t> types;
   for (;;) {
-    // The request's size and alignment were settled for the chosen type's atoms.
     for (uint32_t index = 0; index < device.types.size(); ++index) {
       const MemoryType& type = device.types[index];
-      const bool needs_atoms = is_non_coherent(type) && !is_non_coherent(device.types[chosen]);
-      if (needs_atoms || is_lazy(type) ||
-          type.heap == device.types[types.empty() ? chosen : types.back()].heap)
+      if (is_lazy(type) || type.heap == device.types[types.empty() ? chosen : types.back()].heap)
         type_bits &= ~(1U << index);
     }
     const Outcome<uint32_t> next = choose_memory_type(device, type_bits, required, preferred);
@@ -78,8 +75,8 @@ bool has_unified_memory(const DeviceInfo& device) {
   const auto is_mappable = [](const MemoryType& type) {
     return (type.flags & memory_flag::kHostVisible) != 0;
   };
-  return device.kind == "integrated-gpu" || (std::ranges::all_of(device.types, is_device_local) &&
-                                             std::ranges::any_of(device.types, is_mappable));
+  return device.integrated || (std::ranges::all_of(device.types, is_device_local) &&
+                               std::ranges::any_of(device.types, is_mappable));
 }
 
 bool is_lazy(const MemoryType& type) { return (type.flags & memory_flag::kLazilyAllocated) != 0; }

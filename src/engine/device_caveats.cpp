@@ -74,7 +74,7 @@ void add_stand_in_caveat(const Trace& trace, const std::vector<uint32_t>& images
   result.caveats.push_back(
       {caveat_kind::kStandIn,
        fmt::format("vkpool cannot make some images on {}, such as {}. A buffer of the recorded "
-                   "size stands in for each, so the program itself may not run there.",
+                   "size stands in for each, so this does not show that the program runs there.",
                    device.id, printable(describe(trace.images[images.front()])))});
 }
 

@@ -68,7 +68,8 @@ Outcome<BlockId> Ledger::acquire(uint32_t pool, uint32_t type, uint64_t size,
   const Outcome<MemoryId> memory = device_.allocate(type, size, dedicated_to);
   if (!memory) return memory.failure();
 
-  acquired_in_event_ = true;
+  // No pool could have saved a lazy allocation, so it is no miss.
+  acquired_in_event_ = acquired_in_event_ || !lazy;
   const uint64_t charged = lazy ? 0 : size;
   peak_lazy_bytes_ = std::max(peak_lazy_bytes_, lazy_bytes_ += size - charged);
   idle_bytes_ += charged;

@@ -48,13 +48,18 @@ std::optional<Failure> Placer::spill_or_explain(Suballocation& request, uint32_t
   if (refusal.refused_by() == RefusedBy::heap ||
       (refusal.refused_by() == RefusedBy::driver && refusal.status == Status::out_of_memory)) {
     const std::vector<MemoryType>& types = device_.info().types;
-    Request wanted = resolver_[request.spec].request;
-    const uint32_t granted = types[wanted.memory_type].flags & wishes.preferred;
+    const ResolvedSpec& resolved = resolver_[request.spec];
+    const uint32_t granted = types[resolved.request.memory_type].flags & wishes.preferred;
     for (const uint32_t type : resolver_.other_types(request.spec, wishes.required)) {
+      Request wanted = resolved.request;
       wanted.memory_type = type;
+      if (is_non_coherent(types[type]) && resolved.may_share) continue;
+      if (is_non_coherent(types[type]) && !resolved.dedicated)
+        round_to_atoms(wanted, device_.info().limits);
       auto failure = take(request, wanted);
       if (failure && is_fatal(failure->status)) return failure;
       if (failure) continue;
+      request.required_bytes = wanted.size;
       if ((granted & ~types[type].flags) != 0) count_as_spilled(request);
       return check(request, number, wanted, request.pool);
     }

@@ -33,7 +33,8 @@ class RecordedHeaps {
   }
 
   bool is_lazy(const RequestSpec* spec) const {
-    if (spec == nullptr || ((spec->memory | spec->prefer) & memory_flag::kLazilyAllocated) == 0)
+    if (spec == nullptr || spec->image == kNone ||
+        ((spec->memory | spec->prefer) & memory_flag::kLazilyAllocated) == 0)
       return false;
     const Outcome<uint32_t> type = first_type(*spec);
     return type && vkpool::is_lazy(device_.types[*type]);
@@ -130,7 +131,8 @@ class RecordedRun {
   bool change(const Event& event) {
     uint64_t size = trace_.reservations[event.subject];
     const bool acquired = event.op == Op::reserve;
-    if (heaps_ && heaps_->is_lazy(event.subject)) {
+    const bool lazy = heaps_ && heaps_->is_lazy(event.subject);
+    if (lazy) {
       lazy_bytes_ += acquired ? size : 0 - size;
       result_.lazy_bytes = std::max(result_.lazy_bytes, lazy_bytes_);
       size = 0;
@@ -151,7 +153,7 @@ class RecordedRun {
           {size, options_.log->steps - 1, event.subject, kNone, acquired});
     if (acquired) {
       count_block(figures_, size, ++blocks_, event.index);
-      just_reserved_ = true;
+      just_reserved_ = just_reserved_ || !lazy;
       if (heaps_) heaps_->reserve(event.subject, size);
     } else {
       count_release(figures_, size);

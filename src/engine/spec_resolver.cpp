@@ -88,17 +88,13 @@ std::optional<Failure> SpecResolver::resolve_new(uint32_t spec_index) {
   const bool dedicated = needs.dedicated || lazy || preferred;
 
   constexpr uint64_t kLeastAlignment = 64;
-  uint64_t size = needs.size;
-  uint64_t alignment =
-      std::max({needs.alignment, uint64_t{1} << spec.alignment_log2, kLeastAlignment});
+  Request sized{needs.size,
+                std::max({needs.alignment, uint64_t{1} << spec.alignment_log2, kLeastAlignment})};
   // Dedicated memory has no neighbours, and must have exactly the required size.
-  if (is_non_coherent(device_.types[*type]) && !needs.dedicated) {
-    size = align_up(size, limits.atom_size);
-    alignment = std::max(alignment, limits.atom_size);
-  }
-  if (lazy) size = 0;
+  if (is_non_coherent(device_.types[*type]) && !needs.dedicated) round_to_atoms(sized, limits);
+  const uint64_t size = lazy ? 0 : sized.size;
   grow_to(by_spec_, spec_index) = {
-      .request = {size, alignment, key_of(spec, size), spec.stream, *type,
+      .request = {size, sized.alignment, key_of(spec, size), spec.stream, *type,
                   spec.image != kNone && !specs_.images[spec.image].linear_tiling, spec.separate,
                   spec.host_access},
       .live_bytes = std::min(spec.bytes, size),

@@ -30,6 +30,12 @@ struct alignas(64) ResolvedSpec {
   uint64_t lazy_bytes = 0;
 };
 
+/// The host flushes whole atoms of memory that is not coherent, so neighbours must not share one.
+inline void round_to_atoms(Request& request, const DeviceLimits& limits) {
+  request.size = align_up(request.size, limits.atom_size);
+  request.alignment = std::max(request.alignment, limits.atom_size);
+}
+
 /// Asks the device about each spec once.
 class SpecResolver {
  public:

@@ -7,11 +7,12 @@ namespace {
 
 template <typename Change>
 void record_mark(RecordedDevice& device, Change change) {
-  const uint64_t most = Recorder::get().most_marks();
+  bool is_over = false;
   device.record([&](ResourceTracker& tracker) {
     change(device.recording.marker, tracker);
-    if (most != 0 && device.recording.marker.has_marked(most)) device.recording.file.complete();
+    is_over = device.recording.marker.is_complete() && device.recording.file.complete();
   });
+  if (is_over) Recorder::ask_process_to_end();
 }
 
 template <auto Next, void (PhaseMarker::*Mark)(), typename... Arguments>
@@ -30,6 +31,32 @@ VKAPI_ATTR VkResult VKAPI_CALL mark_after_wait(Handle handle, Arguments... argum
   return result;
 }
 
+/// Reading a semaphore always succeeds, so only a higher value shows that work has finished.
+template <auto Next>
+VKAPI_ATTR VkResult VKAPI_CALL mark_after_poll(VkDevice handle, VkSemaphore semaphore,
+                                               uint64_t* value) {
+  RecordedDevice& device = device_of(handle);
+  const VkResult result = (device.*Next)(handle, semaphore, value);
+  if (result != VK_SUCCESS) return result;
+  record_mark(device, [&](PhaseMarker& marker, ResourceTracker& /*tracker*/) {
+    if (std::exchange(device.polled_values[semaphore], *value) < *value) marker.wait();
+  });
+  return result;
+}
+
+/// A label that is still open belongs to its command buffer, and no longer to the thread.
+template <auto Next, typename Result, typename Handle, typename... Arguments>
+VKAPI_ATTR Result VKAPI_CALL leave_commands(Handle handle, Arguments... arguments) {
+  RecordedDevice& device = device_of(handle);
+  if (device.has_command_labels) {
+    device.record([](ResourceTracker& tracker) {
+      while (!tracker.is_outermost(Recorder::current_thread(), MarkSource::command_label))
+        tracker.close_label(Recorder::current_thread(), MarkSource::command_label);
+    });
+  }
+  return (device.*Next)(handle, arguments...);
+}
+
 /// The driver may lack the label commands, which the loader then provides by itself.
 template <auto Next, MarkSource Kind, bool Opens, typename Handle>
 VKAPI_ATTR void VKAPI_CALL add_label(Handle handle, const VkDebugUtilsLabelEXT* label) {
@@ -37,6 +64,7 @@ VKAPI_ATTR void VKAPI_CALL add_label(Handle handle, const VkDebugUtilsLabelEXT* 
   const std::string_view name =
       std::string_view(label->pLabelName != nullptr ? label->pLabelName : "")
           .substr(0, kMostNameBytes);
+  if (Kind == MarkSource::command_label) device.has_command_labels = true;
   record_mark(device, [&](PhaseMarker& marker, ResourceTracker& tracker) {
     if (tracker.is_outermost(Recorder::current_thread(), Kind)) marker.label(Kind, name);
     if (Opens) tracker.open_label(Recorder::current_thread(), Kind, name);
@@ -72,7 +100,15 @@ VKPOOL_HOOK(QueueInsertDebugUtilsLabelEXT, add_label, MarkSource::queue_label, f
 VKPOOL_HOOK(QueueEndDebugUtilsLabelEXT, close_label, MarkSource::queue_label);
 VKPOOL_HOOK(CmdBeginDebugUtilsLabelEXT, add_label, MarkSource::command_label, true);
 VKPOOL_HOOK(CmdEndDebugUtilsLabelEXT, close_label, MarkSource::command_label);
+VKPOOL_HOOK(EndCommandBuffer, leave_commands, VkResult);
+VKPOOL_HOOK(ResetCommandBuffer, leave_commands, VkResult);
+VKPOOL_HOOK(ResetCommandPool, leave_commands, VkResult);
+VKPOOL_HOOK(FreeCommandBuffers, leave_commands, void);
 #undef VKPOOL_HOOK
+constexpr PFN_vkGetSemaphoreCounterValue GetSemaphoreCounterValue =
+    mark_after_poll<&RecordedDevice::GetSemaphoreCounterValue>;
+constexpr PFN_vkGetSemaphoreCounterValue GetSemaphoreCounterValueKHR =
+    mark_after_poll<&RecordedDevice::GetSemaphoreCounterValueKHR>;
 
 }  // namespace hook
 // NOLINTEND(readability-identifier-naming)

@@ -1,8 +1,10 @@
 #include "layer/recorder.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 
 #include "trace/recording.h"
@@ -40,6 +42,8 @@ Recorder::Recorder() {
                  });
 }
 
+void Recorder::ask_process_to_end() { ::kill(::getpid(), SIGTERM); }
+
 uint64_t Recorder::current_thread() { return pthread_self(); }
 
 void Recorder::end_all() {
@@ -72,8 +76,8 @@ RecordedDevice& Recorder::add_device(VkDevice device, const VkPhysicalDeviceProp
   const std::lock_guard lock(mutex_);
   std::unique_ptr<Recording>& recording = recordings_[identity];
   if (!recording)
-    recording = std::make_unique<Recording>(std::string(program_invocation_short_name) + " on " +
-                                            properties.deviceName);
+    recording = std::make_unique<Recording>(
+        std::string(program_invocation_short_name) + " on " + properties.deviceName, most_marks_);
   RecordedDevice& added =
       *(devices_[dispatch_key(device)] = std::make_unique<RecordedDevice>(*recording));
   for (Shortcut& shortcut : shortcuts_) {

@@ -43,7 +43,8 @@ inline constexpr size_t kMostNameBytes = 1000;
 #define VKPOOL_PHASE_HOOKS(X) \
   X(QueueSubmit) X(QueueSubmit2) X(QueueSubmit2KHR) X(QueuePresentKHR) \
   X(QueueWaitIdle) X(DeviceWaitIdle) X(WaitForFences) X(GetFenceStatus) \
-  X(WaitSemaphores) X(WaitSemaphoresKHR) \
+  X(WaitSemaphores) X(WaitSemaphoresKHR) X(GetSemaphoreCounterValue) X(GetSemaphoreCounterValueKHR) \
+  X(EndCommandBuffer) X(ResetCommandBuffer) X(ResetCommandPool) X(FreeCommandBuffers) \
   X(QueueBeginDebugUtilsLabelEXT) X(QueueEndDebugUtilsLabelEXT) X(QueueInsertDebugUtilsLabelEXT) \
   X(CmdBeginDebugUtilsLabelEXT) X(CmdEndDebugUtilsLabelEXT)
 #define VKPOOL_DEVICE_HOOKS(X) VKPOOL_RESOURCE_HOOKS(X) VKPOOL_PHASE_HOOKS(X)
@@ -54,12 +55,13 @@ inline constexpr size_t kMostNameBytes = 1000;
 
 /// One process's use of one GPU, through any number of logical devices.
 struct Recording {
-  explicit Recording(std::string_view source) : file(source) {}
+  Recording(std::string_view source, uint64_t most_marks)
+      : file(source), marker(file, most_marks) {}
 
   /// Orders the events. It is never held during a call to the driver.
   std::mutex mutex;
   TraceFile file;
-  PhaseMarker marker{file};
+  PhaseMarker marker;
   uint64_t next_id = 0;
   uint64_t devices = 0;
   /// What the last destroyed device still held shows as never returned, unless recording goes on.
@@ -87,6 +89,9 @@ struct RecordedDevice {
   Recording& recording;
   ResourceTracker tracker;
   VkPhysicalDeviceMemoryProperties memory{};
+  /// The last value that the program read from each timeline semaphore. `record` guards it.
+  std::unordered_map<VkSemaphore, uint64_t> polled_values;
+  std::atomic<bool> has_command_labels = false;
   PFN_vkGetDeviceProcAddr get_proc_address = nullptr;
   /// The next layer's commands.
 #define VKPOOL_DECLARE_NEXT(name) PFN_vk##name name = nullptr;
@@ -124,8 +129,9 @@ class Recorder {
   /// The result is empty unless stacks are being recorded.
   std::string_view current_stack() { return stacks_ ? stacks_->current() : std::string_view(); }
   static uint64_t current_thread();
-  /// Returns the number of marks after which a recording is complete, or 0 for no limit.
-  uint64_t most_marks() const { return most_marks_; }
+  /// `vkpool record` ends the process that it started, but it cannot reach those further down. No
+  /// lock may be held, because the program's handler may exit.
+  static void ask_process_to_end();
 
  private:
   Recorder();

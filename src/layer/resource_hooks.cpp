@@ -233,7 +233,7 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateSwapchainKHR(VkDevice handle,
     const ImageDesc image{.extent = {info->imageExtent.width, info->imageExtent.height, 1},
                           .format = format_name(info->imageFormat),
                           .layers = info->imageArrayLayers};
-    tracker.create_swapchain(number_of(*swapchain), image, images, number_of(info->oldSwapchain));
+    tracker.create_swapchain(number_of(*swapchain), image, images);
     device.recording.marker.expect_presents();
   });
   return result;

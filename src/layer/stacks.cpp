@@ -34,7 +34,13 @@ std::string function_name(const char* symbol) {
   constexpr std::string_view kAnonymous = "(anonymous namespace)::";
   for (size_t place = 0; (place = name.find(kAnonymous)) != std::string::npos;)
     name.erase(place, kAnonymous.size());
-  return name.substr(0, name.find('('));
+  // Only the last brackets hold the parameters: a lambda's name has others before them.
+  size_t open = name.rfind(')');
+  for (int depth = 1; open != std::string::npos && open > 0 && depth > 0;) {
+    const char letter = name[--open];
+    depth += static_cast<int>(letter == ')') - static_cast<int>(letter == '(');
+  }
+  return name.substr(0, open);
 }
 
 /// "file.cpp:12", or empty without debug information.

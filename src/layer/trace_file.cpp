@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -187,14 +186,12 @@ void TraceFile::take(const RawEvent& event) {
   if (exiting_) end();
 }
 
-void TraceFile::complete() {
+bool TraceFile::complete() {
   end();
-  if (file_ < 0) return;
+  if (file_ < 0) return false;
   close_file();
-  if (state_ == nullptr) return;
-  *state_ = TraceState::complete;
-  // `vkpool record` ends the process that it started, but it cannot reach those further down.
-  ::kill(::getpid(), SIGTERM);
+  if (state_ != nullptr) *state_ = TraceState::complete;
+  return state_ != nullptr;
 }
 
 void TraceFile::end_for_good() {

@@ -28,9 +28,9 @@ class TraceFile final : public EventSink {
   /// The process is exiting: close the trace now, and after each event that destructors still
   /// cause.
   void end_for_good();
-  /// Closes the trace and drops all later events. Under `vkpool record` it also asks the process to
-  /// end.
-  void complete();
+  /// Closes the trace and drops all later events. Returns true the first time, if `vkpool record`
+  /// is waiting for that.
+  bool complete();
 
  private:
   void append(std::string_view text);

@@ -32,7 +32,7 @@ Cell rank_cell(const Standing& standing, size_t policies, bool is_plan) {
 Table ranking_table(const TraceRun& trace) {
   const std::vector<Standing> standings = rank_results(trace.results);
   std::vector<Result> ranked;
-  uint64_t full = trace.peak_live_bytes;
+  uint64_t full = trace.floor_bytes();
   for (const Standing& standing : standings) {
     full = std::max(
         full, ranked.emplace_back(trace.results[standing.policy]).figures.peak_reserved_bytes);
@@ -47,8 +47,8 @@ Table ranking_table(const TraceRun& trace) {
   if (trace.requests == 0) return table;
   table.rows.insert(table.rows.begin(),
                     {"", Cell("floor: live bytes", Tone::faint), "", "", "",
-                     mb_cell(trace.peak_live_bytes, Tone::faint), overhead_cell(1.0, Tone::faint),
-                     split_bar({trace.peak_live_bytes}, full), ""});
+                     mb_cell(trace.floor_bytes(), Tone::faint), overhead_cell(1.0, Tone::faint),
+                     split_bar({trace.floor_bytes()}, full), ""});
   if (const Result* plan = trace.offline_plan()) {
     table.columns.insert(table.columns.end() - 2, {"over plan"});
     table.rows[0].insert(table.rows[0].end() - 2, "");

@@ -85,7 +85,7 @@ Json trace_json(const TraceRun& run, const RunCharts& charts) {
             {"tag", column(trace.requests, &Drawn::tag)},
             {"shape", column(trace.requests, &Drawn::shape)}}},
           {"policies", policies},
-          {"scatter", {{"floor", run.peak_live_bytes}, {"points", points}}}};
+          {"scatter", {{"floor", run.floor_bytes()}, {"points", points}}}};
 }
 
 Json page_data(const RunReport& report, const Comparison* comparison) {

@@ -31,7 +31,7 @@ std::string describe_device(const DeviceInfo& device) {
 
 std::string describe_run(const TraceRun& trace) {
   return fmt::format("{}: {}, live peak {}", trace.name, format_counted(trace.requests, "request"),
-                     format_size(trace.peak_live_bytes));
+                     format_size(trace.floor_bytes()));
 }
 
 std::string describe_setting(const RunReport& report) {

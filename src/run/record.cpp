@@ -60,8 +60,8 @@ std::vector<TraceState> read_states(const ScratchFile& states) {
 }
 
 /// A process that leaves by _exit runs no code of the layer's, so its trace is closed here.
-Recorded tidy(const std::string& file, const std::string& output, TraceState state,
-              bool ended_well) {
+Recorded tidy(const std::string& file, const std::string& output, TraceState state, bool ended_well,
+              Observer& observer) {
   TraceWriter writer(/*anonymize=*/false);
   Trace trace = load_trace(
       file, {.close_recording = ended_well && state != TraceState::failed, .copy = &writer});
@@ -71,6 +71,16 @@ Recorded tidy(const std::string& file, const std::string& output, TraceState sta
         {caveat_kind::kUnseenExit,
          "The program ended well, but the process that it started for the GPU left without closing "
          "its device. If that process crashed, the real peak may be higher."});
+  }
+  if (state == TraceState::complete && trace.has_guessed_marks) {
+    trace.caveats.push_back(
+        {caveat_kind::kStoppedEarly,
+         "--frames counted waits or submits, which may still have been part of loading. If so, the "
+         "real peak is higher, and what looks like a leak is the load. Record more to be sure."});
+  }
+  for (const Caveat& caveat : trace.caveats) {
+    if (caveat.kind == caveat_kind::kUnseenExit || caveat.kind == caveat_kind::kStoppedEarly)
+      observer.warn(caveat.text);
   }
   const auto source = trace.meta.find("source");
   return {std::move(writer).finish(trace, output),
@@ -113,7 +123,8 @@ void finish_recordings(const std::string& output, const ScratchFile& states, boo
     if (fs::file_size(file, missing) == 0 || missing) {
       recordings.push_back(no_events(output));
     } else {
-      recordings.push_back(tidy(file, output, read_states(states).at(number - 1), ended_well));
+      recordings.push_back(
+          tidy(file, output, read_states(states).at(number - 1), ended_well, observer));
     }
   }
   const uint64_t files = recordings.size();

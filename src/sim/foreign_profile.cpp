@@ -9,8 +9,8 @@ namespace vkpool {
 namespace {
 
 bool is_wanted(const std::string& key) {
-  constexpr std::array kOthers{"deviceName", "driverInfo", "driverVersionText", "memoryHeaps",
-                               "memoryTypes"};
+  constexpr std::array kOthers{"deviceName",        "deviceType",  "driverInfo",
+                               "driverVersionText", "memoryHeaps", "memoryTypes"};
   return std::ranges::count(kOthers, key) + std::ranges::count(kLimitNames, key) > 0;
 }
 
@@ -145,6 +145,8 @@ DeviceProfile read_foreign_profile(const Json& json) {
                          .limits = limits_of(facts, gaps),
                          .source = source_of(json)}};
   DeviceInfo& info = profile.info;
+  const Json type = facts.value("deviceType", Json());
+  info.integrated = type == 1 || type == "VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU";
   for (const char* key : {"driverVersionText", "driverInfo"}) {
     if (has_value(facts, key) && facts[key].is_string() && !text_at(facts, key).empty())
       info.driver = text_at(facts, key);

@@ -90,6 +90,7 @@ DeviceProfile read_own_profile(const Json& json) {
                                   {"source", &info.source}}) {
     if (has_value(json, key)) *text = text_at(json, key);
   }
+  info.integrated = json.value("type", Json()) == "integrated-gpu";
   refuse_unknown_keys(object_at(json, "limits"), {kLimitNames.begin(), kLimitNames.end()});
   info.limits = read_limits(json["limits"]);
   for (const Json& heap : list_at(json, "heaps")) {

@@ -19,8 +19,11 @@ DeviceInfo ideal_device_info() {
 Outcome<CreatedResource> SimDevice::create(const ResourceDesc& desc) {
   // The ideal device is exact by definition, whereas a profile only approximates a real device.
   if (!info_.ideal && !rules_.is_exact_for(desc)) info_.estimate = true;
-  return CreatedResource{.requirements = rules_.require(desc).value_or(
-                             Requirements{desc.size, info_.limits.storage_offset_alignment})};
+  Requirements needs =
+      rules_.require(desc).value_or(Requirements{desc.size, info_.limits.storage_offset_alignment});
+  // Vulkan offers lazily allocated memory to transient attachments alone.
+  if (!desc.image || (desc.usage & kTransientUsage) == 0) needs.type_bits &= ~lazy_types_;
+  return CreatedResource{.requirements = needs};
 }
 
 }  // namespace vkpool

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "device/memory_type.h"
 #include "sim/requirements.h"
 #include "vkpool/device.h"
 
@@ -15,7 +16,10 @@ class SimDevice : public Device {
  public:
   /// A resource that no rule covers needs exactly its size.
   explicit SimDevice(DeviceInfo info = ideal_device_info(), RequirementRules rules = {})
-      : info_(std::move(info)), rules_(std::move(rules)) {}
+      : info_(std::move(info)), rules_(std::move(rules)) {
+    for (size_t type = 0; type < info_.types.size(); ++type)
+      lazy_types_ |= is_lazy(info_.types[type]) ? 1U << type : 0;
+  }
 
   const DeviceInfo& info() const override { return info_; }
 
@@ -46,6 +50,7 @@ class SimDevice : public Device {
  private:
   DeviceInfo info_;
   RequirementRules rules_;
+  uint32_t lazy_types_ = 0;
 };
 
 }  // namespace vkpool

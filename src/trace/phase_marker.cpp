@@ -9,7 +9,17 @@ namespace vkpool {
 void MarkChoice::add(MarkSource source) {
   Seen& seen = seen_[static_cast<size_t>(source)];
   ++seen.count;
+  seen.longest_gap = std::max(seen.longest_gap, count(MarkSource::submit) - seen.submits);
   seen.submits = count(MarkSource::submit);
+}
+
+/// A few labels such as "load" and "run" may leave all of the steps inside one phase.
+bool MarkChoice::hides_the_steps(MarkSource source) const {
+  constexpr uint64_t kLeastStepsForALabel = 8;
+  const Seen& seen = seen_[static_cast<size_t>(source)];
+  const uint64_t submits = count(MarkSource::submit);
+  return 2 * std::max(seen.longest_gap, submits - seen.submits) > submits &&
+         count(MarkSource::wait) >= kLeastStepsForALabel * seen.count;
 }
 
 MarkSource MarkChoice::best() const {
@@ -18,6 +28,7 @@ MarkSource MarkChoice::best() const {
   for (const MarkSource source :
        {MarkSource::queue_label, MarkSource::command_label, MarkSource::wait}) {
     const Seen& seen = seen_[static_cast<size_t>(source)];
+    if (hides_the_steps(source)) continue;
     // One mark around much work, such as a wait before the exit, divides nothing.
     const bool divides = seen.count > 1 || (seen.count == 1 && submits <= 1);
     // A label comes before its work, so the last one covers as many submits as the others did.
@@ -58,19 +69,25 @@ void PhaseMarker::label(MarkSource source, std::string_view name) {
   if (has_presented()) return;
   // Programs label every pass or operator in a command buffer, and only the first starts a step.
   if (source == MarkSource::command_label && !std::exchange(command_label_is_due_, false)) return;
-  mark(source, name);
+  // A label comes before its work, so the last phase is over only when one more label comes.
+  if (most_marks_ != 0 && choice_.count(source) >= most_marks_ && choice_.best() == source &&
+      !expects_presents_)
+    has_all_labels_ = true;
+  if (!has_all_labels_) mark(source, name);
 }
 
 void PhaseMarker::present() {
   mark(MarkSource::present, "frame " + std::to_string(choice_.count(MarkSource::present) + 2));
 }
 
-bool PhaseMarker::has_marked(uint64_t marks) const {
+bool PhaseMarker::is_complete() const {
   // A program that has not waited after this many submits is taken never to wait.
   constexpr uint64_t kSubmitsBeforeAnyWait = 100;
+  if (most_marks_ == 0 || has_all_labels_) return has_all_labels_;
   const MarkSource source = expects_presents_ ? MarkSource::present : choice_.best();
+  if (source == MarkSource::queue_label || source == MarkSource::command_label) return false;
   return choice_.count(source) >=
-         (source == MarkSource::submit ? std::max(marks, kSubmitsBeforeAnyWait) : marks);
+         std::max(most_marks_, source == MarkSource::submit ? kSubmitsBeforeAnyWait : 0);
 }
 
 }  // namespace vkpool

@@ -22,7 +22,11 @@ class MarkChoice {
     uint64_t count = 0;
     /// The number of submits before the latest such mark.
     uint64_t submits = 0;
+    /// The most submits between two such marks.
+    uint64_t longest_gap = 0;
   };
+
+  bool hides_the_steps(MarkSource source) const;
 
   std::array<Seen, kMarkSourceNames.size()> seen_;
 };
@@ -31,7 +35,9 @@ class MarkChoice {
 /// the GFXReconstruct importer share it.
 class PhaseMarker {
  public:
-  explicit PhaseMarker(EventSink& sink) : sink_(sink) {}
+  /// A `most_marks` of 0 is no limit.
+  explicit PhaseMarker(EventSink& sink, uint64_t most_marks = 0)
+      : sink_(sink), most_marks_(most_marks) {}
 
   void submit();
   /// The host has learnt that some work is finished.
@@ -42,14 +48,16 @@ class PhaseMarker {
   void expect_presents() { expects_presents_ = true; }
 
   const MarkChoice& choice() const { return choice_; }
-  /// Returns true once there are this many marks, of a kind that is unlikely to be outranked later.
-  bool has_marked(uint64_t marks) const;
+  /// Returns true once there are `most_marks`, of a kind that is unlikely to be outranked later.
+  bool is_complete() const;
 
  private:
   void mark(MarkSource source, std::string_view name);
   bool has_presented() const { return choice_.count(MarkSource::present) > 0; }
 
   EventSink& sink_;
+  uint64_t most_marks_;
+  bool has_all_labels_ = false;
   MarkChoice choice_;
   bool expects_presents_ = false;
   uint64_t submits_since_wait_ = 0;

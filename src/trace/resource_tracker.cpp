@@ -209,12 +209,10 @@ void ResourceTracker::close_label(uint64_t thread, MarkSource kind) {
   if (open->second.empty()) labels_.erase(open);
 }
 
-void ResourceTracker::create_swapchain(uint64_t handle, const ImageDesc& image, uint64_t images,
-                                       uint64_t retired) {
+void ResourceTracker::create_swapchain(uint64_t handle, const ImageDesc& image, uint64_t images) {
   const ImageFormat* format = find_format(image.format);
   const auto each =
       texel_bytes(image, format != nullptr ? *format : *find_format("B8G8R8A8_UNORM"));
-  swapchains_.erase(retired);
   swapchains_[handle] =
       std::min(checked_multiply(each.value_or(kMaxSize), images).value_or(kMaxSize), kMaxSize);
   uint64_t total = 0;

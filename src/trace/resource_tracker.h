@@ -59,8 +59,8 @@ class ResourceTracker {
   void open_label(uint64_t thread, MarkSource kind, std::string_view name);
   void close_label(uint64_t thread, MarkSource kind);
 
-  /// `image` describes each of the swapchain's images. It takes the place of the `retired` one.
-  void create_swapchain(uint64_t handle, const ImageDesc& image, uint64_t images, uint64_t retired);
+  /// `image` describes each of the swapchain's images. A second call corrects their number.
+  void create_swapchain(uint64_t handle, const ImageDesc& image, uint64_t images);
   void destroy_swapchain(uint64_t handle) { swapchains_.erase(handle); }
 
   /// Reports what is still unbound. What is bound stays live.

@@ -26,10 +26,9 @@ uint64_t tensor_bytes(std::span<const uint64_t> shape, DType dtype) {
 }
 
 void check_transient(uint64_t usage) {
-  constexpr uint32_t kTransient = 0x40;
   constexpr uint32_t kAttachments = 0xB0;
   constexpr uint32_t kTransferOrShader = 0x0F;
-  if ((usage & kTransient) != 0 &&
+  if ((usage & kTransientUsage) != 0 &&
       ((usage & kAttachments) == 0 || (usage & kTransferOrShader) != 0)) {
     fail(
         "'transient_attachment' needs a color, depth or input attachment usage, and allows no "

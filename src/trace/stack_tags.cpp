@@ -30,6 +30,20 @@ Path functions_of(std::string_view stack) {
   return frames;
 }
 
+/// A lone stack has nothing to part from. If a function up to `main` is in another file or library
+/// than the innermost, then the frames before it are an allocator's.
+size_t first_frame_elsewhere(const Path& frames) {
+  const auto file_of = [](std::string_view frame) {
+    frame.remove_prefix(frame.rfind('(') + 1);
+    return frame.substr(0, std::min(frame.rfind(':'), frame.rfind("+0x")));
+  };
+  const auto main = std::ranges::find_if(
+      frames, [](std::string_view frame) { return frame.starts_with("main ("); });
+  const auto other = std::ranges::find_if(
+      frames, [&](std::string_view frame) { return file_of(frame) != file_of(frames.front()); });
+  return main != frames.end() && other <= main ? static_cast<size_t>(other - frames.begin()) : 0;
+}
+
 /// Walks the tree that the paths form from their innermost frames outwards.
 class Namer {
  public:
@@ -169,6 +183,12 @@ void tag_from_stacks(Trace& trace) {
   }
   // Where one function makes everything, only the lines in it tell requests apart.
   const bool use_lines = !Namer(by_function).name_all() && Namer(by_line).name_all();
+
+  if (!use_lines && by_function.size() == 1 && !by_function.begin()->first.empty()) {
+    auto& [functions, naming] = *by_function.begin();
+    naming.depth = first_frame_elsewhere(by_line.rbegin()->first);
+    naming.tag = functions[naming.depth];
+  }
 
   // The first of the pair is the tag that older recordings gave an unnamed request.
   std::map<uint32_t, std::pair<std::string_view, std::string_view>> tags;

@@ -94,6 +94,8 @@ struct Trace : Specs {
   uint64_t skipped_returns = 0;
   uint64_t implied_returns = 0;
   bool cut_short = false;
+  /// True if the marks are a recorder's guess, from waits or submits.
+  bool has_guessed_marks = false;
   /// True if the recording had no `end`, and `LoadOptions::close_recording` supplied it.
   bool closed_by_reader = false;
   /// Resources that a recording saw and that are no demand on a pool, by reason.

@@ -128,6 +128,7 @@ void TraceBuilder::add_mark(const RawEvent& event) {
 void TraceBuilder::keep_best_marks() {
   if (mark_sources_.empty()) return;
   const MarkSource best = mark_choice_.best();
+  trace_.has_guessed_marks = best <= MarkSource::wait;
   std::vector<bool> dropped;
   dropped.reserve(mark_sources_.size());
   for (const auto& source : mark_sources_) dropped.push_back(source.value_or(best) != best);

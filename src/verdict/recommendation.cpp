@@ -121,9 +121,9 @@ class Adviser {
       say("No policy finished {}.", list_names(hopeless, hopeless.size()));
     for (const TraceRun* trace : traces_) {
       const uint64_t budget = trace->results.front().budget_bytes.value_or(UINT64_MAX);
-      if (trace->peak_live_bytes <= budget) continue;
+      if (trace->floor_bytes() <= budget) continue;
       return say("No policy could: the live peak of {} alone is {}, which is above the budget.",
-                 quote(trace->name), format_size(trace->peak_live_bytes));
+                 quote(trace->name), format_size(trace->floor_bytes()));
     }
   }
 
@@ -279,7 +279,7 @@ class Adviser {
       if (trace->recorded() == nullptr) continue;
       const Comparison alone = compare_runs({{.name = trace->name,
                                               .requests = trace->requests,
-                                              .peak_live_bytes = trace->peak_live_bytes,
+                                              .peak_live_bytes = trace->floor_bytes(),
                                               .results = trace->results}},
                                             comparison_.typed_reuse);
       if (alone.recommended() != nullptr && alone.keeps_yours() != comparison_.keeps_yours())

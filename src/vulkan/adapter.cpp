@@ -59,6 +59,10 @@ void read_memory(Adapter& adapter) {
   for (uint32_t index = 0; index < memory.memoryTypeCount; ++index) {
     const VkMemoryType& type = memory.memoryTypes[index];
     adapter.info.types.push_back({type.heapIndex, type.propertyFlags});
+    constexpr VkMemoryHeapFlags kTileMemory = 0x8;
+    if ((type.propertyFlags & VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD) != 0 ||
+        (memory.memoryHeaps[type.heapIndex].flags & kTileMemory) != 0)
+      adapter.unusable_types |= 1U << index;
   }
 }
 
@@ -127,6 +131,8 @@ Adapter describe_adapter(const InstanceCalls& calls, VkPhysicalDevice handle, ui
   adapter.info.name = properties.deviceName;
   adapter.info.id = "vulkan:" + adapter.info.name;
   adapter.info.kind = kind_of(properties.deviceType);
+
+  adapter.info.integrated = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU;
 
   std::vector<const char*> providers = c_strings(layers);
   providers.push_back(nullptr);

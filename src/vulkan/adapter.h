@@ -31,6 +31,8 @@ struct Adapter {
   uint32_t api_version = 0;
   DeviceInfo info;
   std::vector<std::string> extensions;
+  /// A bit for each memory type that needs a feature which is not enabled.
+  uint32_t unusable_types = 0;
   uint32_t queue_family = 0;
   bool graphics_queue = false;
   /// Says why this device cannot run a replay. It is empty if the device is usable.

@@ -64,6 +64,17 @@ void require_possible(const Context& context, const ImageDesc& image, const Imag
   }
 }
 
+/// The other flags need features or another way of binding, and some of these need each other.
+VkImageCreateFlags usable_flags(const ImageDesc& image, const ImageFormat* format) {
+  using namespace image_flag;
+  VkImageCreateFlags flags = image.flags & (kForViews | VK_IMAGE_CREATE_ALIAS_BIT);
+  if (format != nullptr && (format->clearable() || format->ycbcr))
+    flags &= ~kBlockTexelViewCompatible;
+  if ((flags & kBlockTexelViewCompatible) != 0 || image.view_formats.size() > 1)
+    flags |= kMutableFormat;
+  return flags;
+}
+
 /// The usages to try, best first.
 std::vector<VkImageUsageFlags> image_usages(const ImageFormat* format, uint32_t wanted) {
   if ((wanted & VK_IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT) != 0) return {wanted};
@@ -134,8 +145,7 @@ void create_image(Context& context, Resource& resource) {
   VkImageCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
       .pNext = takes_list && !view_formats.empty() ? &list : nullptr,
-      // The other flags need features, or another way of binding.
-      .flags = image.flags & (image_flag::kForViews | VK_IMAGE_CREATE_ALIAS_BIT),
+      .flags = usable_flags(image, resource.format),
       .imageType = kTypes[image.dimensions - 1],
       .format = *format,
       .extent = {image.extent[0], image.extent[1], image.extent[2]},
@@ -148,7 +158,8 @@ void create_image(Context& context, Resource& resource) {
   const auto wanted = static_cast<uint32_t>(resource.desc.usage &
                                             (context.is_borrowed() ? UINT32_MAX : kCoreUsages));
   bool supported = choose_image_usage(context, resource.format, wanted, info);
-  if (!supported && resource.desc.recorded_size && image.flags == 0) {
+  if (!supported && resource.desc.recorded_size && image.flags == 0 && resource.format != nullptr &&
+      !resource.format->depth && !resource.format->stencil) {
     // Older recordings have no flags. These two allow a usage that only a view's format supports.
     info.flags = image_flag::kMutableFormat | image_flag::kExtendedUsage;
     supported = choose_image_usage(context, resource.format, wanted, info);

@@ -70,12 +70,7 @@ Requirements query_requirements(Context& context, const Resource& resource) {
   Requirements requirements{needs.size, needs.alignment, needs.memoryTypeBits,
                             dedicated.requiresDedicatedAllocation != VK_FALSE,
                             dedicated.prefersDedicatedAllocation != VK_FALSE};
-  // These types need a feature that is not enabled.
-  const auto& types = context.adapter().info.types;
-  for (uint32_t type = 0; type < types.size(); ++type) {
-    if ((types[type].flags & memory_flag::kDeviceCoherent) != 0)
-      requirements.type_bits &= ~(1U << type);
-  }
+  requirements.type_bits &= ~context.adapter().unusable_types;
   return requirements;
 }
 

@@ -73,6 +73,19 @@ TEST_CASE("driver: --frames ends a program that does not end, also under a shell
              R"(["step 2","step 3","step 4"])");
 }
 
+TEST_CASE("driver: --frames keeps the last labelled frame, and lets a handler exit") {
+  const TestDriver driver;
+  REQUIRE_DRIVER(driver);
+  CHECK_EQ(recorded("--frames 2 -- " VKPOOL_WORKLOAD " labels", "alloc", "size"),
+           "[256,256,256,256]");
+  const TempDir folder;
+  const Ran ran = shell(folder,
+                        "vkpool record --frames 3 -- sh -c 'trap : TERM; $0 exit-on-term forever; "
+                        "echo $?' " VKPOOL_WORKLOAD);
+  CHECK_EQ(ran.out, "15\n");
+  CHECK_HAS(ran.err, "may still have been part of loading");
+}
+
 TEST_CASE("driver: a process that ends well without closing its device gives a whole recording") {
   const TestDriver driver;
   REQUIRE_DRIVER(driver);

@@ -110,6 +110,9 @@ TEST_CASE("lazily allocated attachments are shown apart, and cost no policy anyt
     CHECK_HAS(result["caveats"].dump(), "lazy_memory");
   }
   CHECK_EQ(replayed(folder, "t.jsonl -d sim:rtx-3060 -p direct")["footprint_mb"], 5);
+  CHECK_HAS(shell(folder, "vkpool compare t.jsonl -d sim:mali-g710").out, "live peak 1.0 MB");
+  folder.write("buffer.csv", "op,id,size,prefer\nalloc,1,1048576,lazily_allocated\n");
+  CHECK_EQ(replayed(folder, "buffer.csv -d sim:mali-g710 -p direct")["footprint_mb"], 1);
   for (const std::string command : {"profile -p tlsf -o p.html", "compare -o c.html",
                                     "plan -o plan.html", "diff -p tlsf -p bump"})
     CHECK_EQ(shell(folder, "vkpool " + command + " t.jsonl -d sim:mali-g710").exit_code, 0);
@@ -130,6 +133,20 @@ TEST_CASE(
   const auto refused = replayed(folder, "large.csv -d sim:nvk.json -p direct");
   CHECK_EQ(refused["status"], "out_of_memory");
   CHECK_LACKS(refused["message"].dump(), "only preferred");
+}
+
+TEST_CASE("an integrated GPU with a small local heap uses its large one, coherent or not") {
+  const TempDir folder;
+  folder.write("apu.json", R"({"properties":{"deviceName":"APU","deviceType":1},"memory":{
+    "memoryHeaps":[{"flags":1,"size":536870912},{"flags":0,"size":17179869184},{"flags":0,"size":68719476736}],
+    "memoryTypes":[{"heapIndex":0,"propertyFlags":7},{"heapIndex":1,"propertyFlags":6},{"heapIndex":2,"propertyFlags":10}]}})");
+  CHECK_EQ(
+      replayed(folder,
+               "$DATA/programs/llama-x140-scaled.json.zst -p direct -d sim:apu.json")["status"],
+      "ok");
+  folder.write("t.csv", "op,id,size,memory\nalloc,1,21474836481,host_visible\n");
+  CHECK_EQ(replayed(folder, "t.csv -p direct -d sim:apu.json")["heaps"][2]["peak_reserved_bytes"],
+           20 * kGB + 64);
 }
 
 TEST_CASE("a buffer of 6 GB is past the maxBufferSize of an Iris Xe") {

@@ -284,6 +284,7 @@ int main(int argc, char** argv) {
       {"threads-and-more", [&] { play_threads(gpu, 110); }},
       {"steps", [&] { play_steps(gpu, 5); }},
       {"forever", [&] { play_steps(gpu, UINT64_MAX); }},
+      {"exit-on-term", [] { std::signal(SIGTERM, std::exit); }},
       {"labels", [&] { play_labels(gpu); }},
       {"late-map", [&] { play_late_map(gpu); }},
       {"chains", [&] { gpu.make_with_chained_structs(); }},

@@ -4,6 +4,7 @@
 
 #include "core/text.h"
 #include "support/helpers.h"
+#include "support/profiled.h"
 #include "trace/event_text.h"
 #include "trace/phase_marker.h"
 
@@ -37,6 +38,9 @@ TEST_CASE("a tag is the first frame past what the stacks share") {
            "mesh, ui, mesh → stage, text");
   CHECK_EQ(tags_for({"bind (a.h:1),main (a.c:7)", "bind (a.h:1),main (a.c:9)"}),
            "main (a.c:7), main (a.c:9)");
+  CHECK_EQ(tags_for({"bind (a.h:1),make (a.h:2),load (a.c:3),main (a.c:7),start (libc.so+0x1)"}),
+           "load");
+  CHECK_EQ(tags_for({"load (a.c:3),main (a.c:7),start (libc.so+0x1)"}), "load");
 }
 
 class LineSink final : public EventSink {
@@ -76,6 +80,8 @@ TEST_CASE("phases come from presents, labels, waits or submits, whichever is bes
   CHECK_EQ(phases_for("assww assw"), "[:0][step 2:1][step 3:2]");
   // A wait at the exit, or waits and labels only while loading, divide nothing.
   CHECK_EQ(phases_for("as as w"), "[:0][submit 1:1][submit 2:2]");
+  // Two labels around many steps would hide them.
+  CHECK_HAS(phases_for("q" + repeat(1, 20, "asw") + "q"), "[step 21:20]");
   CHECK_HAS(phases_for("qsw qsw as as as as as"), "[submit 7:5]");
 }
 

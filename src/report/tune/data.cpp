@@ -111,7 +111,7 @@ std::string tune_page(const RunReport& report, const Tuning& tuning) {
     floor = score.footprint_bytes / score.overhead;
     for (const TraceRun& trace : report.traces) {
       if (tuning.goal.maximises_reuse())
-        floor = std::max(floor, static_cast<double>(trace.peak_live_bytes));
+        floor = std::max(floor, static_cast<double>(trace.floor_bytes()));
     }
   }
   return render_page("tune", tuning.space.start, tune_document(report, tuning, Medium::page),

@@ -291,15 +291,14 @@ class CaptureReader {
                                             info["imageExtent"]["height"].whole32(), 1},
                                  .format = format_of(info["imageFormat"]),
                                  .layers = info["imageArrayLayers"].whole32()};
-    device_of(args).tracker.create_swapchain(
-        handle, swapchain_images_[handle], info["minImageCount"].whole(),
-        info["oldSwapchain"] ? handle_of(info["oldSwapchain"]) : 0);
+    device_of(args).tracker.create_swapchain(handle, swapchain_images_[handle],
+                                             info["minImageCount"].whole());
   }
   void count_swapchain_images(const JsonNode& args, ResourceKind /*kind*/) {
     const auto known = swapchain_images_.find(handle_of(args["swapchain"]));
     if (known != swapchain_images_.end())
       device_of(args).tracker.create_swapchain(known->first, known->second,
-                                               args["pSwapchainImageCount"].whole(), 0);
+                                               args["pSwapchainImageCount"].whole());
   }
   void destroy_swapchain(const JsonNode& args, ResourceKind /*kind*/) {
     device_of(args).tracker.destroy_swapchain(handle_of(args["swapchain"]));

@@ -71,9 +71,13 @@ class TraceJudge : FindingWriter {
   void judge_peak(const Moment& peak) {
     const Share& tag = peak.by_tag.front();
     const Share& shape = peak.by_shape.front();
+    const uint64_t floor = report().run.traces.front().floor_bytes();
     add("peak", Severity::info,
-        "The live peak is {} at event {}; no policy can do with less. {} of it is {}.",
+        "The live peak is {} at event {}; no policy can do with less{}. {} of it is {}.",
         format_size(peak.live.bytes), peak.event,
+        floor < peak.live.bytes
+            ? fmt::format(" than the {} that are not lazily allocated", format_size(floor))
+            : "",
         rough_percent(tag.key != 0 ? tag.bytes : shape.bytes, peak.live.bytes),
         tag.key != 0
             ? quote(index().tag_name(tag.key))
