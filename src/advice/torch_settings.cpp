@@ -1,6 +1,7 @@
 #include "advice/torch_settings.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/units.h"
 
@@ -35,7 +36,9 @@ std::optional<TorchAdvice> advise_on_torch(const std::vector<const TraceRun*>& t
     });
     if (model == trace->results.end()) return std::nullopt;
     // A profile has no addresses to check the model by, but it has the total.
-    if (const Result* yours = trace->recorded(); yours != nullptr && !is_faithful(model->figures.peak_reserved_bytes, yours->figures.peak_reserved_bytes))
+    if (const Result* yours = trace->recorded();
+        yours != nullptr &&
+        !is_faithful(model->figures.peak_reserved_bytes, yours->figures.peak_reserved_bytes))
       return TorchAdvice{TorchAdvice::Kind::withheld};
     models.push_back(&*model);
   }
@@ -61,15 +64,17 @@ std::optional<TorchAdvice> advise_on_torch(const std::vector<const TraceRun*>& t
                       : TorchAdvice::Kind::no_room;
     return advice;
   }
-  advice.kind = TorchAdvice::Kind::set;
   advice.best = models.front()->torch_trials[*best];
+  advice.hoped_bytes = std::exchange(advice.best_bytes, 0);
   for (const Result* model : models) {
-    advice.settings_differ =
-        advice.settings_differ || model->torch_trials[*best].conf != advice.best.conf;
-    advice.is_upper_bound =
-        advice.is_upper_bound ||
-        (model->model_check ? *best == 0 && model->model_check->older_bytes > 0 : false);
+    const TorchTrial& trial = model->torch_trials[*best];
+    advice.settings_differ = advice.settings_differ || trial.conf != advice.best.conf;
+    advice.best_bytes += std::max(trial.peak_reserved_bytes,
+                                  model->model_check ? model->model_check->older_bytes : 0);
   }
+  advice.kind = is_worth_having(advice.current_bytes, advice.best_bytes)
+                    ? TorchAdvice::Kind::set
+                    : TorchAdvice::Kind::worth_trying;
   return advice;
 }
 

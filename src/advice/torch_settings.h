@@ -17,6 +17,8 @@ inline constexpr auto kTorchTrials =
 struct TorchAdvice {
   enum class Kind : uint8_t {
     set,
+    /// The recorded part needs less with a setting, but the peak was reached before it.
+    worth_trying,
     /// So much of what is reserved is live that nothing could help.
     no_room,
     none_helps,
@@ -31,10 +33,13 @@ struct TorchAdvice {
   uint64_t live_bytes = 0;
   uint64_t current_bytes = 0;
   uint64_t best_bytes = 0;
-  /// True if the best trial starts empty, where the program had already reserved memory.
-  bool is_upper_bound = false;
+  /// A trial that starts empty may need less than the program had reserved before its history.
+  /// `best_bytes` does not count on that, and this does.
+  uint64_t hoped_bytes = 0;
   /// True if the traces come from programs with different settings, which one line cannot keep.
   bool settings_differ = false;
+
+  bool names_a_setting() const { return kind == Kind::set || kind == Kind::worth_trying; }
 };
 
 /// Returns std::nullopt unless every trace has trials.

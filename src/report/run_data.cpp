@@ -90,12 +90,13 @@ Json recommendation_json(const RunReport& report, const Comparison& comparison) 
             {"runner_up", nullptr},
             {"saving_mb", nullptr}};
   if (const auto torch = torch_advice(report, comparison)) {
-    const bool helps = torch->kind == TorchAdvice::Kind::set;
-    json["pytorch"] = {
-        {"policy", helps ? Json(torch->best.policy) : Json()},
-        {"alloc_conf", helps ? Json(torch->best.conf) : Json()},
-        {"saving_bytes", helps ? Json(torch->current_bytes - torch->best_bytes) : Json()},
-        {"text", describe_advice(*torch)}};
+    const bool helps = torch->names_a_setting();
+    json["pytorch"] = {{"policy", helps ? Json(torch->best.policy) : Json()},
+                       {"alloc_conf", helps ? Json(torch->best.conf) : Json()},
+                       {"saving_bytes", torch->kind == TorchAdvice::Kind::set
+                                            ? Json(torch->current_bytes - torch->best_bytes)
+                                            : Json()},
+                       {"text", describe_advice(*torch)}};
   }
   if (chosen == nullptr) return json;
   json.update({{"policy", chosen->policy},

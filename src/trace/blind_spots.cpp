@@ -38,8 +38,7 @@ void add_history(const Trace& trace, std::vector<Caveat>& caveats) {
       {kOlderMemory,
        fmt::format("When the history began, your allocator already held {}, with {} live. Other "
                    "allocators start empty, so no saving below that is claimed. Record from the "
-                   "start to see "
-                   "all.",
+                   "start to see all.",
                    format_size(reserved), format_size(live)),
        reserved});
 }

@@ -22,6 +22,12 @@ bool MarkChoice::hides_the_steps(MarkSource source) const {
          count(MarkSource::wait) >= kLeastStepsForALabel * seen.count;
 }
 
+bool MarkChoice::awaits_labels() const {
+  return std::ranges::any_of(
+      std::array{MarkSource::queue_label, MarkSource::command_label},
+      [&](MarkSource source) { return count(source) == 1 && !hides_the_steps(source); });
+}
+
 MarkSource MarkChoice::best() const {
   if (count(MarkSource::present) > 0) return MarkSource::present;
   const uint64_t submits = count(MarkSource::submit);
@@ -86,6 +92,7 @@ bool PhaseMarker::is_complete() const {
   if (most_marks_ == 0 || has_all_labels_) return has_all_labels_;
   const MarkSource source = expects_presents_ ? MarkSource::present : choice_.best();
   if (source == MarkSource::queue_label || source == MarkSource::command_label) return false;
+  if (source == MarkSource::wait && choice_.awaits_labels()) return false;
   return choice_.count(source) >=
          std::max(most_marks_, source == MarkSource::submit ? kSubmitsBeforeAnyWait : 0);
 }

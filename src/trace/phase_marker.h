@@ -15,6 +15,8 @@ class MarkChoice {
   void add(MarkSource source);
   /// Returns the strongest kind that keeps coming as long as the work does.
   MarkSource best() const;
+  /// Returns true if labels have been seen that may yet turn out to mark the steps.
+  bool awaits_labels() const;
   uint64_t count(MarkSource source) const { return seen_[static_cast<size_t>(source)].count; }
 
  private:

@@ -31,7 +31,7 @@ class Adviser {
     // What a PyTorch user can do comes first. Other allocators only show what is possible.
     if (torch_)
       sentences_.push_back(describe_advice(*torch_) +
-                           (comparison_.traces > 1 && torch_->kind == TorchAdvice::Kind::set
+                           (comparison_.traces > 1 && torch_->names_a_setting()
                                 ? " These sizes are summed over the traces."
                                 : ""));
     if (chosen_ == nullptr) {

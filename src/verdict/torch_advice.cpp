@@ -30,18 +30,28 @@ std::string describe_advice(const TorchAdvice& advice) {
         "{} of that.",
         kTorchTrials.size(), format_size(advice.current_bytes), live);
   }
-  const uint64_t saving = advice.current_bytes - advice.best_bytes;
-  return fmt::format(
-      "Set {}. PyTorch's CUDA allocator then reserves {} and not {}, which saves {}{} ({}).{}{}",
-      describe_conf(advice.best.conf), format_size(advice.best_bytes),
-      format_size(advice.current_bytes), advice.is_upper_bound ? "up to " : "", format_size(saving),
-      format_percent(fraction(saving, advice.current_bytes)),
-      advice.is_upper_bound
-          ? " That takes the tensors from before the history to be packed tightly."
-          : "",
+  const char* const several =
       advice.settings_differ
           ? " The traces have different settings, and this line keeps those of the first."
-          : "");
+          : "";
+  if (advice.kind == Kind::worth_trying) {
+    return fmt::format(
+        "Try {}. With it the recorded part alone needs {}, where your allocator holds {}. The "
+        "saving is unknown, because it took that memory before the history began.{}",
+        describe_conf(advice.best.conf), format_size(advice.hoped_bytes),
+        format_size(advice.current_bytes), several);
+  }
+  const uint64_t saving = advice.current_bytes - advice.best_bytes;
+  return fmt::format(
+      "Set {}. PyTorch's CUDA allocator then reserves {} and not {}, which saves {} ({}).{}{}",
+      describe_conf(advice.best.conf), format_size(advice.best_bytes),
+      format_size(advice.current_bytes), format_size(saving),
+      format_percent(fraction(saving, advice.current_bytes)),
+      advice.hoped_bytes < advice.best_bytes
+          ? fmt::format(" It may come down to {}, if the work before the history needs no more.",
+                        format_size(advice.hoped_bytes))
+          : "",
+      several);
 }
 
 std::optional<std::string> describe_match(const std::optional<ModelCheck>& check) {

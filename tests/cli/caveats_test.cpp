@@ -24,7 +24,7 @@ TEST_CASE("each source's blind spots reach the report, through convert too") {
   for (const auto& [file, kinds] : std::vector<std::pair<std::string, Kinds>>{
            {"cases/no-history.pickle", {"no_history"}},
            {"cases/idle-cache.pickle", {"older_memory"}},
-           {"cases/recorded-below-live.pickle", {"older_memory", "inconsistent"}},
+           {"cases/recorded-below-live.pickle", {"older_memory", "inconsistent", "model_differs"}},
            {"cases/cuda-graph.pickle", {"private_pools"}},
            {"cases/oom.pickle", {"failed_request"}},
            {"cases/oom-rmm.csv", {"failed_request"}},
@@ -68,7 +68,7 @@ TEST_CASE("a converted snapshot gives the same conclusions as the snapshot") {
 TEST_CASE("every command shows a caveat in every format") {
   const TempDir folder;
   const std::string trace = " $DATA/cases/idle-cache.pickle ";
-  const char* const text = "Replays start empty";
+  const char* const text = "Other allocators start empty";
   for (const std::string command :
        {"replay -d sim", "compare", "tune -p bump --trials 2", "profile"}) {
     for (const char* format : {"text", "json", "csv", "md", "html"}) {

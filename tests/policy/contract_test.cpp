@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "core/vulkan_flags.h"
 #include "policy/registry.h"
+#include "sim/sim_device.h"
 #include "support/audit_device.h"
 #include "support/helpers.h"
 #include "support/property.h"
@@ -98,11 +99,27 @@ void assert_books_agree(const Result& result, const AuditDevice& device) {
             device.peak_bytes);
 }
 
+/// Requests that span pages cannot be bound, so the replay's own checker judges them.
+void run_paged_contract(const std::string& spec, const DrawnTrace& trace, bool hostile) {
+  SimDevice device;
+  ReplayOptions options;
+  if (hostile) options.budget = draw(1, 9) << 21;
+  const Result result = replay(load_text(trace.text), parse_policy(spec), device, options);
+  RC_ASSERT(result.status() != Status::corrupt);
+  RC_ASSERT(result.figures.peak_reserved_bytes <= options.budget.value_or(kUnlimited));
+  RC_ASSERT(hostile || !result.failure);
+  if (result.failure) return;
+  RC_ASSERT(result.figures.peak_live_bytes == trace.peak_live_bytes);
+  RC_ASSERT(result.figures.final_reserved_bytes == 0U);
+}
+
 void run_contract(const PolicyInfo& policy, bool hostile) {
   const std::string spec = draw_policy(policy);
   RC_PRE(error_of([&] { parse_policy(spec); }) == "no error");
   const DrawnTrace trace = draw_trace();
   RC_LOG() << spec << " on " << trace.text;
+  if (spec.find("expandable_segments=1") != std::string::npos)
+    return run_paged_contract(spec, trace, hostile);
   AuditDevice device(draw_device(hostile));
   device.size_grain = uint64_t{1} << draw(0, 8);
   device.dedicated_from = draw(8000, 12'000);

@@ -102,7 +102,7 @@ class PageTest(unittest.TestCase):
 
     def test_every_chart_of_a_comparison_is_drawn(self):
         self.open(self.make("compare", REAL_TRACES))
-        self.assertIn("Use ", self.find("li.strong").text)
+        self.assertIn("Set PYTORCH_ALLOC_CONF=", self.find("li.strong").text)
         self.assertEqual(self.script("document.querySelectorAll('figure').length"), 13)
         self.assertEqual(self.script("document.querySelectorAll('figure:empty').length"), 0)
         self.assertGreaterEqual(self.script("document.querySelectorAll('svg circle').length"), 4)

@@ -25,8 +25,9 @@ TEST_CASE("a range is as fine as the trials allow, in round values") {
 TEST_CASE("options that the user set stay, unless they are varied") {
   CHECK_EQ(join(make_space("bump:trim,chunk=8MB", {"chunk=1MB,2MB"}, 9).policies(), " "),
            "bump:trim,chunk=8MB bump:trim,chunk=1MB bump:trim,chunk=2MB");
-  CHECK_EQ(make_space("torch-caching:max_split_size_mb=64", {}, 9).settings.at(1).policy,
-           "torch-caching:max_split_size_mb=64,roundup_power2_divisions=2");
+  CHECK_EQ(
+      make_space("torch-caching:max_split_size_mb=64", {}, 9).settings.at(1).policy,
+      "torch-caching:max_split_size_mb=64,roundup_power2_divisions=off,expandable_segments=true");
 }
 
 TEST_CASE("too many combinations are sampled, with the defaults among them") {

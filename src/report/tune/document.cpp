@@ -71,8 +71,13 @@ class TuneWriter {
     document.emplace_back(Code{"-p " + shell_word(winner)});
     const auto variable = winning_environment(report_, tuning_);
     if (!variable) return;
+    if (!variable->value) {
+      document.emplace_back(Paragraph{
+          variable->name + " cannot express this, because it counts in whole MB.", Tone::warning});
+      return;
+    }
     for (const std::string& name : {variable->newer_name, variable->name}) {
-      if (name.empty() || !variable->value) continue;
+      if (name.empty()) continue;
       document.emplace_back(
           Code{variable->value->empty()
                    ? "unset " + name
