@@ -4,6 +4,7 @@ import json
 import os
 import pathlib
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -37,7 +38,7 @@ class RecorderTest(unittest.TestCase):
             del first
             second = old + 1
             second.resize_(10)
-        events = [{key: event[key] for key in event if key not in ("op", "name")}
+        events = [{key: event[key] for key in event if key not in ("op", "name", "stack")}
                   for event in json.loads(self.path.read_text())["events"][1:-1]]
         self.assertEqual(events, [
             {"id": 1, "shape": [2, 3], "dtype": "float32", "tag": "aten::ones"},
@@ -69,6 +70,27 @@ class RecorderTest(unittest.TestCase):
         self.assertIs(clean["verdict"]["leak"], False)
         leak = self.train(keep_outputs=True)["live_at_end"]["by_fate"]["leak"]
         self.assertEqual(leak["by_tag"], [{"tag": "aten::tanh", "bytes": 10240, "count": 10}])
+
+    def test_the_file_works_alone_and_gives_roles(self):
+        shutil.copy(vkpool_torch.__file__, self.path.parent)
+        subprocess.check_call([sys.executable, "-B", "-c", """if True:
+            import torch, vkpool_torch
+            with vkpool_torch.Recorder("trace.json"):
+                model = torch.nn.Linear(512, 512, bias=False)
+                optimizer = torch.optim.Adam(model.parameters())
+                model(torch.ones(1, 512)).sum().backward()
+                optimizer.step()"""], cwd=self.path.parent)
+        roles = {row["role"]: row["bytes"] for row in self.profile()["peak_by_role"]}
+        self.assertEqual([roles["parameters"], roles["gradients"], roles["optimizer state"]],
+                         [2**20, 2**20, 2**21 + 4])
+
+    def test_every_one_of_many_tensors_is_returned(self):
+        with vkpool_torch.Recorder(self.path) as recorder:
+            held = list(map(torch.clone, torch.ones(2100)))
+            del held[::2]
+            torch.ones(1)
+            recorder.mark("step")
+        self.assertEqual(self.profile()["live_at_end"]["count"], len(held))
 
     def test_an_exception_leaves_the_trace_cut_short(self):
         with self.assertRaises(KeyError), vkpool_torch.Recorder(self.path, device="cpu"):
