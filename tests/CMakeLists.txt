@@ -34,7 +34,15 @@ endforeach()
 
 # The system's own Python, because that is the one that sees Debian's python3-* packages.
 find_program(VKPOOL_PYTHON python3 HINTS /usr/bin REQUIRED)
-foreach(name page torch)
+foreach(name package page torch)
   add_test(NAME python-${name} COMMAND "${VKPOOL_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/python/${name}_test.py")
   set_tests_properties(python-${name} PROPERTIES ${skip} ENVIRONMENT "VKPOOL=$<TARGET_FILE:vkpool>")
 endforeach()
+
+# These need a current PyTorch, and are skipped until scripts/check-pytorch has installed it.
+if(NOT VKPOOL_SANITIZERS)
+  foreach(name fit guide models recorder)
+    add_test(NAME pytorch-${name} COMMAND "${PROJECT_SOURCE_DIR}/scripts/check-pytorch" --only ${name} $<TARGET_FILE:vkpool>)
+    set_tests_properties(pytorch-${name} PROPERTIES SKIP_RETURN_CODE 77)
+  endforeach()
+endif()
