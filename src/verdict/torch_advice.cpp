@@ -17,18 +17,18 @@ std::string describe_advice(const TorchAdvice& advice) {
   if (advice.kind == Kind::withheld)
     return "There is no advice on PyTorch's settings, because the model of its allocator does not "
            "reproduce what was recorded.";
-  const std::string live = format_percent(fraction(advice.live_bytes, advice.current_bytes));
   if (advice.kind == Kind::no_room)
     return fmt::format(
-        "No setting of PyTorch's allocator helps, because live tensors already fill {} of what it "
-        "reserves.",
-        live);
+        "No setting of PyTorch's allocator helps, because live tensors already fill all but {} of "
+        "the {} that it reserves.",
+        format_size(advice.current_bytes - advice.live_bytes), format_size(advice.current_bytes));
   if (advice.kind == Kind::none_helps) {
     return fmt::format(
         "No setting of PyTorch's allocator helps, because none of the {} that were tried, "
         "expandable_segments among them, clearly lowers the {} that it reserves. Live tensors fill "
         "{} of that.",
-        kTorchTrials.size(), format_size(advice.current_bytes), live);
+        kTorchTrials.size(), format_size(advice.current_bytes),
+        format_percent(fraction(advice.live_bytes, advice.current_bytes)));
   }
   const char* const several =
       advice.settings_differ
