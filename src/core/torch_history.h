@@ -1,10 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <set>
 #include <string>
 #include <vector>
-#include <algorithm>
 
 namespace vkpool {
 
@@ -35,7 +35,8 @@ struct TorchHistory {
 
 /// Past a twentieth, the model's figure for another setting says nothing about the real one.
 inline bool is_faithful(uint64_t model_bytes, uint64_t recorded_bytes) {
-  return std::max(model_bytes, recorded_bytes) - std::min(model_bytes, recorded_bytes) <= recorded_bytes / 20;
+  return std::max(model_bytes, recorded_bytes) - std::min(model_bytes, recorded_bytes) <=
+         recorded_bytes / 20;
 }
 
 /// How closely that model reproduces a snapshot.
