@@ -62,6 +62,9 @@ class PackageTest(support.FolderTest):
         self.assertEqual(profile.peak_by_tag, vkpool.profile(OOM).peak_by_tag)
         self.assertIn("failed_request", [each.kind for each in profile.caveats])
         self.assertIn("Out of memory", str(profile))
+        advice = str(vkpool.compare(pickle.loads(OOM.read_bytes())))
+        self.assertIn(" snapshot.pickle", advice)
+        self.assertNotIn("/snapshot.pickle", advice)
         del profile
         gc.collect()
         self.assertEqual(list(self.folder.iterdir()), [self.path])

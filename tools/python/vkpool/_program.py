@@ -71,7 +71,7 @@ class Command:
         self._start = [find_program(), name]
         self._options = options
         self._folder = os.getcwd()
-        self._snapshots = 0
+        self._temporary: list[str] = []
         self._paths = [self._path_of(trace) for trace in traces]
         self._versions = self._input_versions()
 
@@ -89,6 +89,10 @@ class Command:
                 encoding="utf-8", errors="replace")
         except OSError as error:
             raise Error(f"Cannot run {self._start[0]}: {error.strerror}.") from error
+        # Advice must not name a folder that is about to be deleted.
+        for folder in self._temporary:
+            done.stdout = done.stdout.replace(folder + os.sep, "")
+            done.stderr = done.stderr.replace(folder + os.sep, "")
         # Exit code 1 comes with a report that says which limit is broken.
         if done.returncode not in (0, 1) or not done.stdout:
             raise Error(done.stderr.strip() or f"vkpool ended with status {done.returncode}.",
@@ -99,10 +103,10 @@ class Command:
         if not isinstance(trace, Mapping):
             path = os.fspath(trace)
             return os.path.join(".", path) if path.startswith("-") else path
-        self._snapshots += 1
         folder = tempfile.mkdtemp(prefix="vkpool-")
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        suffix = f"-{self._snapshots}" if self._snapshots > 1 else ""
+        self._temporary.append(folder)
+        suffix = f"-{len(self._temporary)}" if len(self._temporary) > 1 else ""
         path = os.path.join(folder, f"snapshot{suffix}.pickle")
         with open(path, "wb") as file:
             pickle.dump(dict(trace), file, protocol=4)
