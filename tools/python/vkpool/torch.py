@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+import math
 import os
 import tempfile
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
-import torch
-from torch._subclasses import fake_tensor
 from vkpool_torch import Recorder
 
 from . import Error, Report, replay
+from ._fake import Originals, record
 from ._search import greatest_fitting
 
 __all__ = ["Fit", "Recorder", "Try", "fit"]
@@ -39,13 +39,17 @@ class Try:
 
 @dataclass(frozen=True)
 class Fit:
-    """The answer of `fit`, with its tries in the order of n."""
+    """The answer of `fit`, with its tries in the order of n.
+
+    `warnings` are those of `left_out` that may put the answer far from a GPU's.
+    """
 
     largest: int | None
     budget_bytes: int
     policy: str
     tries: tuple[Try, ...]
     left_out: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         answer = "No n fits" if self.largest is None else f"At most n = {self.largest} fits"
@@ -53,11 +57,12 @@ class Fit:
                 + (f"{each.peak_reserved_bytes / 2**20:>12,.1f}" if each.fits else "does not fit")
                 for each in self.tries]
         return "\n".join([f"{answer} in {self.budget_bytes / 2**20:,.1f} MB with {self.policy}.",
+                          *(f"Warning: {each}" for each in self.warnings),
                           "", f"{'n':>8}  {'live MB':>12}  {'reserved MB':>12}", *rows, "",
-                          *(f"- {each}" for each in self.left_out)])
+                          *(f"- {each}" for each in self.left_out if each not in self.warnings)])
 
 
-def fit(run: Callable[[int], object], budget: int | str, low: int, high: int, *,
+def fit(run: Callable[[int], object], budget: float | str, low: int, high: int, *,
         policy: str = "torch-caching", step: int = 1, device: str | None = None,
         exhaustive: bool = False) -> Fit:
     """Finds the greatest n in `range(low, high + 1, step)` for which `run(n)` fits in `budget`.
@@ -71,17 +76,23 @@ def fit(run: Callable[[int], object], budget: int | str, low: int, high: int, *,
     candidates = range(low, high + 1, max(step, 1))
     if step < 1 or not candidates:
         raise ValueError(f"there is no n from {low} to {high} in steps of {step}")
+    if isinstance(budget, float) and not math.isfinite(budget):
+        raise ValueError(f"the budget must be finite, not {budget}")
+    limit: int | str = math.floor(budget) if isinstance(budget, float) else budget
     tries: list[Try] = []
+    doubts: dict[str, None] = {}
+    originals = Originals()
     left_out = dict.fromkeys(_LEFT_OUT)
 
     with tempfile.TemporaryDirectory(prefix="vkpool-") as folder:
         path = os.path.join(folder, "try.json")
 
         def judge() -> Report:
-            return replay(path, policy=policy, device="sim", budget=budget)
+            return replay(path, policy=policy, device="sim", budget=limit)
 
         def attempt(index: int) -> tuple[int, bool]:
-            live = _record(run, candidates[index], path, device)
+            live, new_doubts = record(run, candidates[index], path, device, originals)
+            doubts.update(dict.fromkeys(new_doubts))
             report = judge()
             result = report.results[0]
             if result.cut_short or result.status not in ("ok", "out_of_memory"):
@@ -102,52 +113,11 @@ def fit(run: Callable[[int], object], budget: int | str, low: int, high: int, *,
             raise ValueError(f'the budget must be bytes or a size such as "24GB", not {budget!r}')
         found = greatest_fitting(len(candidates), budget_bytes, attempt, exhaustive)
 
+    if not any(each.peak_live_bytes for each in tries):
+        cure = "Leave out `device` to count them all." if device else "Build them inside `run`."
+        raise Error(f"No try made a tensor on {device or 'any device'}. {cure}")
+    # Those who read only `largest` must hear of these too.
+    for doubt in doubts:
+        warnings.warn(doubt, stacklevel=2)
     return Fit(None if found is None else candidates[found], budget_bytes, policy,
-               tuple(sorted(tries, key=lambda each: each.n)), tuple(left_out))
-
-
-class _TryRecorder(Recorder):
-    """Also takes fake gradients and state back out of a real model that `run` uses."""
-
-    def __init__(self, path: str, device: str | None) -> None:
-        self._gradients: dict[int, tuple[Any, Any]] = {}
-        self._states: dict[int, tuple[Any, dict[Any, Any]]] = {}
-        super().__init__(path, device=device)
-
-    def _wanted(self, tensor: Any) -> bool:
-        if not isinstance(tensor, fake_tensor.FakeTensor) and tensor.requires_grad \
-                and tensor.is_leaf:
-            self._gradients.setdefault(id(tensor), (tensor, tensor.grad))
-        return super()._wanted(tensor)
-
-    def _note_optimizer(self, optimizer: Any, tag: str) -> None:
-        super()._note_optimizer(optimizer, tag)
-        if id(optimizer) not in self._states and any(
-                id(each) in self._gradients
-                for group in optimizer.param_groups for each in group["params"]):
-            state = {key: dict(value) for key, value in optimizer.state.items() if value}
-            self._states[id(optimizer)] = (optimizer, state)
-
-    def restore(self) -> None:
-        for tensor, gradient in self._gradients.values():
-            tensor.grad = gradient
-        for optimizer, state in self._states.values():
-            optimizer.state.clear()
-            optimizer.state.update(state)
-
-
-def _record(run: Callable[[int], object], n: int, path: str, device: str | None) -> int:
-    """Writes the trace of `run(n)`, and returns its live peak."""
-    if torch.__version__ < "2.1":
-        raise Error(f"fit needs PyTorch 2.1 or later, and this is {torch.__version__}.")
-    recorder = _TryRecorder(path, device)
-    try:
-        with fake_tensor.FakeTensorMode(allow_non_fake_inputs=True), recorder:
-            run(n)
-    except (fake_tensor.DataDependentOutputException,
-            fake_tensor.DynamicOutputShapeException) as error:
-        raise Error(f"run({n}) needs the values in a tensor, for {error.func}, and fake tensors "
-                    "have none. Leave out calls such as item() and nonzero().") from error
-    finally:
-        recorder.restore()
-    return recorder.peak_live_bytes
+               tuple(sorted(tries, key=lambda each: each.n)), (*doubts, *left_out), tuple(doubts))
