@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "core/units.h"
+#include "policy/torch/model.h"
 
 namespace vkpool {
 namespace {
@@ -166,6 +167,8 @@ uint64_t comparable_footprint(const Result& result, const Result& recorded) {
   uint64_t raised = own;
   uint64_t floor = 0;
   for (const Caveat& caveat : recorded.caveats) {
+    // The model of the program's own allocator cannot save anything by being wrong.
+    if (caveat.kind == caveat_kind::kModelDiffers && !is_torch_model(result.policy)) continue;
     // Later requests can reuse older memory, so it is a floor. Other unexplained memory adds on
     // top.
     if (caveat.kind == caveat_kind::kOlderMemory) {

@@ -81,11 +81,14 @@ Survival try_to_survive(const Trace& trace, std::optional<uint64_t> budget,
   };
   const auto run_named = [&](const std::string& name) { return run(name, parse_policy(name)); };
 
-  for (const Contender& contender : contenders)
-    survival.attempts.push_back(run(contender.name, contender.factory));
-  for (const PolicyInfo& policy : available_policies()) {
-    if (std::ranges::count(contenders, policy.name, &Contender::name) == 0)
-      survival.attempts.push_back(run_named(std::string(policy.name)));
+  // Other allocators would share the memory of private pools, which a CUDA graph must keep.
+  if (!trace.torch || trace.torch->private_streams.empty()) {
+    for (const Contender& contender : contenders)
+      survival.attempts.push_back(run(contender.name, contender.factory));
+    for (const PolicyInfo& policy : available_policies()) {
+      if (std::ranges::count(contenders, policy.name, &Contender::name) == 0)
+        survival.attempts.push_back(run_named(std::string(policy.name)));
+    }
   }
   std::ranges::stable_sort(survival.attempts, {}, [](const Survival::Attempt& each) {
     return std::tuple(!each.survives, each.churns, each.footprint_bytes);

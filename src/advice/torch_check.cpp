@@ -70,7 +70,8 @@ void check_torch_model(Trace& trace) {
   if (match.first_difference) check.text += describe_difference(trace, *match.first_difference);
   if (!check.matches_peak()) {
     check.text += likely_cause(history);
-    trace.caveats.push_back({caveat_kind::kModelDiffers, check.text});
+    trace.caveats.push_back(
+        {caveat_kind::kModelDiffers, check.text, check.supports_advice() ? 0 : kUnknownBytes});
   }
   trace.model_check = std::move(check);
 }

@@ -49,6 +49,11 @@ std::optional<TorchAdvice> advise_on_torch(const std::vector<const TraceRun*>& t
     advice.live_bytes += model->figures.peak_live_bytes;
     advice.current_bytes += model->figures.peak_reserved_bytes;
   }
+  if (std::ranges::all_of(traces,
+                          [](const TraceRun* trace) { return trace->recorded() != nullptr; })) {
+    for (const TraceRun* trace : traces)
+      advice.recorded_bytes += trace->recorded()->figures.peak_reserved_bytes;
+  }
   advice.best_bytes = advice.current_bytes;
   std::optional<size_t> best;
   for (size_t trial = 0; trial < kTorchTrials.size(); ++trial) {

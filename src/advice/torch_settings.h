@@ -33,6 +33,8 @@ struct TorchAdvice {
   uint64_t live_bytes = 0;
   uint64_t current_bytes = 0;
   uint64_t best_bytes = 0;
+  /// What the real allocator reserved, or 0 if a trace does not say.
+  uint64_t recorded_bytes = 0;
   /// A trial that starts empty may need less than the program had reserved before its history.
   /// `best_bytes` does not count on that, and this does.
   uint64_t hoped_bytes = 0;

@@ -204,8 +204,8 @@ PolicyFactory torch_model_for(std::string_view policy, const TorchHistory& histo
   const bool same_kind =
       settings.expandable == read_torch_settings(options_in_conf(history.conf)).expandable;
   // The history goes to the first pool. Another is made only if requests spill to a second heap.
-  const auto follower =
-      std::make_shared<TorchFollower>(same_kind ? &history : nullptr, same_kind ? match : nullptr);
+  const auto follower = std::make_shared<TorchFollower>(
+      same_kind ? TorchFollower(&history, match) : TorchFollower::from_empty(history));
   return {[settings, follower](Backing& backing) {
     return make_torch_pool(backing, settings, std::exchange(*follower, {nullptr, nullptr}));
   }};

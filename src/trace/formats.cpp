@@ -32,7 +32,7 @@ const std::vector<TraceFormat>& trace_formats() {
       {"vkpool", "", read_json_trace, read_csv_trace, {{"op"}}, {"op", "events", "format"}},
       {"torch-snapshot", source_word::kTorchSnapshot, read_torch_snapshot},
       {"torch-profiler",
-       "PyTorch profiler trace",
+       source_word::kTorchProfiler,
        read_torch_profile,
        nullptr,
        {},

@@ -88,7 +88,6 @@ std::optional<std::string_view> meaning_of(std::string_view kind) {
       {kCutShort, "The recording was cut short, so the real peak may be higher."},
       {kUnseenExit, "The recorded process may have crashed, so the real peak may be higher."},
       {kStoppedEarly, "The recording may have been stopped while the program was still loading."},
-      {kModelDiffers, "The model of PyTorch's allocator did not reproduce the recorded peak."},
       {kChangedProgram, "The recorder changed how the program ran."},
       {kPrivatePools, "Some of the program's memory is in private pools, which a replay shares."},
   });

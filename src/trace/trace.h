@@ -61,6 +61,7 @@ inline constexpr std::string_view kSwapchainPeak = "swapchain_peak";
 namespace source_word {
 inline constexpr std::string_view kPyTorch = "PyTorch";
 inline constexpr std::string_view kTorchSnapshot = "PyTorch memory snapshot";
+inline constexpr std::string_view kTorchProfiler = "PyTorch profiler trace";
 inline constexpr std::string_view kTorchRecorder = "vkpool_torch";
 inline constexpr std::string_view kRmmLog = "RMM log";
 inline constexpr std::string_view kVmaDump = "VMA dump";

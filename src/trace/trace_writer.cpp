@@ -130,15 +130,29 @@ std::string TraceWriter::header(const Trace& trace) const {
   return out + '}';
 }
 
+void TraceWriter::append_labels(const Trace& trace, uint32_t request, std::string& out) {
+  const TraceRequest& record = trace.requests.at(request);
+  if (trace.specs[record.spec].intent == Intent::never_mapped) out += kNeverMappedField;
+  if (record.tag != 0)
+    append_json_text(label("tag", trace.labels[record.tag], tags_), out += R"(,"tag":)");
+  // A role may be anyone's text.
+  if (const uint32_t role = trace.role_of(request); role != 0 && !anonymize_)
+    append_json_text(trace.labels[role], out += R"(,"role":)");
+  if (const uint32_t module = trace.module_of(request); module != 0)
+    append_json_text(label("module", trace.labels[module], modules_), out += R"(,"module":)");
+  const auto stack = split(trace.labels[record.stack], "\n");
+  for (size_t frame = 0; frame < stack.size(); ++frame)
+    append_json_text(label("frame", stack[frame], frames_),
+                     out += frame == 0 ? R"(,"stack":[)" : ",");
+  if (!stack.empty()) out += ']';
+}
+
 std::string TraceWriter::finish(const Trace& trace, const std::string& file) && {
   FileForm form = form_of(file);
   // A header alone on its line would be taken for another kind of file.
   form.lines = form.lines && !lines_.empty();
   std::string out = header(trace) + (form.lines ? "}\n" : ",\"events\":[\n");
-  TextTable tags;
-  TextTable frames;
-  TextTable modules;
-  size_t request = 0;
+  uint32_t request = 0;
   const size_t header_bytes = out.size();
   const MarkSource best = mark_choice_.best();
   auto candidate = candidates_.begin();
@@ -149,23 +163,8 @@ std::string TraceWriter::finish(const Trace& trace, const std::string& file) && 
       continue;
     if (out.size() > header_bytes) out += form.lines ? "\n" : ",\n";
     out.append(lines_, start, end - start);
-    if (request < request_ends_.size() && request_ends_[request] == end) {
-      const auto number = static_cast<uint32_t>(request++);
-      const TraceRequest& record = trace.requests.at(number);
-      if (trace.specs[record.spec].intent == Intent::never_mapped) out += kNeverMappedField;
-      if (record.tag != 0)
-        append_json_text(label("tag", trace.labels[record.tag], tags), out += R"(,"tag":)");
-      // A role may be anyone's text.
-      if (const uint32_t role = trace.role_of(number); role != 0 && !anonymize_)
-        append_json_text(trace.labels[role], out += R"(,"role":)");
-      if (const uint32_t module = trace.module_of(number); module != 0)
-        append_json_text(label("module", trace.labels[module], modules), out += R"(,"module":)");
-      const auto stack = split(trace.labels[record.stack], "\n");
-      for (size_t frame = 0; frame < stack.size(); ++frame)
-        append_json_text(label("frame", stack[frame], frames),
-                         out += frame == 0 ? R"(,"stack":[)" : ",");
-      if (!stack.empty()) out += ']';
-    }
+    if (request < request_ends_.size() && request_ends_[request] == end)
+      append_labels(trace, request++, out);
     out += '}';
   }
   if (out.size() > header_bytes) out += '\n';

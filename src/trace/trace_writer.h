@@ -28,6 +28,7 @@ class TraceWriter final : public EventSink {
  private:
   static RawId disguise(const RawId& id, TextTable& table);
   std::string header(const Trace& trace) const;
+  void append_labels(const Trace& trace, uint32_t request, std::string& out);
   /// Returns the label in the form in which it is written.
   std::string label(const char* kind, std::string_view text, TextTable& table) const;
 
@@ -46,6 +47,9 @@ class TraceWriter final : public EventSink {
   TextTable streams_;
   TextTable marks_;
   TextTable formats_;
+  TextTable tags_;
+  TextTable modules_;
+  TextTable frames_;
 };
 
 }  // namespace vkpool

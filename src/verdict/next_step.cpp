@@ -45,6 +45,7 @@ std::string torch_step(const std::vector<const TraceRun*>& traces, const Compari
           : fmt::format("PyTorch cannot run {}, so this shows what is possible; ", chosen.policy);
   const std::string tune = fmt::format("`vkpool tune {} -p {}`", files_of(traces), kTorchModel);
   if (!advice) return fmt::format("{}{} looks for a better PYTORCH_ALLOC_CONF", limit, tune);
+  if (advice->kind == TorchAdvice::Kind::withheld) return limit + profile_step(traces);
   if (advice->names_a_setting())
     return fmt::format("{}try the setting above, or more of them with {}", limit, tune);
   return fmt::format("{}to need less memory, ask for less. {}", limit, profile_step(traces));

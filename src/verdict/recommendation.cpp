@@ -6,6 +6,7 @@
 #include <map>
 
 #include "core/text.h"
+#include "policy/torch/model.h"
 #include "verdict/next_step.h"
 #include "verdict/torch_advice.h"
 #include "verdict/wording.h"
@@ -128,7 +129,13 @@ class Adviser {
   }
 
   void advise_keeping() {
-    say("Keep yours. It takes {}{}, and no policy clearly beats it.", describe(*chosen_), scope());
+    if (torch_ && torch_->names_a_setting()) {
+      say("No other allocator clearly beats yours, which today takes {}{}.", describe(*chosen_),
+          scope());
+    } else {
+      say("Keep yours. It takes {}{}, and no policy clearly beats it.", describe(*chosen_),
+          scope());
+    }
     if (constexpr double kNoRoom = 1.02;
         chosen_->worst_overhead <= kNoRoom && refused_ == nullptr) {
       say("{}Nearly all that it holds at the peak is live, so no pool can help.",
@@ -150,9 +157,10 @@ class Adviser {
   }
 
   void advise_change() {
-    say("Use {}. {}: {}{}.", chosen_->policy,
-        comparison_.typed_reuse ? reason_by_reuse() : reason_by_cost(), describe(*chosen_),
-        scope());
+    const bool is_out_of_reach = torch_ && !is_torch_model(chosen_->policy);
+    say("{} {}. {}: {}{}.", is_out_of_reach ? "In a runtime of your own, use" : "Use",
+        chosen_->policy, comparison_.typed_reuse ? reason_by_reuse() : reason_by_cost(),
+        describe(*chosen_), scope());
     if (comparison_.typed_reuse) add_notes_on_reuse();
     if (chosen_->candidate.cost.churning > 0) {
       say("{} churns{}: {} makes {}.",

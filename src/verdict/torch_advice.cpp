@@ -12,16 +12,18 @@ std::string describe_conf(const std::string& conf) {
                      shell_word(printable(conf)));
 }
 
-std::string describe_advice(const TorchAdvice& advice) {
+namespace {
+
+std::string describe_by_model(const TorchAdvice& advice) {
   using Kind = TorchAdvice::Kind;
   if (advice.kind == Kind::withheld)
     return "There is no advice on PyTorch's settings, because the model of its allocator does not "
            "reproduce what was recorded.";
   if (advice.kind == Kind::no_room)
     return fmt::format(
-        "No setting of PyTorch's allocator helps, because live tensors already fill all but {} of "
+        "No setting of PyTorch's allocator helps, because live tensors already fill {} of "
         "the {} that it reserves.",
-        format_size(advice.current_bytes - advice.live_bytes), format_size(advice.current_bytes));
+        format_size(advice.live_bytes), format_size(advice.current_bytes));
   if (advice.kind == Kind::none_helps) {
     return fmt::format(
         "No setting of PyTorch's allocator helps, because none of the {} that were tried, "
@@ -52,6 +54,15 @@ std::string describe_advice(const TorchAdvice& advice) {
                         format_size(advice.hoped_bytes))
           : "",
       several);
+}
+
+}  // namespace
+
+std::string describe_advice(const TorchAdvice& advice) {
+  if (advice.recorded_bytes == 0 || advice.recorded_bytes == advice.current_bytes)
+    return describe_by_model(advice);
+  return fmt::format("{} Those are the model's figures, and the real allocator reserved {}.",
+                     describe_by_model(advice), format_size(advice.recorded_bytes));
 }
 
 std::optional<std::string> describe_match(const std::optional<ModelCheck>& check) {

@@ -44,7 +44,10 @@ TEST_CASE("each source's blind spots reach the report, through convert too") {
     };
     CHECK_EQ(kinds_in(shell("vkpool profile --format json $DATA/" + file)), kinds);
     CHECK_EQ(kinds_after("", "compare -p tlsf"), kinds);
-    CHECK_EQ(kinds_after("--anonymize", "profile"), kinds);
+    // Without addresses there is nothing to check PyTorch's model by.
+    Kinds kept = kinds;
+    kept.erase("model_differs");
+    CHECK_EQ(kinds_after("--anonymize", "profile"), kept);
   }
 }
 

@@ -126,6 +126,29 @@ TEST_CASE("a snapshot's own settings are the start, and a graph's memory is neve
             .is_null());
 }
 
+TEST_CASE("expandable segments do not free a graph's memory") {
+  CHECK_EQ(shell("vkpool replay $DATA/cases/cuda-graph.pickle -d sim -p "
+                 "torch-caching:expandable_segments=true --budget 1500MB")
+               .exit_code,
+           1);
+}
+
+TEST_CASE("a snapshot's segments count for more than its variable") {
+  const TempDir folder;
+  write_snapshot(folder, R"(
+settings["PYTORCH_CUDA_ALLOC_CONF"] = "expandable_segments:False"
+segment(0, 40, is_expandable=True); act("segment_map", 0, 40); act("alloc", 0, 30))");
+  CHECK_HAS(shell(folder, "vkpool replay s.pickle -d sim -p torch-caching").out,
+            "reproduces this snapshot's peak of 40.0 MB");
+  // The platform ignored the variable, so the model's smaller figure is no saving.
+  write_snapshot(folder, R"(
+settings["PYTORCH_CUDA_ALLOC_CONF"] = "expandable_segments:True"
+for at, size in (0, 100), (200, 120), (400, 140):
+    segment(at, size); act("segment_alloc", at, size); act("alloc", at, size); act("free_completed", at, size))");
+  for (const char* command : {"compare -p torch-caching", "tune -p torch-caching"})
+    CHECK_LACKS(shell(folder, fmt::format("vkpool {} s.pickle", command)).out, "saves");
+}
+
 TEST_CASE("where the model parts from a snapshot, reports say where and give no setting") {
   const std::string text = shell("vkpool compare $DATA/cases/ddp.pickle").out;
   CHECK_HAS(text, "There is no advice on PyTorch's settings");
@@ -187,6 +210,16 @@ TEST_CASE("a profile with stacks keeps modules and lines, and an annotation is a
   CHECK_EQ(profile["phases"][0]["name"], "step");
   CHECK_EQ(profile["peak_by_module"][0]["module"], "Net_0.Linear_1");
   CHECK_EQ(profile["peak_by_line"][0]["line"], "forward (net.py:12)");
+  CHECK_HAS(shell(folder, "vkpool profile p.json").out, "The function that holds the most");
+
+  folder.write(
+      "built.json",
+      R"({"traceEvents":[)" +
+          slice("python_function", "torch/nn/modules/linear.py(93): __init__", 1) +
+          R"({"name":"[memory]","pid":1,"tid":1,"ts":50,"args":{"Addr":64,"Bytes":4096}}]})");
+  CHECK_EQ(
+      shell(folder, "vkpool profile built.json --format json").json()["peak_by_role"][0]["role"],
+      "parameters");
 }
 
 }  // namespace

@@ -29,7 +29,16 @@ class TorchFollower {
 
   /// Either may be null.
   TorchFollower(const TorchHistory* history, TorchMatch* match)
-      : history_(history), match_(match) {}
+      : history_(history),
+        match_(match),
+        private_streams_(history != nullptr ? &history->private_streams : nullptr) {}
+
+  /// Returns a follower that starts empty, and knows only which streams are private.
+  static TorchFollower from_empty(const TorchHistory& history) {
+    TorchFollower follower(nullptr, nullptr);
+    follower.private_streams_ = &history.private_streams;
+    return follower;
+  }
 
   /// Moves on to the next request. Returns the segments from before the history that come with it.
   std::span<const Segment> begin_request();
@@ -47,12 +56,13 @@ class TorchFollower {
 
   const TorchHistory* history() const { return history_; }
   bool is_private(uint32_t stream) const {
-    return history_ != nullptr && history_->private_streams.contains(stream);
+    return private_streams_ != nullptr && private_streams_->contains(stream);
   }
 
  private:
   const TorchHistory* history_;
   TorchMatch* match_;
+  const std::set<uint32_t>* private_streams_;
   uint32_t request_ = UINT32_MAX;
   size_t next_segment_ = 0;
   std::span<const Segment> new_segments_;

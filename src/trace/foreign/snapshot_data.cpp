@@ -90,8 +90,10 @@ std::string SnapshotData::allocator_conf(Value settings, bool has_expandable_seg
     if (conf.find(key) == std::string::npos)
       conf += fmt::format("{}{}:{}", conf.empty() ? "" : ",", key, value);
   };
-  if (has_expandable_segments || (known && flag(settings, "expandable_segments")))
+  if (has_expandable_segments || (known && flag(settings, "expandable_segments"))) {
+    conf = replace_all(conf, "expandable_segments:False", "expandable_segments:True");
     add("expandable_segments", "True");
+  }
   if (!known) return conf;
   if (const uint64_t bytes = optional_count(settings, "max_split_size").value_or(0);
       bytes >= kMB && bytes <= kMaxSize)

@@ -33,6 +33,13 @@ std::string own_frame(std::string_view name) {
                      name.substr(open + 1, close - open - 1));
 }
 
+bool builds_a_model(std::string_view frame) {
+  return frame.ends_with(": from_pretrained") ||
+         (frame.find("torch/nn/") != std::string_view::npos &&
+          (frame.ends_with(": __init__") || frame.ends_with(": _apply") ||
+           frame.ends_with(": load_state_dict")));
+}
+
 class ProfileReader {
  public:
   ProfileReader(Input& input, TraceBuilder& builder)
@@ -196,6 +203,7 @@ class ProfileReader {
     frames.resize(std::min(frames.size(), kMostFrames));
     for (std::string_view name : enclosing(thread.python, event.time)) {
       if (name.ends_with(": _init_group")) origin.stage = TorchStage::building_optimizer;
+      if (builds_a_model(name)) origin.stage = std::max(origin.stage, TorchStage::building_model);
       if (remove_prefix(name, "nn.Module: ")) {
         origin.module =
             origin.module.empty() ? std::string(name) : fmt::format("{}.{}", name, origin.module);

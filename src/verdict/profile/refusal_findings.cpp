@@ -98,11 +98,16 @@ class RefusalJudge : FindingWriter {
                  reason);
     }
     if (survival_.model_is_refused == false) {
+      const auto& torch = index().trace().torch;
+      const bool is_set =
+          torch && torch->conf.find("expandable_segments:True") != std::string::npos;
       return add(kind, Severity::warning,
                  "The bytes would fit {}, but vkpool cannot say what would have helped: its model "
-                 "of PyTorch's allocator is not refused here. expandable_segments:True in "
-                 "PYTORCH_ALLOC_CONF is the usual cure.",
-                 describe_limit());
+                 "of PyTorch's allocator is not refused here. {}",
+                 describe_limit(),
+                 is_set ? "You already set expandable_segments:True, so check that PyTorch does "
+                          "not warn that your platform lacks it."
+                        : "expandable_segments:True in PYTORCH_ALLOC_CONF is the usual cure.");
     }
     if (survival_.setting) {
       const auto conf_of = [&](const std::string& policy) {
@@ -123,7 +128,7 @@ class RefusalJudge : FindingWriter {
           "No setting of PyTorch's allocator helps, because it is refused with each that was "
           "tried, expandable_segments among them.");
     }
-    name_survivors(kind);
+    if (!survival_.attempts.empty()) name_survivors(kind);
   }
 
   void name_survivors(const char* kind) {

@@ -63,8 +63,16 @@ class TraceJudge : FindingWriter {
     const auto line = std::ranges::find_if(
         peak.by_line, [&](const Share& share) { return !trace.line_of(share.key).empty(); });
     if (line != peak.by_line.end() && trace.runtime() == Runtime::pytorch) {
-      add("peak_by_line", Severity::info, "The line that holds the most is {}, with {}.",
-          quote(trace.line_of(line->key)), format_size(line->bytes));
+      uint64_t unknown = 0;
+      for (const Share& share : peak.by_line)
+        unknown += trace.line_of(share.key).empty() ? share.bytes : 0;
+      // The profiler gives the line at which a function starts, and not the one that ran.
+      add("peak_by_line", Severity::info, "The {} that holds the most is {}, with {}.{}",
+          trace.comes_from(source_word::kTorchProfiler) ? "function" : "line",
+          quote(trace.line_of(line->key)), format_size(line->bytes),
+          unknown > line->bytes
+              ? fmt::format(" Another {} has no known line.", format_size(unknown))
+              : "");
     }
   }
 
