@@ -41,7 +41,7 @@ endforeach()
 
 # These need a current PyTorch, and are skipped until scripts/check-pytorch has installed it.
 if(NOT VKPOOL_SANITIZERS)
-  foreach(name fit guide models recorder)
+  foreach(name fit guide models recorder suggestions)
     add_test(NAME pytorch-${name} COMMAND "${PROJECT_SOURCE_DIR}/scripts/check-pytorch" --only ${name} $<TARGET_FILE:vkpool>)
     set_tests_properties(pytorch-${name} PROPERTIES SKIP_RETURN_CODE 77)
   endforeach()

@@ -4,8 +4,10 @@
 
 #include <cstdint>
 #include <functional>
+#include <initializer_list>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -156,6 +158,11 @@ class Pool {
   [[nodiscard]] std::optional<Failure> flush(const Allocation& allocation);
   [[nodiscard]] std::optional<Failure> invalidate(const Allocation& allocation);
 
+  /// Records that one operation, such as a dispatch or a render pass, reads or writes these
+  /// allocations. It changes only the trace, where `vkpool what-if` needs it.
+  [[nodiscard]] std::optional<Failure> use(
+      std::initializer_list<std::reference_wrapper<const Allocation>> allocations);
+  [[nodiscard]] std::optional<Failure> use(std::span<const Allocation> allocations);
   /// Starts a phase, such as a step, a token or a frame.
   void mark(std::string_view name);
   /// Returns the figures so far. The `final_` fields hold the current values.

@@ -306,6 +306,31 @@ static inline void vkpool_record_return(vkpool_recorder* recorder, uint64_t id) 
   vkpool_record_with_id(recorder, "{\"op\":\"return\",\"id\":", id, VKPOOL_RECORD_NULL);
 }
 
+/* Records that one operation, such as a kernel or a render pass, reads or writes these live
+ * requests. Call it after the operation's outputs are allocated. `vkpool what-if` needs uses to
+ * tell how long memory is really needed. */
+static inline void vkpool_record_use_together(vkpool_recorder* recorder, const uint64_t* ids,
+                                              size_t count) {
+  vkpool_record_line line;
+  size_t each;
+  if (!recorder) return;
+  line.length = 0;
+  for (each = 0; each < count; ++each) {
+    /* One write keeps the events of other threads out of all but the longest operations. */
+    if (line.length > sizeof line.text - 128) {
+      vkpool_record_write(recorder, &line, "");
+      line.length = 0;
+    }
+    vkpool_record_put_number(&line, "{\"op\":\"use\",\"id\":", ids[each]);
+    vkpool_record_put(&line, each == 0 ? "},\n" : ",\"together\":true},\n");
+  }
+  vkpool_record_write(recorder, &line, "");
+}
+
+static inline void vkpool_record_use(vkpool_recorder* recorder, uint64_t id) {
+  vkpool_record_use_together(recorder, &id, 1);
+}
+
 /* These two record the blocks that your allocator takes and frees, for the policy `recorded`. Block
  * ids are separate from request ids. Record a block before the request that needed it. */
 static inline void vkpool_record_reserve(vkpool_recorder* recorder, uint64_t id, uint64_t size) {

@@ -6,10 +6,8 @@ DerivedTrace::DerivedTrace(const Trace& source, size_t steps) {
   trace_.name = source.name;
   trace_.labels.intern("");
   trace_.specs = source.specs;
-  for (uint32_t shape = 0; shape < source.shapes.size(); ++shape)
-    trace_.shapes.intern(source.shapes[shape], make_shape);
-  for (uint32_t image = 0; image < source.images.size(); ++image)
-    trace_.images.intern(source.images[image]);
+  trace_.shapes = source.shapes.copy();
+  trace_.images = source.images.copy();
   for (size_t step = 0; step < steps; ++step) {
     const Event& event = source.events[step];
     if (event.op == Op::alloc) request(source.requests[event.subject].spec);

@@ -23,9 +23,10 @@ constexpr auto kTorchSettings = std::to_array<const char*>(
      "max_split_size_mb=64", "max_split_size_mb=32", "roundup_power2_divisions=16",
      "roundup_power2_divisions=4", "max_split_size_mb=128,roundup_power2_divisions=4"});
 
-/// Fills in everything but the attempts.
-Survival situation_of(const Trace& trace, const RefusedRequest& refused,
-                      std::optional<uint64_t> budget) {
+}  // namespace
+
+Survival situation_of(const Trace& trace, std::optional<uint64_t> budget) {
+  const RefusedRequest& refused = trace.refused.value();
   Survival survival{.later_requests = trace.requests.size()};
   uint64_t reserved = 0;
   for (uint32_t step = 0; step < refused.step; ++step) {
@@ -57,20 +58,23 @@ Survival situation_of(const Trace& trace, const RefusedRequest& refused,
   return survival;
 }
 
-}  // namespace
+Trace up_to_refusal(const Trace& trace) {
+  const RefusedRequest& refused = trace.refused.value();
+  DerivedTrace derived(trace, refused.step);
+  derived.request(
+      derived.add_spec({.bytes = refused.size, .size = refused.size, .stream = refused.stream}));
+  return std::move(derived).finish();
+}
 
 Survival try_to_survive(const Trace& trace, std::optional<uint64_t> budget,
                         const std::vector<Contender>& contenders) {
   const RefusedRequest& refused = trace.refused.value();
-  Survival survival = situation_of(trace, refused, budget);
+  Survival survival = situation_of(trace, budget);
   if (survival.limit == Survival::Limit::unknown || refused.size == 0 ||
       survival.is_hopeless(refused.size))
     return survival;
 
-  DerivedTrace derived(trace, refused.step);
-  derived.request(
-      derived.add_spec({.bytes = refused.size, .size = refused.size, .stream = refused.stream}));
-  const Trace attempt = std::move(derived).finish();
+  const Trace attempt = up_to_refusal(trace);
   const auto run = [&](const std::string& name, const PolicyFactory& policy) {
     SimDevice device;
     const Result result = replay(

@@ -56,7 +56,13 @@ struct Contender {
   PolicyFactory factory;
 };
 
-/// The trace has a refused request. The `contenders` are tried beside every built-in policy.
+// These take a trace that has a refused request.
+
+/// Fills in everything but the attempts and the settings.
+Survival situation_of(const Trace& trace, std::optional<uint64_t> budget);
+/// Returns the events before the refused request, and then that request.
+Trace up_to_refusal(const Trace& trace);
+/// The `contenders` are tried beside every built-in policy.
 Survival try_to_survive(const Trace& trace, std::optional<uint64_t> budget,
                         const std::vector<Contender>& contenders);
 

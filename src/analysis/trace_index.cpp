@@ -31,13 +31,18 @@ TraceIndex::TraceIndex(const Trace& trace) : trace_(trace), lives_(trace.request
   }
 }
 
+uint32_t TraceIndex::requests_by(uint32_t event) const {
+  return static_cast<uint32_t>(std::ranges::upper_bound(lives_, event, {}, &Life::born) -
+                               lives_.begin());
+}
+
 uint32_t TraceIndex::phase_at(uint32_t event) const {
   const auto next = std::ranges::upper_bound(trace_.phases, event, {}, &Phase::first_event);
   return std::max(static_cast<uint32_t>(next - trace_.phases.begin()), 1U) - 1;
 }
 
 std::string TraceIndex::tag_name(uint32_t tag) const {
-  return tag == 0 ? "(no tag)" : trace_.labels[tag];
+  return tag == 0 ? kNoTag : trace_.labels[tag];
 }
 
 std::string TraceIndex::shape_name(uint32_t shape) const {

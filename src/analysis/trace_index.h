@@ -10,6 +10,8 @@
 
 namespace vkpool {
 
+inline constexpr const char* kNoTag = "(no tag)";
+
 /// Look-ups over a trace that a replay does not need and every analysis does. Times are event
 /// indices, as in the file.
 class TraceIndex {
@@ -31,6 +33,8 @@ class TraceIndex {
   uint32_t shape(uint32_t request) const { return shape_by_spec_[trace_.requests[request].spec]; }
   uint32_t shape_count() const { return static_cast<uint32_t>(spec_by_shape_.size()); }
 
+  /// The number of requests that have been made by the end of this event.
+  uint32_t requests_by(uint32_t event) const;
   uint32_t phase_at(uint32_t event) const;
   uint32_t phase_count() const { return static_cast<uint32_t>(trace_.phases.size()); }
 

@@ -52,6 +52,14 @@ class Interner {
     }
   }
 
+  /// A copy costs as much as interning everything again, so it is never implicit.
+  Interner copy() const {
+    Interner other;
+    other.reserve(size());
+    for (const T& value : *values_) other.intern(View(value), [&](const View&) { return value; });
+    return other;
+  }
+
   void reserve(size_t count) {
     values_->reserve(count);
     index_.reserve(count);

@@ -31,6 +31,9 @@ struct TorchHistory {
   bool starts_with_clear = false;
   /// Each private pool, such as a CUDA graph's, has streams of its own. No clear frees its memory.
   std::set<uint32_t> private_streams;
+
+  /// Returns only what holds for any requests of this program.
+  TorchHistory settings() const { return {.conf = conf, .private_streams = private_streams}; }
 };
 
 /// Past a twentieth, the model's figure for another setting says nothing about the real one.

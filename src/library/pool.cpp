@@ -130,6 +130,15 @@ std::optional<Failure> Pool::invalidate(const Allocation& allocation) {
   return failure_in([&] { usable(state_).synchronise(allocation, /*to_device=*/false); });
 }
 
+std::optional<Failure> Pool::use(
+    std::initializer_list<std::reference_wrapper<const Allocation>> allocations) {
+  return failure_in([&] { usable(state_).use(allocations); });
+}
+
+std::optional<Failure> Pool::use(std::span<const Allocation> allocations) {
+  return failure_in([&] { usable(state_).use({allocations.begin(), allocations.end()}); });
+}
+
 void Pool::mark(std::string_view name) {
   failure_in([&] { usable(state_).mark(name); });
 }

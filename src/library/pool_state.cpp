@@ -266,6 +266,16 @@ void PoolState::synchronise(const Allocation& allocation, bool to_device) {
                   to_device ? "vkFlushMappedMemoryRanges" : "vkInvalidateMappedMemoryRanges");
 }
 
+void PoolState::use(const std::vector<std::reference_wrapper<const Allocation>>& allocations) {
+  const std::unique_lock lock = lock_usable();
+  // All are checked first, so that a refused call records nothing.
+  for (const Allocation& allocation : allocations) find(allocation);
+  bool together = false;
+  for (const Allocation& allocation : allocations)
+    begin_event(
+        {.op = RawOp::use, .id = {allocation.id}, .together = std::exchange(together, true)});
+}
+
 void PoolState::mark(std::string_view name) {
   const std::lock_guard lock(mutex_);
   ++phases_;

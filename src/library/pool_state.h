@@ -28,6 +28,7 @@ class PoolState {
   void clear();
   void finish_fills() { filler_->finish(); }
   void synchronise(const Allocation& allocation, bool to_device);
+  void use(const std::vector<std::reference_wrapper<const Allocation>>& allocations);
   void mark(std::string_view name);
   Figures statistics();
   void end_recording();

@@ -32,6 +32,11 @@ Tone tone_of(Severity severity) {
 
 }  // namespace
 
+std::string csv_text(const Json& value) {
+  if (value.is_null()) return "";
+  return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
 List list_of(const std::vector<Finding>& findings) {
   List list;
   for (const Finding& finding : findings) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/charts.h"
+#include "core/json_file.h"
 #include "core/text.h"
 #include "core/units.h"
 #include "render/document.h"
@@ -24,6 +25,9 @@ Cell overhead_cell(std::optional<double> overhead, Tone tone = Tone::plain);
 Cell bar_cell(std::vector<double> shares);
 /// "▁▂▃▅█": the highest value in each slice of the events up to `end`, against `full`.
 Cell sparkline_cell(const Series& series, uint32_t events, uint32_t end, uint64_t full);
+
+/// Returns a JSON value as a CSV cell has it. Null is empty.
+std::string csv_text(const Json& value);
 
 /// Shows each finding in the tone of its severity, after its policy's name if it has one.
 List list_of(const std::vector<Finding>& findings);

@@ -117,4 +117,9 @@ std::string render_page(std::string_view command, const Document& document, cons
   return render_page(command, subject, document, page_data(report, comparison));
 }
 
+std::string render_page(std::string_view command, const std::string& subject,
+                        const Document& document, const RunReport& report) {
+  return render_page(command, subject, document, page_data(report, nullptr));
+}
+
 }  // namespace vkpool

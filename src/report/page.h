@@ -13,6 +13,9 @@ namespace vkpool {
 /// One HTML file that needs nothing else: the document, and the data for its charts.
 std::string render_page(std::string_view command, const Document& document, const RunReport& report,
                         const Comparison* comparison = nullptr);
+/// This is for a report whose traces are versions of one `subject`.
+std::string render_page(std::string_view command, const std::string& subject,
+                        const Document& document, const RunReport& report);
 
 inline constexpr std::string_view kTimelineStart = "{\"traceEvents\":[\n";
 

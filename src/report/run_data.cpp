@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "report/caveats.h"
+#include "report/cells.h"
 #include "report/run_report.h"
 #include "results/result_json.h"
 #include "verdict/recommendation.h"
@@ -55,8 +56,7 @@ constexpr auto kCsvColumns = std::to_array<const char*>({
 
 std::string csv_cell(const Json& result, const char* path) {
   const Json::json_pointer pointer(std::string("/") + path);
-  if (!result.contains(pointer) || result[pointer].is_null()) return "";
-  return result[pointer].is_string() ? result[pointer].get<std::string>() : result[pointer].dump();
+  return result.contains(pointer) ? csv_text(result[pointer]) : "";
 }
 
 Json summary_json(const PolicySummary& policy, const Standing& standing) {

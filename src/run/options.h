@@ -36,6 +36,8 @@ struct RunOptions {
   /// These are files, or folders of them.
   std::vector<std::string> traces;
   LoadOptions load;
+  /// Each --limit as it was typed, for commands that a report prints.
+  std::vector<std::string> typed_limits;
   /// Each policy is written as for `-p`. If there are none, the run uses its own defaults.
   std::vector<std::string> policies;
   DeviceOptions device;

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "policy/registry.h"
 #include "run/charting.h"
 #include "run/setup.h"
 
@@ -25,6 +26,43 @@ std::optional<Survival> survival_of(const Trace& trace, const std::vector<NamedP
     if (policy.factory.create) contenders.push_back({policy.name, policy.factory});
   }
   return try_to_survive(trace, budget, contenders);
+}
+
+std::string what_if_command_for(const std::string& file, const RunOptions& options) {
+  std::string command =
+      "vkpool what-if " + shell_word(file.size() > 1 && file[0] == '-' ? "./" + file : file);
+  const auto add = [&](const char* option, const std::string& value) {
+    if (!value.empty()) command += fmt::format(" {} {}", option, shell_word(value));
+  };
+  if (options.load.lenient) command += " --lenient";
+  add("--from", options.load.format);
+  add("--trace-device", options.load.device);
+  add("--assume-memory", options.load.assume_memory);
+  for (const std::string& limits : options.typed_limits) add("--limit", limits);
+  return command;
+}
+
+/// A footprint is reported for the first policy that the user named, or else for PyTorch's own.
+void add_suggestions(ProfileReport& report, const std::string& file, const RunOptions& options,
+                     const std::vector<NamedPolicy>& policies, const Backend& backend) {
+  const Trace& trace = report.index.trace();
+  const bool is_named = !report.policies.empty();
+  const NamedPolicy policy = is_named ? policies.front() : parse_named_policy(kTorchModel);
+  std::optional<Judge> judge;
+  if (is_named || trace.runtime() == Runtime::pytorch) {
+    const ReplayOptions settings{.budget = options.replay.budget, .check = false};
+    judge = {[&, settings](const Trace& changed) { return backend.run(changed, policy, settings); },
+             std::nullopt, is_named};
+    // On a snapshot that replay began from recorded addresses, which a changed trace lacks.
+    if (is_named && !trace.torch) judge->before = report.policies.front().result;
+  }
+  report.suggestions = suggest_changes(report.index, report.trace, std::move(judge));
+
+  report.what_if_command = what_if_command_for(file, options);
+  std::string& words = report.what_if_policy_words;
+  if (is_named) words += " -p " + shell_word(policy.name);
+  for (const std::string& device : options.device.devices) words += " -d " + shell_word(device);
+  if (options.replay.budget) words += fmt::format(" --budget {}", *options.replay.budget);
 }
 
 }  // namespace
@@ -69,6 +107,7 @@ ProfileReport run_profile(const RunOptions& options, const ProfileRequest& reque
                                              PolicyProbe(policies[policy].factory), at));
   }
   report.trace = profile_trace(report.index, options.replay.warmup, at);
+  add_suggestions(report, files.front(), options, policies, backend);
   report.survival = survival_of(trace, policies, options.replay.budget);
   if (options.policies.empty() && options.replay.budget && !trace.refused &&
       report.trace.leaks.leaked.count == 0)

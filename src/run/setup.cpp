@@ -62,7 +62,7 @@ std::vector<NamedPolicy> with_recorded(std::vector<NamedPolicy> policies, const 
 Backend open_backend(const DeviceOptions& options, std::string_view usual, bool verify,
                      Observer& observer) {
   if (options.devices.size() > 1)
-    fail("this command takes one device; -d repeats in compare and gate");
+    fail("this command takes one device; -d repeats in compare, gate and what-if");
   return std::move(open_backends(options, {std::string(usual)}, verify, observer).front());
 }
 

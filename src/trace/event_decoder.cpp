@@ -9,38 +9,24 @@
 namespace vkpool {
 namespace {
 
-constexpr std::array<std::string_view, kFieldCount> kFieldNames{"op",
-                                                                "id",
-                                                                "size",
-                                                                "shape",
-                                                                "dtype",
-                                                                "tag",
-                                                                "name",
-                                                                "alignment",
-                                                                "stream",
-                                                                "time_ns",
-                                                                "stack",
-                                                                "separate",
-                                                                "fill",
-                                                                "usage",
-                                                                "memory",
-                                                                "prefer",
-                                                                "role",
-                                                                "module",
-                                                                "never_mapped",
-                                                                "buffer_flags",
-                                                                "mark_source",
-                                                                "held_memory",
-                                                                "image",
-                                                                "image.type",
-                                                                "image.extent",
-                                                                "image.format",
-                                                                "image.mips",
-                                                                "image.layers",
-                                                                "image.samples",
-                                                                "image.flags",
-                                                                "image.view_formats",
-                                                                "image.tiling"};
+constexpr std::array<std::string_view, kFieldCount> kFieldNames{
+    "op",           "id",
+    "size",         "shape",
+    "dtype",        "tag",
+    "together",     "name",
+    "alignment",    "stream",
+    "time_ns",      "stack",
+    "separate",     "fill",
+    "usage",        "memory",
+    "prefer",       "role",
+    "module",       "never_mapped",
+    "buffer_flags", "mark_source",
+    "held_memory",  "image",
+    "image.type",   "image.extent",
+    "image.format", "image.mips",
+    "image.layers", "image.samples",
+    "image.flags",  "image.view_formats",
+    "image.tiling"};
 
 constexpr std::string_view kListSeparators = ",;|+ \"'";
 constexpr size_t kMostItems = 4096;
@@ -54,6 +40,7 @@ struct Keyword {
 constexpr auto kOps = std::to_array<Keyword<RawOp>>({
     {"alloc", RawOp::alloc},
     {"return", RawOp::give_back},
+    {"use", RawOp::use},
     {"free", RawOp::give_back},
     {"mark", RawOp::mark},
     {"clear", RawOp::clear},
@@ -175,6 +162,12 @@ template <typename Read>
   if (!take("op", op) || !take("id", plain_.id.number)) return false;
   plain_.op = op == "return" ? RawOp::give_back : RawOp::alloc;
   if (plain_.op == RawOp::give_back) return member == end;
+  if (op == "use") {
+    plain_.op = RawOp::use;
+    plain_.together = false;
+    take("together", plain_.together);
+    return member == end;
+  }
   if (op != "alloc") return false;
 
   plain_.size.reset();
@@ -269,6 +262,8 @@ RawEvent EventDecoder::interpret() {
   } else if (event.op != RawOp::clear && event.op != RawOp::end) {
     event.id = require(Field::id, "it").id(texts_);
   }
+  if (const auto* value = get(Field::together); value != nullptr && event.op == RawOp::use)
+    event.together = value->boolean();
   if (event.op == RawOp::alloc || event.op == RawOp::reserve || event.is_refusal() ||
       event.is_swapchain_peak()) {
     if (const auto* size = get(Field::size)) event.size = size->whole();

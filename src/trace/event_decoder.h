@@ -22,6 +22,7 @@ enum class Field : uint8_t {
   shape,
   dtype,
   tag,
+  together,
   name,
   alignment,
   stream,

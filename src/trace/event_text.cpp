@@ -109,7 +109,7 @@ std::string recording_header(std::string_view source, std::string_view true_key)
 void append_open_event(const RawEvent& event, std::string& out) {
   constexpr auto kOpNames =
       std::to_array<std::string_view>({"alloc", "return", "mark", "clear", "end", "reserve",
-                                       "release", "retag", "uncounted", "map"});
+                                       "release", "retag", "uncounted", "map", "use"});
   out.append(R"({"op":")").append(kOpNames.at(static_cast<size_t>(event.op))).append(1, '"');
   if (event.op == RawOp::mark || event.op == RawOp::uncounted) {
     append_text(R"(,"name":)", event.name, out);
@@ -119,6 +119,7 @@ void append_open_event(const RawEvent& event, std::string& out) {
   } else if (event.op != RawOp::clear && event.op != RawOp::end) {
     append_id(R"(,"id":)", event.id, out);
   }
+  if (event.op == RawOp::use && event.together) out += R"(,"together":true)";
   if (event.size) append_number(R"(,"size":)", *event.size, out);
   if (event.op == RawOp::alloc) append_request(event, out);
   if ((event.op == RawOp::alloc || event.op == RawOp::reserve) &&

@@ -96,8 +96,8 @@ bool is_staging(uint64_t buffer_usage) {
 void infer_intents(Trace& trace, const std::vector<bool>& never_mapped,
                    const std::string& assumption) {
   trace.assumed_memory = assumption;
-  if (!trace.reservations.empty() && !trace.meta.contains(kStatedMemoryKey))
-    guess_from_usage(trace);
+  const bool is_recorded = !trace.reservations.empty() || trace.meta.contains(kRecordedMemoryKey);
+  if (is_recorded && !trace.meta.contains(kStatedMemoryKey)) guess_from_usage(trace);
   note_never_mapped(trace, never_mapped);
   if (assumption.empty()) return;
   for (RequestSpec& spec : trace.specs) spec.intent = assumed_intent(trace, spec, assumption);

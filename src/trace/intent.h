@@ -17,6 +17,9 @@ inline constexpr const char* kStatedMemoryKey = "stated_memory";
 /// The key in `meta` of a recording that says which memory was never mapped.
 inline constexpr const char* kMappingsKey = "sees_mappings";
 
+/// The key in `meta` of a trace that has a recording's memory types, but not its reservations.
+inline constexpr const char* kRecordedMemoryKey = "recorded_memory";
+
 /// The values of --assume-memory.
 std::vector<std::string> memory_assumptions();
 /// Throws an InputError.

@@ -89,6 +89,8 @@ std::optional<std::string_view> meaning_of(std::string_view kind) {
       {kUnseenExit, "The recorded process may have crashed, so the real peak may be higher."},
       {kStoppedEarly, "The recording may have been stopped while the program was still loading."},
       {kChangedProgram, "The recorder changed how the program ran."},
+      {kUnseenUses, "The trace lacks some uses, so memory may be needed longer than it shows."},
+      {kWhatIf, "This is not a recording. `vkpool what-if` made it by changing one."},
       {kPrivatePools, "Some of the program's memory is in private pools, which a replay shares."},
   });
   const auto* found = std::ranges::find(kMeanings, kind, &Meaning::first);
@@ -137,7 +139,7 @@ std::map<std::string, std::string> meta_to_write(const Trace& trace, bool anonym
     if (!trace.name.empty()) set("name", trace.name);
     if (!trace.uncounted.empty()) set("uncounted", trace.uncounted);
   }
-  for (const char* key : {kStatedMemoryKey, kMappingsKey}) {
+  for (const char* key : {kStatedMemoryKey, kMappingsKey, kRecordedMemoryKey}) {
     if (trace.meta.contains(key)) set(key, true);
   }
   if (trace.swapchain_bytes) set("swapchain_bytes", *trace.swapchain_bytes);

@@ -11,6 +11,9 @@
 
 namespace vkpool {
 
+/// The key in `meta` of a trace that `vkpool what-if` has changed.
+inline constexpr const char* kWhatIfKey = "what_if";
+
 /// Call when the trace has all its events. `meta` is free for anyone's use, so a value of another
 /// form is passed over.
 void read_meta(Trace& trace);

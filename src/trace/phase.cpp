@@ -10,15 +10,16 @@
 namespace vkpool {
 namespace {
 
-std::vector<size_t> phases_named(const Trace& trace, std::string_view name) {
-  std::vector<size_t> found;
-  for (size_t phase = 0; phase < trace.phases.size(); ++phase) {
+std::vector<uint32_t> phases_named(const Trace& trace, std::string_view name) {
+  std::vector<uint32_t> found;
+  for (uint32_t phase = 0; phase < trace.phases.size(); ++phase) {
     if (trace.labels[trace.phases[phase].name] == name) found.push_back(phase);
   }
   return found;
 }
 
-[[noreturn]] void refuse_unknown_phase(const Trace& trace, std::string_view name) {
+[[noreturn]] void refuse_unknown_phase(const Trace& trace, std::string_view name,
+                                       const char* option) {
   constexpr size_t kMostListed = 12;
   std::vector<std::string> names;
   std::vector<std::string> listed;
@@ -27,29 +28,30 @@ std::vector<size_t> phases_named(const Trace& trace, std::string_view name) {
     if (listed.size() < kMostListed && std::ranges::count(listed, quote(text)) == 0)
       listed.push_back(quote(text));
   }
-  if (std::ranges::all_of(names, &std::string::empty)) fail("it has no named phases; drop --phase");
+  if (std::ranges::all_of(names, &std::string::empty))
+    fail("it has no named phases; drop {}", option);
   const auto guess = closest(name, names);
   fail("it has no phase {}; {}", quote(name),
        guess ? fmt::format("did you mean {}?", quote(*guess)) : "it starts with " + join(listed));
 }
 
-size_t find_phase(const Trace& trace, std::string_view name) {
-  std::vector<size_t> found = phases_named(trace, name);
+}  // namespace
+
+uint32_t find_phase(const Trace& trace, std::string_view name, const char* option) {
+  std::vector<uint32_t> found = phases_named(trace, name);
   if (found.size() == 1) return found.front();
   if (found.size() > 1)
-    fail("{} phases are named {}; choose one, as in --phase {}", found.size(), quote(name),
+    fail("{} phases are named {}; choose one, as in {} {}", found.size(), quote(name), option,
          shell_word(printable(name) + "#2"));
   const size_t hash = name.rfind('#');
   if (hash != std::string_view::npos) found = phases_named(trace, name.substr(0, hash));
-  if (found.empty()) refuse_unknown_phase(trace, name);
+  if (found.empty()) refuse_unknown_phase(trace, name, option);
   const uint64_t number = parse_count(name.substr(hash + 1));
   if (number == 0 || number > found.size())
     fail("the phases named {} are numbered from 1 to {}", quote(name.substr(0, hash)),
          found.size());
   return found[number - 1];
 }
-
-}  // namespace
 
 void drop_marks(Trace& trace, const std::vector<bool>& dropped) {
   std::vector<Phase> phases;
@@ -74,7 +76,7 @@ void drop_marks(Trace& trace, const std::vector<bool>& dropped) {
 }
 
 uint64_t keep_only_phase(Trace& trace, std::string_view name) {
-  const size_t chosen = find_phase(trace, compose(name));
+  const size_t chosen = find_phase(trace, compose(name), "--phase");
   const Phase phase = trace.phases[chosen];
   const Phase next =
       chosen + 1 < trace.phases.size()
@@ -100,6 +102,7 @@ uint64_t keep_only_phase(Trace& trace, std::string_view name) {
     requests.append() = trace.requests[request];
   trace.requests = std::move(requests);
   trace.phases = {{phase.name}};
+  trace.uses = {};
   trace.reservations.clear();
   trace.torch.reset();
   trace.roles.clear();

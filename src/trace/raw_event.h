@@ -25,7 +25,9 @@ enum class RawOp : uint8_t {
   retag,
   uncounted,
   /// The memory of a request that was recorded as never mapped is mapped after all.
-  map
+  map,
+  /// A live request is read or written.
+  use
 };
 
 /// What a recorder saw when it made a mark, from the weakest sign of a new phase to the strongest.
@@ -54,6 +56,8 @@ struct RawEvent {
   uint32_t prefer = 0;
   bool separate = false;
   bool never_mapped = false;
+  /// For a use: true if the same operation makes the use before it.
+  bool together = false;
   Fill fill = Fill::none;
   std::string_view tag;
   std::string_view stack;

@@ -4,6 +4,7 @@
 
 #include "core/json_file.h"
 #include "trace/blind_spots.h"
+#include "trace/meta.h"
 
 namespace vkpool {
 
@@ -15,6 +16,7 @@ std::optional<TorchHistory> torch_history_of(const Trace& trace,
     const Json text = Json::parse(conf->second, nullptr, /*allow_exceptions=*/false);
     if (text.is_string()) history.conf = text.get<std::string>();
   }
+  if (trace.meta.contains(kWhatIfKey)) return history;
   bool is_older = false;
   for (const Event& event : trace.events) {
     const auto next_request = static_cast<uint32_t>(history.addresses.size());

@@ -43,6 +43,15 @@ struct TraceRequest {
 
 inline constexpr uint64_t kTextId = uint64_t{1} << 63;
 
+/// A moment at which a live request is read or written. No policy sees it.
+struct Use {
+  /// Its place among the file's events.
+  uint32_t index = 0;
+  uint32_t request = 0;
+  /// True if one operation makes this use and the one before, and so needs both requests at once.
+  bool together = false;
+};
+
 struct Phase {
   /// Index into the trace's `labels`.
   uint32_t name = 0;
@@ -81,6 +90,7 @@ struct Trace : Specs {
 
   LongList<Event> events;
   LongList<TraceRequest> requests;
+  LongList<Use> uses;
   /// One for each mark, and one before them if requests come before the first mark.
   std::vector<Phase> phases;
   /// The size of each `reserve`.

@@ -36,23 +36,27 @@ void TraceBuilder::add(const RawEvent& event, uint64_t line) {
   if (ended_) fail("an event follows 'end'; keep each recording in a file of its own");
   limits().require_events_within(uint64_t{trace_.event_count} + 1);
   const auto short_line = static_cast<uint32_t>(std::min<uint64_t>(line, kNone));
-  bool effective = true;
+  bool is_to_copy = true;
   switch (event.op) {
     case RawOp::retag: retag(event); break;
     case RawOp::map:
       if (const uint32_t request = request_of(event, "map"); request < never_mapped_.size())
         never_mapped_[request] = false;
       break;
+    case RawOp::use:
+      add_use(event);
+      is_to_copy = false;
+      break;
     case RawOp::uncounted: add_uncounted(event); break;
     case RawOp::alloc: add_request(event, short_line); break;
-    case RawOp::give_back: effective = close(live_, intern_id(event.id), Op::give_back); break;
+    case RawOp::give_back: is_to_copy = close(live_, intern_id(event.id), Op::give_back); break;
     case RawOp::reserve: add_reservation(event, short_line); break;
-    case RawOp::release: effective = close(reserved_, intern_id(event.id), Op::release); break;
+    case RawOp::release: is_to_copy = close(reserved_, intern_id(event.id), Op::release); break;
     case RawOp::clear: trace_.events.append() = {trace_.event_count, 0, 0, Op::clear}; break;
     case RawOp::end: ended_ = true; break;
     case RawOp::mark: add_mark(event); break;
   }
-  if (effective && is_copied()) options_.copy->take(event);
+  if (is_to_copy && is_copied()) options_.copy->take(event);
   ++trace_.event_count;
 }
 
@@ -78,6 +82,18 @@ uint32_t TraceBuilder::request_of(const RawEvent& event, std::string_view op) {
   if (held == live_.end() && !lenient_)
     fail("{} of id {}, which is not live", op, quote(trace_.id_text(id)));
   return held == live_.end() || held->second.slot == kNone ? kNone : held->second.subject;
+}
+
+void TraceBuilder::add_use(const RawEvent& event) {
+  // The operation goes on past a use that has no effect.
+  operation_has_use_ = operation_has_use_ && event.together;
+  const uint32_t request = request_of(event, "use");
+  if (request == kNone) return;
+  const bool together = std::exchange(operation_has_use_, true);
+  trace_.uses.append() = {trace_.event_count, request, together};
+  if (is_copied())
+    options_.copy->take(
+        {.op = RawOp::use, .id = event.id, .together = together, .time_ns = event.time_ns});
 }
 
 void TraceBuilder::retag(const RawEvent& event) {

@@ -63,6 +63,8 @@ class TraceBuilder {
   void add_reservation(const RawEvent& event, uint32_t line);
   /// Returns the live request that the event is about, or `kNone`.
   uint32_t request_of(const RawEvent& event, std::string_view op);
+  /// It makes its own copy of the event, because `together` may change.
+  void add_use(const RawEvent& event);
   void retag(const RawEvent& event);
   void set_owner(uint32_t request, const RawEvent& event);
   void read_torch_history();
@@ -86,6 +88,7 @@ class TraceBuilder {
   LoadOptions options_;
   bool recording_ = false;
   bool ended_ = false;
+  bool operation_has_use_ = false;
   uint64_t requested_bytes_ = 0;
   uint64_t reserved_bytes_ = 0;
   HeldById live_;

@@ -10,6 +10,7 @@
 #include "analysis/run.h"
 #include "analysis/trace_profile.h"
 #include "verdict/finding.h"
+#include "what_if/suggestions.h"
 
 namespace vkpool {
 
@@ -27,6 +28,11 @@ struct ProfileReport {
   /// If true, text output has every table instead of just one screen.
   bool full = true;
   std::optional<uint64_t> budget;
+  Suggestions suggestions;
+  /// The start of a command that reads the same trace in the same way, and the words that give it
+  /// the policy and the device of a suggestion's footprint.
+  std::string what_if_command;
+  std::string what_if_policy_words;
 };
 
 /// When a leak would use up the budget, or else the device's largest heap.

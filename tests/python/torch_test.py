@@ -38,8 +38,12 @@ class RecorderTest(unittest.TestCase):
             del first
             second = old + 1
             second.resize_(10)
+        recorded = json.loads(self.path.read_text())["events"][1:-1]
+        self.assertEqual(
+            [(event["id"], "together" in event) for event in recorded if event["op"] == "use"],
+            [(1, False), (2, False), (3, True), (4, False)])
         events = [{key: event[key] for key in event if key not in ("op", "name", "stack")}
-                  for event in json.loads(self.path.read_text())["events"][1:-1]]
+                  for event in recorded if event["op"] != "use"]
         self.assertEqual(events, [
             {"id": 1, "shape": [2, 3], "dtype": "float32", "tag": "aten::ones"},
             {"id": 1},

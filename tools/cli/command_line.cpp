@@ -117,6 +117,18 @@ ExitCode run_command_line(int argc, char** argv) {
            .top()
            .timeline(),
        profile_command},
+      {Command(app, arguments, "what-if", "Change a trace, and show what that would save",
+               "  vkpool what-if trace.json --scale 'kv cache=0.5' -d sim:mali-g710\n"
+               "  vkpool what-if trace.json --delay '*=1' --alias ssao,bloom -p vma\n"
+               "  vkpool what-if trace.json --offload 'optimizer state' --save changed.json")
+           .traces("One trace")
+           .changes()
+           .policies("torch-caching for PyTorch, else as in replay")
+           .device("sim; repeatable")
+           .verification()
+           .output(every_format)
+           .changed_output(),
+       what_if_command},
       {Command(
            app, arguments, "gate", "Fail when reuse or footprint is worse than a baseline",
            "  vkpool gate traces --baseline memory.json --update\n"

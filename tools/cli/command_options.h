@@ -74,7 +74,7 @@ class Command {
            "Refuse input past this: events, line, nesting, rank, size, document, pickle_values",
            [&arguments = arguments_](const std::string& text) {
              set_input_limits(text, arguments.run.load.limits);
-             arguments.input_limits.push_back(text);
+             arguments.run.typed_limits.push_back(text);
            })
         ->trigger_on_parse();
     app_.add_option("--trace-device", arguments_.run.load.device,
@@ -318,6 +318,27 @@ class Command {
     parsed("--top", "N", arguments_.profile.top, parse_positive,
            "Rows in each ranking (default 10)");
     flag("--full", arguments_.profile.full, "Show every table in text too, as --top and --at do");
+    return *this;
+  }
+
+  Command& changes() {
+    WhatIfRequest& request = arguments_.what_if;
+    group_ = "Changes (each repeats; a TAG takes wildcards, and also matches frames)";
+    for (const ChangeOption& change : change_options()) {
+      option(change.name, change.placeholder, change.help,
+             [&request, kind = change.kind](const std::string& text) {
+               request.changes.push_back(parse_change(kind, text));
+             })
+          ->trigger_on_parse();
+    }
+    return *this;
+  }
+
+  Command& changed_output() {
+    group_ = "Output";
+    parsed("--top", "N", arguments_.what_if.top, parse_positive,
+           "Rows in each ranking (default 5)");
+    file("--save", arguments_.saved_trace, "Also write the changed trace, for any other command");
     return *this;
   }
 

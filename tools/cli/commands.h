@@ -10,6 +10,7 @@
 #include "run/plan.h"
 #include "run/profile.h"
 #include "run/sweep.h"
+#include "run/what_if.h"
 
 namespace vkpool {
 
@@ -27,8 +28,6 @@ struct Arguments {
   /// Our own name, as it was typed.
   std::string program;
   RunOptions run;
-  /// Each --limit, as it was typed.
-  std::vector<std::string> input_limits;
   bool half_precision = false;
   bool anonymize = false;
   /// The program to record, with its arguments.
@@ -41,6 +40,7 @@ struct Arguments {
   Limits limits;
   SweepRequest sweep;
   ProfileRequest profile;
+  WhatIfRequest what_if;
   GateRequest gate;
   PlanRequest plan;
   CheckPolicyRequest check_policy;
@@ -49,6 +49,7 @@ struct Arguments {
   CiFiles ci_files;
   std::optional<std::string> timeline;
   std::optional<std::string> export_file;
+  std::optional<std::string> saved_trace;
 
   /// Returns `run`, with the charts that the outputs need.
   RunOptions run_for(const Output& destination) const {
@@ -65,6 +66,7 @@ ExitCode compare_command(const Arguments& arguments);
 ExitCode tune_command(const Arguments& arguments);
 ExitCode merge_command(const Arguments& arguments);
 ExitCode profile_command(const Arguments& arguments);
+ExitCode what_if_command(const Arguments& arguments);
 ExitCode gate_command(const Arguments& arguments);
 ExitCode diff_command(const Arguments& arguments);
 ExitCode plan_command(const Arguments& arguments);

@@ -68,8 +68,9 @@ Files settings_files(const Arguments& arguments) {
 Files report_files(const Arguments& arguments) {
   const CiFiles& ci = arguments.ci_files;
   Files files;
-  for (const auto* file : {&arguments.output.file, &arguments.timeline, &arguments.export_file,
-                           &ci.junit, &ci.benchmark_smaller, &ci.benchmark_bigger, &ci.bencher}) {
+  for (const auto* file :
+       {&arguments.output.file, &arguments.timeline, &arguments.export_file, &arguments.saved_trace,
+        &ci.junit, &ci.benchmark_smaller, &ci.benchmark_bigger, &ci.bencher}) {
     if (*file) files.push_back(**file);
   }
   return files;
@@ -147,7 +148,8 @@ void require_separate_files(const Arguments& arguments, bool writes_trace) {
 
   for (const std::string& file : reports) {
     if (!outputs.add(file, inputs)) continue;
-    require_replaceable(file, writes_trace, file == arguments.export_file);
+    require_replaceable(file, writes_trace || file == arguments.saved_trace,
+                        file == arguments.export_file);
     if (!has_trace_extension(file)) continue;
     const fs::path folder = fs::absolute(file).parent_path();
     if (std::ranges::any_of(sources,

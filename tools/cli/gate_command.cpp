@@ -40,7 +40,7 @@ std::string accept_command(const Arguments& arguments) {
   if (!arguments.run.load.device.empty()) add("--trace-device", arguments.run.load.device);
   if (!arguments.run.load.assume_memory.empty())
     add("--assume-memory", arguments.run.load.assume_memory);
-  for (const std::string& limits : arguments.input_limits) add("--limit", limits);
+  for (const std::string& limits : arguments.run.typed_limits) add("--limit", limits);
   if (arguments.gate.partial) words.emplace_back("--partial");
   return join(words, " ") + " --update";
 }

@@ -58,6 +58,8 @@ _CAVEATS = {
     "compiled": ("lower_bound", "The program has code from torch.compile, which allocates without "
                  "operators. Such a tensor counts only once an operator uses it. Record without "
                  "torch.compile, or take a memory snapshot, to see them all."),
+    "unseen uses": ("unseen_uses", "Compiled code uses tensors unseen, so one may be needed for "
+                    "longer than the trace's uses show."),
     "not compiled": ("changed_program", "This PyTorch does not compile under a recorder, so any "
                      "torch.compile ran eagerly. PyTorch 2.10 and later do compile."),
     "formula": ("changed_program", "Under a recorder, PyTorch may take another route to these "
@@ -118,6 +120,15 @@ def _program_file(path: str) -> str | None:
 def _operator_name(func: Any) -> str:
     name = str(getattr(func, "overloadpacket", func)).replace(".", "::", 1)
     return name if "::" in name else f"higher_order::{name}"
+
+
+@functools.lru_cache(maxsize=None)
+def _only_reads_shapes(func: Any) -> bool:
+    """Whether the operator needs no input's bytes, and could as well be run later."""
+    name = _operator_name(func).split("::")[-1]
+    # A tensor is detached on its way to code that the recorder cannot see, such as NumPy.
+    is_view = getattr(func, "is_view", False) and name != "detach"
+    return is_view or name.endswith("_like") or name.startswith(("new_", "sym_", "_unsafe_view"))
 
 
 def _tensors_in(value: object) -> Iterator[Any]:
@@ -181,6 +192,7 @@ class _Place:
         self.optimizer: Any = None
         self.node = _autograd_node()
         self.backward = self.node is not None
+        self.inputs: list[_Storage] = []
         self._frames: list[tuple[str, str, int]] = []
         frame: FrameType | None = sys._getframe(1)
         while frame is not None:
@@ -206,7 +218,7 @@ class _Place:
 class _TraceFile:
     """Writes a trace. The header has room for caveats, so one that is cut short has them too."""
 
-    _ROOM = 2816
+    _ROOM = 3072
 
     def __init__(self, path: str | os.PathLike[str], name: str | None) -> None:
         self._meta: dict[str, object] = {"source": f"vkpool_torch, PyTorch {torch.__version__}"}
@@ -227,6 +239,14 @@ class _TraceFile:
     def write(self, **event: object) -> None:
         fields = {key: value for key, value in event.items() if value is not None}
         self._pending.append(self._encode(fields) + ",\n")
+        if len(self._pending) >= 64:
+            self.flush()
+
+    def write_uses(self, requests: list[int]) -> None:
+        ending = "},\n"
+        for request in requests:
+            self._pending.append(f'{{"op":"use","id":{request}{ending}')
+            ending = ',"together":true},\n'
         if len(self._pending) >= 64:
             self.flush()
 
@@ -326,6 +346,11 @@ class _Ledger:
             known.role, known.module = role, module or known.module
             # An older vkpool requires the tag.
             self._file.write(op="retag", id=known.request, tag=known.tag, role=role, module=module)
+
+    def use(self, storages: list[_Storage]) -> None:
+        """Records that one operator needs all of these."""
+        self._file.write_uses([known.request for known in dict.fromkeys(storages)
+                               if self.live.get(known.key) is known])
 
     def end(self, known: _Storage) -> None:
         del self.live[known.key]
@@ -433,7 +458,8 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
 
     `device` keeps to one device ("cuda:0") or kind of device ("cuda"). A tensor that is older than
     the recording is added when it is first seen. An exception leaves the trace cut short.
-    So does a write that fails, which is logged while the program runs on.
+    So does a write that fails, which is logged while the program runs on. `uses=False` leaves out
+    which tensors each operator needs. The trace is then smaller, but `what-if` can say less.
     """
 
     supports_higher_order_operators = True
@@ -444,8 +470,9 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         return True
 
     def __init__(self, path: str | os.PathLike[str], name: str | None = None,
-                 device: str | None = None) -> None:
+                 device: str | None = None, uses: bool = True) -> None:
         super().__init__()
+        self._records_uses = uses
         self._device = None if device is None else torch.device(device)
         self._file = _TraceFile(path, name)
         self._ledger = _Ledger(self._file)
@@ -517,6 +544,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         # torch.tensor() makes its storage before any operator sees it.
         place = self._aside(self._before, () if "lift_fresh" in operator else (args, kwargs))
 
+        uses = self._records_uses and not _only_reads_shapes(func)
         if higher_order:
             result = func(*args, **kwargs)
         elif subclass and self._is_only_mode():
@@ -525,12 +553,13 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         elif not subclass and self._kernels.is_composite(func, (args, kwargs)) \
                 and self._is_only_mode():
             result = self._kernels.run_composite(self, func, args, kwargs)
+            uses = False
         else:
             result = self._kernels.run(func, args, kwargs)
 
         if place is not None:
             self._aside(self._after, place, operator, result,
-                        higher_order or subclass or operator in _FUSED)
+                        higher_order or subclass or operator in _FUSED, uses)
         return result
 
     @staticmethod
@@ -578,11 +607,14 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
                 self._note_module(model, _OLDER)
         if self._saw_thread:
             self._file.caveat("threads")
-        if hasattr(TorchDispatchMode, "ignore_compile_internals"):
-            if _has_compiled():
-                self._file.caveat("compiled")
-        elif "torch._dynamo" in sys.modules:
+        is_compiled = hasattr(TorchDispatchMode, "ignore_compile_internals") and _has_compiled()
+        if is_compiled:
+            self._file.caveat("compiled")
+        elif not hasattr(TorchDispatchMode, "ignore_compile_internals") \
+                and "torch._dynamo" in sys.modules:
             self._file.caveat("not compiled")
+        if self._records_uses and is_compiled:
+            self._file.caveat("unseen uses")
 
     def _before(self, inputs: object) -> _Place:
         place = _Place()
@@ -594,12 +626,14 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
             if self._name_of(module) is None:
                 self._note_module(module, _OLDER)
         self._follow_optimizer(place.optimizer)
-        for known in self._note_all(inputs, _OLDER, place=place):
+        place.inputs = self._note_all(inputs, _OLDER, place=place)
+        for known in place.inputs:
             if place.backward and not place.modules and known.may_be_saved:
                 self._ledger.promote(known, "saved activations")
         return place
 
-    def _after(self, place: _Place, operator: str, result: object, opaque: bool) -> None:
+    def _after(self, place: _Place, operator: str, result: object, opaque: bool,
+               uses: bool) -> None:
         if opaque:
             self._file.caveat("opaque", operator)
         if operator in _OTHER_FORMULA:
@@ -607,6 +641,9 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         self._return_freed(by_backward=place.backward, poll=False)
         is_temporary = place.modules or place.backward or place.optimizer is not None
         made = self._note_all(result, operator, "temporaries" if is_temporary else None, place)
+        # What an operator makes from no tensor, as torch.zeros does, is not needed yet.
+        if uses and place.inputs:
+            self._ledger.use(place.inputs + made)
         if place.modules:
             self._made_in_forward.update(each for each in made if each.role == "temporaries")
         # Autograd keeps a leaf's first gradient by one of these.

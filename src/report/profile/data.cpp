@@ -5,6 +5,7 @@
 #include "report/caveats.h"
 #include "report/profile_report.h"
 #include "results/result_json.h"
+#include "verdict/suggestions.h"
 
 namespace vkpool {
 namespace {
@@ -76,6 +77,7 @@ class ProfileJson {
                   {"to", request(growth.longest_run.back())}};
     });
     json["verdict"] = {{"leak", or_null(trace.leaks.verdict())}, {"findings", findings()}};
+    add_suggestions(json);
     json["caveats"] = caveats_json(profile_caveats(report_));
     const auto& refused = index_.trace().refused;
     json["failed_request"] =
@@ -104,6 +106,26 @@ class ProfileJson {
       return Json{{name, label(share.key)}, {"bytes", share.bytes}, {"count", share.count}};
     };
     return list(ranking, make, whole);
+  }
+
+  void add_suggestions(Json& json) const {
+    const auto make = [&](const Suggestion& suggestion) {
+      const auto& policy = suggestion.with_policy;
+      return Json{{"kind", to_string(suggestion.waste)},
+                  {"text", describe_suggestion(report_, suggestion, /*brief=*/false)},
+                  {"option", option_of(suggestion.change.kind).name},
+                  {"value", suggestion.change.value},
+                  {"command", command_for(report_, suggestion)},
+                  {"saving_bytes", suggestion.saving()},
+                  {"saving_of", suggestion.rests_on_policy() ? "footprint" : "live_peak"},
+                  {"peak_live_bytes_after", suggestion.peak_after},
+                  {"policy", policy ? Json(policy->policy) : Json()},
+                  {"peak_reserved_bytes_before", policy ? Json(policy->footprint_before) : Json()},
+                  {"peak_reserved_bytes_after", policy ? Json(policy->footprint_after) : Json()}};
+    };
+    json["suggestions"] = list(report_.suggestions.supported, make, /*whole=*/true);
+    json["worth_checking"] = list(report_.suggestions.unsupported, make, /*whole=*/true);
+    json["peak_live_bytes_after_suggestions"] = or_null(report_.suggestions.peak_after_all);
   }
 
   Json by_shape(const Ranking& ranking) const {

@@ -46,17 +46,22 @@ List Sections::verdict_list(bool brief) const {
   return list;
 }
 
-void Sections::add_verdict() { append(document_, {Heading{"Verdict", 2}, verdict_list(false)}); }
+void Sections::add_verdict() {
+  append(document_, {Heading{"Verdict", 2}, verdict_list(false)});
+  append(document_, suggestion_sections(SIZE_MAX, /*brief=*/false));
+}
 
 void Sections::add_refusal() {
   if (const std::vector<Finding> findings = refusal_findings(report_); !findings.empty())
     append(document_, {Heading{"The refused request", 2}, list_of(findings)});
 }
 
-/// The tags at the peak get the lines that the rest leaves.
+/// The first suggestion is always shown. More of them, and then the tags at the peak, get the lines
+/// that the rest leaves.
 Document Sections::build_one_screen() && {
   constexpr size_t kScreenLines = 24;
   constexpr size_t kMostTags = 5;
+  constexpr size_t kMostSuggestions = 3;
   constexpr size_t kTableFrame = 3;
   const TraceRun& run = report_.run.traces.front();
   if (!run.results.empty() && report_.trace.peak) {
@@ -64,10 +69,15 @@ Document Sections::build_one_screen() && {
     if (!report_.run.device.ideal || run.results.front().budget_bytes)
       document_.emplace_back(Paragraph{describe_setting(report_.run), Tone::faint});
   }
-  const Document ending{
-      Heading{"Verdict", 2}, verdict_list(true),
-      Paragraph{"--full shows every table, and -o profile.html the charts.", Tone::faint}};
-  const size_t used = screen_lines(document_) + screen_lines(ending) + 1 + kTableFrame;
+  Document ending;
+  size_t used = SIZE_MAX;
+  for (size_t most = kMostSuggestions; most > 0 && used > kScreenLines + kTableFrame; --most) {
+    ending = {Heading{"Verdict", 2}, verdict_list(true)};
+    append(ending, suggestion_sections(most, /*brief=*/true));
+    ending.emplace_back(
+        Paragraph{"--full shows every table, and -o profile.html the charts.", Tone::faint});
+    used = screen_lines(document_) + screen_lines(ending) + 1 + kTableFrame;
+  }
   if (const auto& peak = report_.trace.peak; peak && used + 2 <= kScreenLines) {
     rows_ = std::min(kMostTags, kScreenLines - used);
     add_holders(*peak);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <functional>
 #include <string>
 #include <vector>
@@ -29,6 +31,9 @@ class Sections {
   void add_refusal();
   void add_overview();
   Tiles tiles() const;
+
+  /// Shows the first `most` of each list. It is in suggestion_sections.cpp.
+  Document suggestion_sections(size_t most, bool brief) const;
 
   // These methods describe the trace alone, and are in trace_sections.cpp.
   void add_moment(const Moment& moment, const std::string& title);

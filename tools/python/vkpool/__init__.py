@@ -2,23 +2,25 @@
 
 A trace is a path, or the dictionary that `torch.cuda.memory._snapshot()` returns. Every option of
 a command is a keyword: `max_footprint="512MB"` is `--max-footprint 512MB`, True gives a flag, and a
-list repeats the option. A broken limit is a report whose `passed` is false. Bad input is an Error.
+list repeats the option, as a dictionary does with `KEY=VALUE`. A broken limit is a report whose
+`passed` is false. Bad input is an Error.
 """
 
 from __future__ import annotations
 
 import importlib
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ._program import Command, Error, ProgramNotFound, Trace, find_program
-from ._reports import Caveat, Plan, Profile, Recommendation, Record, Report, Result
+from ._reports import (Caveat, Plan, Profile, Recommendation, Record, Report, Result, Suggestion,
+                       WhatIf)
 
 __version__ = "0.1.0"
 __all__ = ["Caveat", "Error", "Plan", "Profile", "ProgramNotFound", "Recommendation", "Record",
-           "Report", "Result", "Trace", "compare", "find_program", "gate", "plan", "profile",
-           "replay"]
+           "Report", "Result", "Suggestion", "Trace", "WhatIf", "compare", "find_program", "gate",
+           "plan", "profile", "replay", "what_if"]
 
 
 def _command(name: str, traces: Sequence[Trace | Sequence[Trace]], **options: object) -> Command:
@@ -45,6 +47,22 @@ def profile(trace: Trace, *, policy: str | Sequence[str] | None = None,
             **options: object) -> Profile:
     """Says what holds a trace's memory, whether it leaks, and why it ran out."""
     return Profile(_command("profile", [trace], policy=policy, **options))
+
+
+def what_if(trace: Trace, *, scale: str | Mapping[str, float | str] | None = None,
+            delay: str | Mapping[str, int] | None = None,
+            alias: str | Sequence[str] | Sequence[Sequence[str]] | None = None,
+            policy: str | Sequence[str] | None = None, **options: object) -> WhatIf:
+    """Replays a trace with and without changes, such as `scale={"kv": 0.5}` or `drop="shadows"`.
+
+    `alias` is one list of the tags that share their memory, or several such lists.
+    """
+    groups: Any = [alias] if isinstance(alias, str) else alias or []
+    if groups and all(isinstance(tag, str) and "," not in tag for tag in groups):
+        groups = [groups]
+    aliases = [group if isinstance(group, str) else ",".join(group) for group in groups]
+    return WhatIf(_command("what-if", [trace], scale=scale, delay=delay, alias=aliases,
+                           policy=policy, **options))
 
 
 def gate(*traces: Trace | Sequence[Trace], baseline: str | os.PathLike[str], update: bool = False,

@@ -104,7 +104,7 @@ class _TryRecorder(Recorder):
         self.unfused_attention = False
         self._mode = mode
         self._fakes = torch.utils.weak.WeakIdKeyDictionary()
-        super().__init__(path, device=device)
+        super().__init__(path, device=device, uses=False)
 
     def __torch_dispatch__(self, func: Any, types: Any, args: tuple[Any, ...] = (),
                            kwargs: dict[str, Any] | None = None) -> Any:

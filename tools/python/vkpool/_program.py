@@ -20,7 +20,7 @@ _HOW_TO_GET_IT = (
 
 # A report that is shown again must not write these again.
 _WRITING = ("update", "widen", "junit", "timeline", "bencher", "benchmark_smaller",
-            "benchmark_bigger")
+            "benchmark_bigger", "save")
 
 
 class Error(Exception):
@@ -50,6 +50,8 @@ def _flags(options: Mapping[str, object]) -> list[str]:
     flags = []
     for name, given in options.items():
         flag = "--" + name.rstrip("_").replace("_", "-")
+        if isinstance(given, Mapping):
+            given = [f"{key}={value}" for key, value in given.items()]
         for value in given if isinstance(given, (list, tuple)) else [given]:
             if value is True:
                 flags.append(flag)

@@ -75,8 +75,20 @@ class Recommendation(Record):
     text: str
 
 
+class Suggestion(Record):
+    """A change to the program. `option` and `value` give it to `what-if`, as `command` does."""
+
+    kind: str
+    text: str
+    option: str
+    value: str
+    command: str
+    saving_bytes: int
+
+
 _CLASSES: dict[str, type[Record]] = {
-    "caveats": Caveat, "results": Result, "recommendation": Recommendation}
+    "caveats": Caveat, "results": Result, "recommendation": Recommendation,
+    "suggestions": Suggestion, "worth_checking": Suggestion}
 
 
 def _wrap(value: Any, kind: type[Record]) -> Any:
@@ -152,6 +164,19 @@ class Profile(Document):
     peak_by_line: list[Record]
     live_at_end: Record
     verdict: Record
+    suggestions: list[Suggestion]
+    worth_checking: list[Suggestion]
+
+
+class WhatIf(Document):
+    """The answer of `what-if`. Each of `results` has a policy's figures `before` and `after`."""
+
+    saving_bytes: int
+    before: Record
+    after: Record
+    changes: list[Record]
+    results: list[Record]
+    findings: list[Record]
 
 
 class Plan(Document):
