@@ -29,6 +29,24 @@ if(VKPOOL_PROGRAM)
   endif()
 endif()
 
+# Optional: without it, reading a model says how to get it. ONNX's own CMake package would mix its
+# Abseil with ours. The header is one that ONNX has had since 1.15, and a sanitizer changes the ABI
+# of Protocol Buffers.
+find_path(VKPOOL_ONNX_INCLUDE_DIR onnx/inliner/inliner.h
+          HINTS "${PROJECT_SOURCE_DIR}/.cache/onnx" ENV CONDA_PREFIX PATH_SUFFIXES include)
+if(VKPOOL_ONNX_INCLUDE_DIR AND VKPOOL_PROGRAM AND NOT VKPOOL_SANITIZERS)
+  find_library(VKPOOL_ONNX_LIBRARY onnx HINTS "${VKPOOL_ONNX_INCLUDE_DIR}/../lib")
+  cmake_path(GET VKPOOL_ONNX_LIBRARY PARENT_PATH folder)
+  file(GLOB companions "${folder}/libonnx_proto.so" "${folder}/libprotobuf.so" "${folder}/libabsl_*.so")
+  if(EXISTS "${folder}/libprotobuf.so")
+    add_library(external::onnx INTERFACE IMPORTED)
+    target_include_directories(external::onnx INTERFACE "${VKPOOL_ONNX_INCLUDE_DIR}")
+    target_compile_definitions(external::onnx INTERFACE ONNX_NAMESPACE=onnx ONNX_ML=1 NDEBUG)
+    target_link_libraries(external::onnx INTERFACE "${VKPOOL_ONNX_LIBRARY}" ${companions})
+    target_link_options(external::onnx INTERFACE LINKER:--as-needed,--allow-shlib-undefined)
+  endif()
+endif()
+
 if(NOT VKPOOL_VULKAN)
   set(VKPOOL_VMA_INCLUDE_DIR "")
   return()

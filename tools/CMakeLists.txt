@@ -8,6 +8,18 @@ if(VKPOOL_VULKAN)
   add_dependencies(vkpool vkpool_layer)
 endif()
 
+# It shares no code with the rest, because its Protocol Buffers may need another Abseil.
+if(TARGET external::onnx)
+  file(GLOB sources CONFIGURE_DEPENDS onnx_reader/*.cpp)
+  add_executable(vkpool_onnx ${sources})
+  target_include_directories(vkpool_onnx PRIVATE .)
+  target_link_libraries(vkpool_onnx PRIVATE external::onnx fmt::fmt nlohmann_json::nlohmann_json)
+  set_target_properties(vkpool_onnx PROPERTIES OUTPUT_NAME vkpool-onnx
+                        RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}" INSTALL_RPATH_USE_LINK_PATH ON)
+  vkpool_optimise_lightly(vkpool_onnx)
+  add_dependencies(vkpool vkpool_onnx)
+endif()
+
 # Its peer is VMA, whose code is in the policy of that name.
 if(VKPOOL_VMA_INCLUDE_DIR)
   add_executable(vkpool_speed EXCLUDE_FROM_ALL bench/speed.cpp)

@@ -87,6 +87,15 @@ install_vma() {
     echo "Without micromamba, the policy vma is built only if CMake finds vk_mem_alloc.h." >&2
 }
 
+# Debian 12's ONNX is too old for what PyTorch exports. It has a folder of its own, because the
+# headers of its Abseil must not reach the rest of the build.
+install_onnx() {
+  CONDA_FOLDER=$PWD/.cache/onnx conda_install libonnx libprotobuf || {
+    echo "ONNX comes from conda-forge, so it needs micromamba. docs/onnx.md has other ways." >&2
+    return 1
+  }
+}
+
 cores() {
   getconf _NPROCESSORS_ONLN
 }

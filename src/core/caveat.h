@@ -43,6 +43,8 @@ inline constexpr const char* kModelDiffers = "model_differs";
 inline constexpr const char* kChangedProgram = "changed_program";
 inline constexpr const char* kUnseenUses = "unseen_uses";
 inline constexpr const char* kWhatIf = "what_if";
+inline constexpr const char* kGraphOnly = "graph_only";
+inline constexpr const char* kOutlivesPhase = "outlives_phase";
 inline constexpr const char* kStoppedEarly = "stopped_early";
 inline constexpr const char* kOldShard = "old_shard";
 }  // namespace caveat_kind

@@ -54,7 +54,15 @@ void search_plan(const PlanRequest& request, const Stopwatch& started, Trace& tr
     fail(
         "a list of lifetimes has no phases, and is planned as it stands; drop --phase and -d, or "
         "`vkpool convert` it to a trace");
-  if (request.phase) report.earlier_bytes = keep_only_phase(trace, *request.phase);
+  if (request.phase) {
+    report.outside = keep_only_phase(trace, *request.phase, !request.transient);
+  } else if (trace.comes_from(source_word::kOnnxModel)) {
+    report.outside = keep_only_phase(trace, "run", !request.transient);
+  } else if (request.transient) {
+    fail("--transient leaves out what outlives a phase; name one with --phase");
+  }
+  if (trace.comes_from(source_word::kOnnxModel) && request.phase.value_or("run") == "run")
+    report.initializer_bytes = std::exchange(report.outside.earlier_bytes, 0);
   const std::vector<ResolvedSpec> resolved_specs =
       lifetimes.found ? std::vector<ResolvedSpec>() : backend.resolve(trace, report.device);
 
@@ -111,6 +119,7 @@ PlanReport run_plan(const RunOptions& options, const PlanRequest& request, Obser
   PlanReport report{.name = trace->name,
                     .trace = lifetimes.found ? nullptr : trace,
                     .phase = request.phase,
+                    .transient = request.transient,
                     .capacity = request.capacity,
                     .only_checked = request.check};
   try {

@@ -10,6 +10,7 @@ struct PlanRequest {
   std::optional<uint64_t> capacity;
   std::optional<double> seconds;
   std::optional<uint64_t> steps;
+  bool transient = false;
   bool check = false;
   bool with_greedy = false;
 };

@@ -38,6 +38,7 @@ std::string what_if_command_for(const std::string& file, const RunOptions& optio
   add("--from", options.load.format);
   add("--trace-device", options.load.device);
   add("--assume-memory", options.load.assume_memory);
+  for (const std::string& dim : options.load.dims) add("--dim", dim);
   for (const std::string& limits : options.typed_limits) add("--limit", limits);
   return command;
 }

@@ -37,7 +37,8 @@ Json deciding_options(const RunOptions& options) {
             {"--validate", vulkan.validate},      {"--layer", vulkan.layers},
             {"--extension", vulkan.extensions},   {"--lenient", options.load.lenient},
             {"--from", options.load.format},      {"--trace-device", options.load.device}};
-  // Older shards lack this key, and must still merge with newer ones.
+  // Older shards lack these keys, and must still merge with newer ones.
+  if (!options.load.dims.empty()) json["--dim"] = options.load.dims;
   if (!options.load.assume_memory.empty()) json["--assume-memory"] = options.load.assume_memory;
   return json;
 }

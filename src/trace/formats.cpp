@@ -17,7 +17,7 @@ namespace {
 
 struct TraceFormat {
   std::string_view name;
-  /// The title is empty for vkpool's own formats.
+  /// The title is empty where the events are in vkpool's own format, and so are read strictly.
   std::string_view title;
   void (*read_stream)(Input&, TraceBuilder&) = nullptr;
   void (*read_table)(CsvRows&, TraceBuilder&) = nullptr;
@@ -51,6 +51,7 @@ const std::vector<TraceFormat>& trace_formats() {
        read_minimalloc,
        {{"upper", "size"}, {"end", "size"}}},
       {"plan", "vkpool plan", read_json_plan},
+      {"onnx", "", read_onnx_model},
   };
   return formats;
 }
@@ -118,6 +119,13 @@ bool is_binary(std::string_view start) {
          })) > kMostControlsInText;
 }
 
+/// A model's first field is the version of the format, which is a small number.
+bool starts_like_onnx(std::string_view start) {
+  constexpr char kFirstField = 0x08;
+  constexpr char kVersionsToCome = 0x20;
+  return start.size() > 2 && start[0] == kFirstField && start[1] > 0 && start[1] < kVersionsToCome;
+}
+
 [[noreturn]] void refuse_other_file(std::string_view path) {
   using Kind = std::pair<std::string_view, std::string_view>;
   constexpr std::string_view kModel = "a model, which has no allocations until it runs";
@@ -126,7 +134,6 @@ bool is_binary(std::string_view start) {
                            {".rdc", "a RenderDoc capture"},
                            {".sqlite", "a database, perhaps from Nsight Systems"},
                            {".nsys-rep", "a report of Nsight Systems"},
-                           {".onnx", kModel},
                            {".pte", kModel},
                            {".tflite", kModel},
                            {".gguf", kModel},
@@ -135,7 +142,8 @@ bool is_binary(std::string_view start) {
       kKinds, [&](const Kind& each) { return to_lower(path).ends_with(each.first); });
   fail(
       "this is {}. vkpool reads its own JSON and CSV traces, PyTorch snapshots and profiles, "
-      "GFXReconstruct JSON, VMA and D3D12MA dumps, RMM logs and minimalloc CSV. `vkpool record` "
+      "GFXReconstruct JSON, VMA and D3D12MA dumps, RMM logs, minimalloc CSV and ONNX models. "
+      "`vkpool record` "
       "traces a Vulkan program, and docs/import.md says how to get the others",
       kind == kKinds.end() ? "not a trace, but a binary file" : kind->second);
 }
@@ -213,6 +221,7 @@ std::string_view tell_format(Input& input) {
   if (start.empty()) return "";
   if (is_utf16_dump(start)) return "vma";
   if (start.front() == '\x80' || start.starts_with("GFXR")) return "capture";
+  if (starts_like_onnx(start)) return "onnx";
   if (start.front() == '{' || start.front() == '[') {
     const TraceFormat& format = json_format(start);
     if (!format.title.empty()) return format.name;
@@ -250,6 +259,8 @@ void read_any_format(Input& input, TraceBuilder& builder) {
     format = &format_named("torch-snapshot");
   } else if (json) {
     format = &json_format(start);
+  } else if (starts_like_onnx(start) || to_lower(builder.path()).ends_with(".onnx")) {
+    format = &format_named("onnx");
   } else if (is_binary(start)) {
     refuse_other_file(builder.path());
   }

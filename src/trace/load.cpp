@@ -1,5 +1,7 @@
 #include "trace/load.h"
 
+#include <absl/strings/numbers.h>
+
 #include <algorithm>
 #include <filesystem>
 
@@ -73,6 +75,23 @@ Trace load_trace(const std::string& path, const LoadOptions& options) {
 
 Trace load_trace_text(std::string_view text, const LoadOptions& options) {
   return load_from("text", options, [&] { return Input(text); });
+}
+
+std::string parse_dim(std::string_view text) {
+  const size_t equals = text.rfind('=');
+  const std::string_view name = trim(text.substr(0, equals));
+  std::vector<std::string> sides;
+  if (equals != std::string_view::npos) {
+    for (const std::string_view side : split(text.substr(equals + 1), "xX,[] ")) {
+      int64_t size = 0;
+      if (!absl::SimpleAtoi(std::string(side), &size) || size < 0)
+        fail("{} is not a size; give one whole number for each --dim, as in batch=1", quote(side));
+      sides.push_back(std::to_string(size));
+    }
+  }
+  if (name.empty() || sides.empty())
+    fail("{} is not NAME=N; write it as in batch=1, or images=1x3x224x224", quote(text));
+  return fmt::format("{}={}", name, join(sides, "x"));
 }
 
 std::string name_clash(const std::string& name, const std::string& path,

@@ -18,6 +18,8 @@ struct LoadOptions {
   std::string format;
   /// Which device of a foreign file to read; empty for the busiest.
   std::string device;
+  /// Values from `parse_dim`, for an ONNX model.
+  std::vector<std::string> dims;
   /// A value from `parse_memory_assumption`. If it is empty, the intent is inferred.
   std::string assume_memory;
   /// Set this if the recorded process is known to have ended well, though it wrote no `end`.
@@ -38,6 +40,9 @@ Trace load_trace_text(std::string_view text, const LoadOptions& options = {});
 /// Throws an InputError that lists the formats.
 std::string parse_trace_format(std::string_view name);
 std::vector<std::string> trace_format_names();
+
+/// Takes NAME=N or NAME=AxBxC, and returns it in just that form. Throws an InputError.
+std::string parse_dim(std::string_view text);
 
 /// The message for two traces of one name.
 std::string name_clash(const std::string& name, const std::string& path,

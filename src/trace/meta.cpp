@@ -90,6 +90,7 @@ std::optional<std::string_view> meaning_of(std::string_view kind) {
       {kStoppedEarly, "The recording may have been stopped while the program was still loading."},
       {kChangedProgram, "The recorder changed how the program ran."},
       {kUnseenUses, "The trace lacks some uses, so memory may be needed longer than it shows."},
+      {kGraphOnly, "The trace follows a model's graph, and a runtime may need less or more."},
       {kWhatIf, "This is not a recording. `vkpool what-if` made it by changing one."},
       {kPrivatePools, "Some of the program's memory is in private pools, which a replay shares."},
   });

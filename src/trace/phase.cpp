@@ -75,39 +75,59 @@ void drop_marks(Trace& trace, const std::vector<bool>& dropped) {
   trace.phases = std::move(phases);
 }
 
-uint64_t keep_only_phase(Trace& trace, std::string_view name) {
+OutsidePhase keep_only_phase(Trace& trace, std::string_view name, bool keeps_outliving) {
   const size_t chosen = find_phase(trace, compose(name), "--phase");
   const Phase phase = trace.phases[chosen];
   const Phase next =
       chosen + 1 < trace.phases.size()
           ? trace.phases[chosen + 1]
           : Phase{0, trace.event_count, static_cast<uint32_t>(trace.requests.size())};
-  uint64_t earlier_bytes = 0;
-  LongList<Event> kept;
+  OutsidePhase outside;
+  std::vector<bool> outlives(next.first_request - phase.first_request, true);
   for (const Event& event : trace.events) {
     if (event.index >= next.first_event) break;
     if (event.op != Op::alloc && event.op != Op::give_back) continue;
     if (event.index < phase.first_event) {
       const uint64_t bytes = trace.spec_of(event.subject).bytes;
-      earlier_bytes += event.op == Op::alloc ? bytes : 0 - bytes;
-    } else if (event.subject >= phase.first_request) {
-      kept.append() = {event.index - phase.first_event, event.slot,
-                       event.subject - phase.first_request, event.op};
+      outside.earlier_bytes += event.op == Op::alloc ? bytes : 0 - bytes;
+    } else if (event.op == Op::give_back && event.subject >= phase.first_request) {
+      outlives[event.subject - phase.first_request] = false;
     }
+  }
+
+  LongList<TraceRequest> requests;
+  std::vector<uint32_t> roles;
+  std::vector<uint32_t> modules;
+  std::vector<uint32_t> numbers(outlives.size(), kNone);
+  for (uint32_t request = phase.first_request; request < next.first_request; ++request) {
+    if (outlives[request - phase.first_request]) {
+      ++outside.outliving_requests;
+      outside.outliving_bytes += trace.spec_of(request).bytes;
+      if (!keeps_outliving) continue;
+    }
+    numbers[request - phase.first_request] = static_cast<uint32_t>(requests.size());
+    requests.append() = trace.requests[request];
+    roles.push_back(trace.role_of(request));
+    modules.push_back(trace.module_of(request));
+  }
+  LongList<Event> kept;
+  for (const Event& event : trace.events) {
+    if (event.index >= next.first_event) break;
+    if ((event.op != Op::alloc && event.op != Op::give_back) || event.subject < phase.first_request)
+      continue;
+    if (const uint32_t number = numbers[event.subject - phase.first_request]; number != kNone)
+      kept.append() = {event.index - phase.first_event, event.slot, number, event.op};
   }
   trace.events = std::move(kept);
   trace.event_count = next.first_event - phase.first_event;
-  LongList<TraceRequest> requests;
-  for (uint32_t request = phase.first_request; request < next.first_request; ++request)
-    requests.append() = trace.requests[request];
   trace.requests = std::move(requests);
+  trace.roles = std::move(roles);
+  trace.modules = std::move(modules);
   trace.phases = {{phase.name}};
   trace.uses = {};
   trace.reservations.clear();
   trace.torch.reset();
-  trace.roles.clear();
-  trace.modules.clear();
-  return earlier_bytes;
+  return outside;
 }
 
 }  // namespace vkpool

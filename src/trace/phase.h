@@ -10,9 +10,18 @@ namespace vkpool {
 /// `option` that gave the name.
 uint32_t find_phase(const Trace& trace, std::string_view name, const char* option);
 
-/// Keeps only the requests that are made in one phase, and counts its events from 0. Gives the
-/// bytes of earlier requests that are live when it starts. Throws an InputError.
-uint64_t keep_only_phase(Trace& trace, std::string_view name);
+/// The memory that reaches past a phase's two ends.
+struct OutsidePhase {
+  /// The bytes of earlier requests that are live when it starts.
+  uint64_t earlier_bytes = 0;
+  /// Its own requests that are live when it ends.
+  uint64_t outliving_requests = 0;
+  uint64_t outliving_bytes = 0;
+};
+
+/// Keeps only the requests that are made in one phase, and counts its events from 0. Throws an
+/// InputError.
+OutsidePhase keep_only_phase(Trace& trace, std::string_view name, bool keeps_outliving = true);
 
 /// Removes the marks of the phases for which `dropped` is set. Each joins the phase before it.
 void drop_marks(Trace& trace, const std::vector<bool>& dropped);

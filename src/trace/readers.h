@@ -18,6 +18,7 @@ void read_torch_profile(Input& input, TraceBuilder& builder);
 void read_gfxreconstruct(Input& input, TraceBuilder& builder);
 void read_vma_dump(Input& input, TraceBuilder& builder);
 void read_rmm_log(CsvRows& rows, TraceBuilder& builder);
+void read_onnx_model(Input& input, TraceBuilder& builder);
 void read_json_plan(Input& input, TraceBuilder& builder);
 void read_minimalloc(CsvRows& rows, TraceBuilder& builder);
 

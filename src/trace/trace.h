@@ -72,6 +72,7 @@ inline constexpr std::string_view kPyTorch = "PyTorch";
 inline constexpr std::string_view kTorchSnapshot = "PyTorch memory snapshot";
 inline constexpr std::string_view kTorchProfiler = "PyTorch profiler trace";
 inline constexpr std::string_view kTorchRecorder = "vkpool_torch";
+inline constexpr std::string_view kOnnxModel = "ONNX model";
 inline constexpr std::string_view kRmmLog = "RMM log";
 inline constexpr std::string_view kVmaDump = "VMA dump";
 inline constexpr std::string_view kD3d12maDump = "D3D12MA dump";

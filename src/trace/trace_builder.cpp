@@ -35,7 +35,7 @@ void TraceBuilder::set_name(std::string_view name) { trace_.name = compose(name)
 void TraceBuilder::add(const RawEvent& event, uint64_t line) {
   if (ended_) fail("an event follows 'end'; keep each recording in a file of its own");
   limits().require_events_within(uint64_t{trace_.event_count} + 1);
-  const auto short_line = static_cast<uint32_t>(std::min<uint64_t>(line, kNone));
+  const auto short_line = static_cast<uint32_t>(std::min<uint64_t>(line, has_lines_ ? kNone : 0));
   bool is_to_copy = true;
   switch (event.op) {
     case RawOp::retag: retag(event); break;
@@ -304,6 +304,7 @@ Trace TraceBuilder::finish() && {
   }
   if (const uint64_t count = trace_.refusal_count(); count > 0)
     warn(0, format_counted(count, "request") + " left out: the recorded run was out of memory");
+  if (!options_.dims.empty() && has_lines_) warn(0, "--dim has no effect: this is no ONNX model");
   const bool has_rows = options_.lifetimes != nullptr && !options_.lifetimes->rows.empty();
   if (trace_.requests.empty() && !has_rows) warn(0, "the trace has no requests");
   numberer_.finish(trace_);

@@ -28,6 +28,8 @@ class TraceBuilder {
   void begin_foreign(std::string_view title);
   /// Marks the trace as a recording, which is complete only if it has an `end` event.
   void set_recording() { recording_ = true; }
+  /// The events come from a converter, whose lines are not those of the user's file.
+  void forget_lines() { has_lines_ = false; }
   const std::string& path() const { return trace_.path; }
   bool recording() const { return recording_; }
   bool ended() const { return ended_; }
@@ -87,6 +89,7 @@ class TraceBuilder {
   bool lenient_;
   LoadOptions options_;
   bool recording_ = false;
+  bool has_lines_ = true;
   bool ended_ = false;
   bool operation_has_use_ = false;
   uint64_t requested_bytes_ = 0;

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "advice/caveats.h"
+#include "analysis/tally.h"
+#include "core/text.h"
 #include "core/units.h"
 
 namespace vkpool {
@@ -20,6 +23,31 @@ PlanReport::Verdict PlanReport::verdict() const {
   if (plan.size() <= *capacity) return Verdict::fits;
   if (only_checked) return Verdict::too_large;
   return plan.bound > *capacity ? Verdict::impossible : Verdict::not_found;
+}
+
+std::vector<Caveat> PlanReport::caveats() const {
+  if (trace == nullptr) return {};
+  std::vector<Caveat> all = gather_caveats(*trace);
+  // A model's outputs are meant to outlive its run.
+  if (outside.outliving_requests == 0 || transient || initializer_bytes) return all;
+  Tally tally;
+  for (uint32_t request = 0; request < plan.buffers.size(); ++request) {
+    const uint32_t tag = trace->requests[request].tag;
+    if (tag != 0 && outlives_phase(plan.buffers[request]))
+      tally.add(tag, trace->spec_of(request).bytes);
+  }
+  std::vector<std::string> tags;
+  for (const Share& share : tally.ranked()) tags.push_back(trace->labels[share.key]);
+  all.push_back(
+      {caveat_kind::kOutlivesPhase,
+       fmt::format("The arena holds {} ({}{}) that the program still needs after this phase. Using "
+                   "the arena again overwrites them, so copy them out first, or leave them out of "
+                   "the plan with --transient.",
+                   format_counted(outside.outliving_requests, "request"),
+                   format_size(outside.outliving_bytes),
+                   tags.empty() ? "" : ", from " + list_names(tags, tags.size())),
+       0, trace->name});
+  return all;
 }
 
 std::string PlanReport::message() const {

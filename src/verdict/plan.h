@@ -6,6 +6,7 @@
 
 #include "analysis/run.h"
 #include "plan/plan.h"
+#include "trace/phase.h"
 #include "trace/trace.h"
 
 namespace vkpool {
@@ -24,8 +25,11 @@ struct PlanReport {
   std::shared_ptr<const Trace> trace;
   DeviceInfo device;
   std::optional<std::string> phase;
-  /// The bytes that are already live when the phase starts, and so are not in its plan.
-  uint64_t earlier_bytes = 0;
+  OutsidePhase outside;
+  /// True if the requests that outlive the phase are not in its plan.
+  bool transient = false;
+  /// This is set for a model, whose initializers are not in its plan.
+  std::optional<uint64_t> initializer_bytes;
   std::optional<uint64_t> capacity;
   /// True if the plan was made elsewhere, and vkpool only checked it.
   bool only_checked = false;
@@ -41,6 +45,16 @@ struct PlanReport {
   bool passed() const { return verdict() == Verdict::ok || verdict() == Verdict::fits; }
   /// The verdict in words.
   std::string message() const;
+  /// The trace's own caveats, and one for what outlives the phase in the arena.
+  std::vector<Caveat> caveats() const;
+  /// Returns the bytes that were requested. The buffer's `size` may be larger.
+  uint64_t requested_bytes(uint32_t buffer) const {
+    return trace != nullptr ? trace->spec_of(buffer).bytes : plan.buffers[buffer].size;
+  }
+  /// Whether something after the planned phase still needs the buffer.
+  bool outlives_phase(const Buffer& buffer) const {
+    return (phase || initializer_bytes) && trace != nullptr && buffer.upper == trace->event_count;
+  }
 };
 
 }  // namespace vkpool

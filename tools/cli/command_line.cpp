@@ -154,9 +154,10 @@ ExitCode run_command_line(int argc, char** argv) {
        diff_command},
       {Command(app, arguments, "plan", "Give every request an offset in one arena, ahead of time",
                "  vkpool plan trace.json --phase 'step 3' -o plan.h\n"
+               "  vkpool plan model.onnx --dim batch=1 -o arena.h\n"
                "  vkpool plan lifetimes.csv --capacity 1MB -o plan.csv\n"
                "  vkpool plan --check plan.csv")
-           .sources("A trace, or minimalloc's CSV")
+           .sources("A trace, an ONNX model, or minimalloc's CSV")
            .assumed_memory()
            .planning()
            .device("sim")

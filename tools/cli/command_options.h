@@ -81,6 +81,11 @@ class Command {
                     "Which device of a foreign file to read (default: the busiest)")
         ->type_name("DEVICE")
         ->group(group_);
+    option("--dim", "NAME=N", "A size for a symbolic dimension of an ONNX model; repeatable",
+           [&load = arguments_.run.load](const std::string& text) {
+             load.dims.push_back(parse_dim(text));
+           })
+        ->trigger_on_parse();
     return *this;
   }
 
@@ -288,6 +293,7 @@ class Command {
     parsed(
         "--phase", "NAME", plan.phase, [](const std::string& name) { return name; },
         "Only the requests made in this phase; NAME#2 is the second of that name");
+    flag("--transient", plan.transient, "With --phase: leave out the requests that outlive it");
     parsed("--capacity", "SIZE", plan.capacity, parse_size,
            "Only ask whether it fits in this; exit 1 if not");
     parsed("--time-limit", "SECONDS", plan.seconds, parse_seconds,

@@ -100,6 +100,7 @@ void require_replaceable(const std::string& file, bool writes_trace, bool writes
     if (has("\"vkpool-device\"") && !writes_profile) kind = "device profile";
     if (format == "vkpool" && !writes_trace) kind = "trace";
     if (!format.empty() && format != "vkpool" && format != "plan") kind = "snapshot or capture";
+    if (format == "onnx") kind = "model";
   });
   if (!kind.empty()) {
     fail("the output {} is a {}, and would be lost; choose another name, or delete it first",

@@ -31,6 +31,12 @@ ExitCode plan_command(const Arguments& arguments) {
   if (report.passed() || !only_offsets) output.write();
   if (!report.passed() && (only_offsets || arguments.output.file))
     print_error(report.message() + (only_offsets ? " No plan was written." : ""));
+  // Nor can they show a caveat, so those that bear on the offsets are printed.
+  for (const Caveat& caveat : report.caveats()) {
+    if (only_offsets && report.passed() && caveat.kind != caveat_kind::kGraphOnly &&
+        (caveat.kind == caveat_kind::kOutlivesPhase || report.initializer_bytes))
+      print_warning(caveat.text);
+  }
   return report.passed() ? kExitOk : kExitFailed;
 }
 

@@ -45,13 +45,21 @@ Table arenas_table(const PlanReport& report) {
 
 List plan_notes(const PlanReport& report, Medium medium) {
   List notes{{{report.message(), report.passed() ? Tone::good : Tone::bad}}};
-  if (report.earlier_bytes > 0) {
+  if (report.outside.earlier_bytes > 0) {
     notes.items.push_back({fmt::format(
         "{} from earlier phases are live when this one starts, and are not in its plan.",
-        format_size(report.earlier_bytes))});
+        format_size(report.outside.earlier_bytes))});
   }
-  if (report.trace != nullptr)
-    add_caveats(gather_caveats(*report.trace), /*name_traces=*/false, notes);
+  if (report.initializer_bytes) {
+    notes.items.push_back({fmt::format("The initializers take {} more, and are not in the arena.",
+                                       format_exact_size(*report.initializer_bytes))});
+  }
+  if (report.transient) {
+    notes.items.push_back({fmt::format("The plan leaves out what outlives the phase: {} ({}).",
+                                       format_counted(report.outside.outliving_requests, "request"),
+                                       format_size(report.outside.outliving_bytes))});
+  }
+  add_caveats(report.caveats(), /*name_traces=*/false, notes);
   if (!report.only_checked) {
     notes.items.push_back({fmt::format("Planned in {:.2f} s and {}, and checked.{}", report.seconds,
                                        format_counted(report.plan.steps, "step"),

@@ -27,12 +27,6 @@ std::string gaps_text(const Buffer& buffer) {
   return join(gaps, " ");
 }
 
-/// Returns the bytes that were requested. The buffer's `size` may be larger.
-uint64_t requested_bytes(const PlanReport& report, uint32_t index) {
-  return report.trace != nullptr ? report.trace->spec_of(index).bytes
-                                 : report.plan.buffers[index].size;
-}
-
 /// Returns true if the text needs no escaping. A negative number is not a formula.
 bool is_plain_word(std::string_view text) {
   if (remove_prefix(text, "-")) return std::ranges::all_of(text, absl::ascii_isdigit);
@@ -48,18 +42,6 @@ std::string without_newline(std::string line) {
 
 std::string json_string(const std::string& text) {
   return is_plain_word(text) ? '"' + text + '"' : without_newline(dump_json(text, -1));
-}
-
-std::string c_string(std::string_view text) {
-  std::string literal = "\"";
-  for (const char letter : text) {
-    const bool safe = absl::ascii_isalnum(letter) ||
-                      std::string_view(" _.:-+[](),").find(letter) != std::string_view::npos ||
-                      (letter == '#' && literal.back() != '#');
-    literal +=
-        safe ? std::string(1, letter) : fmt::format("\\{:03o}", static_cast<unsigned char>(letter));
-  }
-  return literal + '"';
 }
 
 Json plan_summary(const PlanReport& report) {
@@ -86,8 +68,9 @@ Json plan_summary(const PlanReport& report) {
             {"steps", plan.steps},
             {"buffer_count", plan.buffers.size()},
             {"arenas", arenas},
-            {"caveats", report.trace != nullptr ? caveats_json(gather_caveats(*report.trace))
-                                                : Json::array()}};
+            {"caveats", caveats_json(report.caveats())}};
+  if (report.initializer_bytes) json["initializer_bytes"] = *report.initializer_bytes;
+  if (report.phase) json["outliving_bytes"] = report.outside.outliving_bytes;
   if (report.greedy)
     json["greedy"] = {{"arena_bytes", report.greedy->size},
                       {"seconds", report.greedy->seconds},
@@ -118,12 +101,13 @@ std::string plan_json(const PlanReport& report) {
     const Buffer& buffer = report.plan.buffers[index];
     fmt::format_to(
         std::back_inserter(out),
-        R"({}{{"id":{},"arena":{},"offset":{},"bytes":{},"size":{},"alignment":{},"lower":{},"upper":{},{}{}}})",
+        R"({}{{"id":{},"arena":{},"offset":{},"bytes":{},"size":{},"alignment":{},"lower":{},"upper":{},{}{}{}}})",
         index == 0 ? "\n    " : ",\n    ", json_string(buffer.id), buffer.arena,
-        buffer.offset.value(), requested_bytes(report, index), buffer.size, buffer.alignment,
+        buffer.offset.value(), report.requested_bytes(index), buffer.size, buffer.alignment,
         buffer.lower, buffer.upper,
         buffer.gaps.empty() ? "" : fmt::format(R"("gaps":"{}",)", gaps_text(buffer)),
-        tensor_fields(report.trace.get(), index));
+        tensor_fields(report.trace.get(), index),
+        report.outlives_phase(buffer) ? R"(,"outlives_phase":true)" : "");
   }
   return out += "\n  ]\n}\n";
 }
@@ -153,44 +137,6 @@ std::string plan_csv(const PlanReport& report) {
     out += '\n';
   }
   return out;
-}
-
-std::string plan_header(const PlanReport& report, std::string_view name) {
-  const Plan& plan = report.plan;
-  std::string prefix =
-      (name.empty() || !absl::ascii_isalpha(name.front()) ? "plan_" : "") + to_lower(name);
-  std::ranges::replace_if(
-      prefix, [](char letter) { return !absl::ascii_isalnum(letter); }, '_');
-  std::string sizes;
-  for (const Plan::Arena& arena : plan.arenas) sizes += fmt::format("UINT64_C({}), ", arena.size);
-  std::string out = fmt::format(
-      R"(/* Made by vkpool plan. Each list ends with an entry of zeros, which its count leaves out. */
-#ifndef {1}_VKPOOL_H
-#define {1}_VKPOOL_H
-
-#include <stdint.h>
-
-#define {1}_ARENA_BYTES UINT64_C({2}) /* of all arenas together */
-#define {1}_ARENA_COUNT {3}
-#define {1}_BUFFER_COUNT {4}
-
-static const uint64_t {0}_arena_bytes[] = {{{5}0}};
-
-static const struct {0}_buffer {{
-  const char* id;
-  uint32_t arena;
-  uint64_t offset;
-  uint64_t bytes;
-}} {0}_buffers[] = {{
-)",
-      prefix, absl::AsciiStrToUpper(prefix), plan.size(), plan.arenas.size(), plan.buffers.size(),
-      sizes);
-  for (uint32_t index = 0; index < plan.buffers.size(); ++index) {
-    const Buffer& buffer = plan.buffers[index];
-    fmt::format_to(std::back_inserter(out), "  {{{}, {}, {}, {}}},\n", c_string(buffer.id),
-                   buffer.arena, buffer.offset.value(), requested_bytes(report, index));
-  }
-  return out += "  {0, 0, 0, 0}};\n\n#endif\n";
 }
 
 }  // namespace vkpool

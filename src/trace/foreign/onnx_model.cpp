@@ -1,0 +1,63 @@
+#include <filesystem>
+
+#include "core/text.h"
+#include "system/filter.h"
+#include "system/process.h"
+#include "system/terminal.h"
+#include "trace/readers.h"
+
+namespace vkpool {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kOnnxReader = "vkpool-onnx";
+
+std::string find_onnx_reader() {
+  if (const auto named = environment("VKPOOL_ONNX")) return *named;
+  std::vector<fs::path> folders{own_path().parent_path()};
+  const std::string path = environment("PATH").value_or("");
+  for (const std::string_view folder : split(path, ":")) folders.emplace_back(folder);
+  for (const fs::path& folder : folders) {
+    if (std::error_code missing; fs::is_regular_file(folder / kOnnxReader, missing))
+      return folder / kOnnxReader;
+  }
+  fail(
+      "this is an ONNX model, and the optional program {} that reads those is neither beside "
+      "vkpool nor on the PATH. In a checkout, run `scripts/build onnx`; docs/onnx.md has more",
+      kOnnxReader);
+}
+
+}  // namespace
+
+void read_onnx_model(Input& input, TraceBuilder& builder) {
+  std::vector<std::string> command{find_onnx_reader(), fs::absolute(builder.path()).parent_path()};
+  command.insert(command.end(), builder.options().dims.begin(), builder.options().dims.end());
+  const ScratchFile trace;
+  size_t given = 0;
+  const Filtered done = run_filter(command, trace.path(), [&] {
+    input.consume(given);
+    const std::string_view piece = input.peek(1);
+    given = piece.size();
+    return piece;
+  });
+  if (!done.ending.signal.empty()) {
+    fail("ONNX's library could not read it ({}); check the model with onnx.checker",
+         done.ending.signal);
+  }
+  constexpr size_t kLongestMessage = 2000;
+  if (done.ending.exit_code != 0)
+    fail("{}", shorten(printable(trim(done.messages)), kLongestMessage));
+  for (const std::string_view warning : split(done.messages, "\n"))
+    builder.warn(0, printable(warning));
+
+  builder.forget_lines();
+  Input events(trace.path(), builder.limits().total_bytes);
+  try {
+    read_json_trace(events, builder);
+  } catch (const LineError& error) {
+    fail("{}", error.what());
+  }
+}
+
+}  // namespace vkpool

@@ -1,0 +1,49 @@
+#include "onnx_reader/given_dims.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <sstream>
+
+namespace vkpool {
+
+GivenDims::GivenDims(const std::vector<std::string>& words) {
+  for (const std::string& word : words) {
+    const size_t equals = word.rfind('=');
+    Dims& dims = dims_[word.substr(0, equals)] = {};
+    std::istringstream sides(word.substr(equals + 1));
+    for (std::string side; std::getline(sides, side, 'x');) dims.push_back(std::stoll(side));
+  }
+}
+
+std::optional<int64_t> GivenDims::size_of(const std::string& symbol) {
+  const Dims* dims = shape_of(symbol);
+  if (dims == nullptr) return std::nullopt;
+  if (dims->size() != 1) refuse("--dim {}: that is one dimension, so give it one number", symbol);
+  return dims->front();
+}
+
+const Dims* GivenDims::shape_of(const std::string& tensor) {
+  const auto found = dims_.find(tensor);
+  if (found == dims_.end()) return nullptr;
+  used_.insert(tensor);
+  return &found->second;
+}
+
+std::vector<std::string> GivenDims::unused() const {
+  std::vector<std::string> names;
+  for (const auto& [name, dims] : dims_) {
+    if (!used_.contains(name)) names.push_back(name);
+  }
+  return names;
+}
+
+std::vector<std::string> GivenDims::used() const {
+  std::vector<std::string> words;
+  words.reserve(used_.size());
+  for (const std::string& name : used_)
+    words.push_back(fmt::format("{}={}", name, fmt::join(dims_.at(name), "x")));
+  return words;
+}
+
+}  // namespace vkpool
