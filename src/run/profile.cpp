@@ -59,6 +59,7 @@ void add_suggestions(ProfileReport& report, const std::string& file, const RunOp
   }
   report.suggestions = suggest_changes(report.index, report.trace, std::move(judge));
 
+  report.has_looked_for_suggestions = true;
   report.what_if_command = what_if_command_for(file, options);
   std::string& words = report.what_if_policy_words;
   if (is_named) words += " -p " + shell_word(policy.name);
@@ -108,7 +109,8 @@ ProfileReport run_profile(const RunOptions& options, const ProfileRequest& reque
                                              PolicyProbe(policies[policy].factory), at));
   }
   report.trace = profile_trace(report.index, options.replay.warmup, at);
-  add_suggestions(report, files.front(), options, policies, backend);
+  if (!request.without_suggestions)
+    add_suggestions(report, files.front(), options, policies, backend);
   report.survival = survival_of(trace, policies, options.replay.budget);
   if (options.policies.empty() && options.replay.budget && !trace.refused &&
       report.trace.leaks.leaked.count == 0)

@@ -12,6 +12,7 @@ struct ProfileRequest {
   std::optional<uint64_t> top;
   /// If true, text output shows every table.
   bool full = false;
+  bool without_suggestions = false;
 };
 
 ProfileReport run_profile(const RunOptions& options, const ProfileRequest& request,

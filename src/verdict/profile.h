@@ -29,6 +29,7 @@ struct ProfileReport {
   bool full = true;
   std::optional<uint64_t> budget;
   Suggestions suggestions;
+  bool has_looked_for_suggestions = false;
   /// The start of a command that reads the same trace in the same way, and the words that give it
   /// the policy and the device of a suggestion's footprint.
   std::string what_if_command;

@@ -66,11 +66,11 @@ class CandidateFinder {
   uint32_t newest_at(uint32_t event) const { return index_.requests_by(event) - 1; }
 
   /// What is idle only while one line of the program runs is held by a library, not by the user.
-  bool has_moved_on_since(const Operation& operation) const {
+  bool has_moved_on_since(uint32_t event) const {
     constexpr uint32_t kLongestStatement = 256;
     const uint32_t stack = trace_.requests[newest_at(peak_.event)].stack;
-    return stack == 0 || stack != trace_.requests[newest_at(operation.last_event)].stack ||
-           peak_.event - operation.last_event > kLongestStatement;
+    return stack == 0 || stack != trace_.requests[newest_at(event)].stack ||
+           peak_.event - event > kLongestStatement;
   }
 
   bool is_spent_at_peak(uint32_t request) const {
@@ -91,7 +91,7 @@ class CandidateFinder {
     constexpr size_t kMostFamilies = 6;
     const auto is_idle = [&](uint32_t request) {
       return is_spent_at_peak(request) && shows_last_use(request) &&
-             has_moved_on_since(*usage_.last(request));
+             has_moved_on_since(usage_.last(request)->last_event);
     };
     for (const Family& family : families_at_peak(kMostFamilies, is_idle)) {
       std::vector<uint32_t> spent = match_requests(index_, family.selector()).requests;
@@ -117,7 +117,7 @@ class CandidateFinder {
     const auto is_early = [&](uint32_t request) {
       const Operation* first = usage_.first(request);
       if (first == nullptr || first->first_event <= peak_.event || is_resident(trace_, request) ||
-          newest_at(first->first_event) == newest_at(peak_.event))
+          !has_moved_on_since(index_.born(request)))
         return false;
       // What is never returned would be live in the next repetition, if the trace showed one.
       return !index_.survives(request) ||

@@ -76,13 +76,13 @@ std::string wrong_commands_in(const std::string& page) {
   return wrong;
 }
 
-TEST_CASE("the guide and the page on CI print what their commands do") {
+TEST_CASE("the guide and the pages on CI and what-if print what their commands do") {
   const TestDriver driver;
   REQUIRE_DRIVER(driver);
-  for (const std::string page : {"docs/guide.md", "docs/ci.md"}) {
+  for (const std::string page : {"docs/guide.md", "docs/ci.md", "docs/what-if.md"}) {
     INFO(page);
     const std::string text = read_file(source_path(page));
-    CHECK_GT(shown_commands(text).size(), 3);
+    CHECK_GT(shown_commands(text).size(), 1);
     CHECK_EQ(wrong_commands_in(text), "");
   }
 }

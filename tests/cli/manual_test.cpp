@@ -11,7 +11,11 @@ namespace {
 /// Only a line that says so may exit with 1, or in a help text one that sets a limit.
 void run_examples(const std::string& lines, bool from_help) {
   const TempDir folder;
-  std::string trace = R"({"op":"mark","name":"step 3"})" + events("a=1MB -a b=1MB -b");
+  std::string trace =
+      R"({"op":"mark","name":"step 3"})" + events("a=1MB#ssao +a -a b=1MB#bloom -b |");
+  for (const char* tag : {"kv cache", "optimizer state"})
+    trace += fmt::format(
+        R"({{"op":"alloc","id":"{0}","size":64,"tag":"{0}"}}{{"op":"use","id":"{0}"}})", tag);
   for (int more = 0; more < 1200; ++more) trace += events("clear");
   for (const char* name : {"trace", "a", "b", "old", "new", "traces/tiny",
                            "traces/real/gpt2-decode", "traces/real/unet-varsize"})
@@ -28,7 +32,8 @@ void run_examples(const std::string& lines, bool from_help) {
     remove_prefix(line, "build/");
     const auto has = [&](const char* part) { return line.find(part) != std::string_view::npos; };
     // These need a program or an installation, or take long; they have tests of their own.
-    if (!line.starts_with("vkpool ") || has(" record ") || has("PREFIX") || has("check-policy"))
+    if (!line.starts_with("vkpool ") || has(" record ") || has("PREFIX") || has("check-policy") ||
+        has(".onnx"))
       continue;
     const Ran ran = shell(folder, std::string(line));
     INFO(std::string(line), ": ", ran.err);

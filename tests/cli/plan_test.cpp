@@ -134,6 +134,36 @@ TEST_CASE("a plan's header compiles, whatever its ids hold") {
   CHECK_EQ(ran.out, "*/\"\\\n?\?/ 2 192");
 }
 
+TEST_CASE("a plan's header names each buffer for a person") {
+  const Ran ran = plan_of(
+      R"([{"op":"alloc","id":122,"size":5,"tag":"aten::cat"},{"op":"alloc","id":123,"size":6,"tag":"aten::cat"},
+          {"op":"alloc","id":"/stem/Conv","size":7,"tag":"L0/tex"},{"op":"alloc","id":"aten cat 2","size":8}])",
+      "vkpool plan in -o net.h && cc -std=c99 -pedantic -Werror -fsyntax-only -x c net.h && cat "
+      "net.h");
+  CHECK_EQ(ran.exit_code, 0);
+  CHECK_HAS(ran.out,
+            "NET_BUF_ATEN_CAT = 0,\n  NET_BUF_ATEN_CAT_2 = 1,\n  NET_BUF_STEM_CONV = 2,\n");
+  CHECK_HAS(ran.out, R"({"/stem/Conv", 0, )");
+  CHECK_HAS(ran.out, R"(, 7, "L0/tex", 0},)");
+}
+
+TEST_CASE("a phase's plan says what outlives the phase, and can leave it out") {
+  const std::string trace = events("| old=64 | t=128#temp -t kv=256#cache -old | -kv");
+  const auto json = plan_of(trace, "vkpool plan in --phase 'step 1' --format json").json();
+  CHECK_EQ(json["arena_bytes"], 256);
+  CHECK_EQ(json["caveats"][0]["kind"], "outlives_phase");
+  CHECK_HAS(json["caveats"][0]["text"].get<std::string>(), "1 request (256 B, from 'cache')");
+  CHECK_FALSE(json["buffers"][0].contains("outlives_phase"));
+  CHECK_EQ(json["buffers"][1]["outlives_phase"], true);
+  CHECK_HAS(plan_of(trace, "vkpool plan in --phase 'step 1' -o p.csv").err, "overwrites them");
+  const auto apart =
+      plan_of(trace, "vkpool plan in --phase 'step 1' --transient --format json").json();
+  CHECK_EQ(apart["arena_bytes"], 128);
+  CHECK(apart["caveats"].empty());
+  CHECK_HAS(shell("vkpool plan $DATA/programs/hf-generate-32.json.zst --phase 'token#5'").out,
+            "from 'aten::cat'");
+}
+
 TEST_CASE("compare --with-plan shows the plan as the yardstick, and never recommends it") {
   const auto json = plan_of(events("a=64 -a b=128 -b"),
                             "vkpool compare in -p size-multimap --with-plan --format json")

@@ -244,12 +244,11 @@ TEST_CASE("a D3D12MA dump is read as it is written, in UTF-16 too") {
 TEST_CASE("a file of another tool is named, with what vkpool does read") {
   const TempDir folder;
   for (const auto& [name, kind] : {std::pair("a.rmv", "Radeon"),
-                                   {"a.ONNX", "a model"},
                                    {"a.pte", "a model"},
                                    {"a.tflite", "a model"},
                                    {"a.sqlite", "a database"},
                                    {"a.bin", "a binary file"}}) {
-    folder.write(name, "\x08\x07\x12\x04made\x1a\x03\x01\x02");
+    folder.write(name, "\x1c\x07\x12\x04made\x1a\x03\x01\x02");
     const Ran ran = shell(folder, fmt::format("vkpool profile {}", name));
     CHECK_EQ(ran.exit_code, 2);
     CHECK_HAS(ran.err, kind);

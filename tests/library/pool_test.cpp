@@ -186,6 +186,28 @@ TEST_CASE("driver: a recording replays past a request that was refused") {
   CHECK(trace->replay("adaptive", {"vulkan", 8 * kMB})->figures == statistics);
 }
 
+TEST_CASE("driver: a pool records uses, and refuses one of an allocation that is given back") {
+  TestDriver driver;
+  REQUIRE_DRIVER(driver);
+  const TempDir folder;
+  {
+    Application app(driver);
+    PoolOptions options = app.options();
+    options.record = folder.path("trace.json");
+    Outcome<Pool> pool = Pool::create(options);
+    const std::vector<Allocation> both{*pool->allocate({.size = 64}),
+                                       *pool->allocate({.size = 64})};
+    CHECK_EQ(said(pool->use(both)), "ok");
+    CHECK_EQ(said(pool->give_back(both[0])), "ok");
+    CHECK_HAS(said(pool->use({both[1], both[0]})), "already been given back");
+    CHECK_EQ(said(pool->use({both[1]})), "ok");
+  }
+  const Trace trace = load_trace(folder.path("trace.json"));
+  REQUIRE_EQ(trace.uses.size(), 3);
+  CHECK(trace.uses[1].together);
+  CHECK_FALSE(trace.uses[2].together);
+}
+
 TEST_CASE("driver: a pool flushes whole atoms of memory that is not coherent") {
   TestDriver driver;
   REQUIRE_DRIVER(driver);

@@ -19,6 +19,12 @@ if(VKPOOL_VMA_VERSION VERSION_GREATER_EQUAL 3.1)
   target_include_directories(vma_renderer SYSTEM PRIVATE "${VKPOOL_VMA_INCLUDE_DIR}" "${VKPOOL_VULKAN_INCLUDE_DIR}")
 endif()
 
+if(TARGET external::onnx)
+  add_executable(onnx_from_text onnx_from_text.cpp)
+  target_link_libraries(onnx_from_text PRIVATE external::onnx)
+  add_dependencies(workload onnx_from_text)
+endif()
+
 add_executable(header_threads header_threads.c)
 set_target_properties(header_threads PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 target_include_directories(header_threads PRIVATE ../../include)

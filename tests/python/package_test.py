@@ -39,6 +39,16 @@ class PackageTest(support.FolderTest):
         self.assertFalse(vkpool.plan(self.path, capacity=1024).passed)
         self.assertFalse(hasattr(report, "no_such_field"))
 
+    def test_what_if_takes_dictionaries_and_saves_once(self):
+        self.path.write_text("op,id,size,tag\nalloc,1,100,a\nalloc,2,40,b\nalloc,3,40,c\n")
+        saved = self.folder / "changed.json"
+        answer = vkpool.what_if(self.path, scale={"a": 0.5}, alias=["b", "c"], save=saved)
+        self.assertEqual((answer.saving_bytes, answer.after.peak_live_bytes), (90, 90))
+        saved.unlink()
+        self.assertIn("The live peak falls", str(answer))
+        self.assertFalse(saved.exists())
+        self.assertEqual(vkpool.what_if(self.path, alias=[["a", "b"]], drop="c").saving_bytes, 80)
+
     def test_a_failed_gate_is_a_result(self):
         baseline = self.folder / "baseline.json"
         self.assertTrue(vkpool.gate(self.path, baseline=baseline, update=True).passed)

@@ -90,6 +90,11 @@ std::string events(std::string_view script) {
       lines += R"({"op":"clear"})";
     } else if (remove_prefix(word, "-")) {
       lines += fmt::format(R"({{"op":"return","id":"{}"}})", word);
+    } else if (remove_prefix(word, "+")) {
+      std::vector<std::string> uses;
+      for (const std::string_view id : split(word, ","))
+        uses.push_back(fmt::format(R"({{"op":"use","id":"{}","together":{}}})", id, !uses.empty()));
+      lines += join(uses, "\n");
     } else {
       lines += alloc_event(word);
     }

@@ -50,7 +50,7 @@ std::string error_of(const std::function<void()>& action);
 
 /// JSON Lines from a shorthand of space-separated events: "a=100" allocates 100 bytes as id a,
 /// "a=100!" separately, "a=100@256" aligned, "a=100#t" with tag t, "a=2x3" by shape; "-a" returns,
-/// "|" marks and "clear" clears.
+/// "+a,b" uses a and b together, "|" marks and "clear" clears.
 std::string events(std::string_view script);
 
 Result simulate(std::string_view script, std::string_view policy, const ReplayOptions& options = {},

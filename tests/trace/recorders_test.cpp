@@ -102,6 +102,35 @@ TEST_CASE("the header records every kind of event, and does nothing without a re
   CHECK_EQ(vkpool_record_close(vkpool_record_open("/dev/full", nullptr)), -1);
 }
 
+TEST_CASE("the header records the uses of one operation together, however many they are") {
+  const TempDir folder;
+  vkpool_recorder* recorder = vkpool_record_open(folder.path("t.json").c_str(), nullptr);
+  // An empty request is in no list, and the operation that it starts must still be a new one.
+  std::vector<uint64_t> ids;
+  for (uint64_t size = 0; size <= 500; ++size)
+    vkpool_record_alloc(recorder, ids.emplace_back(UINT64_MAX - size), size, nullptr);
+  vkpool_record_use(recorder, ids[7]);
+  vkpool_record_use_together(recorder, ids.data(), ids.size());
+  vkpool_record_use_together(recorder, nullptr, 0);
+  vkpool_record_use(nullptr, 1);
+  CHECK_EQ(vkpool_record_close(recorder), 0);
+  const Trace trace = load_trace(folder.path("t.json"));
+  REQUIRE_EQ(trace.uses.size(), 501);
+  CHECK_EQ(trace.uses[0].request, 6);
+  CHECK_FALSE(trace.uses[1].together);
+  CHECK_EQ(std::ranges::count(trace.uses, true, &Use::together), 499);
+  CHECK_EQ(trace.events.size(), 500);
+}
+
+TEST_CASE("a use is read from any form, and must be of a live request") {
+  const Trace table = load_text("Op;Id;Size;Together\nalloc;a;8;\nUSE;a;;\nuse;a;;TRUE\n");
+  CHECK(table.uses.at(1).together);
+  CHECK_HAS(error_of([] { load_text(events("a=8 -a +a")); }),
+            ":3: event 2: use of id 'a', which is not live");
+  CHECK(load_text(events("a=8 -a +a"), {.lenient = true}).uses.empty());
+  CHECK_EQ(load_text(events("a=8 +a -a")).fingerprint(), load_text(events("a=8 -a")).fingerprint());
+}
+
 TEST_CASE("the header records a Vulkan resource by its numbers, and its memory as stated") {
   const TempDir folder;
   vkpool_recorder* recorder = vkpool_record_open(folder.path("t.json").c_str(), nullptr);

@@ -83,6 +83,31 @@ def reading_rows(folder: pathlib.Path) -> None:
     row("that replay's memory", "64 MB and 32 bytes an event", memory, 1)
 
 
+def what_if_rows(folder: pathlib.Path) -> None:
+    """The trace is the bundled one with uses, whose steps are repeated."""
+    source = pathlib.Path(TRACES).parent / "uses" / "llama-train.json.zst"
+    events = json.loads(subprocess.check_output([VKPOOL, "convert", source]))["events"][:-1]
+    trace = folder / "training.jsonl"
+    with trace.open("w") as file:
+        for copy in range(100):
+            live = set()
+            for event in events:
+                if event["op"] in ("alloc", "return"):
+                    live ^= {event["id"]}
+                print(json.dumps(event), file=file)
+            for request in live if copy < 99 else ():
+                print(json.dumps({"op": "return", "id": request}), file=file)
+    policy = ("-d", "sim", "-p", "torch-caching")
+    replay = run(VKPOOL, "replay", trace, *policy).cpu
+    changes = ("--scale=*=0.5", "--delay=*=1", "--free-at-last-use=*", "--offload=*")
+    row("`what-if` on every request: scale, delay, free, offload", "`replay`",
+        [run(VKPOOL, "what-if", trace, change, *policy).cpu / replay for change in changes], 3)
+    row("`profile`, without and with `-p`", "the same with `--no-suggestions`",
+        [run(VKPOOL, "profile", trace, *words).cpu
+         / run(VKPOOL, "profile", trace, *words, "--no-suggestions").cpu
+         for words in ((), policy)], 2)
+
+
 def longest_trace_row() -> None:
     events = 100_000_000
     with subprocess.Popen([SPEED, "write", f"--events={events}"], stdout=subprocess.PIPE) as source:
@@ -118,6 +143,7 @@ def main() -> None:
     policy_rows()
     with tempfile.TemporaryDirectory() as folder:
         reading_rows(pathlib.Path(folder))
+        what_if_rows(pathlib.Path(folder))
     device = measure("device", f"{TRACES}/gpt2-decode.json")
     row("`direct` on the real device", "a bare loop", [device["direct"] / device["bare"]], 1.5)
     one, two = (run(VKPOOL, "compare", TRACES, "-j", jobs, repeats=9).wall for jobs in (1, 2))

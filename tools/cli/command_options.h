@@ -324,6 +324,8 @@ class Command {
     parsed("--top", "N", arguments_.profile.top, parse_positive,
            "Rows in each ranking (default 10)");
     flag("--full", arguments_.profile.full, "Show every table in text too, as --top and --at do");
+    flag("--no-suggestions", arguments_.profile.without_suggestions,
+         "Do not look for changes that would save memory");
     return *this;
   }
 

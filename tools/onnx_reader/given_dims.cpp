@@ -17,16 +17,21 @@ GivenDims::GivenDims(const std::vector<std::string>& words) {
 }
 
 std::optional<int64_t> GivenDims::size_of(const std::string& symbol) {
-  const Dims* dims = shape_of(symbol);
+  symbols_.insert(symbol);
+  const Dims* dims = take(symbol);
   if (dims == nullptr) return std::nullopt;
   if (dims->size() != 1) refuse("--dim {}: that is one dimension, so give it one number", symbol);
   return dims->front();
 }
 
 const Dims* GivenDims::shape_of(const std::string& tensor) {
-  const auto found = dims_.find(tensor);
+  return symbols_.contains(tensor) ? nullptr : take(tensor);
+}
+
+const Dims* GivenDims::take(const std::string& name) {
+  const auto found = dims_.find(name);
   if (found == dims_.end()) return nullptr;
-  used_.insert(tensor);
+  used_.insert(name);
   return &found->second;
 }
 

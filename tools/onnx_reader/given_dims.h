@@ -17,6 +17,7 @@ class GivenDims {
   explicit GivenDims(const std::vector<std::string>& words);
 
   std::optional<int64_t> size_of(const std::string& symbol);
+  /// A name that is both a dimension's and a tensor's means the dimension.
   const Dims* shape_of(const std::string& tensor);
 
   /// Returns the names that were never asked for.
@@ -25,7 +26,10 @@ class GivenDims {
   std::vector<std::string> used() const;
 
  private:
+  const Dims* take(const std::string& name);
+
   std::map<std::string, Dims> dims_;
+  std::set<std::string> symbols_;
   std::set<std::string> used_;
 };
 

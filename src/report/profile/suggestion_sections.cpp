@@ -25,7 +25,7 @@ Document Sections::suggestion_sections(size_t most, bool brief) const {
     document.emplace_back(Heading{"Worth checking, because the trace cannot tell", 2});
     add(found.unsupported, Tone::plain);
   }
-  if (brief || !report_.trace.peak) return document;
+  if (brief || !report_.trace.peak || !report_.has_looked_for_suggestions) return document;
   if (document.empty()) {
     append(document, {Heading{"Suggestions", 2},
                       Paragraph{"The trace supports no change that saves 1% or more. `vkpool "
