@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <numeric>
 
 #include "core/error.h"
+#include "core/slots.h"
 #include "core/units.h"
 #include "what_if/edits.h"
 
@@ -44,26 +44,32 @@ class Landmarks {
     return {labels, labels == 0 ? index_.bytes(request) : 0};
   }
 
+  void group_by_origin() {
+    Interner<Origin> origins;
+    origin_numbers_.reserve(index_.request_count());
+    for (uint32_t request = 0; request < index_.request_count(); ++request)
+      grow_to(by_origin_, origin_numbers_.emplace_back(origins.intern(origin_of(request))))
+          .push_back(request);
+  }
+
   /// For the Nth request of its origin in `phase`, returns the Nth in `target`.
   std::optional<uint64_t> counterpart(uint32_t request, uint32_t phase, uint64_t target) {
-    const auto key_of = [&](uint32_t each) { return std::pair(origin_of(each), each); };
-    if (by_origin_.empty()) {
-      by_origin_.resize(index_.request_count());
-      std::iota(by_origin_.begin(), by_origin_.end(), 0);
-      std::ranges::sort(by_origin_, {}, key_of);
-    }
-    const auto first_from = [&](uint32_t first) {
-      return std::ranges::lower_bound(by_origin_, std::pair(origin_of(request), first), {}, key_of);
-    };
-    const auto ordinal = first_from(request) - first_from(first_of(phase));
+    if (by_origin_.empty()) group_by_origin();
+    const std::vector<uint32_t>& alike = by_origin_[origin_numbers_[request]];
+    const auto first_from = [&](uint32_t first) { return std::ranges::lower_bound(alike, first); };
     const auto there = first_from(first_of(target));
-    if (ordinal >= first_from(first_of(target + 1)) - there) return std::nullopt;
+    if (there == alike.end() || *there >= first_of(target + 1)) return std::nullopt;
+    const auto ordinal = first_from(request) - first_from(first_of(phase));
+    if (ordinal >= alike.end() - there || there[ordinal] >= first_of(target + 1))
+      return std::nullopt;
     return there[ordinal];
   }
 
   const Draft& draft_;
   const TraceIndex& index_;
-  std::vector<uint32_t> by_origin_;
+  /// These two are made only if some phase differs from another.
+  std::vector<uint32_t> origin_numbers_;
+  std::vector<std::vector<uint32_t>> by_origin_;
 };
 
 /// Moves a return forward, but not past the last use, nor into the phase that makes the request.
