@@ -31,10 +31,11 @@ endif()
 
 # Optional: without it, reading a model says how to get it. ONNX's own CMake package would mix its
 # Abseil with ours. The header is one that ONNX has had since 1.15, and a sanitizer changes the ABI
-# of Protocol Buffers.
+# of Protocol Buffers. Its headers need std::source_location, which Clang has from 15 on.
 find_path(VKPOOL_ONNX_INCLUDE_DIR onnx/inliner/inliner.h
           HINTS "${PROJECT_SOURCE_DIR}/.cache/onnx" ENV CONDA_PREFIX PATH_SUFFIXES include)
-if(VKPOOL_ONNX_INCLUDE_DIR AND VKPOOL_PROGRAM AND NOT VKPOOL_SANITIZERS)
+if(VKPOOL_ONNX_INCLUDE_DIR AND VKPOOL_PROGRAM AND NOT VKPOOL_SANITIZERS
+   AND NOT (CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 15))
   find_library(VKPOOL_ONNX_LIBRARY onnx HINTS "${VKPOOL_ONNX_INCLUDE_DIR}/../lib")
   cmake_path(GET VKPOOL_ONNX_LIBRARY PARENT_PATH folder)
   file(GLOB companions "${folder}/libonnx_proto.so" "${folder}/libprotobuf.so" "${folder}/libabsl_*.so")

@@ -17,7 +17,7 @@ uint64_t held_as_phase_starts(const Trace& trace, const ReplayLog& log, uint32_t
   const uint64_t first_own = trace.phases[phase].first_request + repacked_requests;
   uint64_t held = 0;
   bool has_started = false;
-  log.walk(trace, [&](const Event& event, ReplayLog::Changes changes) {
+  log.walk(trace, [&](const Event& event, const ReplayLog::Changes& changes) {
     has_started = has_started || (event.op == Op::alloc && event.subject >= first_own) ||
                   (event.op == Op::mark && event.subject > phase);
     if (has_started) return;
@@ -126,8 +126,7 @@ WhatIfReport run_what_if(const RunOptions& options, const WhatIfRequest& request
   if (request.changes.empty()) {
     fail(
         "name a change, such as --scale 'kv cache=0.5' or --drop TAG; `vkpool what-if --help` "
-        "lists "
-        "them, and `vkpool profile` suggests some");
+        "lists them, and `vkpool profile` suggests some");
   }
   std::vector<NamedPolicy> policies = parse_policies(options.policies, {}, observer);
   if (std::ranges::any_of(policies, &NamedPolicy::is_recorded)) {

@@ -89,7 +89,7 @@ std::string parse_dim(std::string_view text) {
       sides.push_back(std::to_string(size));
     }
   }
-  if (name.empty() || sides.empty())
+  if (name.empty() || sides.empty() || to_lower(trim(text)).ends_with('x'))
     fail("{} is not NAME=N; write it as in batch=1, or images=1x3x224x224", quote(text));
   return fmt::format("{}={}", name, join(sides, "x"));
 }

@@ -33,7 +33,13 @@ std::string describe_edit(const Trace& trace, const Suggestion& suggestion) {
   const std::string family = describe_family(trace, suggestion.family);
   const Effect& effect = suggestion.effect;
   switch (suggestion.waste) {
-    case Waste::held_after_use: return fmt::format("Free {} after their last use", family);
+    case Waste::held_after_use:
+      if (suggestion.family.role == kUnusedGraphRole)
+        return "Keep no autograd graph for the forward passes that no backward pass follows";
+      return fmt::format("Free {} after their last use{}", family,
+                         suggestion.line_of_last_use.empty()
+                             ? ""
+                             : ", which is at " + printable(suggestion.line_of_last_use));
     case Waste::kept_staging:
       return fmt::format("Free {} after the uploads",
                          describe_family(trace, suggestion.family, "buffers"));
@@ -52,20 +58,24 @@ std::string describe_edit(const Trace& trace, const Suggestion& suggestion) {
 }
 
 /// Returns what the program's owner must know to be true, because the trace cannot.
-std::string describe_condition(const Suggestion& suggestion) {
+std::string describe_condition(const Trace& trace, const Suggestion& suggestion) {
   switch (suggestion.waste) {
     case Waste::equal_targets:
       return suggestion.is_supported ? "none keeps its contents from one phase to the next"
-                                     : "no two are needed at once";
+                                     : "no two are needed at once and none keeps its contents";
     case Waste::old_and_new:
-      return suggestion.is_supported ? "" : "an old copy is not needed once the new one exists";
+      return suggestion.is_supported ? ""
+                                     : "no part of an old copy is needed once it is written over";
     case Waste::kept_staging:
       if (!suggestion.is_supported) return "this staging memory is needed only while loading";
       [[fallthrough]];
     case Waste::held_after_use:
-      return suggestion.has_survivors ? "nothing needs them after the trace ends" : "";
-    case Waste::made_early:
-    case Waste::growing_cache: break;
+      if (suggestion.has_survivors) return "nothing needs them after the trace ends";
+      // PyTorch waits for its streams itself.
+      return trace.runtime() == Runtime::pytorch ? "" : "the device has finished with them by then";
+    case Waste::growing_cache:
+      return suggestion.is_supported ? "" : "each is filled from the one before";
+    case Waste::made_early: break;
   }
   return "";
 }
@@ -85,11 +95,10 @@ std::string describe_limits(const Suggestion& suggestion) {
   std::string text;
   const auto& policy = suggestion.with_policy;
   if (suggestion.rests_on_policy()) {
-    if (is_worth_saying(
-            suggestion.peak_after - std::min(suggestion.peak_after, suggestion.peak_before),
-            suggestion.peak_before))
-      text = fmt::format(" The live peak rises to {}.", format_size(suggestion.peak_after));
-    return text;
+    const auto [lower, higher] = std::minmax(suggestion.peak_before, suggestion.peak_after);
+    if (!is_worth_saying(higher - lower, suggestion.peak_before)) return "";
+    return fmt::format(" The live peak {} to {}.", suggestion.live_saving() > 0 ? "falls" : "rises",
+                       format_size(suggestion.peak_after));
   }
   if (is_worth_saying(suggestion.freed_at_peak - suggestion.live_saving(),
                       suggestion.peak_before)) {
@@ -110,12 +119,17 @@ std::string describe_limits(const Suggestion& suggestion) {
 std::string_view torch_hint(const Suggestion& suggestion) {
   if (suggestion.family.role == kGradientsRole)
     return " Call optimizer.zero_grad(set_to_none=True) right after optimizer.step().";
+  if (suggestion.family.role == kUnusedGraphRole)
+    return " Run them under torch.no_grad(), and `del` their outputs after their last use.";
   switch (suggestion.waste) {
     case Waste::held_after_use:
-      return " Use `del` on every name, list or output that holds them or a view of them.";
-    case Waste::old_and_new: return " Use an in-place operator, `out=` or `copy_`.";
+      return " Use `del` on every name, list or output that holds them, a view of them, or a loss "
+             "that carries their graph.";
+    case Waste::old_and_new: return " Use an in-place operator or `out=`.";
     case Waste::growing_cache:
-      return " Write into slices of one tensor instead of calling torch.cat.";
+      return suggestion.family.tag == kConcatenationTag
+                 ? " Write into slices of one tensor instead of calling torch.cat."
+                 : " Write into slices of one tensor.";
     default: return "";
   }
 }
@@ -132,7 +146,7 @@ std::string_view to_string(Waste waste) {
 std::string describe_suggestion(const ProfileReport& report, const Suggestion& suggestion,
                                 bool brief) {
   const Trace& trace = report.index.trace();
-  const std::string condition = describe_condition(suggestion);
+  const std::string condition = describe_condition(trace, suggestion);
   std::string text = fmt::format("{}{}. That {} {}.{}", describe_edit(trace, suggestion),
                                  condition.empty() ? "" : ", if " + condition,
                                  suggestion.is_supported ? "saves" : "would save",

@@ -31,6 +31,8 @@ class WhatIfJudge {
   explicit WhatIfJudge(const WhatIfReport& report) : report_(report) {}
 
   std::vector<Finding> judge() && {
+    // A saving that the program cannot have must not be the first thing read.
+    for (const Effect& effect : report_.effects) add_notes(effect, /*conflicts=*/true);
     judge_live_peak();
     if (report_.refusal) judge_refusal(*report_.refusal);
     for (const ResultPair& pair : report_.pairs()) judge_fit(pair);
@@ -72,7 +74,7 @@ class WhatIfJudge {
               : fmt::format(", in {},",
                             quote(index.phase_name(index.phase_at(report_.after.peak.event)))));
     } else if (after == before && report_.repacks.empty()) {
-      reason = " The change frees nothing that is live at that moment.";
+      reason = " The change makes no difference to what is live at that moment.";
     }
     add("live_peak", severity_of_move(before, after), "The live peak {}.{}",
         describe_move(before, after), reason);
@@ -158,8 +160,15 @@ class WhatIfJudge {
     if (effect.moved_bytes)
       add("moved", Severity::info, "{} moves at most {}.", words, format_size(*effect.moved_bytes));
     if (effect.changed == 0) add("no_effect", Severity::warning, "{} changes no request.", words);
-    for (const Effect::Note& note : effect.notes)
-      add(note.kind, note.warns ? Severity::warning : Severity::aside, "{}: {}", words, note.text);
+    add_notes(effect, /*conflicts=*/false);
+  }
+
+  void add_notes(const Effect& effect, bool conflicts) {
+    for (const Effect::Note& note : effect.notes) {
+      if ((note.kind == kConflictNote) != conflicts) continue;
+      add(note.kind, note.warns ? Severity::warning : Severity::aside, "{}: {}",
+          printable(effect.change.words()), note.text);
+    }
   }
 
   const WhatIfReport& report_;

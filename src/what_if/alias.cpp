@@ -126,14 +126,35 @@ class ClashFinder {
                        first_clash_, format_counted(clashes_, "such overlap")),
            true});
     }
-    return std::ranges::all_of(shared_.sharings, [&](const Sharing& sharing) {
-      return sharing.lives.size() == 1 || std::ranges::all_of(sharing.lives, [&](uint32_t life) {
-               return phase_of_use_.contains(life);
-             });
-    });
+    bool all_are_used = true;
+    for (const Sharing& sharing : shared_.sharings) {
+      if (sharing.lives.size() == 1) continue;
+      for (const uint32_t life : sharing.lives) {
+        const auto known = history_.find(life);
+        all_are_used = all_are_used && known != history_.end();
+        if (known == history_.end() || !known->second.is_only_read() || !effect.notes.empty())
+          continue;
+        effect.notes.push_back(
+            {"keeps_contents",
+             fmt::format("{} is never used twice in a phase, so it probably keeps its contents "
+                         "from one phase to the next. If so, it cannot share.",
+                         name_of(life)),
+             true});
+      }
+    }
+    return all_are_used;
   }
 
  private:
+  struct History {
+    uint32_t phase = 0;
+    bool twice_in_a_phase = false;
+    bool in_two_phases = false;
+
+    /// Scratch memory is written and then read in each phase.
+    bool is_only_read() const { return in_two_phases && !twice_in_a_phase; }
+  };
+
   struct LastUse {
     uint32_t life = kNone;
     const Operation* operation = nullptr;
@@ -143,8 +164,9 @@ class ClashFinder {
     const auto sharing = shared_.sharing_by_life.find(life);
     if (sharing == shared_.sharing_by_life.end()) return;
     const uint32_t phase = draft_.index().phase_at(operation.first_event);
-    const auto [known, is_first] = phase_of_use_.try_emplace(life, phase);
-    const bool returns = !is_first && std::exchange(known->second, phase) == phase;
+    const auto [known, is_first] = history_.try_emplace(life, History{phase});
+    const bool returns = !is_first && std::exchange(known->second.phase, phase) == phase;
+    (returns ? known->second.twice_in_a_phase : known->second.in_two_phases) |= !is_first;
     const LastUse last = std::exchange(last_[sharing->second], {life, &operation});
     const bool at_once = last.operation == &operation;
     if (last.life == life || (!at_once && !returns) || clashes_++ > 0) return;
@@ -164,7 +186,7 @@ class ClashFinder {
   const Draft& draft_;
   const Shared& shared_;
   std::vector<LastUse> last_;
-  absl::flat_hash_map<uint32_t, uint32_t> phase_of_use_;
+  absl::flat_hash_map<uint32_t, History> history_;
   uint64_t clashes_ = 0;
   std::string first_clash_;
 };
@@ -176,7 +198,7 @@ void check_uses(const Draft& draft, const Shared& shared, Effect& effect) {
     effect.notes.push_back(
         {"contents_unknown",
          "Their uses never overlap within a phase. The trace cannot tell whether "
-         "one keeps its contents from phase to phase, and so cannot share."});
+         "one keeps its contents from phase to phase. If one does, it cannot share."});
   } else {
     effect.notes.push_back(
         {"uses_unknown",

@@ -38,7 +38,8 @@ void require_uses(const Draft& draft, const Selection& selection, Effect& effect
   }
 }
 
-void apply_change(Draft& draft, Effect& effect) {
+/// An offload is only added to `offloads`.
+void apply_change(Draft& draft, Effect& effect, std::vector<Offload>& offloads) {
   const Change& change = effect.change;
   if (change.kind == ChangeKind::repack) return repack(draft, effect);
 
@@ -62,7 +63,7 @@ void apply_change(Draft& draft, Effect& effect) {
     case ChangeKind::in_place: return update_in_place(draft, selection, effect);
     case ChangeKind::preallocate: return preallocate(draft, selection, effect);
     case ChangeKind::alias: return alias_requests(draft, selections, effect);
-    case ChangeKind::offload: return offload_requests(draft, selection, effect);
+    case ChangeKind::offload: return offloads.push_back({selection, &effect});
     case ChangeKind::repack: break;
   }
 }
@@ -72,10 +73,15 @@ void apply_change(Draft& draft, Effect& effect) {
 std::vector<Effect> apply_changes(Draft& draft, std::vector<Change> changes) {
   std::ranges::stable_sort(changes, {}, &Change::kind);
   std::vector<Effect> effects;
+  effects.reserve(changes.size());
+  const auto offload_count = std::ranges::count(changes, ChangeKind::offload, &Change::kind);
+  std::vector<Offload> offloads;
   for (Change& change : changes) {
     Effect& effect = effects.emplace_back(Effect{std::move(change)});
     try {
-      apply_change(draft, effect);
+      apply_change(draft, effect, offloads);
+      if (effect.change.kind == ChangeKind::offload && std::ssize(offloads) == offload_count)
+        offload_requests(draft, offloads);
     } catch (const InputError& error) {
       fail("{}: {}: {}", printable(draft.trace().path), printable(effect.change.words()),
            error.what());

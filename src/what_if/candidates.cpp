@@ -3,11 +3,11 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "core/vulkan_flags.h"
 #include "trace/intent.h"
 #include "what_if/family.h"
+#include "what_if/idleness.h"
 #include "what_if/selector.h"
 
 namespace vkpool {
@@ -28,12 +28,8 @@ class CandidateFinder {
         profile_(profile),
         peak_(profile.peak.value()),
         trusts_uses_(!usage.empty() && std::ranges::count(trace_.caveats, caveat_kind::kUnseenUses,
-                                                          &Caveat::kind) == 0) {
-    for (const Survivor& survivor : profile.survivors.requests) {
-      if (survivor.fate == Fate::in_flight || survivor.fate == Fate::leak)
-        passing_.insert(survivor.request);
-    }
-  }
+                                                          &Caveat::kind) == 0),
+        idleness_(index, usage, profile) {}
 
   std::vector<Suggestion> find() && {
     add_growing();
@@ -62,67 +58,35 @@ class CandidateFinder {
     return found_.emplace_back(Suggestion{waste, family, parse_change(kind, family.selector())});
   }
 
-  /// The last request that was made by the time of this event.
-  uint32_t newest_at(uint32_t event) const { return index_.requests_by(event) - 1; }
-
-  /// What is idle only while one line of the program runs is held by a library, not by the user.
-  bool has_moved_on_since(uint32_t event) const {
-    constexpr uint32_t kLongestStatement = 256;
-    const uint32_t stack = trace_.requests[newest_at(peak_.event)].stack;
-    return stack == 0 || stack != trace_.requests[newest_at(event)].stack ||
-           peak_.event - event > kLongestStatement;
-  }
-
-  bool is_spent_at_peak(uint32_t request) const {
-    return usage_.is_used(request) && usage_.last(request)->last_event < peak_.event;
-  }
-
-  /// The end of a trace is no last use. It counts as one only for a request that is replaced in
-  /// each repetition, or that has been idle for two whole repetitions.
-  bool shows_last_use(uint32_t request) const {
-    if (is_resident(trace_, request)) return false;
-    if (!index_.survives(request) || passing_.contains(request)) return true;
-    const std::vector<Repetitions::One>& all = profile_.leaks.repetitions.all;
-    return all.size() >= kLeastRepetitions &&
-           usage_.last(request)->last_event < all[all.size() - 2].first_event;
-  }
-
   void add_held_after_use() {
     constexpr size_t kMostFamilies = 6;
     const auto is_idle = [&](uint32_t request) {
-      return is_spent_at_peak(request) && shows_last_use(request) &&
-             has_moved_on_since(usage_.last(request)->last_event);
+      return idleness_.is_spent(request) && idleness_.is_done_with(request) &&
+             idleness_.could_be_freed(request);
     };
     for (const Family& family : families_at_peak(kMostFamilies, is_idle)) {
       std::vector<uint32_t> spent = match_requests(index_, family.selector()).requests;
       std::erase_if(spent, [&](uint32_t request) {
-        return !is_spent_at_peak(request) || index_.ended(request) <= peak_.event;
+        return !idleness_.is_spent(request) || index_.ended(request) <= peak_.event;
       });
-      if (!std::ranges::all_of(spent, [&](uint32_t request) { return shows_last_use(request); }))
+      const auto all = [&](auto test) { return std::ranges::all_of(spent, test); };
+      if (spent.empty() || !all([&](uint32_t request) { return idleness_.is_done_with(request); }))
         continue;
-      const bool is_staging = std::ranges::all_of(
-          spent, [&](uint32_t request) { return is_staging_request(trace_.spec_of(request)); });
-      add(is_staging ? Waste::kept_staging : Waste::held_after_use, ChangeKind::free_at_last_use,
-          family)
-          .has_survivors = std::ranges::any_of(spent, [&](uint32_t request) {
-        return index_.survives(request) &&
-               (!passing_.contains(request) || profile_.leaks.leaked.holds(request));
-      });
+      const bool is_staging =
+          all([&](uint32_t request) { return is_staging_request(trace_.spec_of(request)); });
+      Suggestion& suggestion = add(is_staging ? Waste::kept_staging : Waste::held_after_use,
+                                   ChangeKind::free_at_last_use, family);
+      suggestion.has_survivors =
+          !all([&](uint32_t request) { return !idleness_.lasts_to_the_end(request); });
+      const std::string_view frame = idleness_.frame_of_last_use(spent.front());
+      if (all([&](uint32_t request) { return idleness_.frame_of_last_use(request) == frame; }))
+        suggestion.line_of_last_use = place_of_frame(frame);
     }
   }
 
   void add_made_early() {
     constexpr size_t kMostFamilies = 3;
-    const std::vector<Repetitions::One>& all = profile_.leaks.repetitions.all;
-    const auto is_early = [&](uint32_t request) {
-      const Operation* first = usage_.first(request);
-      if (first == nullptr || first->first_event <= peak_.event || is_resident(trace_, request) ||
-          !has_moved_on_since(index_.born(request)))
-        return false;
-      // What is never returned would be live in the next repetition, if the trace showed one.
-      return !index_.survives(request) ||
-             (all.size() >= kLeastRepetitions && first->first_event < all.back().first_event);
-    };
+    const auto is_early = [&](uint32_t request) { return idleness_.could_be_made_later(request); };
     for (const Family& family : families_at_peak(kMostFamilies, is_early))
       add(Waste::made_early, ChangeKind::make_at_first_use, family);
   }
@@ -137,7 +101,9 @@ class CandidateFinder {
         shapes_on_the_way_out.insert(index_.shape(request));
     }
     const auto is_new_copy = [&](uint32_t request) {
+      // A model's results are not state, and its code cannot be told where to write them.
       return shapes_on_the_way_out.contains(index_.shape(request)) &&
+             !is_result_of_model(trace_, request) &&
              index_.phase_at(index_.born(request)) == phase &&
              (index_.survives(request) || index_.phase_at(index_.ended(request)) > phase);
     };
@@ -147,9 +113,12 @@ class CandidateFinder {
 
   void add_growing() {
     constexpr size_t kMostTags = 3;
-    for (const Growth& growth : profile_.growing | std::views::take(kMostTags)) {
-      add(Waste::growing_cache, ChangeKind::preallocate,
-          {.tag = literal_pattern(index_.tag_name(growth.tag))});
+    for (size_t rank = 0; rank < std::min(profile_.growing.size(), kMostTags); ++rank) {
+      const std::string tag = index_.tag_name(profile_.growing[rank].tag);
+      // Any tensor grows with the length of its input. Only uses show that one fills the next.
+      add(Waste::growing_cache, ChangeKind::preallocate, {.tag = literal_pattern(tag)})
+          .is_supported =
+          trace_.runtime() != Runtime::pytorch || !usage_.empty() || tag == kConcatenationTag;
     }
   }
 
@@ -177,8 +146,7 @@ class CandidateFinder {
   const TraceProfile& profile_;
   const Moment& peak_;
   bool trusts_uses_;
-  /// The survivors that are live only because the trace ends, or that leak.
-  absl::flat_hash_set<uint32_t> passing_;
+  Idleness idleness_;
   std::vector<Suggestion> found_;
 };
 

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/error.h"
+#include "core/options.h"
 #include "core/text.h"
 #include "core/units.h"
 
@@ -98,7 +99,7 @@ Change parse_change(ChangeKind kind, std::string_view value) {
   } else if (kind == ChangeKind::delay) {
     change.phases = read_delay(split_off_number(change, "'*=1'"));
   } else if (kind == ChangeKind::alias) {
-    for (const std::string_view tag : split(change.value, ",")) {
+    for (const std::string_view tag : split_settings(change.value)) {
       if (!trim(tag).empty()) change.subjects.emplace_back(trim(tag));
     }
   } else {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -58,6 +59,7 @@ Change parse_change(ChangeKind kind, std::string_view value);
 
 /// The kinds of note that a suggestion depends on.
 inline constexpr const char* kConflictNote = "needed_at_once";
+inline constexpr const char* kReadsOldCopyNote = "reads_old_copy";
 inline constexpr const char* kFromTheStartNote = "final_size_from_the_start";
 
 /// What a change did to a trace.
@@ -85,6 +87,10 @@ struct Effect {
   std::optional<uint64_t> moved_bytes;
   uint32_t phase = 0;
   std::vector<Note> notes;
+
+  bool has_note(std::string_view kind) const {
+    return std::ranges::count(notes, kind, &Note::kind) > 0;
+  }
 };
 
 }  // namespace vkpool

@@ -203,6 +203,11 @@ void mark_as_changed(Trace& trace, const Trace& recorded, const std::vector<Effe
       {caveat_kind::kWhatIf,
        fmt::format("This is not a recording. `vkpool what-if` made it from {} with {}.",
                    quote(recorded.name), printable(changes))});
+  for (const Effect& effect : effects) {
+    for (const Effect::Note& note : effect.notes) {
+      if (note.warns) trace.caveats.back().text += ' ' + note.text;
+    }
+  }
 }
 
 }  // namespace

@@ -45,7 +45,8 @@ std::vector<Turn> Draft::turns_of(const std::vector<uint32_t>& lives) const {
     turns.push_back({lives_[life].born, true, life});
     if (lives_[life].ended != kNever) turns.push_back({lives_[life].ended, false, life});
   }
-  std::ranges::sort(turns);
+  std::ranges::sort(
+      turns, {}, [](const Turn& turn) { return std::tuple(turn.place, turn.is_birth, turn.life); });
   return turns;
 }
 

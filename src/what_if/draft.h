@@ -44,8 +44,6 @@ struct Turn {
   Place place = 0;
   bool is_birth = false;
   uint32_t life = 0;
-
-  auto operator<=>(const Turn&) const = default;
 };
 
 /// A trace while it is being changed. It holds only lifetimes and sizes, so its live peak is cheap

@@ -25,7 +25,13 @@ void update_in_place(Draft& draft, const Selection& selection, Effect& effect);
 void preallocate(Draft& draft, const Selection& selection, Effect& effect);
 /// There is a selection for each TAG.
 void alias_requests(Draft& draft, const std::vector<Selection>& selections, Effect& effect);
-void offload_requests(Draft& draft, const Selection& selection, Effect& effect);
 void repack(Draft& draft, Effect& effect);
+
+struct Offload {
+  Selection selection;
+  Effect* effect = nullptr;
+};
+/// It takes them all at once, because each makes room for the others.
+void offload_requests(Draft& draft, const std::vector<Offload>& offloads);
 
 }  // namespace vkpool

@@ -126,8 +126,12 @@ std::vector<Suggestion> find_equal_targets(const TraceIndex& index, const Usage&
     if (targets.size() < 2 || found.size() == kMostGroups) continue;
     targets.resize(std::min(targets.size(), kMostTargets));
     const std::string alias = alias_of(index, peak, targets);
-    found.push_back(
-        {Waste::equal_targets, {.tag = alias}, parse_change(ChangeKind::alias, alias), are_used});
+    // Buffers that are written and read in turn are as often caches or state as they are scratch.
+    const bool is_supported = are_used && trace.spec_of(targets.front()).image != kNone;
+    found.push_back({Waste::equal_targets,
+                     {.tag = alias},
+                     parse_change(ChangeKind::alias, alias),
+                     is_supported});
   }
   return found;
 }

@@ -32,10 +32,16 @@ struct Group {
   bool has_one_shape = true;
 };
 
+/// Returns the request's role if one edit frees all that have it, or else "".
+std::string family_role(const Trace& trace, uint32_t request) {
+  const std::string role(trace.labels[trace.role_of(request)]);
+  return role == kGradientsRole || role == kUnusedGraphRole ? role : "";
+}
+
 /// Returns what requests of one family have in common.
 std::string origin_of(const TraceIndex& index, uint32_t request) {
   const Trace& trace = index.trace();
-  if (trace.labels[trace.role_of(request)] == kGradientsRole) return "role";
+  if (std::string role = family_role(trace, request); !role.empty()) return role;
   const std::string line(trace.line_of(request));
   if (index.tag(request) == 0 && line.empty()) return std::to_string(index.bytes(request));
   return without_digits(index.tag_name(index.tag(request))) + '\n' + line;
@@ -44,8 +50,8 @@ std::string origin_of(const TraceIndex& index, uint32_t request) {
 Family family_of(const TraceIndex& index, const Group& group) {
   const Trace& trace = index.trace();
   const uint32_t request = group.first;
-  if (trace.labels[trace.role_of(request)] == kGradientsRole)
-    return {.role = std::string(kGradientsRole)};
+  if (std::string role = family_role(trace, request); !role.empty())
+    return {.role = std::move(role)};
   Family family{.line = std::string(place_of_frame(trace.line_of(request)))};
   if (const uint32_t tag = index.tag(request); tag != 0) {
     family.tag = group.has_one_tag ? literal_pattern(trace.labels[tag])
@@ -85,6 +91,11 @@ bool is_resident(const Trace& trace, uint32_t request) {
       std::to_array<std::string_view>({"parameters", "buffers", "optimizer state", "initializers"});
   return std::ranges::count(kRoles, trace.labels[trace.role_of(request)]) > 0 ||
          trace.labels[trace.requests[request].tag].ends_with("before recording");
+}
+
+bool is_result_of_model(const Trace& trace, uint32_t request) {
+  const std::string_view role = trace.labels[trace.role_of(request)];
+  return role.ends_with("activations") || role == kUnusedGraphRole;
 }
 
 std::vector<Family> largest_families(const TraceIndex& index, const std::vector<uint32_t>& requests,

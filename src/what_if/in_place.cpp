@@ -1,7 +1,9 @@
 #include <absl/container/btree_map.h>
 
 #include <algorithm>
+#include <array>
 
+#include "core/text.h"
 #include "what_if/edits.h"
 
 namespace vkpool {
@@ -98,13 +100,34 @@ std::vector<Replacement> find_replacements(const Draft& draft, const Selection& 
   return replacements;
 }
 
+/// Whether each element of the operator's result depends only on that element of its inputs.
+bool is_elementwise(std::string_view tag) {
+  constexpr auto kOperators = std::to_array<std::string_view>(
+      {"abs",     "add", "addcdiv", "addcmul",    "clamp", "clamp_max",   "clamp_min", "clone",
+       "cos",     "div", "exp",     "lerp",       "log",   "masked_fill", "maximum",   "minimum",
+       "mul",     "neg", "pow",     "reciprocal", "relu",  "remainder",   "rsqrt",     "rsub",
+       "sigmoid", "sin", "sqrt",    "sub",        "tanh",  "where"});
+  if (!remove_prefix(tag, "aten::")) return false;
+  remove_prefix(tag, "_foreach_");
+  return std::ranges::count(kOperators, tag) > 0;
+}
+
+/// Whether the operation that writes the new copy may read what it has already written over.
+bool reads_old_copy(const Draft& draft, const Replacement& replacement) {
+  const Operation* writer = draft.usage().first(replacement.new_copy);
+  return writer != nullptr && writer == draft.usage().last(replacement.old_copy) &&
+         !is_elementwise(draft.trace().labels[draft.index().tag(replacement.new_copy)]);
+}
+
 }  // namespace
 
 void update_in_place(Draft& draft, const Selection& selection, Effect& effect) {
   bool knows_uses = true;
-  for (const auto& [old_copy, new_copy] : find_replacements(draft, selection)) {
-    knows_uses = knows_uses && draft.usage().is_used(new_copy);
-    draft.merge(draft.holder_of(old_copy), new_copy);
+  bool may_read_old = false;
+  for (const Replacement& replacement : find_replacements(draft, selection)) {
+    knows_uses = knows_uses && draft.usage().is_used(replacement.new_copy);
+    may_read_old = may_read_old || reads_old_copy(draft, replacement);
+    draft.merge(draft.holder_of(replacement.old_copy), replacement.new_copy);
     ++effect.changed;
   }
   if (effect.changed == 0) {
@@ -116,6 +139,11 @@ void update_in_place(Draft& draft, const Selection& selection, Effect& effect) {
     effect.notes.push_back({"uses_unknown",
                             "The trace does not show their uses, so it cannot tell whether an old "
                             "copy is still needed once the new one is written.",
+                            true});
+  } else if (may_read_old) {
+    effect.notes.push_back({kReadsOldCopyNote,
+                            "One operation reads an old copy and writes the new one. A product of "
+                            "matrices, a convolution or a shift cannot do that in place.",
                             true});
   }
 }

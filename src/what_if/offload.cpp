@@ -34,16 +34,18 @@ class Crests {
 
 class Offloader {
  public:
-  Offloader(Draft& draft, const Selection& selection) : draft_(draft), crests_(draft) {
-    for (const uint32_t request : selection.requests) {
-      const uint32_t holder = draft.holder_of(request);
-      // A life with a successor has been offloaded by an earlier option.
-      if (holder != kNone && draft[holder].successor == kNone)
-        stays_.try_emplace(holder, Stay{.life = holder});
+  explicit Offloader(Draft& draft) : draft_(draft), crests_(draft) {}
+
+  /// A request that two options name belongs to the first.
+  void add(const Offload& offload) {
+    offload.effect->to_device_bytes = offload.effect->to_host_bytes = 0;
+    for (const uint32_t request : offload.selection.requests) {
+      if (const uint32_t holder = draft_.holder_of(request); holder != kNone)
+        stays_.try_emplace(holder, Stay{offload.effect, holder});
     }
   }
 
-  void run(Effect& effect) && {
+  void run() {
     for (const Operation& operation : draft_.usage().operations()) {
       bool fetches = false;
       for (uint32_t use = operation.first_use; use < operation.end_use; ++use) {
@@ -57,15 +59,14 @@ class Offloader {
     for (auto& [holder, stay] : stays_) {
       if (stay.idle_from == 0) continue;
       leave(stay);
-      effect.changed += stay.has_moved ? 1 : 0;
+      stay.effect->changed += stay.has_moved ? 1 : 0;
     }
-    effect.to_device_bytes = to_device_;
-    effect.to_host_bytes = to_host_;
   }
 
  private:
   /// A request's current time on the device.
   struct Stay {
+    Effect* effect = nullptr;
     uint32_t life = 0;
     /// This is 0 before the first use.
     Place idle_from = 0;
@@ -87,12 +88,12 @@ class Offloader {
       if (is_in_the_way(life.born, needed) ||
           draft_.phase_of(life.born) < draft_.phase_of(needed)) {
         life.born = needed;
-        move(stay, to_device_, bytes);
+        move(stay, stay.effect->to_device_bytes, bytes);
       }
     } else if (is_in_the_way(stay.idle_from, needed)) {
       stay.life = draft_.split(stay.life, stay.idle_from, needed);
-      move(stay, to_host_, bytes);
-      move(stay, to_device_, bytes);
+      move(stay, stay.effect->to_host_bytes, bytes);
+      move(stay, stay.effect->to_device_bytes, bytes);
     }
     stay.idle_from = just_after(operation.last_event);
   }
@@ -101,13 +102,13 @@ class Offloader {
     Life& life = draft_[stay.life];
     if (life.ended <= stay.idle_from + 1) return;
     // What the program never returns may be wanted after the trace.
-    move(stay, to_host_, life.ended == kNever ? draft_.bytes(stay.life) : 0);
+    move(stay, stay.effect->to_host_bytes, life.ended == kNever ? draft_.bytes(stay.life) : 0);
     life.ended = stay.idle_from;
   }
 
-  static void move(Stay& stay, uint64_t& total, uint64_t bytes) {
+  static void move(Stay& stay, std::optional<uint64_t>& total, uint64_t bytes) {
     stay.has_moved = true;
-    total = checked_add(total, bytes).value_or(UINT64_MAX);
+    total = checked_add(total.value_or(0), bytes).value_or(UINT64_MAX);
   }
 
   Draft& draft_;
@@ -115,18 +116,21 @@ class Offloader {
   absl::flat_hash_map<uint32_t, Stay> stays_;
   /// The end of the last operation that used an offloaded request.
   Place last_fetch_ = 0;
-  uint64_t to_device_ = 0;
-  uint64_t to_host_ = 0;
 };
 
 }  // namespace
 
-void offload_requests(Draft& draft, const Selection& selection, Effect& effect) {
-  Offloader(draft, selection).run(effect);
-  if (effect.changed == 0) return;
-  effect.notes.push_back({"no_prefetch",
-                          "Each is fetched just as it is needed. Fetching ahead, to hide the "
-                          "copies, takes more memory. What is only read need not be copied back."});
+void offload_requests(Draft& draft, const std::vector<Offload>& offloads) {
+  Offloader offloader(draft);
+  for (const Offload& offload : offloads) offloader.add(offload);
+  offloader.run();
+  const auto last = std::find_if(offloads.rbegin(), offloads.rend(),
+                                 [](const Offload& each) { return each.effect->changed > 0; });
+  if (last == offloads.rend()) return;
+  last->effect->notes.push_back(
+      {"no_prefetch",
+       "Each is fetched just as it is needed. Fetching ahead, to hide the "
+       "copies, takes more memory. What is only read need not be copied back."});
 }
 
 }  // namespace vkpool

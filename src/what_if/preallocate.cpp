@@ -23,12 +23,18 @@ bool could_grow_into(const Draft& draft, uint32_t smaller, uint32_t larger) {
       from.bytes < to.bytes / kSteepestGrowth || from.dtype != to.dtype || from.usage != to.usage ||
       from.memory != to.memory || from.image != kNone || to.image != kNone)
     return false;
+  // What is never read once the larger one is written cannot have filled it.
+  if (const Usage& usage = draft.usage();
+      usage.is_used(smaller) && usage.is_used(larger) &&
+      usage.last(smaller)->last_event < usage.first(larger)->first_event)
+    return false;
   if (from.shape == kNone || to.shape == kNone) return from.shape == to.shape;
   const Shape& before = draft.trace().shapes[from.shape];
   const Shape& after = draft.trace().shapes[to.shape];
   if (before.size() != after.size()) return false;
   size_t differing = 0;
-  for (size_t axis = 0; axis < before.size(); ++axis) differing += before[axis] != after[axis];
+  for (size_t axis = 0; axis < before.size(); ++axis)
+    differing += before[axis] != after[axis] ? 1 : 0;
   return differing == 1;
 }
 
@@ -117,7 +123,8 @@ void preallocate(Draft& draft, const Selection& selection, Effect& effect) {
       early_peak > peak && is_worth_saying(early_peak - peak, peak)) {
     effect.notes.push_back(
         {kFromTheStartNote,
-         fmt::format("With the final size from the very start, the live peak would be {}.",
+         fmt::format("Do not make it at its final size from the very start, because the live "
+                     "peak would then be {}.",
                      format_size(early_peak))});
   }
 }

@@ -59,8 +59,8 @@ void scale_requests(Draft& draft, const Selection& selection, Effect& effect) {
   if (images > 0) {
     effect.notes.push_back(
         {"images_as_buffers",
-         fmt::format("It replays {} as buffers of the scaled size, so the padding and the memory "
-                     "type that a device would give such images are not in the footprint.",
+         fmt::format("It replays each scaled image as a buffer, so the padding and the memory type "
+                     "that a device would give {} are not in the footprint.",
                      format_counted(images, "image"))});
   }
 }

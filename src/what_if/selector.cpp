@@ -216,6 +216,8 @@ Selection match_requests(const TraceIndex& index, const std::string& tag) {
   // A C++ function's name may hold an ampersand, and any tag may start as a term does.
   Selection whole = match_terms(index, {Term(index, Aspect::any, tag)});
   if (!whole.empty()) return whole;
+  if (trim(tag).starts_with('&') || trim(tag).ends_with('&'))
+    fail("{} has nothing on one side of its &", quote(tag));
   std::vector<Term> terms;
   for (const std::string_view term : split(tag, "&"))
     terms.push_back(parse_term(index, trim(term)));

@@ -63,6 +63,8 @@ struct Suggestion {
   bool is_supported = true;
   /// True if the program still holds some of the requests when the trace ends.
   bool has_survivors = false;
+  /// "train.py:44", if the trace shows one line after which they could be freed.
+  std::string line_of_last_use;
 
   Effect effect;
   uint64_t peak_before = 0;

@@ -29,8 +29,12 @@ class Trier {
       return false;
     }
     const Effect& effect = suggestion.effect;
-    if (effect.changed == 0 || std::ranges::count(effect.notes, kConflictNote, &Effect::Note::kind))
-      return false;
+    if (effect.changed == 0 || effect.has_note(kConflictNote)) return false;
+    if (effect.has_note(kReadsOldCopyNote)) {
+      // PyTorch's operators are known, and only those that work element by element could.
+      if (index.trace().runtime() == Runtime::pytorch) return false;
+      suggestion.is_supported = false;
+    }
     // A few rises in a row may be the layers of a network that widens.
     if (constexpr uint64_t kLeastSizes = 8;
         suggestion.waste == Waste::growing_cache && effect.changed < kLeastSizes * effect.buffers)

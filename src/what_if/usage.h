@@ -33,11 +33,14 @@ class Usage {
     return is_used(request) ? &operations_[spans_[request].last] : nullptr;
   }
   bool is_used(uint32_t request) const { return !empty() && spans_[request].first != kNone; }
+  /// The most events between two uses of a used request.
+  uint32_t longest_pause(uint32_t request) const { return spans_[request].longest_pause; }
 
  private:
   struct Span {
     uint32_t first = kNone;
     uint32_t last = kNone;
+    uint32_t longest_pause = 0;
   };
 
   std::vector<Operation> operations_;

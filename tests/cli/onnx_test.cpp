@@ -135,6 +135,36 @@ TEST_CASE("a shape that depends on data, or an unknown operator's, is named and 
             "which no earlier node makes");
 }
 
+TEST_CASE("numbers that a model states are not trusted where they may be left from its export") {
+  REQUIRE_ONNX();
+  CHECK_HAS(plan_model("g (float[8] x) => (int64[1, 3] y) { y = NonZero (x) }").err, "--dim y=1xN");
+  const char* custom = "g (float[n] x) => (float[1, 2] y) { y = my.Op (x) }";
+  CHECK_HAS(plan_model(custom, "--dim n=3").err, "--dim y=NxN");
+  CHECK_HAS(plan_model("g (float[1] x) => (float[1, 2] y) { y = my.Op (x) }").out,
+            "the shapes that the model states for 'y'");
+  CHECK_HAS(plan_model(kResidual, "--dim batch=1 --dim batch=2").err, "two different sizes");
+  CHECK_HAS(plan_model(kResidual, "--dim batch=1x").err, "is not NAME=N");
+}
+
+TEST_CASE("a shape is the one that runtimes write, where ONNX infers another") {
+  REQUIRE_ONNX();
+  // In single precision, 100 × 0.7 is 70.
+  CHECK_EQ(buffer_named(plan_model(R"(g (float[1, 1, 100] x) => (float[] y)
+    <float[3] s = {1.0, 1.0, 0.7}> { y = Resize (x, , s) })"),
+                        "y")["shape"],
+           nlohmann::json{1, 1, 70});
+  // A fourth window would start in the padding.
+  CHECK_EQ(buffer_named(plan_model(R"(g (float[1, 1, 5] x) => (float[] y) {
+    y = MaxPool <kernel_shape = [2], strides = [2], pads = [1, 1], ceil_mode = 1> (x) })"),
+                        "y")["shape"],
+           nlohmann::json{1, 1, 3});
+  CHECK_HAS(plan_model(R"(g (float[1, 1, n] x) => (float[] y) {
+    y = MaxPool <kernel_shape = [9]> (x) })",
+                       "--dim n=2")
+                .err,
+            "may not allow this --dim");
+}
+
 TEST_CASE("a subgraph keeps what it reads alive, and its own tensors are named as missing") {
   REQUIRE_ONNX();
   const Ran ran = plan_model(R"(g (float[16] x, bool c) => (float[?] y) {

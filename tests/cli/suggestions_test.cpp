@@ -71,19 +71,49 @@ TEST_CASE("without uses, or with a caveat on them, nothing that needs them is su
   const auto copies = profile_of_text(events("s0=4MB#state" + repeated("sN=4MB#state -sP")));
   CHECK(copies["suggestions"].empty());
   CHECK_EQ(list_suggested(copies["worth_checking"]), "old_and_new state 4");
-  CHECK_EQ(suggested_for("s0=4MB#state" + repeated("sN=4MB#state +sP,sN -sP")),
-           "old_and_new state 4");
+}
+
+TEST_CASE("new copies are written over old ones only by an operation that is known to allow it") {
+  const auto profile_with = [](const std::string& tag) {
+    return profile_of_text(events("s0=4MB#" + tag + repeated("sN=4MB#" + tag + " +sP,sN -sP")));
+  };
+  CHECK_EQ(list_suggested(profile_with("aten::mul")["suggestions"]), "old_and_new aten::mul 4");
+  CHECK(profile_with("aten::mm")["suggestions"].empty());
+  CHECK(profile_with("blur")["suggestions"].empty());
+  CHECK_EQ(list_suggested(profile_with("blur")["worth_checking"]), "old_and_new blur 4");
+}
+
+TEST_CASE("what waits for the device, or is needed now and then, is not called idle") {
+  // Each frame's buffer is returned in the next, once its fence has signalled.
+  CHECK_EQ(suggested_for("u0=4MB#frame +u0" + repeated("w=8MB#work +w -w -uP uN=4MB#frame +uN")),
+           "");
+  const std::string steps = repeated("a=8MB#act +a -a");
+  CHECK_EQ(suggested_for("v=4MB#validation +v" + steps + " +v" + steps), "");
 }
 
 TEST_CASE("equal targets are suggested only if they are never used together") {
-  const std::string targets = "a=4MB#ssao b=4MB#bloom c=4MB#dof";
-  CHECK_EQ(suggested_for(targets + repeated("+a +a +b +b +c +c")),
-           "equal_targets ssao,bloom,dof 8");
-  CHECK_EQ(suggested_for(targets + repeated("+a +a,b +b +c +c")), "equal_targets ssao,dof 4");
-  CHECK_EQ(suggested_for(targets + repeated("+a +b +c +c +b +a")), "");
-  // Weights of one size are each read once in a step.
-  CHECK_EQ(suggested_for(targets + repeated("+a +b +c")), "");
-  CHECK_EQ(suggested_for(targets + " | +a +b +c +a,b,c" + repeated("+a +a +b +b +c +c")), "");
+  std::string targets;
+  for (const auto& [id, tag] : {std::pair("a", "ssao"), {"b", "bloom"}, {"c", "dof"}}) {
+    targets +=
+        fmt::format(R"({{"op":"alloc","id":"{}","tag":"{}","usage":["color_attachment"],)"
+                    R"("image":{{"type":"2d","extent":[1024,1024,1],"format":"R8G8B8A8_UNORM"}}}})"
+                    "\n",
+                    id, tag);
+  }
+  const auto suggested = [&](const std::string& script) {
+    return list_suggested(profile_of_text(targets + events(script))["suggestions"]);
+  };
+  const std::string in_turn = repeated("+a +a +b +b +c +c");
+  CHECK_EQ(suggested(in_turn), "equal_targets ssao,bloom,dof 8");
+  CHECK_EQ(suggested(repeated("+a +a,b +b +c +c")), "equal_targets ssao,dof 4");
+  CHECK_EQ(suggested(repeated("+a +b +c +c +b +a")), "");
+  // What is used once in a frame holds older contents.
+  CHECK_EQ(suggested(repeated("+a +b +c")), "");
+  CHECK_EQ(suggested("| +a +b +c +a,b,c" + in_turn), "");
+  // Each layer's cache is written and read in turn too.
+  const auto caches = profile_of_text(events("a=4MB#k b=4MB#v c=4MB#s" + in_turn));
+  CHECK(caches["suggestions"].empty());
+  CHECK_EQ(list_suggested(caches["worth_checking"]), "equal_targets k,v,s 8");
 }
 
 TEST_CASE("staging that is kept is suggested with uses, and only asked about without") {

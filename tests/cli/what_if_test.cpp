@@ -86,7 +86,8 @@ TEST_CASE("a saved trace is marked as changed, and replays to the figures that w
         {"$DATA/programs/llama-c8192.json.zst", "--scale '*=2'"},
         {"$TRACES/uses/llama-train.json.zst", "--offload 'saved activations' --repack 'step 2'"},
         {"$DATA/cases/oom.pickle", "--scale '*=0.75'"}}) {
-    CAPTURE(std::string(trace));
+    const std::string file = trace;
+    CAPTURE(file);
     const TempDir folder;
     const std::string setting = " -p torch-caching -p tlsf -d sim:rtx-3060 --format json";
     const auto said = shell(folder, fmt::format("vkpool what-if {} {} --save c.json.zst{}", trace,

@@ -61,6 +61,32 @@ def simulate(fixes, mark=lambda name: None):
     return state[0][0, 0].item()
 
 
+def evaluate(fixes, mark=lambda name: None):
+    """Forgets torch.no_grad(), so each batch's graph is kept until the next one's is made."""
+    torch.manual_seed(0)
+    model = torch.nn.Sequential(*(layer for _ in range(6)
+                                  for layer in (torch.nn.Linear(256, 256), torch.nn.GELU())))
+    total = 0.0
+    for step in range(4):
+        mark(f"step {step}")
+        with torch.set_grad_enabled("no grad" not in fixes):
+            output = model(torch.ones(2048, 256))
+        total += output.sum().item()
+        if "no grad" in fixes:
+            del output
+    return total
+
+
+def hand_to_numpy(fixes, mark=lambda name: None):
+    for step in range(4):
+        mark(f"step {step}")
+        array = torch.ones(1024, 1024).cos().numpy()
+        listed = torch.ones(1024, 1024).sin()
+        torch.ones(4096, 1024).sum()
+        array.sum(), listed[0].tolist()
+        del array, listed
+
+
 def line_of(word):
     lines, _ = inspect.getsourcelines(inspect.getmodule(line_of))
     number = next(index for index, line in enumerate(lines, 1) if line.endswith(f"# {word}\n"))
@@ -89,7 +115,7 @@ class SuggestionTest(support.FolderTest):
 
     def check(self, program, fix, kind, word):
         found = [each for each in self.suggestions_for(program)
-                 if each.kind == kind and line_of(word) in each.value]
+                 if each.kind == kind and (line_of(word) if word.isupper() else word) in each.value]
         self.assertEqual(len(found), 1)
         result, before = self.measure(program, ())
         fixed_result, after = self.measure(program, (fix,))
@@ -109,6 +135,15 @@ class SuggestionTest(support.FolderTest):
 
     def test_old_and_new_copies(self):
         self.check(simulate, "in place", "old_and_new", "STATE")
+
+    def test_a_graph_that_no_backward_pass_needs(self):
+        self.check(evaluate, "no grad", "held_after_use", "role:unused graph")
+        self.assertNotIn("unused graph", str([each.value for each in self.suggestions_for(train)]))
+
+    def test_what_is_read_without_an_operator_is_not_idle(self):
+        methods = dict(vars(torch.Tensor))
+        self.assertEqual(self.suggestions_for(hand_to_numpy), [])
+        self.assertEqual(dict(vars(torch.Tensor)), methods)
 
     def test_the_weights_are_never_called_waste(self):
         for suggestion in self.suggestions_for(train):

@@ -19,9 +19,7 @@ struct Changed {
   std::vector<Effect> effects;
   uint64_t draft_peak = 0;
 
-  bool notes(std::string_view kind) const {
-    return std::ranges::count(effects.back().notes, kind, &Effect::Note::kind) > 0;
-  }
+  bool notes(std::string_view kind) const { return effects.back().has_note(kind); }
 };
 
 Changed change_text(const std::string& text, const Changes& typed) {
@@ -115,6 +113,7 @@ TEST_CASE("--alias keeps the largest, and never joins two requests of one member
   CHECK_EQ(change("a=10#p b=20#p", {{alias, "p"}}).draft_peak, 20);
   // The second pair is made after a resize, and does not enlarge the first.
   CHECK_EQ(after("a=1#x b=1#y -a -b c=4#x d=4#y", {{alias, "x,y"}}), "a=1 -a c=4");
+  CHECK_EQ(change("a=2x4#x b=4x2#y", {{alias, "shape:[2, 4] f32,y"}}).draft_peak, 32);
   CHECK(change("a=1#x -a b=1#y", {{alias, "x,y"}}).notes("never_together"));
   const Changed apart = change_text(
       R"([{"op":"alloc","id":1,"size":8,"tag":"x"},
@@ -132,6 +131,8 @@ TEST_CASE("--alias warns of requests that are needed at once, and says when it c
   CHECK_HAS(note_on("+a +b +a").text, "event 4, 'y' (id b) is used between two uses of 'x' (id a)");
   CHECK_EQ(note_on("+a +a +b +b | +a +b").kind, "contents_unknown");
   CHECK_FALSE(note_on("+a +a +b +b | +a +b").warns);
+  CHECK_EQ(note_on("+a +a +b | +a +a +b").kind, "keeps_contents");
+  CHECK_HAS(change("a=1#x b=1#y +a,b", {{alias, "x,y"}}).trace.caveats.back().text, "cannot share");
   CHECK_HAS(note_on("+a").text, "no `use` events for some of them");
   CHECK_HAS(note_on("").text, "no `use` events, so it cannot tell");
   CHECK(note_on("").warns);
@@ -156,6 +157,7 @@ TEST_CASE("--offload moves a request only across a peak, and counts the bytes") 
   CHECK_EQ(moved.effects[0].to_device_bytes, 20);
   CHECK_EQ(moved.effects[0].to_host_bytes, 20);
   CHECK_EQ(change("a=10#t b=10#t c=10#t +a +b +c +a,b", {{offload, "t"}}).draft_peak, 20);
+  CHECK_EQ(change("a=10#t b=10#u +a +b +a +b", {{offload, "t"}, {offload, "u"}}).draft_peak, 10);
 }
 
 TEST_CASE("--repack asks again for what is live, largest first") {
@@ -170,7 +172,9 @@ TEST_CASE("--preallocate joins a chain of growing buffers, and nothing else of t
       change("| a=2x4#t | r=2x1#t b=2x5#t -a -r | c=2x6#t -b | d=2x7#t -c", {{preallocate, "t"}});
   CHECK_EQ(script_of(grown), "| a=32 | r=8 b=56 -a -r | |");
   CHECK_EQ(grown.effects[0].buffers, 1);
-  // These never overlap, or change in two dimensions.
+  // These never overlap, change in two dimensions, or are not filled from each other.
+  CHECK(change("a=4#t +a b=5#t +b -a c=6#t +c -b d=7#t +d -c", {{preallocate, "t"}})
+            .notes("no_growth"));
   CHECK(change("a=4#t -a b=5#t -b c=6#t -c d=7#t", {{preallocate, "t"}}).notes("no_growth"));
   CHECK(
       change("a=4x4#t b=5x5#t -a c=6x6#t -b d=7x7#t -c", {{preallocate, "t"}}).notes("no_growth"));
@@ -181,6 +185,7 @@ TEST_CASE("--in-place joins a copy with the one before it, unless that is still 
            "a=8 | +a,a | +a,a -a");
   CHECK(change("a=8#t | b=8#t +b +a -a", {{in_place, "t"}}).notes("no_copies"));
   CHECK(change("a=8#t | b=8#t -a", {{in_place, "t"}}).notes("uses_unknown"));
+  CHECK(change("a=8#t | b=8#t +a,b -a", {{in_place, "t"}}).notes("reads_old_copy"));
   // A ring of three needs each of its copies.
   CHECK(change("| a=8#t | b=8#t | c=8#t -a | d=8#t -b", {{in_place, "t"}}).notes("no_copies"));
 }
@@ -208,13 +213,15 @@ TEST_CASE("a TAG matches tags, frames, roles and modules, and its terms narrow e
                                    {"id:x", 8},
                                    {"shape:[2, 4] u8", 8},
                                    {"*", 15}}) {
-    CAPTURE(std::string(tag));
+    const std::string typed = tag;
+    CAPTURE(typed);
     CHECK_EQ(bytes_of(tag), bytes);
   }
   CHECK_HAS(error_of([&] { bytes_of("ATEN::MM"); }), "did you mean 'aten::mm'?");
   CHECK_HAS(error_of([&] { bytes_of("aten::mm & role:gradeints"); }), "did you mean 'gradients'?");
   CHECK_HAS(error_of([&] { bytes_of("qqqq"); }), "the largest tags are '(no tag)', 'a[0] & b'");
   CHECK_HAS(error_of([&] { bytes_of("forward & size:2"); }), "every part");
+  CHECK_HAS(error_of([&] { bytes_of("forward &"); }), "nothing on one side");
 }
 
 /// A program of operations, each of which makes some outputs and uses some live requests.

@@ -90,7 +90,7 @@ def what_if_rows(folder: pathlib.Path) -> None:
     trace = folder / "training.jsonl"
     with trace.open("w") as file:
         for copy in range(100):
-            live = set()
+            live: set[object] = set()
             for event in events:
                 if event["op"] in ("alloc", "return"):
                     live ^= {event["id"]}

@@ -10,9 +10,12 @@ namespace vkpool {
 GivenDims::GivenDims(const std::vector<std::string>& words) {
   for (const std::string& word : words) {
     const size_t equals = word.rfind('=');
-    Dims& dims = dims_[word.substr(0, equals)] = {};
+    Dims dims;
     std::istringstream sides(word.substr(equals + 1));
     for (std::string side; std::getline(sides, side, 'x');) dims.push_back(std::stoll(side));
+    const std::string name = word.substr(0, equals);
+    if (dims_.try_emplace(name, dims).first->second != dims)
+      refuse("--dim gives '{}' two different sizes; keep one", name);
   }
 }
 

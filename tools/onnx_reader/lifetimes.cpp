@@ -27,8 +27,7 @@ Json caveats_of(const onnx::GraphProto& graph, const Shapes& shapes) {
   };
   add("graph_only",
       "Each tensor of the graph counts, in the file's order of nodes. A runtime that fuses nodes "
-      "or "
-      "works in place needs less, and the scratch memory of its kernels comes on top.");
+      "or works in place needs less, and the scratch memory of its kernels comes on top.");
   std::vector<std::string> nodes;
   for (const onnx::NodeProto& node : graph.node()) {
     if (!subgraphs_of(node).empty()) nodes.push_back(describe_node(node));
@@ -37,6 +36,13 @@ Json caveats_of(const onnx::GraphProto& graph, const Shapes& shapes) {
     add("lower_bound",
         fmt::format("The tensors and initializers inside subgraphs are in no figure: those of {}.",
                     list_some(nodes)));
+  }
+  std::vector<std::string> stated;
+  for (const std::string& name : shapes.stated) stated.push_back("'" + name + "'");
+  if (!stated.empty()) {
+    add("stated_shapes",
+        fmt::format("Inference could not check the shapes that the model states for {}.",
+                    list_some(stated)));
   }
   std::vector<std::string> files;
   for (const std::string& file : shapes.missing_files) files.push_back("'" + file + "'");

@@ -6,7 +6,9 @@
 #include <onnx/shape_inference/implementation.h>
 
 #include <algorithm>
+#include <array>
 
+#include "onnx_reader/corrections.h"
 #include "onnx_reader/folding.h"
 #include "onnx_reader/nodes.h"
 
@@ -72,6 +74,17 @@ Types stated_types(const onnx::GraphProto& graph) {
   return types;
 }
 
+bool has_negative_size(const onnx::TypeProto& type) {
+  const auto& dims = type.tensor_type().shape().dim();
+  return std::any_of(dims.begin(), dims.end(), [](const auto& dim) { return dim.dim_value() < 0; });
+}
+
+bool depends_on_data(const onnx::NodeProto& node) {
+  return std::ranges::any_of(
+      std::array{"NonZero", "Unique", "Compress", "NonMaxSuppression", "Loop"},
+      [&](const char* op) { return is_standard(node, op); });
+}
+
 std::string dim_option(const std::string& name, const std::string& value) {
   const bool is_plain = std::ranges::all_of(name, [](unsigned char c) {
     return std::isalnum(c) != 0 || c == '_' || c == '/' || c == '.';
@@ -98,7 +111,7 @@ class Inference {
     define_initializers(model_.graph(), scope);
     define_inputs(scope);
     walk(model_.graph(), scope);
-    return {std::move(scope.tensors), std::move(missing_files_)};
+    return {std::move(scope.tensors), std::move(missing_files_), std::move(stated_)};
   }
 
  private:
@@ -154,7 +167,7 @@ class Inference {
     if (!type.has_tensor_type()) {
       refuse(
           "'{}' is a sequence, a map or an optional value, whose size the graph does not fix; "
-          "export the model with plain tensors",
+          "export the model with plain tensors, and with a fixed size on each axis that it splits",
           name);
     }
     if (outline.type == 0) outline.type = type.tensor_type().elem_type();
@@ -299,6 +312,42 @@ class Inference {
     return given_.used().empty() ? "" : ", so the model may not allow this --dim";
   }
 
+  Tensor describe_output(const onnx::NodeProto& node, const std::string& name,
+                         const Types& inferred, const Types& stated) {
+    Outline outline;
+    if (const auto type = inferred.find(name); type != inferred.end()) {
+      if (has_negative_size(type->second)) {
+        refuse("{} would give '{}' a negative size{}", describe_node(node), name, blame_for_dims());
+      }
+      add_type(name, type->second, outline);
+    }
+    add_given(name, outline);
+    const bool was_whole = outline.is_whole();
+    if (const auto type = stated.find(name); type != stated.end()) {
+      onnx::TypeProto trusted = type->second;
+      if (trusted.has_tensor_type() && may_be_stale(node, trusted.tensor_type(), outline)) {
+        for (auto& dim : *trusted.mutable_tensor_type()->mutable_shape()->mutable_dim())
+          if (dim.has_dim_value()) dim.clear_dim_value();
+      }
+      add_type(name, trusted, outline);
+    }
+    if (outline.type == 0 || !outline.is_whole()) refuse_unknown(node, name, outline);
+    if (!was_whole) stated_.push_back(name);
+    return tensor_of(outline);
+  }
+
+  /// Whether the numbers that a model states may be left from the input that it was exported with.
+  bool may_be_stale(const onnx::NodeProto& node, const onnx::TypeProto::Tensor& stated,
+                    const Outline& inferred) const {
+    if (!stated.has_shape()) return false;
+    if (depends_on_data(node)) return true;
+    const auto& dims = stated.shape().dim();
+    const bool holds_a_shape = stated.elem_type() == onnx::TensorProto::INT64 && dims.size() <= 1;
+    return !given_.used().empty() && !inferred.is_whole() && !holds_a_shape &&
+           std::all_of(dims.begin(), dims.end(),
+                       [](const auto& dim) { return dim.has_dim_value(); });
+  }
+
   void infer(const onnx::NodeProto& node, const Types& stated, Scope& scope) {
     const Types inferred = infer_alone(node, scope);
     std::vector<const Tensor*> inputs;
@@ -306,18 +355,8 @@ class Inference {
       inputs.push_back(name.empty() ? nullptr : scope.find(name));
     for (const std::string& name : node.output()) {
       if (name.empty()) continue;
-      Outline outline;
-      const auto add_from = [&](const Types& types) {
-        if (const auto type = types.find(name); type != types.end())
-          add_type(name, type->second, outline);
-      };
-      // What a model states may be left from the one input that it was exported with.
-      add_from(inferred);
-      add_given(name, outline);
-      add_from(stated);
-      if (outline.type == 0 || !outline.is_whole()) refuse_unknown(node, name, outline);
-
-      Tensor tensor = tensor_of(outline);
+      Tensor tensor = describe_output(node, name, inferred, stated);
+      if (is_standard(node)) correct_shape(node, inputs, tensor.dims);
       if (is_standard(node) && name == node.output(0)) tensor.values = fold(node, inputs, tensor);
       if (is_standard(node, "Reshape") && !inputs.empty() && inputs[0] != nullptr &&
           element_count(inputs[0]->dims) != element_count(tensor.dims)) {
@@ -335,7 +374,7 @@ class Inference {
       cause = fmt::format("it may depend on '{}', which is not beside the model",
                           *missing_files_.begin());
     if (!subgraphs_of(node).empty()) cause = "it depends on how a subgraph runs";
-    if (!is_standard(node) || !onnx::OpSchemaRegistry::Schema(node.op_type()))
+    if (!is_standard(node) || onnx::OpSchemaRegistry::Schema(node.op_type()) == nullptr)
       cause = "ONNX does not define that operator";
     if (!too_new_.empty()) cause = too_new_;
     if (outline.type == 0) {
@@ -352,6 +391,7 @@ class Inference {
   /// Says why ONNX's inference cannot be trusted with this model, if that is so.
   std::string too_new_;
   std::set<std::string> missing_files_;
+  std::vector<std::string> stated_;
 };
 
 }  // namespace

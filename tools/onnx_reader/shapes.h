@@ -16,6 +16,8 @@ struct Shapes {
   std::unordered_map<std::string, Tensor> tensors;
   /// The files of external data that are not beside the model.
   std::set<std::string> missing_files;
+  /// The tensors whose shapes rest on what the model states.
+  std::vector<std::string> stated;
 };
 
 /// Throws a ModelError that names the first tensor whose shape is unknown, and says how to give it.

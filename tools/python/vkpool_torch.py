@@ -42,8 +42,8 @@ _DTYPES = frozenset(
 )
 
 # What a storage is for shows only as it is used, so its role moves along this list, never back.
-_ROLES = (None, "temporaries", "activations", "saved activations", "buffers", "gradients",
-          "optimizer state", "parameters")
+_ROLES = (None, "temporaries", "activations", "unused graph", "saved activations", "buffers",
+          "gradients", "optimizer state", "parameters")
 
 _OLDER = "before recording"
 _MAX_FRAMES = 24
@@ -83,6 +83,10 @@ _OTHER_FORMULA = frozenset(
     "aten::prod aten::cumprod aten::_linalg_svd aten::_linalg_eigh aten::linalg_eig "
     "aten::linalg_pinv aten::linalg_lstsq".split()
 )
+
+# These read a tensor without an operator. True marks those that hand out its memory for good.
+_READERS = {"numpy": True, "data_ptr": True, "__dlpack__": True, "tolist": False,
+            "__reduce_ex__": False}
 
 _SPARSE_PARTS = {
     "torch.sparse_coo": ("_indices", "_values"),
@@ -126,7 +130,7 @@ def _operator_name(func: Any) -> str:
 def _only_reads_shapes(func: Any) -> bool:
     """Whether the operator needs no input's bytes, and could as well be run later."""
     name = _operator_name(func).split("::")[-1]
-    # A tensor is detached on its way to code that the recorder cannot see, such as NumPy.
+    # A tensor is detached on its way to code that the recorder cannot see.
     is_view = getattr(func, "is_view", False) and name != "detach"
     return is_view or name.endswith("_like") or name.startswith(("new_", "sym_", "_unsafe_view"))
 
@@ -193,6 +197,7 @@ class _Place:
         self.node = _autograd_node()
         self.backward = self.node is not None
         self.inputs: list[_Storage] = []
+        self.builds_graph = False
         self._frames: list[tuple[str, str, int]] = []
         frame: FrameType | None = sys._getframe(1)
         while frame is not None:
@@ -306,6 +311,10 @@ class _Storage:
     may_be_saved: bool
     # While these are held, the recorder hears of the storage's end and no other can have its key.
     references: list[Any] = field(default_factory=list)
+    # Whether code that the recorder cannot see may use it at any time.
+    has_escaped: bool = False
+    # Whether autograd was recording the operator that made it.
+    is_in_graph: bool = False
 
 
 class _Ledger:
@@ -353,6 +362,8 @@ class _Ledger:
                                if self.live.get(known.key) is known])
 
     def end(self, known: _Storage) -> None:
+        if known.has_escaped:
+            self.use([known])
         del self.live[known.key]
         known.references.clear()
         self._bytes -= known.size
@@ -376,6 +387,32 @@ class _Ledger:
             keys = [*filter(self.live.__contains__, keys),
                     *itertools.islice(reversed(self.live), _POLLED)]
         self._freed.update((key, None) for key in keys if self.live[key].references[0].expired())
+
+
+class _Graphs:
+    """Finds the forward passes whose autograd graph is let go with no backward pass."""
+
+    def __init__(self, ledger: _Ledger) -> None:
+        self._ledger = ledger
+        # Each activation has the first request and the number of activations of its pass.
+        self._waiting: dict[_Storage, tuple[int, int]] = {}
+
+    def add(self, activations: list[_Storage]) -> None:
+        graph = [known for known in activations if known.is_in_graph]
+        self._waiting.update((known, (graph[0].request, len(graph))) for known in graph)
+
+    def begin_backward(self) -> None:
+        self._waiting.clear()
+
+    def let_go(self, storages: list[_Storage]) -> None:
+        passes = {known: self._waiting.pop(known) for known in storages if known in self._waiting}
+        if len(passes) < 2:
+            return
+        counts = collections.Counter(passes.values())
+        for known, forward in passes.items():
+            # A program also drops a few outputs while it keeps their graph.
+            if counts[forward] > max(1, forward[1] // 2):
+                self._ledger.promote(known, "unused graph")
 
 
 class _Kernels:
@@ -476,7 +513,9 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         self._device = None if device is None else torch.device(device)
         self._file = _TraceFile(path, name)
         self._ledger = _Ledger(self._file)
+        self._graphs = _Graphs(self._ledger)
         self._kernels = _Kernels()
+        self._watches = contextlib.ExitStack()
         # Autograd runs a backward pass on threads of its own.
         self._lock = threading.RLock()
         self._names: dict[int, tuple[weakref.ref[Any], str]] = {}
@@ -515,18 +554,21 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         self._saw_thread = threading.active_count() > 1
         self._thread_hook = getattr(threading, "_profile_hook", None)
         threading.setprofile(self._on_new_thread)
+        for name in _READERS if self._records_uses else ():
+            self._watch(name)
         return self
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None,
                  traceback: TracebackType | None) -> None:
         super().__exit__(kind, error, traceback)
+        self._watches.close()
         if getattr(threading, "_profile_hook", None) == self._on_new_thread:
             threading.setprofile(self._thread_hook)
-        self._aside(self._settle)
+        whole = error is None or (isinstance(error, SystemExit) and not error.code)
+        self._aside(self._finish, whole)
         if self._file.is_open:
             with self._lock:
-                self._file.close(error is None
-                                 or (isinstance(error, SystemExit) and not error.code))
+                self._file.close(whole)
                 self._ledger.live.clear()
 
     def __torch_dispatch__(self, func: Any, types: Any, args: tuple[Any, ...] = (),
@@ -570,6 +612,29 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         return all(type(torch._C._get_dispatch_stack_at(index)).__name__ == "FakeTensorMode"
                    for index in range(torch._C._len_torch_dispatch_stack()))
 
+    def _watch(self, name: str) -> None:
+        method = getattr(torch.Tensor, name)
+
+        @functools.wraps(method)
+        def watched(tensor: Any, *args: object, **kwargs: object) -> object:
+            self._aside(self._note_read, tensor, _READERS[name])
+            return method(tensor, *args, **kwargs)
+
+        if name in vars(torch.Tensor):
+            self._watches.callback(setattr, torch.Tensor, name, method)
+        else:
+            self._watches.callback(delattr, torch.Tensor, name)
+        setattr(torch.Tensor, name, getattr(torch, "_disable_dynamo", lambda same: same)(watched))
+
+    def _note_read(self, tensor: Any, escapes: bool) -> None:
+        self._return_freed(poll=False)
+        with contextlib.suppress(KeyError, RuntimeError):
+            for part in _parts_of(tensor):
+                known = self._ledger.live.get(_storage_of(part)._cdata)
+                if known is not None and not known.has_escaped:
+                    known.has_escaped = escapes
+                    self._ledger.use([known])
+
     def _on_new_thread(self, frame: FrameType, event: str, argument: object) -> None:
         self._saw_thread = True
         sys.setprofile(self._thread_hook)
@@ -597,6 +662,15 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         self._return_freed(thorough=True)
         note(what, tag)
 
+    def _finish(self, whole: bool) -> None:
+        self._settle()
+        live = list(self._ledger.live.values())
+        if whole:
+            self._graphs.let_go(live)
+        for known in live:
+            if known.has_escaped:
+                self._ledger.use([known])
+
     def _settle(self) -> None:
         self._return_freed(thorough=True)
         self._leave_forward()
@@ -622,11 +696,15 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         self._in_backward = place.backward
         if not place.modules:
             self._leave_forward()
+        if place.backward:
+            self._graphs.begin_backward()
         for module in reversed(place.modules):
             if self._name_of(module) is None:
                 self._note_module(module, _OLDER)
         self._follow_optimizer(place.optimizer)
         place.inputs = self._note_all(inputs, _OLDER, place=place)
+        place.builds_graph = bool(place.modules) and not place.backward \
+            and torch.is_grad_enabled() and any(each.requires_grad for each in _tensors_in(inputs))
         for known in place.inputs:
             if place.backward and not place.modules and known.may_be_saved:
                 self._ledger.promote(known, "saved activations")
@@ -644,8 +722,10 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         # What an operator makes from no tensor, as torch.zeros does, is not needed yet.
         if uses and place.inputs:
             self._ledger.use(place.inputs + made)
-        if place.modules:
-            self._made_in_forward.update(each for each in made if each.role == "temporaries")
+        for known in made:
+            if place.modules and known.role == "temporaries":
+                known.is_in_graph = known.is_in_graph or place.builds_graph
+                self._made_in_forward.add(known)
         # Autograd keeps a leaf's first gradient by one of these.
         if operator in ("aten::detach", "aten::clone", "aten::new_empty_strided"):
             leaf = getattr(place.node, "variable", None)
@@ -656,16 +736,23 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
     def _return_freed(self, thorough: bool = False, by_backward: bool = False,
                       poll: bool = True) -> None:
         if poll or _REPORTS_FREES:
-            for known in self._ledger.freed(thorough):
+            freed = list(self._ledger.freed(thorough))
+            self._graphs.let_go(freed)
+            for known in freed:
                 if by_backward and known.may_be_saved:
                     self._ledger.promote(known, "saved activations")
                 self._made_in_forward.discard(known)
                 self._ledger.end(known)
 
     def _leave_forward(self) -> None:
-        for known in sorted(self._made_in_forward, key=lambda each: each.request):
-            if self._ledger.live.get(known.key) is known:
-                self._ledger.promote(known, "activations")
+        if not self._made_in_forward:
+            return
+        activations = [known for known in self._made_in_forward
+                       if self._ledger.live.get(known.key) is known]
+        activations.sort(key=lambda each: each.request)
+        for known in activations:
+            self._ledger.promote(known, "activations")
+        self._graphs.add(activations)
         self._made_in_forward = set()
 
     def _follow_optimizer(self, optimizer: Any) -> None:

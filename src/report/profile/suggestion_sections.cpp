@@ -27,9 +27,10 @@ Document Sections::suggestion_sections(size_t most, bool brief) const {
   }
   if (brief || !report_.trace.peak || !report_.has_looked_for_suggestions) return document;
   if (document.empty()) {
-    append(document, {Heading{"Suggestions", 2},
-                      Paragraph{"The trace supports no change that saves 1% or more. `vkpool "
-                                "what-if` replays any change that you have in mind."}});
+    append(document,
+           {Heading{"Suggestions", 2},
+            Paragraph{"None of the kinds of waste that vkpool looks for costs 1% or more "
+                      "here. `vkpool what-if` replays any change that you have in mind."}});
   }
   if (const std::string missing = describe_missing_evidence(report_); !missing.empty())
     document.emplace_back(Paragraph{missing, Tone::faint});
