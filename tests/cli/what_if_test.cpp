@@ -47,7 +47,7 @@ TEST_CASE("what-if reports the true saving when another moment becomes the peak"
   CHECK_HAS(ran.out, "falls from 10.0 MB to 8.0 MB, which saves 2.0 MB (20.00%)");
   CHECK_HAS(ran.out, "frees 5.0 MB where the peak was, but another moment, in 'step 1', is now");
   CHECK_HAS(on_script(script, "vkpool what-if t.jsonl --drop next").out,
-            "stays at 10.0 MB. The change frees nothing that is live at that moment");
+            "stays at 10.0 MB. The change makes no difference to what is live at that moment");
 }
 
 TEST_CASE("what-if says what fits before and after, on each device") {
