@@ -46,7 +46,7 @@ endforeach()
 # The library exports only its public classes: volk's globals have the names of Vulkan's functions,
 # and the application may have its own copy of any dependency.
 if(VKPOOL_VULKAN)
-  vkpool_folder(library USES core system trace device vulkan engine backend TYPE SHARED)
+  vkpool_folder(library USES core system trace policy device vulkan engine backend TYPE SHARED)
   target_include_directories(vkpool_library INTERFACE "$<BUILD_INTERFACE:${VKPOOL_VULKAN_INCLUDE_DIR}>")
 else()
   # `Pool` needs Vulkan, and `LoadedTrace` does not.

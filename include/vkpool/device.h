@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,16 @@ struct MemoryType {
   uint32_t flags = 0;
 };
 
+/// What a device offers with the sparseBinding feature.
+struct SparseLimits {
+  /// The unit in which a sparse buffer is bound. It is a power of two.
+  uint64_t page_size = uint64_t{64} << 10;
+  /// This is Vulkan's sparseAddressSpaceSize.
+  uint64_t address_space = kUnlimited;
+  /// Bit N is set if a sparse buffer can be bound to memory type N.
+  uint32_t type_bits = ~0U;
+};
+
 struct DeviceInfo {
   /// The name that selects this device in `--device` and identifies it in reports.
   std::string id;
@@ -54,6 +65,8 @@ struct DeviceInfo {
   std::string source;
   /// True if the device shares the system's memory, whatever heaps it lists.
   bool integrated = false;
+  /// This is empty without sparse binding.
+  std::optional<SparseLimits> sparse{};
 };
 
 using MemoryId = uint32_t;
@@ -62,6 +75,13 @@ using ResourceId = uint32_t;
 struct CreatedResource {
   ResourceId id = 0;
   Requirements requirements;
+};
+
+/// Pages in a row, for a sparse buffer.
+struct MemoryRun {
+  MemoryId memory = 0;
+  uint64_t offset = 0;
+  uint64_t size = 0;
 };
 
 /// A resource that did not hold the pattern it was checked for.
@@ -98,6 +118,14 @@ class Device {
   virtual std::optional<Failure> finish() = 0;
   /// Returns the first failed check among those that have run, or std::nullopt if all passed.
   virtual std::optional<Mismatch> mismatch() const = 0;
+
+  /// Makes a sparse buffer that is bound to these runs, end to end. Only a device that has handles
+  /// and sparse binding is asked. After a failure nothing is left to destroy.
+  virtual Outcome<ResourceId> create_view(uint64_t /*usage*/, std::span<const MemoryRun> /*runs*/) {
+    return Failure::refusal(Status::out_of_memory, RefusedBy::driver, "there are no views");
+  }
+  /// Confines `write` and `check` to the view's first bytes.
+  virtual void set_view_length(ResourceId /*view*/, uint64_t /*length*/) {}
 };
 
 }  // namespace vkpool

@@ -63,4 +63,16 @@ struct Figures {
   }
 };
 
+/// What a policy's views cost. They all stay 0 unless it uses sparse binding.
+struct BindFigures {
+  /// Calls of vkQueueBindSparse, one for each view.
+  uint64_t binds = 0;
+  uint64_t steady_binds = 0;
+  uint64_t bound_pages = 0;
+  uint64_t peak_views = 0;
+  uint64_t peak_address_space_bytes = 0;
+
+  bool operator==(const BindFigures&) const = default;
+};
+
 }  // namespace vkpool

@@ -13,6 +13,8 @@ namespace vkpool {
 
 /// One device allocation. Ids are small, and are given out again after a release.
 using BlockId = uint32_t;
+/// One view: a sparse buffer over pages of any of a pool's blocks. Ids are reused like block ids.
+using ViewId = uint32_t;
 
 struct Request {
   /// The size in bytes that the device requires, from 1 to 2^61.
@@ -28,6 +30,8 @@ struct Request {
   bool separate = false;
   /// True if a recording shows that the host maps this request, in a type that also serves others.
   bool host_access = false;
+  /// Requests of one class can take turns in the same view. It is 0 if no view can serve this one.
+  uint8_t view_class = 0;
 };
 
 struct Placement {
@@ -35,6 +39,35 @@ struct Placement {
   uint64_t offset = 0;
   /// The policy may store any value here. It comes back unchanged in `deallocate`.
   uint64_t token = 0;
+
+  /// The request takes the view's first bytes. The memory under the rest stays free for others.
+  static Placement in_view(ViewId view, uint64_t token = 0) { return {view | kViewBit, 0, token}; }
+  bool is_view() const { return (block & kViewBit) != 0; }
+  ViewId view() const { return block & ~kViewBit; }
+
+ private:
+  static constexpr BlockId kViewBit = 1U << 31;
+};
+
+/// Whole pages that lie in a row in one block. The offset and the size are in bytes.
+struct PageRun {
+  BlockId block = 0;
+  uint64_t offset = 0;
+  uint64_t size = 0;
+};
+
+/// What sparse binding adds to a `Backing`.
+class SparseBacking {
+ public:
+  virtual ~SparseBacking() = default;
+
+  /// A power of two.
+  virtual uint64_t page_size() const = 0;
+  /// Makes a view of these runs, end to end, with one bind call. It is never bound again. Returns
+  /// std::nullopt if a limit or the driver refuses.
+  virtual std::optional<ViewId> bind_view(uint8_t view_class, std::span<const PageRun> runs) = 0;
+  /// The view must hold no live request. Destroy it before you release any block under it.
+  virtual void destroy_view(ViewId view) = 0;
 };
 
 /// How much memory there is, and how much is taken. Sizes may be `kUnlimited`.
@@ -72,6 +105,8 @@ class Backing {
   /// Call this while serving a request that runs past the end of its block, and goes on at the
   /// start of each of these in turn. Only a simulated device can join blocks so.
   virtual void continue_in(std::span<const BlockId> /*blocks*/) {}
+  /// Returns null unless the device has sparse binding for the pool's memory type.
+  virtual SparseBacking* sparse() { return nullptr; }
 };
 
 /// One pool: the placement rules of a policy, for one memory type. It need not release its blocks

@@ -52,6 +52,18 @@ struct PoolOptions {
   bool check = true;
 };
 
+/// What `Pool::create_sparse` needs to know, because Vulkan cannot be asked what was enabled.
+struct SparseBinding {
+  /// Set this if the device was created with the sparseBinding feature.
+  bool enabled = false;
+  /// The queue for binds, and its family. The hooks must lock it too. If it is null, binds go to
+  /// the context's queue, where a driver may make them wait for the work before them.
+  VkQueue queue = VK_NULL_HANDLE;
+  uint32_t queue_family = 0;
+  /// If sparse binding cannot be used, true runs the policy without it, and false is a failure.
+  bool fall_back = false;
+};
+
 struct MemoryRequest {
   /// If this is unset, device-local memory is required, unless `preferred` includes that flag.
   std::optional<VkMemoryPropertyFlags> required{};
@@ -100,6 +112,8 @@ struct Allocation {
   VkImage image = VK_NULL_HANDLE;
   /// This is VK_IMAGE_LAYOUT_GENERAL after a fill.
   VkImageLayout layout = VK_IMAGE_LAYOUT_UNDEFINED;
+  /// This is null for a stitched buffer, which is bound to several. Such a buffer may be longer
+  /// than `size`, over memory that others use, so never pass VK_WHOLE_SIZE for it.
   VkDeviceMemory memory = VK_NULL_HANDLE;
   uint64_t offset = 0;
   /// The size that was requested, in bytes.
@@ -129,6 +143,10 @@ class Pool {
   static Outcome<Pool> create(const PoolOptions& options);
   /// Runs a policy of your own in place of `options.policy`.
   static Outcome<Pool> create(const PoolOptions& options, const PolicyFactory& policy);
+  /// These two let the policy use sparse binding. `stitch` needs that, and `create` refuses it.
+  static Outcome<Pool> create_sparse(const PoolOptions& options, const SparseBinding& sparse);
+  static Outcome<Pool> create_sparse(const PoolOptions& options, const SparseBinding& sparse,
+                                     const PolicyFactory& policy);
 
   Pool(Pool&& other) noexcept;
   Pool& operator=(Pool&& other) noexcept;
@@ -167,6 +185,8 @@ class Pool {
   void mark(std::string_view name);
   /// Returns the figures so far. The `final_` fields hold the current values.
   Figures statistics() const;
+  /// Returns the binds so far, or std::nullopt if the pool runs without sparse binding.
+  std::optional<BindFigures> bind_statistics() const;
   /// Closes the trace. Returns a failure if any part of it could not be written.
   [[nodiscard]] std::optional<Failure> end_recording();
 

@@ -30,6 +30,7 @@ struct Replayed {
   std::optional<Failure> failure;
   uint32_t failed_event = 0;
   std::string device;
+  BindFigures binds{};
 };
 
 struct Trace;

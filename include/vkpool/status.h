@@ -38,12 +38,13 @@ enum class RefusedBy : uint8_t {
   max_allocation_size,
   max_buffer_size,
   image_format,
+  sparse_address_space,
 };
 
 /// The spelling of each value of `RefusedBy` in reports and in `Failure::limit`.
 inline constexpr auto kRefusedByNames = std::to_array<std::string_view>(
     {"", "budget", "heap", "policy", "driver", "host", "maxMemoryAllocationCount",
-     "maxMemoryAllocationSize", "maxBufferSize", "image format"});
+     "maxMemoryAllocationSize", "maxBufferSize", "image format", "sparseAddressSpaceSize"});
 
 struct Failure {
   Status status = Status::out_of_memory;

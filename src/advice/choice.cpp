@@ -12,37 +12,40 @@ namespace vkpool {
 namespace {
 
 /// This many device calls are too few for anyone to notice their cost.
-constexpr uint64_t kFewAllocations = 32;
-constexpr uint64_t kRequestsPerSpareAllocation = 100;
+constexpr uint64_t kFewCalls = 32;
+constexpr uint64_t kRequestsPerSpareCall = 100;
 constexpr double kSmallSaving = 4 * kMB;
 constexpr double kChurnFactor = 3;
 /// A device call counts as this many bytes. That only settles near ties, so it never costs more
 /// than a tenth of the footprint.
-constexpr double kBytesPerAllocation = 256 * kKB;
+constexpr double kBytesPerCall = 256 * kKB;
 
-Cost one_run(bool finished, uint64_t requests, uint64_t allocations, uint64_t allocated_bytes,
-             uint64_t footprint) {
+Cost one_run(bool finished, uint64_t requests, uint64_t allocations, uint64_t binds,
+             uint64_t allocated_bytes, uint64_t footprint) {
   const auto bytes = static_cast<double>(footprint);
   const auto allocated = static_cast<double>(allocated_bytes);
+  const uint64_t calls = allocations + binds;
+  // A request that takes new memory may bind it too, and that is still only one slow request.
   const bool churns = allocated > kChurnFactor * bytes ||
-                      (2 * allocations > requests && allocations > kFewAllocations);
+                      (2 * std::max(allocations, binds) > requests && calls > kFewCalls);
   return {.traces = 1,
           .unfinished = finished ? 0U : 1U,
           .churning = churns ? 1U : 0U,
           .requests = requests,
           .allocations = allocations,
+          .binds = binds,
           .allocated_bytes = allocated,
           .total_footprint = bytes,
           .log_footprint = std::log(std::max(bytes, 1.0))};
 }
 
 bool clearly_beats(const Cost& one, const Cost& other) {
-  const uint64_t spare = std::max(kFewAllocations, other.requests / kRequestsPerSpareAllocation);
-  return is_clearly_smaller(one, other) && one.allocations <= other.allocations + spare;
+  const uint64_t spare = std::max(kFewCalls, other.requests / kRequestsPerSpareCall);
+  return is_clearly_smaller(one, other) && one.device_calls() <= other.device_calls() + spare;
 }
 
 double price_of(const Cost& cost) {
-  return cost.footprint() + kBytesPerAllocation * fraction(cost.allocations, cost.traces);
+  return cost.footprint() + kBytesPerCall * fraction(cost.device_calls(), cost.traces);
 }
 
 /// The candidates that are still in the running.
@@ -139,6 +142,7 @@ Cost& Cost::operator+=(const Cost& other) {
   churning += other.churning;
   requests += other.requests;
   allocations += other.allocations;
+  binds += other.binds;
   allocated_bytes += other.allocated_bytes;
   total_footprint += other.total_footprint;
   log_footprint += other.log_footprint;
@@ -152,7 +156,7 @@ double Cost::footprint() const {
 Cost cost_of(const Result& result) {
   const Figures& figures = result.figures;
   return one_run(!result.failure && !result.untrustworthy() && !result.overfull_heap(),
-                 figures.requests, figures.allocations, figures.allocated_bytes,
+                 figures.requests, figures.allocations, result.binds.binds, figures.allocated_bytes,
                  figures.peak_reserved_bytes);
 }
 
@@ -191,12 +195,12 @@ Candidate candidate_of(const Result& result, const Result* recorded) {
   const Cost cost = cost_of(result);
   Candidate candidate{cost, cost, cost};
   if (const auto& run = result.longer_run) {
-    candidate.longer = one_run(run->finished, run->requests, run->allocations, run->allocated_bytes,
-                               run->peak_reserved_bytes);
+    candidate.longer = one_run(run->finished, run->requests, run->allocations, run->binds,
+                               run->allocated_bytes, run->peak_reserved_bytes);
   }
   if (recorded != nullptr) {
-    candidate.comparable = one_run(cost.unfinished == 0, cost.requests, cost.allocations, 0,
-                                   comparable_footprint(result, *recorded));
+    candidate.comparable = one_run(cost.unfinished == 0, cost.requests, cost.allocations,
+                                   cost.binds, 0, comparable_footprint(result, *recorded));
   }
   return candidate;
 }

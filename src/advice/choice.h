@@ -9,7 +9,7 @@
 // The rule behind every recommendation. Policies that churn are set aside, and so are those that
 // fall clearly behind when growing sizes are carried on. The program's own allocator stays unless
 // one of the rest clearly beats it. Otherwise the smallest wins, and among those about as small
-// each allocation counts as 256 KB more.
+// each device call, which is an allocation or a sparse bind, counts as 256 KB more.
 
 namespace vkpool {
 
@@ -21,11 +21,14 @@ struct Cost {
   uint64_t churning = 0;
   uint64_t requests = 0;
   uint64_t allocations = 0;
+  uint64_t binds = 0;
   double allocated_bytes = 0;
   double total_footprint = 0;
   double log_footprint = 0;
 
   Cost& operator+=(const Cost& other);
+  uint64_t device_calls() const { return allocations + binds; }
+  double bind_rate() const { return fraction(binds, requests); }
   /// Returns the geometric mean of the footprints.
   double footprint() const;
 };

@@ -61,6 +61,7 @@ PolicySummary summarise_policy(const std::vector<const TraceRun*>& traces, size_
     const Result& result = trace->results[policy];
     const Figures& figures = result.figures;
     summary.candidate += candidate_of(result, trace->recorded());
+    summary.uses_sparse = summary.uses_sparse || result.uses_sparse();
     if (result.failure || result.untrustworthy()) {
       summary.unfinished.push_back(trace->name);
       continue;
@@ -87,13 +88,19 @@ PolicySummary summarise_policy(const std::vector<const TraceRun*>& traces, size_
   return summary;
 }
 
+bool may_be_chosen(const PolicySummary& policy, bool with_sparse) {
+  return !policy.is_plan && !policy.is_repeat && (with_sparse || !policy.uses_sparse);
+}
+
 /// Returns the smallest policy that reaches the wanted reuse, or else the policy with the most
 /// reuse.
-std::optional<size_t> best_by_reuse(const Comparison& comparison, std::optional<size_t> except) {
+std::optional<size_t> best_by_reuse(const Comparison& comparison, bool with_sparse,
+                                    std::optional<size_t> except) {
   std::optional<size_t> most_reuse;
   for (const Standing& standing : comparison.standings) {
-    if (!standing.rank || standing.policy == except) continue;
     const PolicySummary& policy = comparison.policies[standing.policy];
+    if (!standing.rank || standing.policy == except || !may_be_chosen(policy, with_sparse))
+      continue;
     if (comparison.reaches_reuse(policy)) return standing.policy;
     if (!most_reuse || policy.reuse_rate > comparison.policies[*most_reuse].reuse_rate) {
       most_reuse = standing.policy;
@@ -103,11 +110,10 @@ std::optional<size_t> best_by_reuse(const Comparison& comparison, std::optional<
 }
 
 /// The marks stay, so that the advice can warn of what the usual rule would have set aside.
-void steer_by_reuse(Comparison& comparison) {
+void steer_by_reuse(const Comparison& comparison, bool with_sparse, Choice& choice) {
   using Yours = Choice::Yours;
-  Choice& choice = comparison.choice;
-  choice.best = best_by_reuse(comparison, std::nullopt);
-  choice.runner_up = best_by_reuse(comparison, choice.best);
+  choice.best = best_by_reuse(comparison, with_sparse, std::nullopt);
+  choice.runner_up = best_by_reuse(comparison, with_sparse, choice.best);
   if (!comparison.yours || !choice.best || choice.yours == Yours::unfinished) return;
   const PolicySummary& yours = *comparison.yours;
   const PolicySummary& best = comparison.policies[*choice.best];
@@ -118,14 +124,31 @@ void steer_by_reuse(Comparison& comparison) {
       enough_reuse && yours.footprint_bytes <= best.footprint_bytes ? Yours::kept : Yours::beaten;
 }
 
-void recommend(Comparison& comparison) {
+Choice choose_among(const Comparison& comparison, bool with_sparse) {
   std::vector<Candidate> candidates;
   for (const PolicySummary& policy : comparison.policies)
-    candidates.emplace_back(policy.candidate).cost.unfinished += policy.is_plan ? 1 : 0;
-  comparison.choice =
+    candidates.emplace_back(policy.candidate).cost.unfinished +=
+        may_be_chosen(policy, with_sparse) ? 0 : 1;
+  Choice choice =
       choose(candidates,
              comparison.yours ? std::optional(comparison.yours->candidate.cost) : std::nullopt);
-  if (comparison.typed_reuse) steer_by_reuse(comparison);
+  if (comparison.typed_reuse) steer_by_reuse(comparison, with_sparse, choice);
+  return choice;
+}
+
+void mark_repeats(const std::vector<const TraceRun*>& traces,
+                  std::vector<PolicySummary>& policies) {
+  const auto repeats = [&](size_t policy, size_t other) {
+    return std::ranges::all_of(traces, [&](const TraceRun* trace) {
+      const Result& own = trace->results[policy];
+      const Result& others = trace->results[other];
+      return own.sparse && !own.uses_sparse() && !others.sparse && own.figures == others.figures;
+    });
+  };
+  for (size_t policy = 0; policy < policies.size(); ++policy) {
+    for (size_t other = 0; other < policies.size(); ++other)
+      policies[policy].is_repeat = policies[policy].is_repeat || repeats(policy, other);
+  }
 }
 
 }  // namespace
@@ -170,10 +193,10 @@ std::vector<Standing> rank_results(const std::vector<Result>& results) {
   return rank_scores(scores);
 }
 
-const PolicySummary* Comparison::recommended() const {
-  if (!supports_advice || choice.yours == Choice::Yours::in_doubt) return nullptr;
-  if (yours && keeps_yours()) return &*yours;
-  return choice.best ? &policies[*choice.best] : nullptr;
+const PolicySummary* Comparison::winner_of(const Choice& among) const {
+  if (!supports_advice || among.yours == Choice::Yours::in_doubt) return nullptr;
+  if (yours && among.yours == Choice::Yours::kept) return &*yours;
+  return among.best ? &policies[*among.best] : nullptr;
 }
 
 const PolicySummary* Comparison::offline_plan() const {
@@ -222,7 +245,9 @@ Comparison compare_runs(const std::vector<TraceRun>& traces, std::optional<Ratio
     comparison.yours = summarise_policy(deciding, policies, comparison.wanted_reuse());
     comparison.yours->policy = "recorded";
   }
-  recommend(comparison);
+  mark_repeats(deciding, comparison.policies);
+  comparison.choice = choose_among(comparison, /*with_sparse=*/true);
+  comparison.choice_without_sparse = choose_among(comparison, /*with_sparse=*/false);
   return comparison;
 }
 

@@ -43,6 +43,10 @@ struct PolicySummary {
   std::string policy;
   /// A plan knows every lifetime, so it is only a reference and is never recommended.
   bool is_plan = false;
+  /// True if its figures on any trace depend on sparse binding.
+  bool uses_sparse = false;
+  /// True if it asked for sparse binding in vain, and so only repeats another policy's figures.
+  bool is_repeat = false;
   std::vector<std::string> unfinished;
   Candidate candidate;
   double footprint_bytes = 0;
@@ -73,11 +77,17 @@ struct Comparison {
   std::optional<PolicySummary> yours;
   /// The indices in `choice` refer to `policies`.
   Choice choice;
+  /// The choice among the policies that need no sparse binding.
+  Choice choice_without_sparse;
 
   Ratio wanted_reuse() const { return typed_reuse.value_or(kReferenceReuse); }
   bool keeps_yours() const { return supports_advice && choice.yours == Choice::Yours::kept; }
   /// Points into `policies` or to `yours`. Returns null if the traces cannot support a choice.
-  const PolicySummary* recommended() const;
+  const PolicySummary* recommended() const { return winner_of(choice); }
+  const PolicySummary* recommended_without_sparse() const {
+    return winner_of(choice_without_sparse);
+  }
+  const PolicySummary* winner_of(const Choice& among) const;
   /// Null unless a plan finished every trace.
   const PolicySummary* offline_plan() const;
   bool reaches_reuse(const PolicySummary& policy) const;

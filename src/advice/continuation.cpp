@@ -164,7 +164,7 @@ class Window {
 /// back its cache, and would seem to hold up.
 class WatchedDevice final : public SimDevice {
  public:
-  explicit WatchedDevice(uint64_t ceiling) : room_(ceiling) {}
+  WatchedDevice(DeviceInfo info, uint64_t ceiling) : SimDevice(std::move(info)), room_(ceiling) {}
 
   Outcome<MemoryId> allocate(uint32_t /*type*/, uint64_t size,
                              std::optional<ResourceId> /*dedicated_to*/) override {
@@ -204,9 +204,12 @@ Continuation::Continuation(const TraceIndex& index, const std::vector<Growth>& g
   peak_live_bytes_ = trace_.peak_live_bytes();
 }
 
-LongerRun Continuation::run(const PolicyFactory& policy, uint64_t footprint) const {
+LongerRun Continuation::run(const PolicyFactory& policy, const Result& original) const {
   const uint64_t hopeless = kHopelessOverhead * std::min(peak_live_bytes_, kMaxSize);
-  WatchedDevice device(hopeless + 2 * std::min(footprint, kMaxSize));
+  DeviceInfo info = ideal_device_info();
+  if (!original.uses_sparse()) info.sparse.reset();
+  WatchedDevice device(std::move(info),
+                       hopeless + 2 * std::min(original.figures.peak_reserved_bytes, kMaxSize));
   const Result result = replay(trace_, policy, device, {.check = false});
   const Figures& figures = result.figures;
   return {!result.failure,
@@ -215,7 +218,8 @@ LongerRun Continuation::run(const PolicyFactory& policy, uint64_t footprint) con
           figures.allocated_bytes,
           peak_live_bytes_,
           figures.peak_reserved_bytes,
-          times_};
+          times_,
+          result.binds.binds};
 }
 
 }  // namespace vkpool

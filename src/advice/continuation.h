@@ -19,8 +19,9 @@ class Continuation {
   Continuation(const TraceIndex& index, const std::vector<Growth>& growing);
 
   const Trace& trace() const { return trace_; }
-  /// Replays on the ideal device with no budget. `footprint` is the policy's on the original trace.
-  LongerRun run(const PolicyFactory& policy, uint64_t footprint) const;
+  /// Replays on the ideal device with no budget. `original` is the policy's result on the trace
+  /// itself, and the device has sparse binding only if that used it.
+  LongerRun run(const PolicyFactory& policy, const Result& original) const;
 
  private:
   Trace trace_;

@@ -81,7 +81,7 @@ Survival try_to_survive(const Trace& trace, std::optional<uint64_t> budget,
         attempt, trace.torch && is_torch_model(name) ? torch_model_for(name, *trace.torch) : policy,
         device, {.budget = survival.limit_bytes});
     return Survival::Attempt{name, !result.failure, cost_of(result).churning > 0,
-                             result.figures.peak_reserved_bytes};
+                             result.figures.peak_reserved_bytes, result.uses_sparse()};
   };
   const auto run_named = [&](const std::string& name) { return run(name, parse_policy(name)); };
 
@@ -95,7 +95,7 @@ Survival try_to_survive(const Trace& trace, std::optional<uint64_t> budget,
     }
   }
   std::ranges::stable_sort(survival.attempts, {}, [](const Survival::Attempt& each) {
-    return std::tuple(!each.survives, each.churns, each.footprint_bytes);
+    return std::tuple(!each.survives, each.churns, each.uses_sparse, each.footprint_bytes);
   });
 
   if (trace.runtime() != Runtime::pytorch) return survival;

@@ -26,6 +26,7 @@ struct Survival {
     bool survives = false;
     bool churns = false;
     uint64_t footprint_bytes = 0;
+    bool uses_sparse = false;
   };
 
   Limit limit = Limit::unknown;

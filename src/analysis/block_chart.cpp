@@ -107,9 +107,22 @@ class Shade {
 
 struct StackedBlocks {
   std::vector<BlockChart::DrawnBlock> blocks;
-  /// Index into `blocks`, for each request that was served; `kNone` for lazily allocated memory.
-  std::vector<uint32_t> block_by_request;
+  /// Index into `blocks`, for each piece of each request that was served.
+  std::vector<uint32_t> block_by_piece;
+  /// Index into `block_by_piece`, for each request that was served.
+  std::vector<uint32_t> first_piece;
   uint64_t height = 0;
+
+  /// Calls `visit(block, offset, size)`. Lazily allocated memory has no pieces.
+  template <typename Visit>
+  void for_each_piece(const TraceIndex& index, const ReplayLog& log, uint32_t request,
+                      Visit visit) const {
+    if (log.placements[request].is_lazy()) return;
+    uint32_t piece = first_piece[request];
+    log.for_each_piece(request, index.bytes(request), [&](const auto& placed, uint64_t size) {
+      visit(block_by_piece[piece++], placed.offset, size);
+    });
+  }
 };
 
 StackedBlocks lay_out(const Trace& trace, const ReplayLog& log, uint32_t end) {
@@ -128,8 +141,10 @@ StackedBlocks lay_out(const Trace& trace, const ReplayLog& log, uint32_t end) {
       }
     }
     if (event.op == Op::alloc && log.served(event.subject)) {
-      const ReplayLog::Placed& placed = log.placements[event.subject];
-      layout.block_by_request.push_back(placed.is_lazy() ? kNone : number_by_id[placed.block]);
+      layout.first_piece.push_back(static_cast<uint32_t>(layout.block_by_piece.size()));
+      log.for_each_piece(event.subject, kUnlimited, [&](const auto& placed, uint64_t /*size*/) {
+        if (!placed.is_lazy()) layout.block_by_piece.push_back(number_by_id[placed.block]);
+      });
     }
   });
   layout.height = shelves.height();
@@ -146,10 +161,10 @@ void add_shade(const TraceIndex& index, const ReplayLog& log, const StackedBlock
     reserved.cover(block.acquired, block.released, block.base, block.size);
   }
   for (uint32_t request = 0; log.served(request); ++request) {
-    if (layout.block_by_request[request] == kNone) continue;
-    const uint64_t base = layout.blocks[layout.block_by_request[request]].base;
-    live.cover(index.born(request), std::min(index.ended(request), end),
-               base + log.placements[request].offset, index.bytes(request));
+    layout.for_each_piece(index, log, request, [&](uint32_t block, uint64_t offset, uint64_t size) {
+      live.cover(index.born(request), std::min(index.ended(request), end),
+                 layout.blocks[block].base + offset, size);
+    });
   }
   chart.shade_rows = rows;
   chart.reserved_shade = reserved.digits();
@@ -167,18 +182,21 @@ BlockChart chart_blocks(const TraceIndex& index, const TraceCharts& charts, cons
   };
   std::vector<bool> hosts(layout.blocks.size());
   uint32_t host_count = 0;
-  for (const TraceCharts::Drawn& drawn : charts.requests) {
-    if (!log.served(drawn.request)) break;
-    if (layout.block_by_request[drawn.request] == kNone) continue;
-    host_count += hosts[layout.block_by_request[drawn.request]] ? 0 : 1;
-    hosts[layout.block_by_request[drawn.request]] = true;
+  BlockChart chart{.height = layout.height};
+  for (uint32_t drawn = 0; drawn < charts.requests.size(); ++drawn) {
+    const uint32_t request = charts.requests[drawn].request;
+    if (!log.served(request)) break;
+    layout.for_each_piece(index, log, request, [&](uint32_t block, uint64_t offset, uint64_t size) {
+      chart.pieces.push_back({drawn, block, offset, size});
+      host_count += hosts[block] ? 0 : 1;
+      hosts[block] = true;
+    });
   }
   // The blocks of the drawn requests, then the largest others that there is room for.
   const std::vector<uint32_t> numbers = largest_by_area(
       static_cast<uint32_t>(hosts.size()), std::max(charts.detail.requests, host_count),
       [&](uint32_t number) { return hosts[number] ? HUGE_VAL : block_area(number); });
 
-  BlockChart chart{.height = layout.height};
   double left_out = 0;
   double all = 0;
   for (uint32_t number = 0; number < layout.blocks.size(); ++number) {
@@ -189,12 +207,9 @@ BlockChart chart_blocks(const TraceIndex& index, const TraceCharts& charts, cons
       left_out += block_area(number);
     }
   }
-  for (const TraceCharts::Drawn& drawn : charts.requests) {
-    if (!log.served(drawn.request)) break;
-    const auto block = std::ranges::lower_bound(numbers, layout.block_by_request[drawn.request]);
-    chart.placements.push_back(
-        {static_cast<uint32_t>(block - numbers.begin()), log.placements[drawn.request].offset});
-  }
+  for (BlockChart::Piece& piece : chart.pieces)
+    piece.block =
+        static_cast<uint32_t>(std::ranges::lower_bound(numbers, piece.block) - numbers.begin());
   constexpr double kNegligible = 0.03;
   if (charts.detail.shade_cells > 0 && layout.height > 0 &&
       (1 - charts.drawn_share > kNegligible || left_out > kNegligible * all)) {

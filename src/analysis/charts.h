@@ -83,16 +83,19 @@ struct BlockChart {
     uint64_t size = 0;
   };
 
-  struct Placed {
+  struct Piece {
+    /// Index into the drawn requests.
+    uint32_t request = 0;
     /// Index into `blocks`.
     uint32_t block = 0;
     uint64_t offset = 0;
+    uint64_t size = 0;
   };
 
   uint64_t height = 0;
   std::vector<DrawnBlock> blocks;
-  /// Has an entry for each drawn request that was served.
-  std::vector<Placed> placements;
+  /// The memory of the drawn requests that were served. Most have one piece.
+  std::vector<Piece> pieces;
   /// How much of each cell is reserved and live, from '0' to '9', column by column from the bottom.
   /// Empty if the drawn requests leave out little.
   uint32_t shade_rows = 0;

@@ -49,23 +49,6 @@ class PolicyProfiler {
     return log_.resolved_specs[index_.trace().requests[request].spec];
   }
 
-  /// Most requests are one piece, but one that spans blocks has a piece in each.
-  template <typename Visit>
-  void for_each_piece(uint32_t request, Visit visit) const {
-    ReplayLog::Placed piece = log_.placements[request];
-    uint64_t left = resolved_spec_of(request).request.size;
-    if (const auto further = log_.further_blocks.find(request);
-        further != log_.further_blocks.end()) {
-      for (const BlockId next : further->second) {
-        const uint64_t size = map_.blocks()[piece.block].size - piece.offset;
-        visit(piece, size);
-        left -= size;
-        piece = {0, next, piece.pool};
-      }
-    }
-    visit(piece, left);
-  }
-
   void step(const Event& event, const ReplayLog::Changes& changes) {
     if (at_ && event.index > *at_ && !profile_.chosen) profile_.chosen = snapshot(*at_);
     if (event.op == Op::mark) {
@@ -105,9 +88,9 @@ class PolicyProfiler {
     }
     count_use(request, taken == 0);
     apply(changes, allocation);
-    for_each_piece(request, [&](const ReplayLog::Placed& piece, uint64_t size) {
-      map_.place(request, piece, size);
-    });
+    log_.for_each_piece(
+        request, resolved.request.size,
+        [&](const ReplayLog::Placed& piece, uint64_t size) { map_.place(request, piece, size); });
     judge_.placed(resolved, placed);
     live_bytes_ += resolved.live_bytes;
     required_bytes_ += resolved.request.size;
@@ -172,9 +155,9 @@ class PolicyProfiler {
   void take_back(uint32_t request) {
     const ResolvedSpec& resolved = resolved_spec_of(request);
     if (log_.placements[request].is_lazy()) return;
-    for_each_piece(request, [&](const ReplayLog::Placed& piece, uint64_t /*size*/) {
-      map_.remove(request, piece);
-    });
+    log_.for_each_piece(
+        request, resolved.request.size,
+        [&](const ReplayLog::Placed& piece, uint64_t /*size*/) { map_.remove(request, piece); });
     judge_.returned(resolved, log_.placements[request]);
     live_bytes_ -= resolved.live_bytes;
     required_bytes_ -= resolved.request.size;

@@ -11,6 +11,9 @@ namespace vkpool {
 inline constexpr uint64_t kMaxSize = uint64_t{1} << 60;
 inline constexpr uint64_t kMaxAlignment = uint64_t{1} << 32;
 
+/// Policies work in multiples of 64 bytes, so a sparse page must be well above that.
+inline constexpr uint64_t kLeastPageSize = 4096;
+
 /// Marks an absent index.
 inline constexpr uint32_t kNone = ~0U;
 

@@ -1,5 +1,6 @@
 #include "core/json_file.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <filesystem>
@@ -7,6 +8,7 @@
 #include <set>
 #include <vector>
 
+#include "core/suggest.h"
 #include "core/units.h"
 
 namespace vkpool {
@@ -134,6 +136,13 @@ const Json& list_at(const Json& object, const char* key) {
 
 const Json& object_at(const Json& object, const char* key) {
   return member(object, key, Json::value_t::object, "an object");
+}
+
+void refuse_unknown_keys(const Json& object, const std::vector<std::string>& keys) {
+  if (!object.is_object()) fail("{} should be an object with {}", quote(object.dump()), join(keys));
+  for (const auto& [key, value] : object.items()) {
+    if (std::ranges::count(keys, key) == 0) throw InputError(unknown_name("key", key, keys));
+  }
 }
 
 }  // namespace vkpool

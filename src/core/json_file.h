@@ -65,4 +65,7 @@ inline void require_first_version(const Json& file) {
     fail("its version is {}, and this vkpool reads 1; upgrade vkpool", version);
 }
 
+/// Use this where a misspelt key would silently mean its default. Throws an InputError.
+void refuse_unknown_keys(const Json& object, const std::vector<std::string>& keys);
+
 }  // namespace vkpool

@@ -72,6 +72,14 @@ struct PlanFigures {
   double setup_seconds = 0;
 };
 
+/// How far a policy that asked for sparse binding could have it.
+struct SparseUse {
+  bool on_device = false;
+  /// The requests that a view could serve, and those that had to get ordinary placements.
+  uint64_t stitchable_requests = 0;
+  uint64_t ordinary_requests = 0;
+};
+
 /// A replay of the trace's start, and then of its growth carried on.
 struct LongerRun {
   /// False if the policy failed or grew unreasonably large, in which case the figures stop there.
@@ -83,6 +91,7 @@ struct LongerRun {
   uint64_t peak_reserved_bytes = 0;
   /// The sizes grow for this many times as long as they do in the trace.
   uint64_t times = 0;
+  uint64_t binds = 0;
 };
 
 /// A setting of PyTorch's allocator that was tried on a trace.
@@ -104,6 +113,9 @@ struct Result {
   std::optional<Failure> failure;
   uint32_t failed_event = 0;
   Figures figures;
+  BindFigures binds;
+  /// This is set only if the policy asked for sparse binding.
+  std::optional<SparseUse> sparse;
   /// False for the traced program's own allocator, which has no `available` or `at_peak`.
   bool placed = true;
   uint64_t empty_requests = 0;
@@ -152,6 +164,13 @@ struct Result {
   double policy_seconds = 0;
 
   Status status() const { return failure ? failure->status : Status::ok; }
+  /// Returns true if the figures depend on sparse binding, even if the policy never had to bind.
+  bool uses_sparse() const { return sparse && sparse->stitchable_requests > 0; }
+  double bind_rate() const { return fraction(binds.binds, figures.requests); }
+  std::optional<double> steady_bind_rate() const {
+    if (figures.steady_requests == 0) return std::nullopt;
+    return fraction(binds.steady_binds, figures.steady_requests);
+  }
   /// Returns the room left at the peak in the heap, or in the budget if that is tighter. Returns
   /// std::nullopt if both are unlimited.
   std::optional<uint64_t> headroom(size_t heap) const {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/result.h"
+#include "device/bind_cost.h"
 #include "device/probe.h"
 #include "vkpool/device.h"
 
@@ -29,6 +30,7 @@ struct DeviceListing {
   /// Says why this device cannot run a replay. It is empty if the device is usable.
   std::string unusable;
   std::vector<Probe> probes;
+  std::optional<BindCost> bind_cost;
 };
 
 /// One physical device of a real Vulkan driver. Its methods throw a DeviceError.

@@ -12,6 +12,12 @@ std::optional<Failure> Binder::create(Suballocation& request) {
 }
 
 std::optional<Failure> Binder::bind(Suballocation& request) {
+  if (request.placement.is_view()) {
+    request.handle = ledger_.views().find(request.placement.view())->handle;
+    request.borrows_handle = true;
+    device_.set_view_length(request.handle, resolver_.resource_of(request.spec).size);
+    return std::nullopt;
+  }
   if (request.handle == kNone) {
     if (const auto cached = handles_.take(resolver_[request.spec].description, request.placement)) {
       request.handle = *cached;
@@ -24,7 +30,9 @@ std::optional<Failure> Binder::bind(Suballocation& request) {
 }
 
 void Binder::destroy(Suballocation& request) {
-  if (request.handle != kNone) device_.destroy(std::exchange(request.handle, kNone));
+  const ResourceId handle = std::exchange(request.handle, kNone);
+  if (handle != kNone && !request.borrows_handle) device_.destroy(handle);
+  request.borrows_handle = false;
 }
 
 }  // namespace vkpool

@@ -23,7 +23,7 @@ class Binder {
   /// Keeps the request's handle for the next request of the same kind in the same place.
   void recycle(Suballocation& request) {
     if (request.handle == kNone) return;
-    if (request.spec == kNone) return destroy(request);
+    if (request.spec == kNone || request.borrows_handle) return destroy(request);
     handles_.keep(resolver_[request.spec].description, request.placement,
                   std::exchange(request.handle, kNone));
   }

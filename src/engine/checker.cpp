@@ -15,6 +15,68 @@ Checker::Checker(const Ledger& ledger, uint64_t granularity, bool neighbours,
       neighbours_(neighbours),
       describe_(std::move(describe)) {}
 
+Checker::Fault Checker::place_in_view_or_explain(uint32_t number, const Request& request,
+                                                 uint32_t pool, const Placement& placement) {
+  // A policy that never made a view has only named a block badly.
+  if (!placement.is_view() || ledger_.views().figures().binds == 0)
+    return explain_misplacement(request, pool, placement);
+  Fault fault = check_view(request, pool, placement);
+  if (fault || !neighbours_) return fault;
+  ledger_.views().find(placement.view())->for_each_piece(request.size, [&](const PageRun& piece) {
+    if (fault) return;
+    fault = place_among_neighbours(number, {.size = piece.size}, {piece.block, piece.offset});
+    if (fault)
+      fault = fmt::format("under view {}, in block {}, {}", placement.view(), piece.block, *fault);
+  });
+  return fault;
+}
+
+Checker::Fault Checker::check_view(const Request& request, uint32_t pool,
+                                   const Placement& placement) const {
+  const ViewId id = placement.view();
+  const Views::View* view = ledger_.views().find(id);
+  if (view == nullptr) return fmt::format("view {} does not exist", id);
+  if (view->pool != pool) return fmt::format("view {} belongs to another pool", id);
+  if (request.view_class == 0) return "no view can serve this request, as its view_class of 0 says";
+  if (view->view_class != request.view_class) {
+    return fmt::format("view {} has class {}, and the request needs class {}", id, view->view_class,
+                       request.view_class);
+  }
+  if (placement.offset != 0) return fmt::format("it does not start at the start of view {}", id);
+  if (view->size < request.size) {
+    return fmt::format("bytes {} to {} are not bound, because view {} has only {}", view->size,
+                       request.size - 1, id, format_counted(view->size, "byte"));
+  }
+  if (view->in_use) return fmt::format("view {} already holds a live request", id);
+  return std::nullopt;
+}
+
+Checker::Fault Checker::check_bind(std::span<const PageRun> runs, uint32_t pool,
+                                   uint64_t page_size) const {
+  if (runs.empty()) return "the policy bound a view to no pages";
+  for (const PageRun& run : runs) {
+    const Ledger::DeviceBlock* block = ledger_.find(run.block);
+    if (block == nullptr || block->pool != pool)
+      return fmt::format("the policy bound a view to block {}, which it does not hold", run.block);
+    const bool inside = run.offset <= block->size && run.size <= block->size - run.offset;
+    if (inside && run.size > 0 && (run.offset | run.size) % page_size == 0) continue;
+    return fmt::format("the policy bound a view to {} at offset {} of block {}, which {}",
+                       format_counted(run.size, "byte"), run.offset, run.block,
+                       inside ? fmt::format("are not whole pages of {} bytes", page_size)
+                              : "has " + format_counted(block->size, "byte"));
+  }
+  return std::nullopt;
+}
+
+Checker::Fault Checker::check_destroy(ViewId id, uint32_t pool) const {
+  const Views::View* view = ledger_.views().find(id);
+  if (view == nullptr || view->pool != pool)
+    return fmt::format("the policy destroyed view {}, which it does not hold", id);
+  if (view->in_use)
+    return fmt::format("the policy destroyed view {} with a live request in it", id);
+  return std::nullopt;
+}
+
 std::string Checker::explain_misplacement(const Request& request, uint32_t pool,
                                           const Placement& placement) const {
   const Ledger::DeviceBlock* block = ledger_.find(placement.block);
@@ -78,10 +140,18 @@ Checker::Fault Checker::place_among_neighbours(uint32_t number, const Request& r
   return std::nullopt;
 }
 
-void Checker::forget(const Placement& placement) {
-  Occupants& occupants = live_by_block_[placement.block];
+void Checker::forget_range(BlockId block, uint64_t offset) {
+  Occupants& occupants = live_by_block_[block];
   occupants.only.end = 0;
-  if (occupants.several) occupants.several->erase(placement.offset);
+  if (occupants.several) occupants.several->erase(offset);
+}
+
+void Checker::forget(const Placement& placement, uint64_t size) {
+  if (!placement.is_view()) [[likely]]
+    return forget_range(placement.block, placement.offset);
+  ledger_.views().find(placement.view())->for_each_piece(size, [&](const PageRun& piece) {
+    forget_range(piece.block, piece.offset);
+  });
 }
 
 Checker::Fault Checker::check_release(BlockId id, uint32_t pool) const {
@@ -89,6 +159,8 @@ Checker::Fault Checker::check_release(BlockId id, uint32_t pool) const {
   if (block == nullptr || block->pool != pool) {
     return fmt::format("the policy released block {}, which it does not hold", id);
   }
+  if (const std::optional<ViewId> view = ledger_.views().over(id))
+    return fmt::format("the policy released block {} while view {} is bound to it", id, *view);
   if (block->live_requests == 0) return std::nullopt;
   std::string example;
   if (neighbours_) {

@@ -30,13 +30,16 @@ class Checker {
     if (block == nullptr || block->type != request.memory_type || block->pool != pool ||
         placement.offset > block->size || request.size > block->size - placement.offset ||
         (placement.offset & (request.alignment - 1)) != 0) [[unlikely]]
-      return explain_misplacement(request, pool, placement);
+      return place_in_view_or_explain(number, request, pool, placement);
     return neighbours_ ? place_among_neighbours(number, request, placement) : std::nullopt;
   }
-  void remove(const Placement& placement) {
-    if (neighbours_) forget(placement);
+  /// `size` is that of the request.
+  void remove(const Placement& placement, uint64_t size) {
+    if (neighbours_) forget(placement, size);
   }
   Fault check_release(BlockId id, uint32_t pool) const;
+  Fault check_bind(std::span<const PageRun> runs, uint32_t pool, uint64_t page_size) const;
+  Fault check_destroy(ViewId id, uint32_t pool) const;
 
  private:
   struct Range {
@@ -53,10 +56,14 @@ class Checker {
     std::unique_ptr<Ranges> several;
   };
 
+  Fault place_in_view_or_explain(uint32_t number, const Request& request, uint32_t pool,
+                                 const Placement& placement);
+  Fault check_view(const Request& request, uint32_t pool, const Placement& placement) const;
   std::string explain_misplacement(const Request& request, uint32_t pool,
                                    const Placement& placement) const;
   Fault place_among_neighbours(uint32_t number, const Request& request, const Placement& placement);
-  void forget(const Placement& placement);
+  void forget(const Placement& placement, uint64_t size);
+  void forget_range(BlockId block, uint64_t offset);
   Fault check_pair(uint64_t offset, const Range& range, const Ranges::value_type& neighbour) const;
 
   const Ledger& ledger_;

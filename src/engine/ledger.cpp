@@ -10,11 +10,16 @@
 namespace vkpool {
 
 Ledger::Ledger(Device& device, uint64_t budget)
-    : device_(device), info_(device.info()), budget_(budget), heap_bytes_(info_.heaps.size()) {
+    : device_(device),
+      info_(device.info()),
+      budget_(budget),
+      heap_bytes_(info_.heaps.size()),
+      views_(device) {
   for (const MemoryHeap& heap : info_.heaps) figures_.heaps.push_back({heap.size});
 }
 
 Ledger::~Ledger() {
+  views_.destroy_all();
   for (BlockId id = 0; id < blocks_.extent(); ++id) {
     if (blocks_[id].size != 0) device_.free(blocks_[id].memory);
   }
@@ -96,6 +101,29 @@ void Ledger::release(BlockId id) {
   count_release(figures_, block.charged);
   --block_count_;
   blocks_.remove(id);
+}
+
+Outcome<ViewId> Ledger::bind_view(uint32_t pool, uint8_t view_class, uint64_t usage,
+                                  std::span<const PageRun> runs) {
+  std::vector<MemoryRun> memory;
+  for (size_t run = 0; run < runs.size() && device_.has_handles(); ++run)
+    memory.push_back({blocks_[runs[run].block].memory, runs[run].offset, runs[run].size});
+  Outcome<ViewId> view = views_.bind(
+      {.runs = {runs.begin(), runs.end()}, .pool = pool, .view_class = view_class}, usage, memory);
+  if (view && log_ != nullptr)
+    log_->bound_for.push_back(static_cast<uint32_t>(log_->placements.size()));
+  return view;
+}
+
+void Ledger::occupy_view(ViewId id, uint64_t required, bool steady) {
+  views_.occupy(id, steady).for_each_piece(required, [&](const PageRun& piece) {
+    extend_into(piece.block);
+  });
+}
+
+void Ledger::vacate_view(ViewId id, uint64_t required) {
+  views_.vacate(id).for_each_piece(required,
+                                   [&](const PageRun& piece) { withdraw_from(piece.block); });
 }
 
 void Ledger::log_change(BlockId id, bool acquired) {

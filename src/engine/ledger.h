@@ -8,6 +8,7 @@
 #include "core/slots.h"
 #include "engine/counting.h"
 #include "engine/replay_log.h"
+#include "engine/views.h"
 #include "vkpool/policy.h"
 
 namespace vkpool {
@@ -41,6 +42,12 @@ class Ledger {
     return id < blocks_.extent() && blocks_[id].size != 0 ? &blocks_[id] : nullptr;
   }
 
+  /// `usage` is that of the view's buffer. The checker has already accepted the runs.
+  Outcome<ViewId> bind_view(uint32_t pool, uint8_t view_class, uint64_t usage,
+                            std::span<const PageRun> runs);
+  void destroy_view(ViewId id) { views_.destroy(id); }
+  const Views& views() const { return views_; }
+
   /// Pass null to stop logging.
   void log_to(ReplayLog* log) { log_ = log; }
 
@@ -50,8 +57,8 @@ class Ledger {
     acquired_in_event_ = false;
   }
   /// Counts a request as served. Of its `required` bytes, `live` were asked for.
-  void occupy(BlockId id, uint64_t live, uint64_t required, bool steady);
-  void vacate(BlockId id, uint64_t live, uint64_t required);
+  void occupy(const Placement& placement, uint64_t live, uint64_t required, bool steady);
+  void vacate(const Placement& placement, uint64_t live, uint64_t required);
 
   /// Counts a block as in use by a request that starts in another, or as no longer so.
   void extend_into(BlockId id);
@@ -66,6 +73,8 @@ class Ledger {
  private:
   std::optional<Failure> refusal(uint32_t heap, uint64_t size, bool lazy) const;
   void log_change(BlockId id, bool acquired);
+  void occupy_view(ViewId id, uint64_t required, bool steady);
+  void vacate_view(ViewId id, uint64_t required);
   /// A new peak's breakdown is taken once the request that caused it is placed, or else before the
   /// memory in use falls.
   void settle_peak() {
@@ -88,6 +97,7 @@ class Ledger {
   uint32_t event_ = 0;
   bool acquired_in_event_ = false;
   bool peak_unsettled_ = false;
+  Views views_;
 };
 
 inline void Ledger::extend_into(BlockId id) {
@@ -99,9 +109,14 @@ inline void Ledger::extend_into(BlockId id) {
   }
 }
 
-inline void Ledger::occupy(BlockId id, uint64_t live, uint64_t required, bool steady) {
+inline void Ledger::occupy(const Placement& placement, uint64_t live, uint64_t required,
+                           bool steady) {
   assert(live <= required);
-  extend_into(id);
+  if (placement.is_view()) [[unlikely]] {
+    occupy_view(placement.view(), required, steady);
+  } else {
+    extend_into(placement.block);
+  }
   required_bytes_ += required;
   count_request(figures_, live, acquired_in_event_, steady);
   settle_peak();
@@ -117,8 +132,12 @@ inline void Ledger::withdraw_from(BlockId id) {
   }
 }
 
-inline void Ledger::vacate(BlockId id, uint64_t live, uint64_t required) {
-  withdraw_from(id);
+inline void Ledger::vacate(const Placement& placement, uint64_t live, uint64_t required) {
+  if (placement.is_view()) [[unlikely]] {
+    vacate_view(placement.view(), required);
+  } else {
+    withdraw_from(placement.block);
+  }
   required_bytes_ -= required;
   count_return(figures_, live);
 }

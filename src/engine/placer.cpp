@@ -16,7 +16,7 @@ Placer::Placer(const Specs& specs, const PolicyFactory& policy, Device& device, 
       handles_(device),
       resolver_(specs, device.info(), handles_),
       binder_(device, ledger_, handles_, resolver_),
-      pools_(policy, device.info(), ledger_, checker_, handles_) {}
+      pools_(policy, device.info(), ledger_, checker_, handles_, resolver_) {}
 
 std::optional<Failure> Placer::place_specially(Suballocation& request, const Order& order) {
   const ResolvedSpec& resolved = resolver_[request.spec];
@@ -119,14 +119,35 @@ std::optional<Failure> Placer::check_across_blocks(Suballocation& request, uint3
   return std::nullopt;
 }
 
+std::vector<PageRun> Placer::pieces_of(const Suballocation& request) const {
+  const Placement& start = request.placement;
+  std::vector<PageRun> pieces;
+  if (start.is_view()) {
+    ledger_.views()
+        .find(start.view())
+        ->for_each_piece(request.required_bytes,
+                         [&](const PageRun& piece) { pieces.push_back(piece); });
+    return pieces;
+  }
+  pieces.push_back({start.block, start.offset, request.required_bytes});
+  for (const BlockId next : further_blocks_.at({start.block, start.offset})) {
+    PageRun& last = pieces.back();
+    const uint64_t room = ledger_.find(last.block)->size - last.offset;
+    const uint64_t left = std::exchange(last.size, room) - room;
+    pieces.push_back({next, 0, left});
+  }
+  return pieces;
+}
+
 void Placer::complete_specially(Suballocation& request) {
   if (request.spilled) spilled_bytes_ -= request.live_bytes;
   if (request.spans_blocks) {
-    for (const BlockId block : further_blocks_of(request)) {
-      checker_.remove({block});
+    const auto further =
+        further_blocks_.extract({request.placement.block, request.placement.offset});
+    for (const BlockId block : further.mapped()) {
+      checker_.remove({block}, 0);
       ledger_.withdraw_from(block);
     }
-    further_blocks_.erase({request.placement.block, request.placement.offset});
   }
   request.spilled = request.spans_blocks = false;
 }

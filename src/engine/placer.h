@@ -57,10 +57,8 @@ class Placer {
     resolver_.forget();
   }
 
-  /// The request must span blocks.
-  const std::vector<BlockId>& further_blocks_of(const Suballocation& request) const {
-    return further_blocks_.at({request.placement.block, request.placement.offset});
-  }
+  /// Returns the memory of a request that is in a view or spans blocks.
+  std::vector<PageRun> pieces_of(const Suballocation& request) const;
 
   Ledger& ledger() { return ledger_; }
   HandleCache& handles() { return handles_; }
@@ -97,8 +95,7 @@ class Placer {
   void complete_specially(Suballocation& request);
   void count_as_spilled(Suballocation& request);
   void count_as_live(Suballocation& request) {
-    ledger_.occupy(request.placement.block, request.live_bytes, request.required_bytes,
-                   request.steady);
+    ledger_.occupy(request.placement, request.live_bytes, request.required_bytes, request.steady);
     request.state = Suballocation::State::live;
   }
 
@@ -169,8 +166,8 @@ template <typename Prepare>
   binder_.recycle(request);
   if (request.spilled || request.spans_blocks) [[unlikely]]
     complete_specially(request);
-  checker_.remove(request.placement);
-  ledger_.vacate(request.placement.block, request.live_bytes, request.required_bytes);
+  checker_.remove(request.placement, request.required_bytes);
+  ledger_.vacate(request.placement, request.live_bytes, request.required_bytes);
   if (request.pool == kNone) [[unlikely]] {
     handles_.evict(request.placement.block);
     ledger_.release(request.placement.block);

@@ -1,5 +1,7 @@
 #include "engine/pools.h"
 
+#include <fmt/core.h>
+
 #include "core/stopwatch.h"
 #include "core/vulkan_flags.h"
 
@@ -23,7 +25,7 @@ class Pools::Timed {
   std::optional<Stopwatch> watch_;
 };
 
-class Pools::Pool final : public Backing {
+class Pools::Pool final : public Backing, public SparseBacking {
  public:
   Pool(Pools& owner, uint32_t index, uint32_t memory_type)
       : owner_(owner),
@@ -80,15 +82,41 @@ class Pools::Pool final : public Backing {
 
   MemoryUse memory_use() const override { return owner_.ledger_.memory_use(memory_type_); }
 
+  SparseBacking* sparse() override {
+    owner_.asked_for_sparse_ = true;
+    return can_bind_sparsely(owner_.device_, memory_type_) ? this : nullptr;
+  }
+
+  uint64_t page_size() const override { return owner_.device_.sparse.value().page_size; }
+
+  std::optional<ViewId> bind_view(uint8_t view_class, std::span<const PageRun> runs) override {
+    const Timed not_the_policys(owner_, -1);
+    const std::optional<uint64_t> usage = owner_.resolver_.usage_of_view_class(view_class);
+    if (!usage) report_illegal(fmt::format("no request has the view class {}", view_class));
+    if (auto fault = owner_.checker_.check_bind(runs, index_, page_size()))
+      report_illegal(std::move(*fault));
+    if (owner_.fault_ || !usage) return std::nullopt;
+    return granted(owner_.ledger_.bind_view(index_, view_class, *usage, runs));
+  }
+
+  void destroy_view(ViewId view) override {
+    const Timed not_the_policys(owner_, -1);
+    if (auto fault = owner_.checker_.check_destroy(view, index_))
+      return report_illegal(std::move(*fault));
+    owner_.ledger_.destroy_view(view);
+  }
+
  private:
   std::optional<BlockId> acquire_for(std::optional<ResourceId> resource, uint64_t size) {
     const Timed not_the_policys(owner_, -1);
     if (size == 0) report_illegal("the policy asked for a block of 0 bytes");
     if (owner_.fault_) return std::nullopt;
-    const Outcome<BlockId> block = owner_.ledger_.acquire(index_, memory_type_, size, resource);
-    if (block) return *block;
-    (block.failure().status == Status::device_lost ? owner_.fault_ : owner_.refusal_) =
-        block.failure();
+    return granted(owner_.ledger_.acquire(index_, memory_type_, size, resource));
+  }
+
+  std::optional<uint32_t> granted(const Outcome<uint32_t>& id) {
+    if (id) return *id;
+    (id.failure().status == Status::device_lost ? owner_.fault_ : owner_.refusal_) = id.failure();
     return std::nullopt;
   }
 
@@ -103,12 +131,13 @@ class Pools::Pool final : public Backing {
 };
 
 Pools::Pools(const PolicyFactory& factory, const DeviceInfo& device, Ledger& ledger,
-             Checker& checker, HandleCache& handles)
+             Checker& checker, HandleCache& handles, const SpecResolver& resolver)
     : factory_(factory),
       device_(device),
       ledger_(ledger),
       checker_(checker),
       handles_(handles),
+      resolver_(resolver),
       images_apart_(device.limits.granularity > 1 && !factory.handles_granularity),
       ready_(device.types.size() * 2),
       pools_(ready_.size()) {}

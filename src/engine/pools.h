@@ -17,7 +17,7 @@ namespace vkpool {
 class Pools {
  public:
   Pools(const PolicyFactory& factory, const DeviceInfo& device, Ledger& ledger, Checker& checker,
-        HandleCache& handles);
+        HandleCache& handles, const SpecResolver& resolver);
   ~Pools();
 
   static uint32_t first_pool_of(uint32_t memory_type) { return memory_type * 2; }
@@ -48,6 +48,9 @@ class Pools {
   /// The further blocks of the request that was just placed. The caller empties it.
   std::vector<BlockId>& further_blocks() { return further_blocks_; }
 
+  /// True once a policy has asked for sparse binding, whether or not it got it.
+  bool asked_for_sparse() const { return asked_for_sparse_; }
+
   Failure refusal() const;
   /// Returns the illegal call or lost device, if any, that ends the replay whatever the policy
   /// does.
@@ -69,7 +72,9 @@ class Pools {
   Ledger& ledger_;
   Checker& checker_;
   HandleCache& handles_;
+  const SpecResolver& resolver_;
   bool images_apart_;
+  bool asked_for_sparse_ = false;
   std::optional<ResourceId> dedicated_to_;
   uint64_t dedicated_size_ = 0;
   std::vector<BlockId> further_blocks_;

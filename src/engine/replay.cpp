@@ -72,6 +72,8 @@ class Replay {
     result_.spilled_bytes = placer_.peak_spilled_bytes();
     result_.lazy_bytes = placer_.ledger().peak_lazy_bytes();
     add_stand_in_caveat(trace_, placer_.resolver().stand_ins(), device_.info(), result_);
+    result_.binds = placer_.ledger().views().figures();
+    if (placer_.pools().asked_for_sparse()) result_.sparse = sparse_use(requests);
     result_.contents = contents_.counts();
     if (arenas_) result_.plan = arenas_->figures();
     if (has_handles_) result_.handles = placer_.handles().counts();
@@ -129,15 +131,16 @@ class Replay {
     if (const auto failure = placer_.allocate(live.memory, order, fill))
       return stop(event, *failure);
     live.request = request;
-    if (options_.log != nullptr) {
-      const Placement& placement = live.memory.placement;
-      if (live.memory.spans_blocks)
-        options_.log->further_blocks[request] = placer_.further_blocks_of(live.memory);
-      options_.log->placements.push_back({placement.offset,
-                                          live.memory.required_bytes == 0 ? kNone : placement.block,
-                                          live.memory.pool});
-    }
+    if (options_.log != nullptr) log_placement(request, live.memory);
     return !has_handles_ || undamaged();
+  }
+
+  void log_placement(uint32_t request, const Suballocation& memory) {
+    PageRun first{memory.required_bytes == 0 ? kNone : memory.placement.block,
+                  memory.placement.offset};
+    if (memory.spans_blocks || memory.placement.is_view())
+      first = (options_.log->pieces[request] = placer_.pieces_of(memory)).front();
+    options_.log->placements.push_back({first.offset, first.block, memory.pool});
   }
 
   /// Sets `planned_`. The first request also allocates the arenas.
@@ -161,6 +164,15 @@ class Replay {
     placer_.retire(live.memory);
     if (const auto fault = placer_.complete(live.memory)) return stop(event, *fault);
     return !has_handles_ || undamaged();
+  }
+
+  SparseUse sparse_use(uint64_t requests) {
+    SparseUse use{.on_device = device_.info().sparse.has_value()};
+    for (uint32_t request = 0; request < requests; ++request) {
+      const Request& wanted = placer_.resolver()[trace_.requests[request].spec].request;
+      ++(wanted.view_class != 0 ? use.stitchable_requests : use.ordinary_requests);
+    }
+    return use;
   }
 
   /// Checks what is still live, and waits for the checks that are under way.

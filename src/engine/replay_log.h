@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <map>
@@ -46,14 +47,34 @@ struct ReplayLog {
   std::deque<Change> changes;
   /// Indexed by request. The list ends before a request that failed.
   std::deque<Placed> placements;
-  /// The blocks after the first, for each request that spans several.
-  std::map<uint32_t, std::vector<BlockId>> further_blocks;
+  /// The memory of each request that is in a view or spans blocks. Its entry in `placements` is
+  /// where the first piece starts.
+  std::map<uint32_t, std::vector<PageRun>> pieces;
+  /// For each view, in order, the request that was being served when it was bound.
+  std::vector<uint32_t> bound_for;
   /// Indexed by spec.
   std::vector<ResolvedSpec> resolved_specs;
   /// The number of events that were begun, including one that failed.
   uint32_t steps = 0;
 
   bool served(uint32_t request) const { return request < placements.size(); }
+  bool needed_bind(uint32_t request) const {
+    return std::ranges::binary_search(bound_for, request);
+  }
+
+  /// Calls `visit(placed, size)` for each stretch of memory under a request's first `bytes`.
+  template <typename Visit>
+  void for_each_piece(uint32_t request, uint64_t bytes, Visit&& visit) const {
+    const Placed& first = placements[request];
+    const auto several = pieces.find(request);
+    if (several == pieces.end()) return visit(first, bytes);
+    for (auto piece = several->second.begin(); piece != several->second.end() && bytes > 0;
+         ++piece) {
+      const uint64_t size = std::min(bytes, piece->size);
+      visit(Placed{piece->offset, piece->block, first.pool}, size);
+      bytes -= size;
+    }
+  }
 
   /// Calls `visit(event, changes)` for each event that was begun. A request is placed after its
   /// changes, and a return comes before them.

@@ -6,6 +6,7 @@
 
 #include "core/slots.h"
 #include "core/units.h"
+#include "core/vulkan_flags.h"
 
 namespace vkpool {
 
@@ -51,6 +52,27 @@ uint32_t SpecResolver::key_of(const RequestSpec& spec, uint64_t required) {
   return first_key_ + keys_.intern({required, what});
 }
 
+uint8_t SpecResolver::view_class_of(const RequestSpec& spec, const MemoryWishes& wishes,
+                                    const ResolvedSpec& resolved) {
+  // The host maps memory and not buffers, so it would see a view's pages apart.
+  const bool mapped =
+      spec.host_access || ((wishes.required | wishes.preferred) & memory_flag::kHostVisible) != 0;
+  if (!can_bind_sparsely(device_, resolved.request.memory_type) || spec.image != kNone || mapped ||
+      spec.separate || resolved.dedicated ||
+      resolved.request.alignment > device_.sparse.value().page_size)
+    return 0;
+  const auto index =
+      static_cast<size_t>(std::ranges::find(view_usages_, spec.usage) - view_usages_.begin());
+  if (index == UINT8_MAX) return 0;
+  if (index == view_usages_.size()) view_usages_.push_back(spec.usage);
+  return static_cast<uint8_t>(index + 1);
+}
+
+std::optional<uint64_t> SpecResolver::usage_of_view_class(uint8_t view_class) const {
+  if (view_class == 0 || view_class > view_usages_.size()) return std::nullopt;
+  return view_usages_[view_class - 1];
+}
+
 Outcome<Requirements> SpecResolver::require(uint32_t spec, uint32_t& description) {
   // Without handles there is nothing to share, and asking again is cheaper than remembering.
   if (!handles_.device_has_handles()) return handles_.query(description = spec, resource_of(spec));
@@ -93,7 +115,7 @@ std::optional<Failure> SpecResolver::resolve_new(uint32_t spec_index) {
   // Dedicated memory has no neighbours, and must have exactly the required size.
   if (is_non_coherent(device_.types[*type]) && !needs.dedicated) round_to_atoms(sized, limits);
   const uint64_t size = lazy ? 0 : sized.size;
-  grow_to(by_spec_, spec_index) = {
+  ResolvedSpec& resolved = grow_to(by_spec_, spec_index) = {
       .request = {size, sized.alignment, key_of(spec, size), spec.stream, *type,
                   spec.image != kNone && !specs_.images[spec.image].linear_tiling, spec.separate,
                   spec.host_access},
@@ -106,6 +128,7 @@ std::optional<Failure> SpecResolver::resolve_new(uint32_t spec_index) {
           !dedicated && !(spec.separate && handles_.device_has_handles() && size == needs.size),
       .lazy_bytes = lazy ? needs.size : 0,
   };
+  resolved.request.view_class = view_class_of(spec, wishes, resolved);
   return std::nullopt;
 }
 

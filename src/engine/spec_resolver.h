@@ -36,6 +36,10 @@ inline void round_to_atoms(Request& request, const DeviceLimits& limits) {
   request.alignment = std::max(request.alignment, limits.atom_size);
 }
 
+inline bool can_bind_sparsely(const DeviceInfo& device, uint32_t type) {
+  return device.sparse && (device.sparse->type_bits >> type & 1) != 0;
+}
+
 /// Asks the device about each spec once.
 class SpecResolver {
  public:
@@ -65,11 +69,15 @@ class SpecResolver {
   const std::vector<uint32_t>& stand_ins() const { return stand_ins_; }
   /// Returns the other memory types that a resolved spec could use if it needed only `required`.
   std::vector<uint32_t> other_types(uint32_t spec, uint32_t required) const;
+  /// Returns the buffer usage of the requests in a class, or std::nullopt if none has it.
+  std::optional<uint64_t> usage_of_view_class(uint8_t view_class) const;
 
  private:
   std::optional<Failure> resolve_new(uint32_t spec_index);
   Outcome<Requirements> require(uint32_t spec, uint32_t& description);
   uint32_t key_of(const RequestSpec& spec, uint64_t required);
+  uint8_t view_class_of(const RequestSpec& spec, const MemoryWishes& wishes,
+                        const ResolvedSpec& resolved);
 
   const Specs& specs_;
   const DeviceInfo& device_;
@@ -83,6 +91,8 @@ class SpecResolver {
   Interner<std::pair<uint64_t, uint64_t>> keys_;
   uint32_t first_key_ = 0;
   std::vector<uint32_t> stand_ins_;
+  /// The usage of each view class, from class 1 on. Views outlive specs, so this is not forgotten.
+  std::vector<uint64_t> view_usages_;
 };
 
 }  // namespace vkpool

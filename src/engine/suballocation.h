@@ -35,6 +35,8 @@ struct Suballocation {
   bool spilled : 1 = false;
   /// True if the request goes on in further blocks.
   bool spans_blocks : 1 = false;
+  /// True if the handle is a view's, which outlives the request.
+  bool borrows_handle : 1 = false;
 };
 
 }  // namespace vkpool

@@ -11,7 +11,7 @@ std::string describe_breach(const Check& check, bool relative) {
   const Gauge& gauge = check.gauge;
   const Fraction value = check.value.value();
   const bool exact = gauge.format(value) == gauge.format(check.bound.value());
-  const char* side = is_rate(gauge.metric) ? "below" : "above";
+  const char* side = is_reuse(gauge.metric) ? "below" : "above";
   if (!relative)
     return fmt::format("{}: {} is {} {}", gauge.title(), gauge.format(value, exact), side,
                        check.flag);
@@ -40,6 +40,11 @@ Check as_unknown(Check check, const std::string& flag) {
   return check;
 }
 
+Fraction worsened(Fraction baseline, Metric metric, Ratio allowed) {
+  if (is_reuse(metric)) return baseline.lowered_by(allowed);
+  return is_bind_rate(metric) ? baseline.raised_by(allowed) : baseline.grown_by(allowed);
+}
+
 Check check_gauge(const Gauge& gauge, const Measurement& run, const Measurement* baseline,
                   const Limits& limits) {
   Check check{.gauge = gauge, .value = gauge.read(run)};
@@ -64,8 +69,7 @@ Check check_gauge(const Gauge& gauge, const Measurement& run, const Measurement*
   }
   bool by_baseline = false;
   if (relative && !check.breaks_absolute) {
-    const Fraction bound = is_rate(gauge.metric) ? check.baseline->lowered_by({relative->value})
-                                                 : check.baseline->grown_by({relative->value});
+    const Fraction bound = worsened(*check.baseline, gauge.metric, {relative->value});
     by_baseline = check.admits(bound);
     if (by_baseline) std::tie(check.bound, check.flag) = std::pair(bound, relative->flag);
   }
@@ -77,11 +81,13 @@ Check check_gauge(const Gauge& gauge, const Measurement& run, const Measurement*
 /// Follows one figure through a replay, as the best value that it could still end at.
 class RunningFigure {
  public:
-  RunningFigure(const Gauge& gauge, const Figures& figures, const Summariser& trace)
-      : gauge_(gauge), trace_(trace) {
-    if (gauge.metric == Metric::steady_reuse)
+  RunningFigure(const Gauge& gauge, const Figures& figures, const Summariser& trace,
+                const ReplayLog& log)
+      : gauge_(gauge), trace_(trace), log_(log) {
+    if (gauge.metric == Metric::steady_reuse || gauge.metric == Metric::steady_bind)
       first_request_ = trace.index().trace().first_steady_request(trace.warmup());
-    if (is_rate(gauge.metric)) value_.part = value_.whole = figures.requests - first_request_;
+    if (is_rate(gauge.metric)) value_.whole = figures.requests - first_request_;
+    if (is_reuse(gauge.metric)) value_.part = value_.whole;
     if (gauge.metric == Metric::overhead) value_.whole = figures.peak_live_bytes;
   }
 
@@ -110,7 +116,12 @@ class RunningFigure {
 
  private:
   bool count_request(uint32_t request, const ReplayLog::Changes& changes) {
-    if (is_rate(gauge_.metric)) {
+    if (is_bind_rate(gauge_.metric)) {
+      const bool bound = request >= first_request_ && log_.needed_bind(request);
+      value_.part += bound ? 1 : 0;
+      return bound;
+    }
+    if (is_reuse(gauge_.metric)) {
       const bool missed =
           request >= first_request_ && std::ranges::any_of(changes, &ReplayLog::Change::acquired);
       value_.part -= missed ? 1 : 0;
@@ -125,6 +136,7 @@ class RunningFigure {
 
   Gauge gauge_;
   const Summariser& trace_;
+  const ReplayLog& log_;
   uint32_t first_request_ = 0;
   Fraction value_;
 };
@@ -139,6 +151,10 @@ std::vector<Check> check_limits(const Measurement& run, const Measurement* basel
     gauges.push_back({Metric::heap, *named});
   std::vector<Check> checks;
   for (const Gauge& gauge : gauges) {
+    // A policy that cannot bind has such a figure only where a limit asks for it.
+    if (is_bind_rate(gauge.metric) && !run.result.uses_sparse() &&
+        !limits.find(gauge.metric, false))
+      continue;
     Check check = check_gauge(gauge, run, baseline, limits);
     const bool idle_heap = gauge.metric == Metric::heap && heaps == 1;
     if (check.outcome != Check::Outcome::unlimited || (check.value && !idle_heap))
@@ -150,7 +166,7 @@ std::vector<Check> check_limits(const Measurement& run, const Measurement* basel
 std::optional<Spot> find_first_over(const Check& check, const Figures& figures,
                                     const Summariser& trace, const ReplayLog& log) {
   const Trace& events = trace.index().trace();
-  RunningFigure figure(check.gauge, figures, trace);
+  RunningFigure figure(check.gauge, figures, trace, log);
   std::optional<Spot> spot;
   log.walk(events, [&](const Event& event, const ReplayLog::Changes& changes) {
     if (spot) return;

@@ -34,7 +34,7 @@ struct Check {
 
   bool failed() const { return outcome == Outcome::broken || outcome == Outcome::unknown; }
   bool admits(Fraction other) const {
-    return !bound || !(is_rate(gauge.metric) ? other < *bound : *bound < other);
+    return !bound || !(is_reuse(gauge.metric) ? other < *bound : *bound < other);
   }
 };
 

@@ -54,6 +54,8 @@ uint64_t harm(const Shift& shift, Metric metric) {
     case Metric::steady_reuse:
     case Metric::device_allocations: return shift.rise(&Contribution::misses);
     case Metric::live_at_end: return shift.rise(&Contribution::live_at_end);
+    case Metric::bind:
+    case Metric::steady_bind: return shift.rise(&Contribution::binds);
     case Metric::leak: return shift.rise(&Contribution::leaked);
     default:
       return std::max(shift.rise(&Contribution::most_live),

@@ -23,6 +23,9 @@ struct Fraction {
   Fraction grown_by(Ratio growth) const {
     return {part * (Ratio::kOne + growth.billionths), whole * Ratio::kOne};
   }
+  Fraction raised_by(Ratio rise) const {
+    return {part * Ratio::kOne + whole * rise.billionths, whole * Ratio::kOne};
+  }
   Fraction lowered_by(Ratio drop) const {
     const absl::uint128 scaled = part * Ratio::kOne;
     return {scaled - std::min(scaled, whole * drop.billionths), whole * Ratio::kOne};

@@ -100,7 +100,7 @@ std::optional<Problem> problem_of_fall(const Measurement& run, const Measurement
 std::optional<Problem> problem_of_device(const Json& devices, const Json& device) {
   for (const Json& old : devices) {
     if (old["id"] != device["id"]) continue;
-    for (const char* key : {"limits", "memory_types", "heaps", "requirements"}) {
+    for (const char* key : {"limits", "memory_types", "heaps", "requirements", "sparse_binding"}) {
       if (key == std::string_view("heaps") && device["type"] != "simulated") continue;
       if (!old.contains(key) || !device.contains(key) ||
           nlohmann::json(old[key]) == nlohmann::json(device[key]))

@@ -13,6 +13,8 @@ namespace {
 constexpr auto kLimits = std::to_array<LimitSpec>({
     {"min-reuse-rate", Metric::reuse, false, "RATE", "Such as 0.9 or 90%"},
     {"min-steady-reuse-rate", Metric::steady_reuse, false, "RATE", "The same after warm-up"},
+    {"max-bind-rate", Metric::bind, false, "RATE", "Requests that need a sparse bind, such as 1%"},
+    {"max-steady-bind-rate", Metric::steady_bind, false, "RATE", "The same after warm-up"},
     {"max-footprint", Metric::footprint, false, "SIZE", "Such as 512MB"},
     {"max-overhead", Metric::overhead, false, "FACTOR",
      "Footprint over the live peak, such as 1.5"},
@@ -25,6 +27,8 @@ constexpr auto kLimits = std::to_array<LimitSpec>({
      "Bytes that `vkpool profile` calls a leak, such as 0"},
     {"max-reuse-drop", Metric::reuse, true, "RATE", "Default 0.01: from 95% down to 94%"},
     {"max-steady-reuse-drop", Metric::steady_reuse, true, "RATE", "The same after warm-up"},
+    {"max-bind-rate-rise", Metric::bind, true, "RATE", "Default 0.01: from 1% up to 2%"},
+    {"max-steady-bind-rate-rise", Metric::steady_bind, true, "RATE", "The same after warm-up"},
     {"max-footprint-growth", Metric::footprint, true, "SHARE", "Default 5%"},
     {"max-overhead-growth", Metric::overhead, true, "SHARE", "Of footprint over the live peak"},
     {"max-device-allocations-growth", Metric::device_allocations, true, "SHARE",
@@ -89,6 +93,9 @@ std::optional<Limit> Limits::find(Metric metric, bool relative, std::optional<si
     case Metric::reuse:
       return Limit{kDefaultReuseDrop.billionths,
                    "--max-reuse-drop " + percent_text(kDefaultReuseDrop)};
+    case Metric::bind:
+      return Limit{kDefaultBindRateRise.billionths,
+                   "--max-bind-rate-rise " + percent_text(kDefaultBindRateRise)};
     case Metric::footprint:
       return Limit{kDefaultFootprintGrowth.billionths,
                    "--max-footprint-growth " + percent_text(kDefaultFootprintGrowth)};

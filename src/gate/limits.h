@@ -21,15 +21,23 @@ enum class Metric : uint8_t {
   heap,
   live_at_end,
   leak,
-  live_peak
+  live_peak,
+  bind,
+  steady_bind
 };
 
-/// A rate is a share of the requests, and a higher rate is better.
-constexpr bool is_rate(Metric metric) {
+/// Reuse is the only figure of which more is better.
+constexpr bool is_reuse(Metric metric) {
   return metric == Metric::reuse || metric == Metric::steady_reuse;
 }
+constexpr bool is_bind_rate(Metric metric) {
+  return metric == Metric::bind || metric == Metric::steady_bind;
+}
+/// A rate is a share of the requests.
+constexpr bool is_rate(Metric metric) { return is_reuse(metric) || is_bind_rate(metric); }
 
 inline constexpr Ratio kDefaultReuseDrop{10'000'000};
+inline constexpr Ratio kDefaultBindRateRise{10'000'000};
 inline constexpr Ratio kDefaultFootprintGrowth{50'000'000};
 
 struct LimitSpec {

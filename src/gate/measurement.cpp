@@ -15,15 +15,17 @@ std::string Gauge::name() const {
                               "",
                               "final_live_bytes",
                               "leaked_bytes",
-                              "peak_live_bytes"};
+                              "peak_live_bytes",
+                              "bind_rate",
+                              "steady_bind_rate"};
   return metric == Metric::heap ? fmt::format("heap_{}_peak_bytes", heap)
                                 : kNames.at(static_cast<size_t>(metric));
 }
 
 std::string Gauge::title() const {
   constexpr std::array kTitles{
-      "reuse", "steady reuse",    "footprint", "overhead", "device allocations",
-      "",      "live at the end", "leaked",    "live peak"};
+      "reuse",           "steady reuse", "footprint", "overhead",  "device allocations", "",
+      "live at the end", "leaked",       "live peak", "bind rate", "steady bind rate"};
   return metric == Metric::heap ? fmt::format("heap {} peak", heap)
                                 : kTitles.at(static_cast<size_t>(metric));
 }
@@ -37,6 +39,8 @@ std::optional<Fraction> Gauge::read(const Measurement& run) const {
     case Metric::reuse: return share(figures.reuses(), figures.requests);
     case Metric::steady_reuse:
       return share(figures.steady_requests - figures.steady_allocations, figures.steady_requests);
+    case Metric::bind: return share(run.result.binds.binds, figures.requests);
+    case Metric::steady_bind: return share(run.result.binds.steady_binds, figures.steady_requests);
     case Metric::footprint: return Fraction{figures.peak_reserved_bytes};
     case Metric::overhead:
       if (run.widened_overhead) return run.widened_overhead;
@@ -73,6 +77,8 @@ std::string Gauge::format_change(Fraction before, Fraction after) const {
 std::vector<Gauge> all_gauges(size_t heaps) {
   std::vector<Gauge> gauges{{Metric::reuse},
                             {Metric::steady_reuse},
+                            {Metric::bind},
+                            {Metric::steady_bind},
                             {Metric::footprint},
                             {Metric::overhead},
                             {Metric::device_allocations}};

@@ -115,6 +115,9 @@ Summary Summariser::summarise(const ReplayLog& log, uint64_t peak_reserved_bytes
     by_shape[index_.shape(request)].*member += amount;
   };
 
+  for (const uint32_t request : log.bound_for) {
+    if (log.served(request)) count(request, &Contribution::binds, 1);
+  }
   std::vector<uint32_t> taker_by_block;
   uint64_t reserved = 0;
   bool past_peak = false;

@@ -26,6 +26,7 @@ struct Contribution {
   uint64_t reserved_at_peak = 0;
   uint64_t live_at_end = 0;
   uint64_t leaked = 0;
+  uint64_t binds = 0;
 
   bool operator==(const Contribution&) const = default;
 };
@@ -44,6 +45,7 @@ inline constexpr auto kContributionFields = std::to_array<ContributionField>({
     {"reserved_at_peak", &Contribution::reserved_at_peak},
     {"live_at_end", &Contribution::live_at_end},
     {"leaked", &Contribution::leaked},
+    {"binds", &Contribution::binds},
 });
 
 /// Holds contributions keyed by printable name.

@@ -35,6 +35,32 @@ Adapter adapter_of(const VulkanContext& given) {
   return adapter;
 }
 
+/// Returns null if the pool is to run without sparse binding.
+VkQueue sparse_queue_of(const Adapter& adapter, const VulkanContext& given,
+                        const SparseBinding& sparse) {
+  const bool apart = sparse.queue != VK_NULL_HANDLE;
+  const uint32_t family = apart ? sparse.queue_family : given.queue_family;
+  const auto families =
+      enumerate<VkQueueFamilyProperties>(adapter.calls.queue_families, adapter.handle);
+  if (family >= families.size()) fail("the device has no queue family {}", family);
+  std::string obstacle;
+  if (!adapter.sparse_queue_family) {
+    obstacle = fmt::format("{} has no sparse binding; use adaptive", quote(adapter.info.name));
+  } else if (!sparse.enabled) {
+    obstacle =
+        "sparse binding is not enabled; create the device with the sparseBinding feature "
+        "and set SparseBinding::enabled";
+  } else if ((families[family].queueFlags & VK_QUEUE_SPARSE_BINDING_BIT) == 0) {
+    obstacle = fmt::format(
+        "queue family {} cannot bind sparse memory; give SparseBinding a queue of family {}",
+        family, *adapter.sparse_queue_family);
+  } else {
+    return apart ? sparse.queue : given.queue;
+  }
+  if (!sparse.fall_back) fail<DeviceError>("{}, or set SparseBinding::fall_back", obstacle);
+  return VK_NULL_HANDLE;
+}
+
 }  // namespace
 
 Host::Lease::Lease(const Host& host) : host_(host) {
@@ -46,7 +72,7 @@ Host::Lease::Lease(const Host& host) : host_(host) {
        same_device ? "queue" : "device");
 }
 
-Host::Host(const PoolOptions& options)
+Host::Host(const PoolOptions& options, const SparseBinding& sparse)
     : acquire_(options.acquire),
       release_(options.release),
       given_(first_context()),
@@ -54,7 +80,8 @@ Host::Host(const PoolOptions& options)
       adapter_(adapter_of(given_)),
       context_(adapter_, BorrowedDevice{given_.device, given_.queue,
                                         given_.callbacks != nullptr ? &callbacks_ : nullptr,
-                                        given_.buffer_device_address}) {}
+                                        given_.buffer_device_address,
+                                        sparse_queue_of(adapter_, given_, sparse)}) {}
 
 VulkanContext Host::first_context() const {
   if (!acquire_ || !release_) fail("a pool needs both hooks: set PoolOptions::acquire and release");

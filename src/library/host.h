@@ -24,7 +24,7 @@ class Host {
   };
 
   /// Throws an InputError or a DeviceError.
-  explicit Host(const PoolOptions& options);
+  Host(const PoolOptions& options, const SparseBinding& sparse);
   Host(const Host&) = delete;
   Host& operator=(const Host&) = delete;
 

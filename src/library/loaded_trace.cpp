@@ -18,7 +18,7 @@ Replayed replay_named(const Trace& trace, const NamedPolicy& policy,
       Backend({}, settings.device, settings.verify)
           .run(trace, policy, {settings.budget, settings.check, settings.verify, settings.warmup});
   return {std::move(result.figures), std::move(result.failure), result.failed_event,
-          std::move(result.device)};
+          std::move(result.device), result.binds};
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "core/vulkan_flags.h"
 #include "library/guarded.h"
 #include "library/pool_state.h"
+#include "policy/registry.h"
 #include "trace/limits.h"
 
 namespace vkpool {
@@ -40,6 +41,15 @@ ImageDesc image_for(const ImageRequest& request) {
           request.flags};
 }
 
+constexpr SparseBinding kWithoutSparseBinding{.fall_back = true};
+
+NamedPolicy online_policy(const std::string& text) {
+  NamedPolicy policy = parse_named_policy(text);
+  if (!policy.factory.create)
+    fail("{} needs a whole trace; a pool takes an online policy", quote(text));
+  return policy;
+}
+
 PoolState& usable(const std::unique_ptr<PoolState>& state) {
   if (!state) fail("this Pool has been moved from");
   return *state;
@@ -62,17 +72,30 @@ Pool::~Pool() = default;
 
 Outcome<Pool> Pool::create(const PoolOptions& options) {
   return guarded<Outcome<Pool>>([&] {
-    const NamedPolicy policy = parse_named_policy(options.policy);
-    if (!policy.factory.create)
-      fail("{} needs a whole trace; a pool takes an online policy", quote(options.policy));
-    return Pool(std::make_unique<PoolState>(options, policy));
+    const NamedPolicy policy = online_policy(options.policy);
+    if (needs_sparse_binding(options.policy))
+      fail("{} needs sparse binding; make the pool with Pool::create_sparse, or use adaptive",
+           quote(options.policy));
+    return Pool(std::make_unique<PoolState>(options, kWithoutSparseBinding, policy));
   });
 }
 
 Outcome<Pool> Pool::create(const PoolOptions& options, const PolicyFactory& policy) {
+  return create_sparse(options, kWithoutSparseBinding, policy);
+}
+
+Outcome<Pool> Pool::create_sparse(const PoolOptions& options, const SparseBinding& sparse) {
+  return guarded<Outcome<Pool>>([&] {
+    return Pool(std::make_unique<PoolState>(options, sparse, online_policy(options.policy)));
+  });
+}
+
+Outcome<Pool> Pool::create_sparse(const PoolOptions& options, const SparseBinding& sparse,
+                                  const PolicyFactory& policy) {
   return guarded<Outcome<Pool>>([&] {
     if (!policy.create) fail("the PolicyFactory has no `create`");
-    return Pool(std::make_unique<PoolState>(options, NamedPolicy{"a custom policy", policy}));
+    return Pool(
+        std::make_unique<PoolState>(options, sparse, NamedPolicy{"a custom policy", policy}));
   });
 }
 
@@ -144,6 +167,10 @@ void Pool::mark(std::string_view name) {
 }
 
 Figures Pool::statistics() const { return state_ ? state_->statistics() : Figures{}; }
+
+std::optional<BindFigures> Pool::bind_statistics() const {
+  return state_ ? state_->bind_statistics() : std::nullopt;
+}
 
 std::optional<Failure> Pool::end_recording() {
   return failure_in([&] { usable(state_).end_recording(); });

@@ -9,6 +9,7 @@
 #include "engine/contents.h"
 #include "engine/replay.h"
 #include "library/guarded.h"
+#include "vulkan/sparse.h"
 
 namespace vkpool {
 namespace {
@@ -20,14 +21,18 @@ uint64_t next_pool_number() {
 
 }  // namespace
 
-PoolState::PoolState(const PoolOptions& options, const NamedPolicy& policy)
+PoolState::PoolState(const PoolOptions& options, const SparseBinding& sparse,
+                     const NamedPolicy& policy)
     : number_(next_pool_number()),
       policy_(policy.factory),
       mutex_(policy_.serial ? serial_policy_mutex() : own_mutex_),
-      host_(options),
+      host_(options, sparse),
       device_(VulkanDevice::borrow(host_.context())),
       deferred_(host_.context()),
       recorder_(options.record, policy.name) {
+  if (!device_->info().sparse && !sparse.fall_back)
+    fail<DeviceError>(
+        "the driver makes no sparse buffer; use adaptive, or set SparseBinding::fall_back");
   streams_.intern(0);
   placer_.emplace(specs_, policy_, *device_, options.budget.value_or(kUnlimited), options.check,
                   [](uint32_t request) { return fmt::format("id {}", request); });
@@ -87,19 +92,34 @@ Allocation PoolState::allocate(RawEvent event) {
   host_.require_same_device();
   std::unique_lock lock = lock_usable();
   Allocation allocation = place(event);
-  if (event.fill == Fill::none && !policy_.zeroes_memory) return allocation;
+  const bool fills = event.fill != Fill::none || policy_.zeroes_memory;
+  if (!fills && allocation.memory != VK_NULL_HANDLE) return allocation;
 
-  const Suballocation& held = live_[allocation.id].memory;
+  const Suballocation held = live_[allocation.id].memory;
   const Pattern pattern = pattern_for(specs_.specs[held.spec]);
   const Resource resource = device_->resource(held.handle);
   lock.unlock();
   try {
-    fill(allocation, resource, pattern, event.fill != Fill::none);
+    if (!resource.unbound.empty()) bind_view(held.handle, resource);
+    if (fills) fill(allocation, resource, pattern, event.fill != Fill::none);
   } catch (...) {
     give_back(allocation, {});
     throw;
   }
   return allocation;
+}
+
+/// After a failure the view stays unbound, and the next request that gets it tries again.
+void PoolState::bind_view(ResourceId id, const Resource& view) {
+  SparseBind bind(host_.context());
+  {
+    const Host::Lease lease(host_);
+    bind.submit(view.buffer, view.unbound);
+  }
+  // The application's own work may hold the queue up for any time.
+  bind.wait(UINT64_MAX);
+  const std::lock_guard lock(mutex_);
+  device_->mark_bound(id);
 }
 
 uint64_t PoolState::required_size(const RawEvent& event) {
@@ -286,6 +306,12 @@ void PoolState::mark(std::string_view name) {
 Figures PoolState::statistics() {
   const std::lock_guard lock(mutex_);
   return placer_->ledger().figures();
+}
+
+std::optional<BindFigures> PoolState::bind_statistics() {
+  const std::lock_guard lock(mutex_);
+  if (!device_->info().sparse) return std::nullopt;
+  return placer_->ledger().views().figures();
 }
 
 void PoolState::end_recording() {

@@ -17,7 +17,7 @@ namespace vkpool {
 /// figures. Its methods throw.
 class PoolState {
  public:
-  PoolState(const PoolOptions& options, const NamedPolicy& policy);
+  PoolState(const PoolOptions& options, const SparseBinding& sparse, const NamedPolicy& policy);
   PoolState(const PoolState&) = delete;
   PoolState& operator=(const PoolState&) = delete;
   ~PoolState();
@@ -31,6 +31,7 @@ class PoolState {
   void use(const std::vector<std::reference_wrapper<const Allocation>>& allocations);
   void mark(std::string_view name);
   Figures statistics();
+  std::optional<BindFigures> bind_statistics();
   void end_recording();
 
  private:
@@ -48,6 +49,8 @@ class PoolState {
   Allocation place(RawEvent& event);
   [[noreturn]] void refuse(uint32_t spec, Failure failure, bool cleared);
   Allocation describe(const Live& live, uint64_t id);
+  /// Call this without the lock.
+  void bind_view(ResourceId id, const Resource& view);
   void fill(Allocation& allocation, const Resource& resource, const Pattern& pattern, bool asked);
   Live& find(const Allocation& allocation);
   void complete_once_filled(uint64_t id);

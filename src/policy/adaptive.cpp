@@ -1,5 +1,7 @@
 // vkpool's own policy. docs/adaptive.md explains each rule, and where it loses.
 
+#include <absl/container/btree_map.h>
+
 #include <array>
 #include <cassert>
 
@@ -44,10 +46,11 @@ constexpr Factor kChurnLimit{3, 5};
 
 /// Blocks are released to make room until they add up to this many times the peak.
 constexpr uint64_t kReleaseAllowance = 2;
-/// A growing request's block is larger by this share of all released bytes,
-constexpr Factor kGrowthPerReleasedByte{1, 10};
-/// or by this share of the request for each percent of the allowance that is spent.
-constexpr Factor kHeadroomPerSpentPercent{1, 144};
+/// Shares below are in thousandths. A growing size's headroom widens by this much of the share of
+/// the allowance that is spent, and twice as fast as that share once it is nearly all.
+constexpr uint64_t kWhole = 1000;
+constexpr uint64_t kHeadroomWhenSpent = 450;
+constexpr uint64_t kNearlySpent = 900;
 
 /// Holes by size class: for small and for large requests, each in blocks in use and in empty ones.
 class ByGroup {
@@ -82,9 +85,6 @@ class LifetimePredictor {
   struct Prediction {
     /// True if the request will outlive the next few requests, or if nothing is known of its site.
     bool long_lived = false;
-    /// True if the request is the largest yet at its site, by a little or for the fourth time in a
-    /// row, like a cache that grows with each token.
-    bool growing = false;
     /// True if live bytes are near their record at this point of the loop, so a new peak may
     /// follow.
     bool near_record = false;
@@ -104,12 +104,8 @@ class LifetimePredictor {
     site.most_live = std::max(site.most_live, live_bytes_);
     if (site.most_live - live_bytes_ <= kNearRecord.of(site.most_live - site.least_live))
       record_until_ = requests_ + kRecordSpan;
-    const uint64_t largest = std::exchange(site.largest, std::max(site.largest, size));
-    if (size != largest && largest != 0) site.records = size > largest ? site.records + 1 : 0;
-    return {
-        !std::exchange(site.short_lived, false),
-        size > largest && (size - largest < kSmallStep.of(largest) || site.records >= kRisesInARow),
-        requests_ <= record_until_, static_cast<uint32_t>(requests_ << kSiteBits | number)};
+    return {!std::exchange(site.short_lived, false), requests_ <= record_until_,
+            static_cast<uint32_t>(requests_ << kSiteBits | number)};
   }
 
   void end(uint32_t ticket, uint64_t size) {
@@ -129,9 +125,6 @@ class LifetimePredictor {
   static constexpr int kHistoryBits = 7;
   /// Live bytes are near a site's record within this share of the range that it has seen.
   static constexpr Factor kNearRecord{1, 16};
-  /// A size is growing if it rises by less than this, or this many times in a row.
-  static constexpr Factor kSmallStep{1, 64};
-  static constexpr uint32_t kRisesInARow = 4;
   // These two are measured in requests.
   static constexpr uint64_t kRecordSpan = 4;
   static constexpr uint32_t kShortLife = 16;
@@ -139,8 +132,6 @@ class LifetimePredictor {
   struct Site {
     uint64_t least_live = UINT64_MAX;
     uint64_t most_live = 0;
-    uint64_t largest = 0;
-    uint32_t records = 0;
     bool short_lived = false;
   };
 
@@ -150,6 +141,54 @@ class LifetimePredictor {
   uint64_t live_bytes_ = 0;
   uint64_t record_until_ = 0;
   uint32_t history_ = 0;
+};
+
+/// Tells from the misses alone when sizes keep growing, like a cache that grows with each token.
+class GrowthDetector {
+ public:
+  bool sees_growth() const { return misses_left_ > 0; }
+
+  void count_small_miss() { misses_left_ -= sees_growth() ? 1 : 0; }
+
+  /// Returns true if this miss continues a chain of ever larger ones. `affordable` is the number of
+  /// such blocks that may still be released, so with few left a shorter chain is enough.
+  bool count_miss(uint64_t size, uint64_t affordable) {
+    count_small_miss();
+    auto chain = rises_by_size_.upper_bound(size);
+    // Sizes that only vary miss below a chain as often as above it.
+    if (chain != rises_by_size_.end() && chain->first - size < kLargestRise.of(size))
+      chain->second -= chain->second > 0 ? 1 : 0;
+    uint64_t rises = 0;
+    if (chain != rises_by_size_.begin()) {
+      const auto [last_size, last_rises] = *--chain;
+      if (size - last_size < kLargestRise.of(last_size)) {
+        rises = last_rises + weight_of_rise(last_size, size);
+        rises_by_size_.erase(chain);
+      }
+    }
+    rises_by_size_.emplace(size, rises);
+    if (rises < std::clamp(affordable, kShortestChain, kLongestChain)) return false;
+    misses_left_ = kMissesInForce;
+    return true;
+  }
+
+ private:
+  /// A very small step is unlikely to be chance, so it counts twice.
+  static uint64_t weight_of_rise(uint64_t from, uint64_t to) {
+    if (to == from) return 0;
+    return to - from < kSmallRise.of(from) ? 2 : 1;
+  }
+
+  static constexpr Factor kSmallRise{1, 64};
+  static constexpr Factor kLargestRise{1, 2};
+  static constexpr uint64_t kShortestChain = 2;
+  static constexpr uint64_t kLongestChain = 6;
+  /// Growth is taken to have ended after this many misses that are in no such chain.
+  static constexpr uint32_t kMissesInForce = 8;
+
+  /// The last size of each chain, and how often it has risen.
+  absl::btree_map<uint64_t, uint64_t> rises_by_size_;
+  uint32_t misses_left_ = 0;
 };
 
 class Adaptive final : public Policy {
@@ -168,7 +207,9 @@ class Adaptive final : public Policy {
       return place_in_dedicated_block(request);
     const Want want{size, request.alignment, size < small_below_ ? kSmall : kLarge,
                     predictor_.begin(size)};
-    RangeId hole = find(want, want.prediction.long_lived && want.prediction.near_record);
+    RangeId hole = detector_.sees_growth()
+                       ? find_while_growing(want)
+                       : find(want, want.prediction.long_lived && want.prediction.near_record);
     if (hole == kNone) [[unlikely]] {
       hole = make_room(want);
       if (hole == kNone) {
@@ -176,7 +217,7 @@ class Adaptive final : public Policy {
         return std::nullopt;
       }
     }
-    const RangeId id = holes_.take(hole, size, holes_[hole].padding_for(want.alignment));
+    const RangeId id = holes_.take(hole, size, bytes_to_skip(holes_[hole], want));
     used_[holes_[id].block] += size;
     return Placement{holes_[id].block, holes_[id].offset,
                      uint64_t{id} << 32 | want.prediction.ticket};
@@ -211,19 +252,32 @@ class Adaptive final : public Policy {
     LifetimePredictor::Prediction prediction;
   };
 
-  /// Tries the request's own group before the other, and in each a block in use before an empty
-  /// one.
-  RangeId find(const Want& want, bool avoid_pinning) const {
+  /// Tries a block in use before an empty one.
+  RangeId find_in(uint32_t group, const Want& want, bool avoid_pinning) const {
     const auto fit = [&](const ByClass& list, uint64_t alignment) {
       const RangeId hole = list.find<kTries>(holes_.ranges(), want.size, alignment);
       return hole != kNone && avoid_pinning && would_pin(want, holes_[hole].block) ? kNone : hole;
     };
-    for (const uint32_t group : {want.group, kSmall + kLarge - want.group}) {
-      RangeId hole = fit(holes_.index().holes(group), want.alignment);
-      if (hole == kNone) hole = fit(holes_.index().empty_blocks(group), ByClass::kGrain);
-      if (hole != kNone) return hole;
-    }
-    return kNone;
+    const RangeId hole = fit(holes_.index().holes(group), want.alignment);
+    return hole != kNone ? hole : fit(holes_.index().empty_blocks(group), ByClass::kGrain);
+  }
+
+  RangeId find(const Want& want, bool avoid_pinning) const {
+    const RangeId hole = find_in(want.group, want, avoid_pinning);
+    return hole != kNone ? hole : find_in(kSmall + kLarge - want.group, want, avoid_pinning);
+  }
+
+  /// Every large block will be outgrown, and one small request in it would prevent its release.
+  RangeId find_while_growing(const Want& want) const {
+    return want.group == kSmall ? find_in(kSmall, want, /*avoid_pinning=*/false)
+                                : find(want, /*avoid_pinning=*/false);
+  }
+
+  /// While sizes grow, a block's second request goes to the far end, so that the first can grow.
+  uint64_t bytes_to_skip(const Range& hole, const Want& want) const {
+    if (!detector_.sees_growth() || hole.above != kNone || hole.below == kNone) [[likely]]
+      return hole.padding_for(want.alignment);
+    return ((hole.offset + hole.size - want.size) & ~(want.alignment - 1)) - hole.offset;
   }
 
   /// Returns true if the request would keep a large, mostly empty block from being released, and
@@ -232,41 +286,75 @@ class Adaptive final : public Policy {
     const uint64_t size = holes_.block(block).size;
     return size > kLargeBlockShareOfPeak.of(peak_) &&
            (used_[block] == 0 || used_[block] + want.size < kMostlyEmpty.of(size)) &&
-           kCheapReplacement.of(size) > block_size_for_growth(want) && !churned() &&
+           kCheapReplacement.of(size) > block_size_for_fixed(want) && !churned() &&
            blocks_made_ < kFirstMisses + misses_.of(predictor_.requests());
   }
 
   bool churned() const { return kChurnLimit.of(released_) > peak_; }
 
-  uint64_t block_size_for_growth(const Want& want) const {
-    const uint64_t usual = std::max(
+  uint64_t usual_block_size(uint32_t group) const {
+    return std::max(
         min_block_,
-        (want.group == kSmall ? kSmallBlockGrowth : kLargeBlockGrowth).of(growth_.of(peak_)));
-    // More requests of this size tend to follow, so a whole multiple of it leaves no unused tail.
-    uint64_t size = (usual + want.size / 2) / want.size * want.size;
-    if (want.prediction.growing) {
-      // Only geometric growth lasts, so the steps widen as the allowance for releases runs down.
-      const uint64_t spent_percent = released_ / (peak_ / (100 / kReleaseAllowance) + 1);
-      size = std::max(usual + kGrowthPerReleasedByte.of(released_),
-                      want.size + headroom_.of(want.size) +
-                          kHeadroomPerSpentPercent.of(want.size) * spent_percent);
+        (group == kSmall ? kSmallBlockGrowth : kLargeBlockGrowth).of(growth_.of(peak_)));
+  }
+
+  /// More requests of this size tend to follow, so a whole multiple of it leaves no unused tail.
+  uint64_t block_size_for_fixed(const Want& want) const {
+    const uint64_t count = (usual_block_size(want.group) + want.size / 2) / want.size;
+    return block_size_for(backing_, count * want.size, want.size);
+  }
+
+  /// Tensors that grow in step would outgrow equal blocks all at once, and leave all the new ones
+  /// emptiest at once. So their blocks form a ladder of sizes, and each new one is the next rung.
+  uint64_t block_size_for_growing(const Want& want) const {
+    // Only geometric growth lasts, so the headroom widens as the allowance for releases runs down.
+    const uint64_t spent = released_ / (peak_ / (kWhole / kReleaseAllowance) + 1);
+    const uint64_t headroom = headroom_.of(kWhole) + spent * kHeadroomWhenSpent / kWhole +
+                              2 * (spent - std::min(spent, kNearlySpent));
+    uint64_t size = want.size + Factor{headroom, kWhole}.of(want.size);
+    const uint64_t lowest = Factor{kWhole, kWhole + headroom}.of(want.size);
+    uint64_t top = want.size;
+    uint64_t rungs = 0;
+    for (BlockId id = 0; id < holes_.blocks().size(); ++id) {
+      const auto& block = holes_.block(id);
+      if (block.first == kNone || block.size < lowest || block.size > size) continue;
+      top = std::max(top, block.size);
+      rungs += used_[id] >= lowest ? 1 : 0;
     }
-    return block_size_for(backing_, size, want.size);
+    // This is about 1.5 times the logarithm of the ladder's span, so that it soon reaches the top.
+    const Factor climb{3 * headroom, 2 * kWhole + headroom};
+    if (rungs > 1) size = std::min(size, top + climb.of(top) / rungs);
+    return block_size_for(backing_, std::max(size, usual_block_size(want.group)), want.size);
   }
 
   /// Stopping at twice the peak keeps all that is ever allocated within three times the peak.
   void release_to_make_room(uint64_t size) {
-    for (RangeId hole = smallest_empty();
-         hole != kNone && reserved_ + size > peak_ &&
-         (released_ + holes_[hole].size) / kReleaseAllowance <= peak_;
+    for (RangeId hole = smallest_empty(); hole != kNone && reserved_ + size > peak_;
          hole = smallest_empty()) {
-      released_ += holes_[hole].size;
+      const uint64_t freed = holes_[hole].size;
+      if ((released_ + freed) / kReleaseAllowance > std::max(peak_, reserved_ - freed + size))
+        return;
+      released_ += freed;
       release(hole);
     }
   }
 
+  /// Counts the miss. While some sizes grow, every large request is taken to.
+  bool misses_by_growing(const Want& want) {
+    const bool in_company = detector_.sees_growth() && want.group == kLarge;
+    // A size that fits a block many times outgrows none.
+    if (want.size < min_block_ / 4) {
+      detector_.count_small_miss();
+      return in_company;
+    }
+    const uint64_t left = peak_ - std::min(peak_, released_ / kReleaseAllowance);
+    return detector_.count_miss(want.size, divide_up(left, want.size / kReleaseAllowance)) ||
+           in_company;
+  }
+
   RangeId make_room(const Want& want) {
-    const uint64_t size = block_size_for_growth(want);
+    const uint64_t size =
+        misses_by_growing(want) ? block_size_for_growing(want) : block_size_for_fixed(want);
     release_to_make_room(size);
     RangeId hole = grow(size, want.group);
     if (hole == kNone) hole = find(want, /*avoid_pinning=*/false);
@@ -331,6 +419,7 @@ class Adaptive final : public Policy {
   /// Counts only bytes released to make room, because a `clear` is the program's choice.
   uint64_t released_ = 0;
   uint64_t blocks_made_ = 0;
+  GrowthDetector detector_;
   LifetimePredictor predictor_;
 };
 

@@ -64,6 +64,10 @@ PolicyFactory parse_policy(std::string_view text) {
   }
 }
 
+bool needs_sparse_binding(std::string_view text) {
+  return !plugin_settings(text) && policy_named_in(text).needs_sparse_binding;
+}
+
 std::vector<OptionSpec> options_of(std::string_view text) {
   const auto settings = plugin_settings(text);
   return settings ? Plugin(*settings).options() : policy_named_in(text).options;

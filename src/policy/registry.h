@@ -27,6 +27,8 @@ struct PolicyInfo {
   /// Says why this build cannot run the policy, and what to do. It is empty if the policy can run.
   std::string_view unavailable;
   Environment (*environment)(const Options& options, std::string_view current) = nullptr;
+  /// True if the policy only does what it is for on a device with sparse binding.
+  bool needs_sparse_binding = false;
 };
 
 /// The policy that stands for a PyTorch program's own allocator.
@@ -43,6 +45,9 @@ std::optional<std::string_view> plugin_settings(std::string_view text);
 
 /// Reads "NAME[:key=value,...]", or "plugin:path=FILE,...". Throws an InputError with a suggestion.
 PolicyFactory parse_policy(std::string_view text);
+
+/// Returns false for a plugin, which cannot use it.
+bool needs_sparse_binding(std::string_view text);
 
 /// Returns the options declared by the policy that `text` names.
 std::vector<OptionSpec> options_of(std::string_view text);
@@ -72,7 +77,8 @@ PolicyFactory factory_of(const Options& options) {
   POLICY(tlsf)                  \
   POLICY(best_fit)              \
   POLICY(buddy)                 \
-  POLICY(adaptive)
+  POLICY(adaptive)              \
+  POLICY(stitch)
 
 #define VKPOOL_DECLARE_POLICY(name) PolicyInfo name##_policy();
 VKPOOL_POLICIES(VKPOOL_DECLARE_POLICY)

@@ -56,6 +56,12 @@ Cell percent_cell(std::optional<double> share, Tone tone) {
   return sortable(share ? format_percent(*share) : kNoValue, share, tone);
 }
 
+Cell bind_cell(double bind_rate, Tone tone) {
+  Cell cell = percent_cell(bind_rate, tone);
+  if (bind_rate == 0) cell.text.clear();
+  return cell;
+}
+
 Cell overhead_cell(std::optional<double> overhead, Tone tone) {
   return sortable(format_overhead(overhead), overhead, tone);
 }

@@ -20,6 +20,8 @@ Cell count_cell(uint64_t count, Tone tone = Tone::plain);
 Cell mb_cell(uint64_t bytes, Tone tone = Tone::plain);
 Cell size_cell(uint64_t bytes);
 Cell percent_cell(std::optional<double> share, Tone tone = Tone::plain);
+/// It is blank for a policy that never binds.
+Cell bind_cell(double bind_rate, Tone tone = Tone::plain);
 Cell overhead_cell(std::optional<double> overhead, Tone tone = Tone::plain);
 /// Up to four shares of a full bar.
 Cell bar_cell(std::vector<double> shares);

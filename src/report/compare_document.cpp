@@ -45,10 +45,14 @@ Table ranking_table(const TraceRun& trace) {
                                                               ranked[row].plan.has_value()));
   }
   if (trace.requests == 0) return table;
-  table.rows.insert(table.rows.begin(),
-                    {"", Cell("floor: live bytes", Tone::faint), "", "", "",
-                     mb_cell(trace.floor_bytes(), Tone::faint), overhead_cell(1.0, Tone::faint),
-                     split_bar({trace.floor_bytes()}, full), ""});
+  std::vector<Cell> floor{"",
+                          Cell("floor: live bytes", Tone::faint),
+                          mb_cell(trace.floor_bytes(), Tone::faint),
+                          overhead_cell(1.0, Tone::faint),
+                          split_bar({trace.floor_bytes()}, full),
+                          ""};
+  floor.insert(floor.begin() + 2, table.columns.size() - floor.size(), Cell(""));
+  table.rows.insert(table.rows.begin(), std::move(floor));
   if (const Result* plan = trace.offline_plan()) {
     table.columns.insert(table.columns.end() - 2, {"over plan"});
     table.rows[0].insert(table.rows[0].end() - 2, "");
@@ -97,6 +101,15 @@ void add_trace(const TraceRun& trace, size_t position, std::optional<size_t> bes
   add_charts(position, document);
 }
 
+bool any_binds(const Comparison& comparison) {
+  return std::ranges::any_of(comparison.policies, [](const PolicySummary& policy) {
+    return policy.candidate.cost.binds > 0;
+  });
+}
+
+/// The place of the bind rate in the table of means.
+constexpr int kAfterWorstReuse = 4;
+
 std::vector<Cell> summary_row(const Comparison& comparison, const PolicySummary& policy,
                               Cell rank) {
   const auto figure = [&](double value) {
@@ -105,17 +118,21 @@ std::vector<Cell> summary_row(const Comparison& comparison, const PolicySummary&
   const Tone tone = &policy == comparison.recommended() ? Tone::strong : Tone::plain;
   const Cost& cost = policy.candidate.cost;
   const bool finished = policy.unfinished.empty();
-  return {std::move(rank),
-          {policy.policy, tone},
-          percent_cell(figure(policy.reuse_rate), tone),
-          percent_cell(figure(policy.worst_reuse_rate)),
-          finished ? count_cell(cost.allocations, tone) : kNoValue,
-          finished ? mb_cell(whole_bytes(policy.footprint_bytes), tone) : kNoValue,
-          overhead_cell(figure(policy.overhead), tone),
-          overhead_cell(figure(policy.worst_overhead)),
-          finished ? count_cell(cost.churning) : kNoValue,
-          {fmt::format("{} of {}", comparison.traces - policy.unfinished.size(), comparison.traces),
-           finished ? Tone::plain : Tone::bad}};
+  std::vector<Cell> row{
+      std::move(rank),
+      {policy.policy, tone},
+      percent_cell(figure(policy.reuse_rate), tone),
+      percent_cell(figure(policy.worst_reuse_rate)),
+      finished ? count_cell(cost.allocations, tone) : kNoValue,
+      finished ? mb_cell(whole_bytes(policy.footprint_bytes), tone) : kNoValue,
+      overhead_cell(figure(policy.overhead), tone),
+      overhead_cell(figure(policy.worst_overhead)),
+      finished ? count_cell(cost.churning) : kNoValue,
+      {fmt::format("{} of {}", comparison.traces - policy.unfinished.size(), comparison.traces),
+       finished ? Tone::plain : Tone::bad}};
+  if (any_binds(comparison))
+    row.insert(row.begin() + kAfterWorstReuse, bind_cell(finished ? cost.bind_rate() : 0, tone));
+  return row;
 }
 
 Table summary_table(const Comparison& comparison) {
@@ -129,6 +146,8 @@ Table summary_table(const Comparison& comparison) {
                {"worst overhead"},
                {"churns on"},
                {"finished"}}};
+  if (any_binds(comparison))
+    table.columns.insert(table.columns.begin() + kAfterWorstReuse, {"binds"});
   for (const Standing& standing : comparison.standings) {
     const PolicySummary& policy = comparison.policies[standing.policy];
     table.rows.push_back(summary_row(
@@ -170,7 +189,7 @@ Tiles summary_tiles(const Comparison& comparison, const PolicySummary& policy) {
            {"Overhead", format_overhead(policy.overhead),
             "over a live peak of " + format_size(whole_bytes(comparison.peak_live_bytes))},
            {"Allocations", format_count(policy.candidate.cost.allocations),
-            format_percent(policy.reuse_rate) + " reuse"}}};
+            describe_rates(policy.reuse_rate, policy.candidate.cost.bind_rate())}}};
 }
 
 List recommendation_list(const RunReport& report, const Comparison& comparison) {

@@ -23,6 +23,7 @@ Cell fit_cell(const Result& result) {
             Tone::bad};
   }
   std::vector<std::string> headroom;
+  if (result.binds.binds > 0) headroom.push_back(format_percent(result.bind_rate()) + " binds");
   if (result.fallback_requests > 0) headroom.push_back(format_mb(result.spilled_bytes) + " spill");
   for (size_t heap = 0; heap < result.figures.heaps.size(); ++heap) {
     const auto left = result.headroom(heap);

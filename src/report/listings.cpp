@@ -11,17 +11,35 @@
 namespace vkpool {
 namespace {
 
-Table limits_table(const DeviceLimits& limits) {
+Table limits_table(const DeviceInfo& device) {
+  const DeviceLimits& limits = device.limits;
   const auto or_none = [](uint64_t limit, std::string (*format)(uint64_t)) {
     return limit == kUnlimited ? "none" : format(limit);
   };
-  return {{{"limit", Align::left}, {"value", Align::left}},
-          {{"maxMemoryAllocationCount", or_none(limits.max_allocation_count, format_count)},
-           {"maxMemoryAllocationSize", or_none(limits.max_allocation_size, format_exact_size)},
-           {"maxBufferSize", or_none(limits.max_buffer_size, format_exact_size)},
-           {"bufferImageGranularity", format_count(limits.granularity)},
-           {"nonCoherentAtomSize", format_count(limits.atom_size)},
-           {"minStorageBufferOffsetAlignment", format_count(limits.storage_offset_alignment)}}};
+  Table table{{{"limit", Align::left}, {"value", Align::left}},
+              {{"maxMemoryAllocationCount", or_none(limits.max_allocation_count, format_count)},
+               {"maxMemoryAllocationSize", or_none(limits.max_allocation_size, format_exact_size)},
+               {"maxBufferSize", or_none(limits.max_buffer_size, format_exact_size)},
+               {"bufferImageGranularity", format_count(limits.granularity)},
+               {"nonCoherentAtomSize", format_count(limits.atom_size)},
+               {"minStorageBufferOffsetAlignment", format_count(limits.storage_offset_alignment)}}};
+  const std::optional<SparseLimits>& sparse = device.sparse;
+  table.rows.push_back(
+      {"sparseBinding",
+       sparse ? "yes, in pages of " + format_exact_size(sparse->page_size) : "no"});
+  if (sparse)
+    table.rows.push_back(
+        {"sparseAddressSpaceSize", or_none(sparse->address_space, format_exact_size)});
+  return table;
+}
+
+std::string describe_bind_cost(const BindCost& cost) {
+  const auto in_ms = [](double seconds) { return fmt::format("{:.3f} ms", seconds * 1000); };
+  return fmt::format(
+      "A sparse bind of {} scattered pages takes {} at first, and {} with about {} bound. "
+      "Allocating as much memory takes {}.",
+      cost.pages_per_view, in_ms(cost.first_seconds), in_ms(cost.last_seconds),
+      format_counted(cost.views, "view"), in_ms(cost.allocation_seconds));
 }
 
 Table memory_table(const DeviceInfo& device) {
@@ -131,7 +149,8 @@ Document devices_document(const std::vector<DeviceListing>& devices) {
       document.emplace_back(Paragraph{
           fmt::format("Driver {}. From {}.", device.info.driver, device.info.source), Tone::faint});
     document.emplace_back(memory_table(device.info));
-    document.emplace_back(limits_table(device.info.limits));
+    document.emplace_back(limits_table(device.info));
+    if (device.bind_cost) document.emplace_back(Paragraph{describe_bind_cost(*device.bind_cost)});
     if (!device.probes.empty()) document.emplace_back(probe_table(device));
   }
   return document;
@@ -152,6 +171,13 @@ std::string devices_json(const std::vector<DeviceListing>& devices) {
                                 {"alignment", probe.requirements.alignment},
                                 {"memory_types", allowed_types(device.info, probe.requirements)},
                                 {"dedicated", probe.requirements.dedicated}});
+    }
+    if (const auto& cost = device.bind_cost) {
+      json["timing"] = {{"views", cost->views},
+                        {"pages_per_view", cost->pages_per_view},
+                        {"first_bind_seconds", cost->first_seconds},
+                        {"last_bind_seconds", cost->last_seconds},
+                        {"allocation_seconds", cost->allocation_seconds}};
     }
     list.push_back(json);
   }

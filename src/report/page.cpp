@@ -27,6 +27,7 @@ Json series_json(const std::vector<Sample<N>>& samples) {
 
 Json map_json(const BlockChart& map) {
   using Held = BlockChart::DrawnBlock;
+  using Piece = BlockChart::Piece;
   return {{"height", map.height},
           {"blocks",
            {{"number", column(map.blocks, &Held::number)},
@@ -34,8 +35,11 @@ Json map_json(const BlockChart& map) {
             {"to", column(map.blocks, &Held::released)},
             {"base", column(map.blocks, &Held::base)},
             {"size", column(map.blocks, &Held::size)}}},
-          {"block", column(map.placements, &BlockChart::Placed::block)},
-          {"offset", column(map.placements, &BlockChart::Placed::offset)},
+          {"pieces",
+           {{"request", column(map.pieces, &Piece::request)},
+            {"block", column(map.pieces, &Piece::block)},
+            {"offset", column(map.pieces, &Piece::offset)},
+            {"size", column(map.pieces, &Piece::size)}}},
           {"shade",
            {{"rows", map.shade_rows}, {"reserved", map.reserved_shade}, {"live", map.live_shade}}}};
 }

@@ -19,6 +19,18 @@ Cell status_cell(const Result& result) {
   return cell;
 }
 
+void add_bind_rates(const std::vector<Result>& results, Table& table) {
+  constexpr int kAfterReuse = 3;
+  table.columns.insert(table.columns.begin() + kAfterReuse, {"binds (steady)"});
+  for (size_t row = 0; row < results.size(); ++row) {
+    const Result& result = results[row];
+    Cell cell = bind_cell(result.bind_rate(), result.failure ? Tone::faint : Tone::plain);
+    if (const auto steady = result.steady_bind_rate(); steady && result.binds.binds > 0)
+      cell.text += fmt::format(" ({})", format_percent(*steady));
+    table.rows[row].insert(table.rows[row].begin() + kAfterReuse, std::move(cell));
+  }
+}
+
 }  // namespace
 
 std::string describe_device(const DeviceInfo& device) {
@@ -60,6 +72,8 @@ Table figures_table(const std::vector<Result>& results) {
                           overhead_cell(result.failure ? std::nullopt : figures.overhead(), tone),
                           status_cell(result)});
   }
+  if (std::ranges::any_of(results, [](const Result& each) { return each.binds.binds > 0; }))
+    add_bind_rates(results, table);
   return table;
 }
 

@@ -18,7 +18,8 @@ std::string describe_setting(const RunReport& report);
 /// "gpt2-decode: 13,216 requests, live peak 182.8 MB".
 std::string describe_run(const TraceRun& trace);
 
-/// Policy, reuse, steady reuse, allocations, footprint, overhead and status.
+/// Policy, reuse, steady reuse, allocations, footprint, overhead and status. If any policy binds,
+/// its bind rates follow the reuse.
 Table figures_table(const std::vector<Result>& results);
 /// The four parts of a footprint, as a share of `full`.
 Cell split_bar(const Breakdown& split, uint64_t full);

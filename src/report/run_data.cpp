@@ -52,6 +52,9 @@ constexpr auto kCsvColumns = std::to_array<const char*>({
     "fits",
     "trace_requests",
     "caveats",
+    "binds",
+    "bind_rate",
+    "steady_bind_rate",
 });
 
 std::string csv_cell(const Json& result, const char* path) {
@@ -74,6 +77,8 @@ Json summary_json(const PolicySummary& policy, const Standing& standing) {
           {"worst_reuse_rate", figure(policy.worst_reuse_rate)},
           {"unfinished_traces", policy.unfinished},
           {"allocations", policy.unfinished.empty() ? Json(cost.allocations) : Json()},
+          {"binds", policy.unfinished.empty() ? Json(cost.binds) : Json()},
+          {"bind_rate", figure(cost.bind_rate())},
           {"churning_traces", policy.unfinished.empty() ? Json(cost.churning) : Json()},
           {"worst_trace", policy.unfinished.empty() ? Json(policy.worst_trace) : Json()}};
 }
@@ -88,7 +93,10 @@ Json recommendation_json(const RunReport& report, const Comparison& comparison) 
             {"allocations", nullptr},
             {"worst_trace", nullptr},
             {"runner_up", nullptr},
-            {"saving_mb", nullptr}};
+            {"saving_mb", nullptr},
+            {"binds", nullptr},
+            {"needs_sparse_binding", false},
+            {"without_sparse_binding", nullptr}};
   if (const auto torch = torch_advice(report, comparison)) {
     const bool helps = torch->names_a_setting();
     json["pytorch"] = {{"policy", helps ? Json(torch->best.policy) : Json()},
@@ -103,6 +111,11 @@ Json recommendation_json(const RunReport& report, const Comparison& comparison) 
                {"footprint_mb", chosen->footprint_bytes / kMB},
                {"allocations", chosen->candidate.cost.allocations},
                {"worst_trace", chosen->worst_trace}});
+  const PolicySummary* plain =
+      chosen->uses_sparse ? comparison.recommended_without_sparse() : chosen;
+  json.update({{"binds", chosen->candidate.cost.binds},
+               {"needs_sparse_binding", chosen->uses_sparse},
+               {"without_sparse_binding", plain != nullptr ? Json(plain->policy) : Json()}});
   const Choice& choice = comparison.choice;
   if (const auto next = comparison.keeps_yours() ? choice.best : choice.runner_up)
     json["runner_up"] = comparison.policies[*next].policy;

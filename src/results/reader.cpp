@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "core/units.h"
 #include "core/vulkan_flags.h"
 #include "results/counts.h"
@@ -41,6 +43,28 @@ Figures read_gated_figures(const Json& json) {
       figures.heaps.push_back({0, count_at(heap, "peak_reserved_bytes")});
   }
   return figures;
+}
+
+/// Returns the fewest binds that give the rate. A widened baseline's rate may be of another run
+/// than its counts.
+uint64_t binds_at(const Json& json, const char* key, uint64_t requests) {
+  if (!has_value(json, key)) return 0;
+  const Json& rate = json[key];
+  if (!rate.is_number() || rate < 0 || rate > 1) fail("'{}' must be from 0 to 1", key);
+  constexpr double kRoundingError = 1e-6;
+  return whole_bytes(
+      std::ceil(rate.get<double>() * static_cast<double>(requests) - kRoundingError));
+}
+
+void read_sparse_fields(const Json& json, Result& result) {
+  result.binds = {};
+  if (!has_value(json, "sparse_binding")) return;
+  const Json& sparse = object_at(json, "sparse_binding");
+  result.sparse = {sparse.at("on_device") == true, count_at(sparse, "stitchable_requests"),
+                   count_at(sparse, "ordinary_requests")};
+  result.binds = {count_at(json, "binds"), count_at(sparse, "steady_binds"),
+                  count_at(sparse, "bound_pages"), count_at(sparse, "peak_views"),
+                  count_at(sparse, "peak_address_space_bytes")};
 }
 
 void read_other_figures(const Json& json, Figures& figures) {
@@ -94,13 +118,10 @@ void read_torch_fields(const Json& json, Result& result) {
 }
 
 LongerRun read_longer_run(const Json& json) {
-  return {json.at("finished") == true,
-          count_at(json, "requests"),
-          count_at(json, "allocations"),
-          count_at(json, "allocated_bytes"),
-          count_at(json, "peak_live_bytes"),
-          count_at(json, "peak_reserved_bytes"),
-          count_at(json, "times")};
+  return {json.at("finished") == true,       count_at(json, "requests"),
+          count_at(json, "allocations"),     count_at(json, "allocated_bytes"),
+          count_at(json, "peak_live_bytes"), count_at(json, "peak_reserved_bytes"),
+          count_at(json, "times"),           count_or_null(json, "binds").value_or(0)};
 }
 
 void read_real_device_fields(const Json& json, Result& result) {
@@ -139,6 +160,8 @@ Result read_gated_result(const Json& json) {
   if (const std::string status = text_at(json, "status"); status != to_string(Status::ok))
     result.failure = {.message = status};
   result.figures = read_gated_figures(json);
+  result.binds = {binds_at(json, "bind_rate", result.figures.requests),
+                  binds_at(json, "steady_bind_rate", result.figures.steady_requests)};
   result.budget_bytes = count_or_null(json, "budget_bytes");
   result.half_precision = json.value("fp16", Json()) == true;
   if (has_value(json, "assume_memory")) result.assumed_memory = text_at(json, "assume_memory");
@@ -171,6 +194,7 @@ Result read_whole_result(const Json& json) {
   result.policy_seconds = timing.at("policy_seconds");
   if (has_value(json, "longer_run")) result.longer_run = read_longer_run(json["longer_run"]);
   read_torch_fields(json, result);
+  read_sparse_fields(json, result);
   if (has_value(json, "plan")) {
     result.plan = {count_at(json["plan"], "lower_bound_bytes"), json["plan"].at("optimal"),
                    timing.at("plan_seconds"), timing.at("setup_seconds")};
@@ -195,7 +219,8 @@ DeviceInfo read_device(const Json& json) {
                  count_at(limits, "nonCoherentAtomSize"),
                  count_at(limits, "minStorageBufferOffsetAlignment")},
       .estimate = json.at("estimate"),
-      .source = json.value("source", "")};
+      .source = json.value("source", ""),
+      .sparse = read_sparse_limits(json)};
   for (const Json& heap : list_at(json, "heaps"))
     device.heaps.push_back({limit_at(heap, "size_bytes"), heap.at("device_local")});
   for (const Json& type : list_at(json, "memory_types")) {

@@ -30,10 +30,11 @@ Json worse_of(const Json& old, Json fresh) {
   }
   keep_lower(old, fresh, "steady_reuse_rate");
   keep_lower(old, fresh, "headroom_bytes");
-  keep_higher(old, fresh,
-              {"footprint_mb", "peak_reserved_bytes", "overhead", "peak_live_bytes",
-               "final_live_bytes", "final_live_requests", "final_reserved_bytes",
-               "peak_device_allocations", "allocated_bytes", "spilled_bytes"});
+  keep_higher(
+      old, fresh,
+      {"footprint_mb", "peak_reserved_bytes", "overhead", "peak_live_bytes", "final_live_bytes",
+       "final_live_requests", "final_reserved_bytes", "peak_device_allocations", "allocated_bytes",
+       "spilled_bytes", "binds", "bind_rate", "steady_bind_rate"});
   const Json old_heaps = old.value("heaps", Json::array());
   for (size_t heap = 0; heap < std::min(old_heaps.size(), fresh["heaps"].size()); ++heap) {
     keep_higher(old_heaps[heap], fresh["heaps"][heap], {"peak_reserved_bytes"});

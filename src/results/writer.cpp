@@ -53,6 +53,16 @@ void add_real_device_fields(const Result& result, const DriverReport& driver, Js
                     {"host_allocations", driver.host_allocations}};
 }
 
+Json sparse_json(const SparseUse& use, const BindFigures& binds) {
+  return {{"on_device", use.on_device},
+          {"stitchable_requests", use.stitchable_requests},
+          {"ordinary_requests", use.ordinary_requests},
+          {"steady_binds", binds.steady_binds},
+          {"bound_pages", binds.bound_pages},
+          {"peak_views", binds.peak_views},
+          {"peak_address_space_bytes", binds.peak_address_space_bytes}};
+}
+
 Json timing_json(const Result& result) {
   Json timing{{"total_seconds", result.seconds}, {"policy_seconds", result.policy_seconds}};
   if (result.plan) {
@@ -93,6 +103,9 @@ Json to_json(const Result& result) {
       {"reuses", figures.reuses()},
       {"reuse_rate", figures.reuse_rate()},
       {"steady_reuse_rate", or_null(figures.steady_reuse_rate())},
+      {"binds", result.binds.binds},
+      {"bind_rate", result.bind_rate()},
+      {"steady_bind_rate", or_null(result.steady_bind_rate())},
       {"footprint_mb", to_mb(figures.peak_reserved_bytes)},
       {"overhead", or_null(figures.overhead())},
       {"available", result.placed ? Json(figures.available) : Json()},
@@ -119,6 +132,7 @@ Json to_json(const Result& result) {
       {"broken_limits", result.broken_limits},
   });
   if (!result.policy_version.empty()) json["policy_version"] = result.policy_version;
+  if (result.sparse) json["sparse_binding"] = sparse_json(*result.sparse, result.binds);
   if (result.lazy_bytes > 0) json["lazy_bytes"] = result.lazy_bytes;
   if (result.swapchain_bytes) json["swapchain_bytes"] = *result.swapchain_bytes;
   if (!result.assumed_memory.empty()) json["assume_memory"] = result.assumed_memory;
@@ -129,6 +143,7 @@ Json to_json(const Result& result) {
                           {"finished", run->finished},
                           {"requests", run->requests},
                           {"allocations", run->allocations},
+                          {"binds", run->binds},
                           {"allocated_bytes", run->allocated_bytes},
                           {"peak_live_bytes", run->peak_live_bytes},
                           {"peak_reserved_bytes", run->peak_reserved_bytes},

@@ -63,8 +63,7 @@ void look_ahead(const Outlook& outlook, const Trace& trace, const NamedPolicy& p
   if (!policy.factory.create || result.failure) return;
   std::unique_lock lock(serial_policy_mutex(), std::defer_lock);
   if (policy.factory.serial) lock.lock();
-  result.longer_run =
-      outlook.continuation.run(policy.factory_for(trace), result.figures.peak_reserved_bytes);
+  result.longer_run = outlook.continuation.run(policy.factory_for(trace), result);
 }
 
 void try_torch_settings(const Trace& trace, const Backend& backend, const ReplayOptions& options,

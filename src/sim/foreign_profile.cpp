@@ -9,8 +9,9 @@ namespace vkpool {
 namespace {
 
 bool is_wanted(const std::string& key) {
-  constexpr std::array kOthers{"deviceName",        "deviceType",  "driverInfo",
-                               "driverVersionText", "memoryHeaps", "memoryTypes"};
+  constexpr std::array kOthers{
+      "deviceName",  "deviceType",  "driverInfo",    "driverVersionText",
+      "memoryHeaps", "memoryTypes", "sparseBinding", "sparseAddressSpaceSize"};
   return std::ranges::count(kOthers, key) + std::ranges::count(kLimitNames, key) > 0;
 }
 
@@ -109,6 +110,14 @@ DeviceLimits limits_of(const Json& facts, std::vector<std::string>& gaps) {
   return read_limits(limits);
 }
 
+/// No report has the page size, so the usual one is assumed.
+std::optional<SparseLimits> sparse_limits_of(const Json& facts) {
+  const Json feature = as_number(facts.value("sparseBinding", Json()));
+  if (feature != true && feature != 1) return std::nullopt;
+  const Json space = as_number(facts.value("sparseAddressSpaceSize", Json()));
+  return SparseLimits{.address_space = whole_number_in(space).value_or(kUnlimited)};
+}
+
 void read_memory(const Json& facts, DeviceInfo& info) {
   const auto with_numbers = [](Json object) {
     for (Json& value : object) value = as_number(value);
@@ -143,7 +152,8 @@ DeviceProfile read_foreign_profile(const Json& json) {
   }
   DeviceProfile profile{{.name = text_at(facts, "deviceName"),
                          .limits = limits_of(facts, gaps),
-                         .source = source_of(json)}};
+                         .source = source_of(json),
+                         .sparse = sparse_limits_of(facts)}};
   DeviceInfo& info = profile.info;
   const Json type = facts.value("deviceType", Json());
   info.integrated = type == 1 || type == "VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU";

@@ -39,14 +39,6 @@ uint64_t power_of_two_at(const Json& object, const char* key, uint64_t usual) {
   return has_value(object, key) ? power_of_two(object[key], key) : usual;
 }
 
-/// A misspelt limit would otherwise be no limit.
-void refuse_unknown_keys(const Json& object, const std::vector<std::string>& keys) {
-  if (!object.is_object()) fail("{} should be an object with {}", quote(object.dump()), join(keys));
-  for (const auto& [key, value] : object.items()) {
-    if (std::ranges::count(keys, key) == 0) throw InputError(unknown_name("key", key, keys));
-  }
-}
-
 RequirementRule read_rule(const Json& json) {
   refuse_unknown_keys(json, {"alignment", "size_multiple", "extra_bytes", "memory_type_bits",
                              "extent_multiple", "exact"});
@@ -79,7 +71,8 @@ DeviceProfile read_own_profile(const Json& json) {
   if (has_value(json, "version")) require_first_version(json);
   DeviceProfile profile;
   DeviceInfo& info = profile.info;
-  const std::vector<std::string> parts{"limits", "heaps", "memory_types", "buffers", "images"};
+  const std::vector<std::string> parts{"limits",  "heaps",  "memory_types",
+                                       "buffers", "images", "sparse_binding"};
   for (const auto& [key, value] : json.items()) {
     if (key != "type" && std::ranges::count(parts, key) == 0 && closest(key, parts))
       profile.warnings.push_back(unknown_name("key", key, parts));
@@ -93,6 +86,7 @@ DeviceProfile read_own_profile(const Json& json) {
   info.integrated = json.value("type", Json()) == "integrated-gpu";
   refuse_unknown_keys(object_at(json, "limits"), {kLimitNames.begin(), kLimitNames.end()});
   info.limits = read_limits(json["limits"]);
+  info.sparse = read_sparse_limits(json);
   for (const Json& heap : list_at(json, "heaps")) {
     if (!heap.contains("size_bytes"))
       fail("heap {} has no 'size_bytes'; null is no limit", info.heaps.size());

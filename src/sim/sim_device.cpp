@@ -13,6 +13,7 @@ DeviceInfo ideal_device_info() {
       .types = {{0, memory_flag::kDeviceLocal | memory_flag::kHostVisible |
                         memory_flag::kHostCoherent | memory_flag::kHostCached}},
       .ideal = true,
+      .sparse = SparseLimits{},
   };
 }
 

@@ -29,6 +29,8 @@ std::string describe_shift(const Shift& shift) {
     facts.push_back(
         fmt::format("{}+{} {}", at_least, format_count(misses), misses == 1 ? "miss" : "misses"));
   }
+  if (const uint64_t binds = rise(&Contribution::binds); binds > 0)
+    facts.push_back(fmt::format("{}+{}", at_least, format_counted(binds, "bind")));
   add_size(&Contribution::most_live, "live at once");
   add_size(&Contribution::reserved_at_peak, "reserved at the peak");
   add_size(&Contribution::live_at_end, "live at the end");

@@ -71,8 +71,8 @@ std::string step_for(const std::vector<const TraceRun*>& traces, const Compariso
                        profile_step(traces));
   }
   const std::string library =
-      fmt::format("vkpool's library runs it in a Vulkan program: give vkpool::Pool the policy {}",
-                  quote(chosen.policy));
+      fmt::format("vkpool's library runs it in a Vulkan program: give vkpool::Pool{} the policy {}",
+                  chosen.uses_sparse ? "::create_sparse" : "", quote(chosen.policy));
   if (family_of(chosen.policy) == "vma") return "that is VMA itself, and " + library;
   return fmt::format(
       "{}. If you use VMA and would rather keep it, `vkpool tune {} -p vma` tries "

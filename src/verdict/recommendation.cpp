@@ -76,11 +76,10 @@ class Adviser {
   }
 
   static std::string describe(const PolicySummary& policy) {
-    return fmt::format("{} ({} the live peak) and {}, at {} reuse",
+    return fmt::format("{} ({} the live peak) and {}, at {}",
                        format_size(whole_bytes(policy.footprint_bytes)),
-                       format_overhead(policy.overhead),
-                       format_counted(policy.candidate.cost.allocations, "allocation"),
-                       format_percent(policy.reuse_rate));
+                       format_overhead(policy.overhead), describe_calls(policy.candidate.cost),
+                       describe_rates(policy.reuse_rate, policy.candidate.cost.bind_rate()));
   }
 
   std::string scope() const {
@@ -148,9 +147,10 @@ class Adviser {
     std::string drawback;
     if (cost.churning > yours.churning) {
       drawback = ", but churns";
-    } else if (cost.allocations > yours.allocations && is_clearly_smaller(cost, yours)) {
+    } else if (cost.device_calls() > yours.device_calls() && is_clearly_smaller(cost, yours)) {
       drawback =
-          ", but for " + format_counted(cost.allocations - yours.allocations, "more allocation");
+          ", but for " + format_counted(cost.device_calls() - yours.device_calls(),
+                                        cost.binds > 0 ? "more device call" : "more allocation");
     }
     say("The runner-up is {}, with {}, which {}{}.", best->policy, describe_cost(cost),
         describe_saving(yours, best->candidate), drawback);
@@ -169,13 +169,32 @@ class Adviser {
           describe_churn(chosen_->candidate.cost));
     }
     if (comparison_.yours) set_against(*comparison_.yours);
-    if (const PolicySummary* next = policy_at(choice_.runner_up))
+    if (chosen_->uses_sparse) add_choice_without_sparse();
+    const PolicySummary* next = policy_at(choice_.runner_up);
+    if (next != nullptr &&
+        !(chosen_->uses_sparse && next == comparison_.recommended_without_sparse()))
       say("The runner-up is {}, with {}.", next->policy, describe(*next));
   }
 
+  void add_choice_without_sparse() {
+    const PolicySummary* plain = comparison_.recommended_without_sparse();
+    std::string instead = "No other policy here can be advised without it.";
+    if (comparison_.yours && plain == &*comparison_.yours) {
+      instead = "Without it, keep yours.";
+    } else if (plain != nullptr) {
+      instead = fmt::format("Without it, use {}, with {}.", plain->policy, describe(*plain));
+    }
+    say("{} needs sparse binding, which Mali and Apple GPUs lack and some drivers make slow; "
+        "`vkpool devices` measures it. {}",
+        chosen_->policy, instead);
+  }
+
   std::string reason_by_cost() const {
-    if (smallest_marked(Mark::eligible))
-      return "It is about as small as any, with fewer allocations";
+    if (const PolicySummary* smaller = policy_at(smallest_marked(Mark::eligible))) {
+      const bool binds = smaller->candidate.cost.binds + chosen_->candidate.cost.binds > 0;
+      return fmt::format("It is about as small as any, with fewer {}",
+                         binds ? "device calls" : "allocations");
+    }
     if (smallest_marked(Mark::falls_behind))
       return "It is the smallest of those that hold up as the sizes grow";
     if (smallest_marked(Mark::churns)) return "It is the smallest of those that do not churn";

@@ -55,8 +55,8 @@ class TuneAdviser {
   }
 
   static std::string describe(const TuneScore& score) {
-    return fmt::format("{}, at {} reuse", describe_cost(score.candidate.cost),
-                       format_percent(score.reuse_rate));
+    return fmt::format("{}, at {}", describe_cost(score.candidate.cost),
+                       describe_rates(score.reuse_rate, score.candidate.cost.bind_rate()));
   }
 
   void advise_on(size_t winner) {

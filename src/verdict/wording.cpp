@@ -9,14 +9,23 @@
 
 namespace vkpool {
 
+std::string describe_calls(const Cost& cost) {
+  const std::string allocations = format_counted(cost.allocations, "allocation");
+  return cost.binds == 0 ? allocations
+                         : allocations + " with " + format_counted(cost.binds, "bind");
+}
+
+std::string describe_rates(double reuse_rate, double bind_rate) {
+  return format_percent(reuse_rate) + " reuse" +
+         (bind_rate == 0 ? "" : " and " + format_percent(bind_rate) + " binds");
+}
+
 std::string describe_cost(const Cost& cost) {
-  return fmt::format("{} and {}", format_size(whole_bytes(cost.footprint())),
-                     format_counted(cost.allocations, "allocation"));
+  return fmt::format("{} and {}", format_size(whole_bytes(cost.footprint())), describe_calls(cost));
 }
 
 std::string describe_churn(const Cost& cost) {
-  return fmt::format("{} that take {} from the device",
-                     format_counted(cost.allocations, "allocation"),
+  return fmt::format("{} that take {} from the device", describe_calls(cost),
                      format_size(whole_bytes(cost.allocated_bytes)));
 }
 

@@ -8,6 +8,10 @@
 
 namespace vkpool {
 
+/// Returns text such as "12 allocations", or "12 allocations with 30 binds".
+std::string describe_calls(const Cost& cost);
+/// Returns text such as "99.30% reuse", or "99.30% reuse and 0.52% binds".
+std::string describe_rates(double reuse_rate, double bind_rate);
 /// Returns text such as "13.1 MB and 12 allocations": a mean and a sum if there are several traces.
 std::string describe_cost(const Cost& cost);
 /// Returns text such as "4,210 allocations that take 9,000.0 MB from the device".

@@ -82,6 +82,20 @@ void choose_queue(Adapter& adapter) {
   adapter.unusable = "it has no compute queue";
 }
 
+/// The family that does the other work is preferred, because then one queue is enough.
+void choose_sparse_queue(Adapter& adapter) {
+  VkPhysicalDeviceFeatures features{};
+  adapter.calls.features(adapter.handle, &features);
+  if (features.sparseBinding == VK_FALSE) return;
+  const auto families =
+      enumerate<VkQueueFamilyProperties>(adapter.calls.queue_families, adapter.handle);
+  for (uint32_t family = 0; family < families.size(); ++family) {
+    if ((families[family].queueFlags & VK_QUEUE_SPARSE_BINDING_BIT) != 0 &&
+        (!adapter.sparse_queue_family || family == adapter.queue_family))
+      adapter.sparse_queue_family = family;
+  }
+}
+
 size_t rank_of(const Adapter& adapter) {
   constexpr std::array<std::string_view, 4> kBestFirst{"discrete-gpu", "integrated-gpu",
                                                        "virtual-gpu", "cpu"};
@@ -97,6 +111,7 @@ InstanceCalls::InstanceCalls(PFN_vkGetInstanceProcAddr load, VkInstance instance
   };
   get(device_proc_addr, "vkGetDeviceProcAddr");
   get(extensions, "vkEnumerateDeviceExtensionProperties");
+  get(features, "vkGetPhysicalDeviceFeatures");
   get(properties, "vkGetPhysicalDeviceProperties");
   get(properties2, "vkGetPhysicalDeviceProperties2");
   get(memory, "vkGetPhysicalDeviceMemoryProperties");
@@ -148,6 +163,7 @@ Adapter describe_adapter(const InstanceCalls& calls, VkPhysicalDevice handle, ui
   } else {
     read_limits(adapter);
     choose_queue(adapter);
+    choose_sparse_queue(adapter);
   }
   return adapter;
 }

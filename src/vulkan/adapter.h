@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,7 @@ struct InstanceCalls {
 
   PFN_vkGetDeviceProcAddr device_proc_addr;
   PFN_vkEnumerateDeviceExtensionProperties extensions;
+  PFN_vkGetPhysicalDeviceFeatures features;
   PFN_vkGetPhysicalDeviceProperties properties;
   PFN_vkGetPhysicalDeviceProperties2 properties2;
   PFN_vkGetPhysicalDeviceMemoryProperties memory;
@@ -35,6 +37,8 @@ struct Adapter {
   uint32_t unusable_types = 0;
   uint32_t queue_family = 0;
   bool graphics_queue = false;
+  /// This is empty without sparse binding. `info` lacks its limits, which need a logical device.
+  std::optional<uint32_t> sparse_queue_family;
   /// Says why this device cannot run a replay. It is empty if the device is usable.
   std::string unusable;
 

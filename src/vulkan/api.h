@@ -10,6 +10,9 @@
 
 namespace vkpool {
 
+/// A device that takes longer than this over our own work counts as lost.
+inline constexpr uint64_t kFenceTimeoutNs = 120'000'000'000;
+
 void load_device_table(VolkDeviceTable& table, VkDevice device, PFN_vkGetDeviceProcAddr load);
 
 std::string result_name(VkResult result);

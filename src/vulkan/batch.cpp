@@ -12,7 +12,6 @@ constexpr VkAccessFlags kWorkReads = VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_SHA
 
 /// Keeps a submission far below a GPU's watchdog time.
 constexpr uint64_t kMostBatchBytes = 256 * kMB;
-constexpr uint64_t kFenceTimeoutNs = 120'000'000'000;
 
 }  // namespace
 

@@ -9,9 +9,12 @@ namespace vkpool {
 
 const char* name_of(Call call) {
   constexpr std::array<const char*, kCallCount> kNames{
-      "vkAllocateMemory",   "vkFreeMemory",    "vkCreateBuffer", "vkGetBufferMemoryRequirements2",
-      "vkBindBufferMemory", "vkDestroyBuffer", "vkCreateImage",  "vkGetImageMemoryRequirements2",
-      "vkBindImageMemory",  "vkDestroyImage",  "vkQueueSubmit"};
+      "vkAllocateMemory",   "vkFreeMemory",
+      "vkCreateBuffer",     "vkGetBufferMemoryRequirements2",
+      "vkBindBufferMemory", "vkDestroyBuffer",
+      "vkCreateImage",      "vkGetImageMemoryRequirements2",
+      "vkBindImageMemory",  "vkDestroyImage",
+      "vkQueueBindSparse",  "vkQueueSubmit"};
   return kNames[static_cast<size_t>(call)];
 }
 
@@ -36,6 +39,7 @@ Context::Context(const Adapter& adapter, std::vector<std::string> extensions)
       .textureCompressionASTC_LDR = offered.features.textureCompressionASTC_LDR,
       .textureCompressionBC = offered.features.textureCompressionBC,
       .shaderStorageImageMultisample = offered.features.shaderStorageImageMultisample,
+      .sparseBinding = adapter.sparse_queue_family ? VK_TRUE : VK_FALSE,
   };
 
   const float priority = 1;
@@ -43,14 +47,17 @@ Context::Context(const Adapter& adapter, std::vector<std::string> extensions)
                                       .queueFamilyIndex = adapter.queue_family,
                                       .queueCount = 1,
                                       .pQueuePriorities = &priority};
+  std::array queues{queue, queue};
+  queues[1].queueFamilyIndex = adapter.sparse_queue_family.value_or(adapter.queue_family);
   const auto names = c_strings(extensions_);
-  const VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-                                .pNext = device_addresses_ ? &addresses : nullptr,
-                                .queueCreateInfoCount = 1,
-                                .pQueueCreateInfos = &queue,
-                                .enabledExtensionCount = static_cast<uint32_t>(names.size()),
-                                .ppEnabledExtensionNames = names.data(),
-                                .pEnabledFeatures = &features};
+  const VkDeviceCreateInfo info{
+      .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+      .pNext = device_addresses_ ? &addresses : nullptr,
+      .queueCreateInfoCount = queues[1].queueFamilyIndex == adapter.queue_family ? 1U : 2U,
+      .pQueueCreateInfos = queues.data(),
+      .enabledExtensionCount = static_cast<uint32_t>(names.size()),
+      .ppEnabledExtensionNames = names.data(),
+      .pEnabledFeatures = &features};
   const VkResult result = vkCreateDevice(adapter.handle, &info, callbacks(), &device_);
   if (result != VK_SUCCESS) {
     fail<DeviceError>(
@@ -59,6 +66,8 @@ Context::Context(const Adapter& adapter, std::vector<std::string> extensions)
   }
   load_device_table(table_, device_, adapter.calls.device_proc_addr);
   table_.vkGetDeviceQueue(device_, adapter.queue_family, 0, &queue_);
+  if (adapter.sparse_queue_family)
+    table_.vkGetDeviceQueue(device_, *adapter.sparse_queue_family, 0, &sparse_queue_);
 }
 
 Context::Context(const Adapter& adapter, const BorrowedDevice& borrowed)
@@ -67,6 +76,7 @@ Context::Context(const Adapter& adapter, const BorrowedDevice& borrowed)
       borrowed_(true),
       device_(borrowed.device),
       queue_(borrowed.queue),
+      sparse_queue_(borrowed.sparse_queue),
       device_addresses_(borrowed.device_addresses) {
   load_device_table(table_, device_, adapter.calls.device_proc_addr);
 }

@@ -26,6 +26,7 @@ enum class Call : uint8_t {
   image_requirements,
   bind_image,
   destroy_image,
+  bind_sparse,
   queue_submit,
 };
 inline constexpr size_t kCallCount = static_cast<size_t>(Call::queue_submit) + 1;
@@ -38,6 +39,8 @@ struct BorrowedDevice {
   VkQueue queue;
   const VkAllocationCallbacks* callbacks;
   bool device_addresses;
+  /// This is null unless the application has enabled sparse binding.
+  VkQueue sparse_queue;
 };
 
 /// A logical device with its queue and functions.
@@ -53,6 +56,8 @@ class Context {
   const Adapter& adapter() const { return adapter_; }
   VkDevice device() const { return device_; }
   VkQueue queue() const { return queue_; }
+  /// Returns null without sparse binding. It may be the same as `queue`.
+  VkQueue sparse_queue() const { return sparse_queue_; }
   const VolkDeviceTable& vk() const { return table_; }
   const HostMemory& host_memory() const { return host_memory_; }
   const VkAllocationCallbacks* callbacks() const { return callbacks_; }
@@ -97,6 +102,7 @@ class Context {
   bool borrowed_ = false;
   VkDevice device_ = VK_NULL_HANDLE;
   VkQueue queue_ = VK_NULL_HANDLE;
+  VkQueue sparse_queue_ = VK_NULL_HANDLE;
   VolkDeviceTable table_{};
   bool device_addresses_ = false;
   std::array<DriverCall, kCallCount> calls_;

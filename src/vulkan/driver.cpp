@@ -8,9 +8,12 @@ namespace {
 class VulkanDriver final : public Driver {
  public:
   VulkanDriver(const VulkanOptions& options, std::string_view selector, std::string_view kind)
-      : instance_(options), adapter_(select_adapter(instance_.adapters(), selector, kind)) {}
+      : instance_(options),
+        adapter_(select_adapter(instance_.adapters(), selector, kind)),
+        info_(adapter_.sparse_queue_family ? VulkanDevice::open(instance_, adapter_)->info()
+                                           : adapter_.info) {}
 
-  const DeviceInfo& info() const override { return adapter_.info; }
+  const DeviceInfo& info() const override { return info_; }
 
   DriverReport with_device(bool device_addresses,
                            const std::function<void(Device&)>& work) override {
@@ -22,7 +25,15 @@ class VulkanDriver final : public Driver {
  private:
   Instance instance_;
   const Adapter& adapter_;
+  /// Only a logical device can tell the limits of sparse binding.
+  DeviceInfo info_;
 };
+
+void examine(Device& device, DeviceListing& listing) {
+  listing.info = device.info();
+  listing.probes = probe_requirements(device);
+  listing.bind_cost = measure_bind_cost(device);
+}
 
 }  // namespace
 
@@ -42,8 +53,7 @@ std::vector<DeviceListing> list_real_devices(const VulkanOptions& options,
     DeviceListing listing{fmt::format("vulkan:{}", adapter.index), adapter.info, &adapter == &best,
                           adapter.unusable};
     try {
-      if (adapter.unusable.empty())
-        listing.probes = probe_requirements(*VulkanDevice::open(instance, adapter));
+      if (adapter.unusable.empty()) examine(*VulkanDevice::open(instance, adapter), listing);
     } catch (const DeviceError& error) {
       if (&adapter == &chosen) throw;
       listing.unusable = error.what();

@@ -30,10 +30,12 @@ void create_buffer(Context& context, Resource& resource) {
   resource.desc.usage = buffer_usage(context, resource.desc.usage);
   const BufferUsage2 wide{.usage = resource.desc.usage};
   // The top bit of the older field is not a flag either.
-  const VkBufferCreateInfo info{.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
-                                .pNext = wide.usage > INT32_MAX ? &wide : nullptr,
-                                .size = resource.desc.size,
-                                .usage = static_cast<VkBufferUsageFlags>(wide.usage & INT32_MAX)};
+  const VkBufferCreateInfo info{
+      .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+      .pNext = wide.usage > INT32_MAX ? &wide : nullptr,
+      .flags = resource.sparse ? uint32_t{VK_BUFFER_CREATE_SPARSE_BINDING_BIT} : 0U,
+      .size = resource.desc.size,
+      .usage = static_cast<VkBufferUsageFlags>(wide.usage & INT32_MAX)};
   context.counted(Call::create_buffer, context.vk().vkCreateBuffer, context.device(), &info,
                   context.callbacks(), &resource.buffer);
 }
@@ -88,6 +90,13 @@ Resource create_resource(Context& context, const ResourceDesc& desc) {
     resource.requirements.alignment = std::max(resource.requirements.alignment, page);
     resource.requirements.stand_in = true;
   }
+  return resource;
+}
+
+Resource create_sparse_buffer(Context& context, uint64_t size, uint64_t usage) {
+  Resource resource{.desc = {size, usage}, .sparse = true};
+  create_buffer(context, resource);
+  resource.requirements = query_requirements(context, resource);
   return resource;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "core/image_format.h"
 #include "vkpool/resource.h"
@@ -26,11 +27,17 @@ struct Resource {
   /// A buffer over an image's bytes, for images that transfers cannot reach.
   VkBuffer alias = VK_NULL_HANDLE;
   uint64_t alias_size = 0;
+  /// True for a view, whose `desc.size` is that of the request in it.
+  bool sparse = false;
+  /// The ranges that a view is still to be bound to.
+  std::vector<VkSparseMemoryBind> unbound;
 };
 
 /// Transfer usage is always added, so that `--verify` changes no figure. Throws CallFailed, also
 /// for an image that the device does not support, unless its recorded size lets a buffer stand in.
 Resource create_resource(Context& context, const ResourceDesc& desc);
+/// Creates a buffer for sparse binding. Throws CallFailed.
+Resource create_sparse_buffer(Context& context, uint64_t size, uint64_t usage);
 void bind_resource(Context& context, Resource& resource);
 void destroy_resource(Context& context, const Resource& resource);
 

@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "core/slots.h"
 #include "core/units.h"
 #include "vulkan/pattern_writer.h"
+#include "vulkan/sparse.h"
 
 namespace vkpool {
 namespace {
@@ -22,6 +24,7 @@ class OpenDevice final : public VulkanDevice {
         own_context_(std::make_unique<Context>(adapter, instance.device_extensions(adapter))),
         context_(own_context_.get()),
         device_addresses_(device_addresses && context_->has_device_addresses()) {
+    info_.sparse = probe_sparse_limits(*context_);
     if (context_->enabled(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME)) {
       budgets_.resize(adapter.info.heaps.size());
       sample_budgets();
@@ -31,13 +34,15 @@ class OpenDevice final : public VulkanDevice {
   explicit OpenDevice(Context& context)
       : adapter_(context.adapter()),
         context_(&context),
-        device_addresses_(context.has_device_addresses()) {}
+        device_addresses_(context.has_device_addresses()) {
+    info_.sparse = probe_sparse_limits(context);
+  }
 
   ~OpenDevice() override {
     if (context_ != nullptr) shut_down();
   }
 
-  const DeviceInfo& info() const override { return adapter_.info; }
+  const DeviceInfo& info() const override { return info_; }
   bool has_handles() const override { return true; }
 
   Outcome<MemoryId> allocate(uint32_t type, uint64_t size,
@@ -74,6 +79,19 @@ class OpenDevice final : public VulkanDevice {
       return true;
     }));
   }
+
+  Outcome<ResourceId> create_view(uint64_t usage, std::span<const MemoryRun> runs) override {
+    // A retired view still takes address space, which the ledger has already counted as free.
+    const auto is_view = [&](ResourceId id) { return resources_[id].sparse; };
+    if (std::ranges::any_of(retired_resources_, is_view)) finish();
+    return attempt<ResourceId>([&] { return resources_.add(make_view(usage, runs)); });
+  }
+
+  void set_view_length(ResourceId view, uint64_t length) override {
+    resources_[view].desc.size = length;
+  }
+
+  void mark_bound(ResourceId view) override { resources_[view].unbound = {}; }
 
   void destroy(ResourceId id) override {
     retired_resources_.push_back(id);
@@ -206,6 +224,45 @@ class OpenDevice final : public VulkanDevice {
     return memories_.add(memory);
   }
 
+  Resource make_view(uint64_t usage, std::span<const MemoryRun> runs) {
+    std::vector<VkSparseMemoryBind> ranges;
+    uint64_t size = 0;
+    for (const MemoryRun& run : runs) {
+      ranges.push_back({size, run.size, memories_[run.memory].handle, run.offset});
+      size += run.size;
+    }
+    Resource view = create_sparse_buffer(*context_, size, usage);
+    view.memory_type = memories_[runs.front().memory].type;
+    view.unbound = std::move(ranges);
+    try {
+      require_as_probed(view);
+      if (!context_->is_borrowed()) bind_now(view);
+    } catch (const CallFailed&) {
+      destroy_resource(*context_, view);
+      throw;
+    }
+    return view;
+  }
+
+  void require_as_probed(const Resource& view) const {
+    const Requirements& needs = view.requirements;
+    if (needs.size == view.desc.size && needs.alignment <= info_.sparse.value().page_size &&
+        (needs.type_bits >> view.memory_type & 1) != 0)
+      return;
+    throw CallFailed(Failure::refusal(
+        Status::out_of_memory, RefusedBy::driver,
+        "the driver needs another size, page or memory type for a sparse buffer of this usage"));
+  }
+
+  /// A bind costs the program the wait too, so that is part of the call's time.
+  void bind_now(Resource& view) {
+    context_->counted(Call::bind_sparse, [&] {
+      SparseBind bind(*context_);
+      bind.submit(view.buffer, std::exchange(view.unbound, {}));
+      bind.wait(kFenceTimeoutNs);
+    });
+  }
+
   /// Asking can be slow, so it is done each time our own peak has grown by 1%.
   void sample_budgets() {
     VkPhysicalDeviceMemoryBudgetPropertiesEXT now{
@@ -249,6 +306,7 @@ class OpenDevice final : public VulkanDevice {
 
   Instance* instance_ = nullptr;
   const Adapter& adapter_;
+  DeviceInfo info_ = adapter_.info;
   std::unique_ptr<Context> own_context_;
   Context* context_;
   bool device_addresses_;

@@ -21,6 +21,8 @@ class VulkanDevice : public Device {
   static std::unique_ptr<VulkanDevice> borrow(Context& context);
 
   virtual const Resource& resource(ResourceId id) const = 0;
+  /// A borrowed device leaves each view's bind to its caller, who reports the success here.
+  virtual void mark_bound(ResourceId view) = 0;
   /// The memory stays mapped until it is freed. Throws CallFailed.
   virtual std::byte* map(MemoryId memory) = 0;
 

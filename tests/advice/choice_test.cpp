@@ -59,6 +59,19 @@ TEST_CASE("yours stays until another is a tenth and 4 MB smaller for 32 more all
   CHECK_EQ(choice_of({costing(200, 10)}, &churner).yours, Yours::churns);
 }
 
+TEST_CASE("a bind counts as a device call") {
+  const auto binding = [](Result result, uint64_t binds) {
+    result.binds.binds = binds;
+    return result;
+  };
+  CHECK_EQ(cost_of(binding(costing(100, 10), 500)).churning, 0);
+  CHECK_EQ(cost_of(binding(costing(100, 10), 501)).churning, 1);
+  CHECK_EQ(choice_of({binding(costing(100, 5), 395), costing(105, 5)}).best, 1);
+  const Result yours = costing(100, 10);
+  CHECK_EQ(choice_of({binding(costing(90, 10), 32)}, &yours).yours, Yours::beaten);
+  CHECK_EQ(choice_of({binding(costing(90, 10), 33)}, &yours).yours, Yours::kept);
+}
+
 TEST_CASE("memory that only the program's own allocator counts is no saving") {
   Result yours = costing(1000, 10);
   yours.caveats = {{caveat_kind::kOlderMemory, "", 700 * kMB}};

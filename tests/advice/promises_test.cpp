@@ -17,17 +17,21 @@ using Report = nlohmann::json;
 
 uint64_t bytes_of(const Report& result) { return result["peak_reserved_bytes"]; }
 
+uint64_t calls_of(const Report& result) {
+  return result["allocations"].get<uint64_t>() + result["binds"].get<uint64_t>();
+}
+
 bool churns(const Report& result) {
-  const uint64_t allocations = result["allocations"];
+  const uint64_t most =
+      std::max(result["allocations"].get<uint64_t>(), result["binds"].get<uint64_t>());
   return result["allocated_bytes"] > 3 * bytes_of(result) ||
-         (allocations > 32 && 2 * allocations > result["requests"]);
+         (calls_of(result) > 32 && 2 * most > result["requests"]);
 }
 
 bool clearly_beats(const Report& one, const Report& other) {
   const uint64_t spare = std::max<uint64_t>(32, other["requests"].get<uint64_t>() / 100);
   return !churns(one) && 10 * bytes_of(one) <= 9 * bytes_of(other) &&
-         bytes_of(one) + (4 << 20) <= bytes_of(other) &&
-         one["allocations"] <= other["allocations"].get<uint64_t>() + spare;
+         bytes_of(one) + (4 << 20) <= bytes_of(other) && calls_of(one) <= calls_of(other) + spare;
 }
 
 bool has_caveat(const Report& report, std::initializer_list<const char*> kinds) {

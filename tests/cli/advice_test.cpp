@@ -23,7 +23,7 @@ TEST_CASE("a few allocations do not buy twice the memory") {
   const Report report = json_of("compare cases/few-large.jsonl");
   CHECK_LT(row_of(report, report["recommendation"]["policy"])["footprint_mb"], 4250);
   const std::string text = report["recommendation"]["text"];
-  for (const char* part : {" MB ", " allocations", "The runner-up is", "Next step:"})
+  for (const char* part : {" MB ", " allocations", "Without it, use", "Next step:"})
     CHECK_HAS(text, part);
 }
 
@@ -131,7 +131,7 @@ TEST_CASE("a phone's heap is not all the app's, unless a budget says how much is
 }
 
 TEST_CASE("a trace that no pool finishes is not said to have nothing to reuse") {
-  const std::string text = in_data("compare $TRACES/real --budget 200MB").out;
+  const std::string text = in_data("compare $TRACES/real --budget 160MB").out;
   CHECK_LACKS(text, "No policy reuses anything");
   CHECK_HAS(text, "No policy finished 'bert-varseq'");
 }

@@ -12,15 +12,6 @@ namespace {
 
 constexpr MemoryRequest kOnHost{VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT};
 
-std::string said(const std::optional<Failure>& failure) {
-  return failure ? fmt::format("{}: {}", to_string(failure->status), failure->message) : "ok";
-}
-
-template <typename T>
-std::string said(const Outcome<T>& outcome) {
-  return said(failure_of(outcome));
-}
-
 std::vector<uint8_t> repeated(const std::vector<uint8_t>& element, size_t times) {
   std::vector<uint8_t> bytes;
   while (times-- > 0) bytes.insert(bytes.end(), element.begin(), element.end());
@@ -289,7 +280,8 @@ TEST_CASE("driver: replaying a pool's recording gives its statistics, for every 
     for (const PolicyInfo& policy : available_policies()) {
       PoolOptions options = app.options(std::string(policy.name));
       options.record = folder.path(options.policy + ".json");
-      Outcome<Pool> pool = Pool::create(options);
+      app.sparse.fall_back = true;
+      Outcome<Pool> pool = Pool::create_sparse(options, app.sparse);
       use_at_random(*pool, app.timeline(), app);
       statistics.push_back(pool->statistics());
       CHECK_GT(statistics.back().steady_requests, 0);

@@ -29,6 +29,20 @@ TEST_CASE("adaptive follows a size that keeps growing, within its bound on churn
   }
 }
 
+TEST_CASE("adaptive follows a size that grows by a few percent a step, while the last one lives") {
+  for (const uint64_t percent : {1U, 3U, 10U}) {
+    CAPTURE(percent);
+    std::string script = "0=1MB ";
+    for (uint64_t step = 1, size = kMB; size < 500 * kMB; ++step) {
+      size += size * percent / 100;
+      script += fmt::format("{}={} -{} ", step, size, step - 1);
+    }
+    const Figures figures = simulate(script, "adaptive").figures;
+    CHECK_LE(figures.overhead(), 2);
+    CHECK_LE(figures.allocated_bytes, 3 * figures.peak_reserved_bytes);
+  }
+}
+
 TEST_CASE("adaptive trades empty blocks in for a separate request too") {
   CHECK_EQ(actions("a=9MB -a b=9MB! -b c=9MB", "adaptive", kMB), "+9 0@0 -9 +9 1@0 -9 +9 2@0");
 }

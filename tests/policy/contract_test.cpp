@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/text.h"
+#include "core/units.h"
 #include "core/vulkan_flags.h"
 #include "policy/registry.h"
 #include "sim/sim_device.h"
@@ -37,7 +38,9 @@ DeviceInfo draw_device(bool tight) {
                                .storage_offset_alignment = uint64_t{1} << draw(2, 9)},
                     .heaps = {{}, {}},
                     .types = {{0, memory_flag::kDeviceLocal}, {1, memory_flag::kHostVisible}}};
+  if (draw(0, 3) > 0) device.sparse = SparseLimits{.page_size = uint64_t{1} << draw(10, 13)};
   if (tight) {
+    if (device.sparse) device.sparse->address_space = draw(1, 9) << draw(12, 16);
     device.limits.max_allocation_count = draw(2, 40);
     device.heaps[1].size = draw(1, 9) << draw(12, 22);
   }
@@ -94,6 +97,7 @@ void assert_books_agree(const Result& result, const AuditDevice& device) {
   RC_ASSERT(figures.peak_reserved_bytes == device.peak_bytes);
   RC_ASSERT(figures.allocated_bytes == device.allocated_bytes);
   RC_ASSERT(figures.peak_device_allocations == device.peak_count);
+  RC_ASSERT(result.binds.binds == device.views_made);
   RC_ASSERT(figures.peak_reserved_bytes >= figures.peak_live_bytes);
   RC_ASSERT(peak.live_bytes + peak.padding_bytes + peak.stranded_bytes + peak.idle_bytes ==
             device.peak_bytes);
@@ -113,8 +117,9 @@ void run_paged_contract(const std::string& spec, const DrawnTrace& trace, bool h
   RC_ASSERT(result.figures.final_reserved_bytes == 0U);
 }
 
-void run_contract(const PolicyInfo& policy, bool hostile) {
-  const std::string spec = draw_policy(policy);
+/// Adds the binds that were made to `binds`.
+void run_contract(const PolicyInfo& policy, const std::string& spec, bool hostile,
+                  uint64_t& binds) {
   RC_PRE(error_of([&] { parse_policy(spec); }) == "no error");
   const DrawnTrace trace = draw_trace();
   RC_LOG() << spec << " on " << trace.text;
@@ -127,11 +132,13 @@ void run_contract(const PolicyInfo& policy, bool hostile) {
   if (hostile) {
     for (uint64_t count = draw(0, 4); count > 0; --count)
       device.refused_allocations.insert(draw(0, 20));
+    device.refused_views = {draw(0, 3), draw(0, 9)};
     if (draw(0, 1) == 1) options.budget = draw(1, 9) << draw(12, 22);
   }
 
   const Result result = replay(load_text(trace.text), parse_policy(spec), device, options);
   assert_books_agree(result, device);
+  binds += result.binds.binds;
   RC_ASSERT(device.peak_bytes <= options.budget.value_or(kUnlimited));
   if (result.failure) {
     RC_ASSERT(hostile || result.failure->limit == "policy");
@@ -147,16 +154,22 @@ void run_contract(const PolicyInfo& policy, bool hostile) {
   }
 }
 
-}  // namespace
-
-TEST_CASE("every policy keeps the contract on any device") {
+void check_every_contract(bool hostile) {
+  uint64_t binds = 0;
   for (const PolicyInfo& policy : available_policies())
-    check_property(150, [&] { run_contract(policy, false); });
+    check_property(150, [&] { run_contract(policy, draw_policy(policy), hostile, binds); });
+  // Requests this small meet views only when chunks are smaller still.
+  check_property(600,
+                 [&] { run_contract(stitch_policy(), "stitch:min_chunk=64", hostile, binds); });
+  CHECK_GE(binds, 100);
 }
 
-TEST_CASE("every policy keeps the contract when allocations are refused") {
-  for (const PolicyInfo& policy : available_policies())
-    check_property(150, [&] { run_contract(policy, true); });
+}  // namespace
+
+TEST_CASE("every policy keeps the contract on any device") { check_every_contract(false); }
+
+TEST_CASE("every policy keeps the contract when allocations and binds are refused") {
+  check_every_contract(true);
 }
 
 TEST_CASE("every policy survives or reports the refusal of any one allocation, and leaks nothing") {
@@ -176,14 +189,14 @@ TEST_CASE("every policy survives or reports the refusal of any one allocation, a
 }
 
 TEST_CASE("every policy reports a device lost at any call and leaks nothing") {
-  const Trace trace = load_text(events("a=100 b=5000 -a c=100! -b clear d=9000 -c"));
+  const Trace trace = load_text(events("a=100 b=5000 -a c=100! -b clear d=9MB -c e=4MB -e f=8MB"));
   for (const PolicyInfo& policy : available_policies()) {
     AuditDevice healthy;
-    healthy.dedicated_from = 9000;
+    healthy.dedicated_from = 8 * kMB + 1;
     REQUIRE_FALSE(replay(trace, parse_policy(policy.name), healthy, {.verify = true}).failure);
     for (uint64_t call = 0; call < healthy.calls; ++call) {
       AuditDevice device;
-      device.dedicated_from = 9000;
+      device.dedicated_from = healthy.dedicated_from;
       device.lost_from_call = call;
       CHECK_EQ(replay(trace, parse_policy(policy.name), device, {.verify = true}).status(),
                Status::device_lost);

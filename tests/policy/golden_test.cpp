@@ -64,7 +64,7 @@ TEST_CASE("vma equals all of its expected rows on sim") {
 }
 
 TEST_CASE("the policies that have no upstream keep their released figures") {
-  CHECK_EQ(check_expected_rows("pinned.jsonl", [](const std::string&) { return true; }), 160);
+  CHECK_EQ(check_expected_rows("pinned.jsonl", [](const std::string&) { return true; }), 200);
 }
 
 TEST_CASE("the copy of the expected rows is current") {

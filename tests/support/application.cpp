@@ -1,6 +1,7 @@
 #include "support/application.h"
 
 #include <algorithm>
+#include <array>
 
 #include "core/text.h"
 #include "support/helpers.h"
@@ -20,8 +21,10 @@ struct Meddler<Member> {
 
   static VkResult VKAPI_CALL call(Args... args) {
     Application::Meddling& meddling = Application::meddling;
-    if constexpr (std::is_same_v<decltype(real), PFN_vkQueueSubmit>)
+    constexpr bool kBinds = std::is_same_v<decltype(real), PFN_vkQueueBindSparse>;
+    if constexpr (kBinds || std::is_same_v<decltype(real), PFN_vkQueueSubmit>)
       meddling.unguarded_submits += holds_queue ? 0 : 1;
+    if constexpr (kBinds) ++meddling.sparse_binds;
     if constexpr (std::is_same_v<decltype(real), PFN_vkFlushMappedMemoryRanges>)
       meddling.flushed.push_back(*std::get<2>(std::tuple(args...)));
     return ++meddling.calls == meddling.failing_call ? meddling.failure : real(args...);
@@ -83,6 +86,7 @@ PFN_vkVoidFunction VKAPI_CALL meddled_device_function(VkDevice device, const cha
   MEDDLE(vkBeginCommandBuffer);
   MEDDLE(vkAllocateDescriptorSets);
   MEDDLE(vkQueueSubmit);
+  MEDDLE(vkQueueBindSparse);
   MEDDLE(vkFlushMappedMemoryRanges);
 #undef MEDDLE
   return real;
@@ -121,14 +125,25 @@ Application::Application(TestDriver& driver)
   context.api_version = VK_API_VERSION_1_2;
   context.callbacks = host_memory.callbacks();
   const float priority = 1;
-  const VkDeviceQueueCreateInfo queue{
-      VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, context.queue_family, 1, &priority};
+  sparse.enabled = driver.adapter().sparse_queue_family.has_value();
+  sparse.queue_family = driver.adapter().sparse_queue_family.value_or(context.queue_family);
+  const bool binds_apart = sparse.queue_family != context.queue_family;
+  const std::array<VkDeviceQueueCreateInfo, 2> queues{
+      {{VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, context.queue_family, 1, &priority},
+       {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, sparse.queue_family, 1,
+        &priority}}};
+  const VkPhysicalDeviceFeatures features{.sparseBinding = sparse.enabled ? VK_TRUE : VK_FALSE};
   const VkPhysicalDeviceTimelineSemaphoreFeatures timelines{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES, nullptr, VK_TRUE};
-  const VkDeviceCreateInfo info{VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, &timelines, 0, 1, &queue};
+  const VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                                .pNext = &timelines,
+                                .queueCreateInfoCount = binds_apart ? 2U : 1U,
+                                .pQueueCreateInfos = queues.data(),
+                                .pEnabledFeatures = &features};
   REQUIRE_EQ(vkCreateDevice(context.physical_device, &info, nullptr, &context.device), VK_SUCCESS);
   volkLoadDeviceTable(&vk, context.device);
   vk.vkGetDeviceQueue(context.device, context.queue_family, 0, &context.queue);
+  if (binds_apart) vk.vkGetDeviceQueue(context.device, sparse.queue_family, 0, &sparse.queue);
 }
 
 Application::~Application() {
@@ -155,7 +170,9 @@ PoolOptions Application::options(const std::string& policy) {
 }
 
 Pool Application::pool(const std::string& policy) {
-  Outcome<Pool> created = Pool::create(options(policy));
+  Outcome<Pool> created = policy.starts_with("stitch")
+                              ? Pool::create_sparse(options(policy), sparse)
+                              : Pool::create(options(policy));
   REQUIRE_MESSAGE(bool(created), created.failure().message);
   return std::move(*created);
 }

@@ -21,6 +21,7 @@ class Application {
     bool hide_coherence = false;
     std::vector<VkMappedMemoryRange> flushed;
     uint64_t unguarded_submits = 0;
+    uint64_t sparse_binds = 0;
 
     /// If there are any types, they and these heaps replace the driver's own. All of them are
     /// really its first type.
@@ -53,6 +54,8 @@ class Application {
   std::vector<uint8_t> read(const Allocation& allocation, VkExtent3D extent = {});
 
   VulkanContext context;
+  /// It is enabled wherever the driver has it.
+  SparseBinding sparse;
   VolkDeviceTable vk{};
   HostMemory host_memory;
   uint64_t acquired = 0;
@@ -63,5 +66,15 @@ class Application {
   std::vector<VkFence> fences_;
   std::vector<VkSemaphore> timelines_;
 };
+
+/// Gives "STATUS: MESSAGE", or "ok".
+inline std::string said(const std::optional<Failure>& failure) {
+  return failure ? std::string(to_string(failure->status)) + ": " + failure->message : "ok";
+}
+
+template <typename T>
+std::string said(const Outcome<T>& outcome) {
+  return said(failure_of(outcome));
+}
 
 }  // namespace vkpool::test

@@ -17,6 +17,8 @@ class AuditDevice final : public SimDevice {
 
   /// Calls to `allocate` that are refused, counted from 0.
   std::set<uint64_t> refused_allocations;
+  /// Calls to `create_view` that are refused, counted from 0.
+  std::set<uint64_t> refused_views;
   /// The call of any kind, counted from 0, from which the device is lost.
   uint64_t lost_from_call = kUnlimited;
   /// Resources this large require dedicated memory.
@@ -31,6 +33,8 @@ class AuditDevice final : public SimDevice {
   uint64_t peak_bytes = 0;
   uint64_t peak_count = 0;
   uint64_t created = 0;
+  uint64_t view_calls = 0;
+  uint64_t views_made = 0;
   std::vector<Pattern> writes;
   /// Memory type and offset of each bind.
   std::vector<std::pair<uint32_t, uint64_t>> binds;
@@ -48,6 +52,8 @@ class AuditDevice final : public SimDevice {
   Outcome<bool> check(ResourceId id, const Pattern& pattern, uint64_t ticket) override;
   std::optional<Failure> finish() override { return loss(); }
   std::optional<Mismatch> mismatch() const override { return mismatch_; }
+  Outcome<ResourceId> create_view(uint64_t usage, std::span<const MemoryRun> runs) override;
+  void set_view_length(ResourceId view, uint64_t length) override;
 
  private:
   struct Memory {
@@ -58,12 +64,15 @@ class AuditDevice final : public SimDevice {
   struct Resource {
     Requirements needs;
     bool optimal = false;
-    std::optional<MemoryId> memory;
-    uint64_t offset = 0;
+    /// What it is bound to, and the part of that which is in use.
+    std::vector<MemoryRun> bound;
+    std::vector<MemoryRun> used;
     std::optional<Pattern> holds;
+    bool is_view = false;
   };
 
   std::optional<Failure> loss();
+  bool clash(const Resource& one, const Resource& other) const;
   void expect(bool condition, const char* rule);
 
   std::map<MemoryId, Memory> memories_;

@@ -137,7 +137,7 @@ void measure_policies(uint64_t events, uint64_t live, const std::string& only) {
   for (const char* name : {"tlsf:block=4096GB", "tlsf", "adaptive"})
     runs.emplace_back(name, [&, name] { run_alone(name, steps, trace.slot_count); });
   for (const bool check : {false, true}) {
-    for (const char* name : {"shape-pool", "size-multimap", "bump", "tlsf"}) {
+    for (const char* name : {"shape-pool", "size-multimap", "bump", "tlsf", "stitch"}) {
       runs.emplace_back(fmt::format("{} {}", check ? "checked" : "engine", name), [&, name, check] {
         SimDevice device(ideal_device_info());
         if (const auto failure =

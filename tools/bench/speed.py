@@ -55,6 +55,8 @@ def policy_rows() -> None:
         for policy in "shape-pool", "size-multimap", "bump", "tlsf":
             row(f"the engine, `{policy}`, {label}", peer,
                 [each[f"{kind} {policy}"] / each["vma"] for each in both], most)
+        row(f"the engine, `stitch`, {label}", "the same with `tlsf`",
+            [each[f"{kind} stitch"] / each[f"{kind} tlsf"] for each in both], 3)
 
 
 def write_trace(path: pathlib.Path, events: int, live: int = 1000,

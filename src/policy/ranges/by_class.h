@@ -66,15 +66,24 @@ class ByClass {
   }
 
   static uint32_t bin_of(uint64_t size) {
-    constexpr int kClassBits = 5;
     const uint64_t grains = size / kGrain;
-    // The `| 1` keeps 0 away from bit_width, which would need a branch for it.
-    const auto shift = static_cast<uint32_t>(std::bit_width(grains >> kClassBits | 1) - 1);
+    const uint32_t shift = shift_for(grains);
     return (shift << kClassBits) + static_cast<uint32_t>(grains >> shift);
   }
 
+  /// Rounds up to the size at which a class starts.
+  static uint64_t round_to_class(uint64_t size) {
+    return align_up(size, kGrain << shift_for(size / kGrain));
+  }
+
  private:
+  static constexpr int kClassBits = 5;
   static constexpr size_t kWords = 28;
+
+  static uint32_t shift_for(uint64_t grains) {
+    // The `| 1` keeps 0 away from bit_width, which would need a branch for it.
+    return static_cast<uint32_t>(std::bit_width(grains >> kClassBits | 1) - 1);
+  }
 
   std::array<RangeId, kWords * 64> heads_{};
   std::array<uint64_t, kWords> words_{};

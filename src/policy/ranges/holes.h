@@ -25,12 +25,16 @@ class Holes {
     uint32_t group = 0;
   };
 
-  explicit Holes(Backing& backing) : backing_(backing) {}
+  explicit Holes(Backing& backing, Index index = Index())
+      : backing_(backing), index_(std::move(index)) {}
 
   const Range& operator[](RangeId id) const { return ranges_[id]; }
   const Ranges& ranges() const { return ranges_; }
   const Index& index() const { return index_; }
+  Index& index() { return index_; }
   const SplitBlock& block(BlockId id) const { return blocks_[id]; }
+  /// Indexed by block, including those that are freed or belong to another pool.
+  const std::vector<SplitBlock>& blocks() const { return blocks_; }
 
   /// Acquires a block and returns the hole that covers it, or `kNone` if the backing refuses.
   /// A `serial` replaces the block's place in the order of creation.

@@ -96,10 +96,13 @@ class BlockMap {
     return this.box(from[block], to[block], base[block], size[block]);
   }
 
-  requestBox(request) {
-    const {from, to, bytes} = this.trace.requests;
-    const base = this.map.blocks.base[this.map.block[request]] + this.map.offset[request];
-    return this.box(from[request], Math.min(to[request], this.end), base, bytes[request]);
+  /** A request is one piece, unless its memory is in several places. */
+  pieceBox(piece) {
+    const {from, to} = this.trace.requests;
+    const {request, block, offset, size} = this.map.pieces;
+    const base = this.map.blocks.base[block[piece]] + offset[piece];
+    return this.box(
+        from[request[piece]], Math.min(to[request[piece]], this.end), base, size[piece]);
   }
 
   draw() {
@@ -124,9 +127,10 @@ class BlockMap {
     if (!this.shade)
       this.paintBoxes(
           context, this.map.blocks.size.length, (block) => this.blockBox(block), () => GRID);
+    const {request} = this.map.pieces;
     this.paintBoxes(
-        context, this.map.block.length, (request) => this.requestBox(request),
-        (request) => this.colours[request]);
+        context, request.length, (piece) => this.pieceBox(piece),
+        (piece) => this.colours[request[piece]]);
   }
 
   /** Boxes thinner than a pixel add up on a layer of their own, so that many look solid. */
@@ -186,26 +190,26 @@ class BlockMap {
 
   hover(pointer, point) {
     const {requests, texts} = this.trace;
-    const {blocks} = this.map;
-    const request =
-        this.nearest(this.map.block.length, (index) => this.requestBox(index), point, 2);
-    const block = request >= 0 ?
-        this.map.block[request] :
+    const {blocks, pieces} = this.map;
+    const piece = this.nearest(pieces.size.length, (index) => this.pieceBox(index), point, 2);
+    const block = piece >= 0 ?
+        pieces.block[piece] :
         this.nearest(blocks.size.length, (index) => this.blockBox(index), point, 1);
     if (block < 0) {
       this.marker.style.display = 'none';
       return tooltip.hide();
     }
     const span = (from, to) => `${from} to ${to >= this.end ? 'the end' : to}`;
-    if (request < 0) {
+    if (piece < 0) {
       this.mark(this.blockBox(block), 'marker');
       return tooltip.show(pointer, `Block ${blocks.number[block]}`, [
         ['size', formatSize(blocks.size[block])],
         ['held, events', span(blocks.from[block], blocks.to[block])],
       ]);
     }
+    const request = pieces.request[piece];
     const phase = phaseName(this.trace, requests.from[request]);
-    this.mark(this.requestBox(request), 'marker');
+    this.mark(this.pieceBox(piece), 'marker');
     tooltip.show(pointer, texts[requests.tag[request]], [
       ['id', requests.id[request]],
       ['shape', texts[requests.shape[request]]],
@@ -213,7 +217,10 @@ class BlockMap {
       ['live, events', span(requests.from[request], requests.to[request])],
       ...(phase ? [['phase', phase]] : []),
       ['block', `${blocks.number[block]}, of ${formatSize(blocks.size[block])}`],
-      ['offset', formatNumber(this.map.offset[request])],
+      ['offset', formatNumber(pieces.offset[piece])],
+      ...(pieces.size[piece] < requests.bytes[request] ?
+              [['this piece', formatSize(pieces.size[piece])]] :
+              []),
     ]);
   }
 

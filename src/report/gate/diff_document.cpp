@@ -21,6 +21,9 @@ Table side_by_side(const Difference& difference) {
   add("requests", {Metric::device_allocations}, Fraction{before.requests},
       Fraction{after.requests});
   for (const Gauge& gauge : all_gauges(before.heaps.size() > 1 ? before.heaps.size() : 0)) {
+    if (is_bind_rate(gauge.metric) && difference.before.result.binds.binds == 0 &&
+        difference.after.result.binds.binds == 0)
+      continue;
     add(gauge.title(), gauge, gauge.read(difference.before), gauge.read(difference.after));
   }
   return table;
@@ -62,7 +65,7 @@ List describe_difference(const Difference& difference) {
     const auto before = Gauge{metric}.read(difference.before);
     const auto after = Gauge{metric}.read(difference.after);
     if (!difference.comparable() || !before || !after ||
-        !(is_rate(metric) ? *after < *before : *before < *after))
+        !(is_reuse(metric) ? *after < *before : *before < *after))
       continue;
     for (const std::string& line : describe_suspects(difference.explanation, metric)) {
       if (std::ranges::count(lines, line) == 0) lines.push_back(line);

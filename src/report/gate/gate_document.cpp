@@ -26,23 +26,21 @@ void add_figure(const Judgement& judgement, Metric metric, std::vector<Cell>& ro
 }
 
 Table overview_table(const GateReport& report) {
-  Table table{{name_column("trace"),
-               {"policy", Align::left},
-               {"reuse"},
-               {"change"},
-               {"footprint"},
-               {"change"},
-               {"live at the end"},
-               {"change"},
-               {"result", Align::left}}};
+  std::vector<Metric> metrics{Metric::reuse, Metric::footprint, Metric::live_at_end};
+  if (std::ranges::any_of(report.judgements,
+                          [](const Judgement& each) { return each.run.result.binds.binds > 0; }))
+    metrics.insert(metrics.begin() + 1, Metric::bind);
+  Table table{{name_column("trace"), {"policy", Align::left}}};
+  for (const Metric metric : metrics)
+    table.columns.insert(table.columns.end(), {{Gauge{metric}.title()}, {"change"}});
+  table.columns.push_back({"result", Align::left});
   for (const bool passed : {false, true}) {
     for (const Judgement& judgement : report.judgements) {
       if (judgement.passed() != passed) continue;
       std::vector<Cell> row{
           judgement.run.result.trace,
           policy_on_device(judgement.run.result.policy, judgement.run.result.device)};
-      for (const Metric metric : {Metric::reuse, Metric::footprint, Metric::live_at_end})
-        add_figure(judgement, metric, row);
+      for (const Metric metric : metrics) add_figure(judgement, metric, row);
       const char* good = judgement.improved() ? "improved" : "ok";
       row.push_back(passed ? Cell(good, Tone::good) : Cell("FAILED", Tone::bad));
       table.rows.push_back(std::move(row));

@@ -28,7 +28,7 @@ std::string gate_benchmark(const GateReport& report, bool bigger_is_better) {
   Json entries = Json::array();
   for (const Judgement& judgement : report.judgements) {
     for (const Check& check : judgement.checks) {
-      if (!check.value || is_rate(check.gauge.metric) != bigger_is_better) continue;
+      if (!check.value || is_reuse(check.gauge.metric) != bigger_is_better) continue;
       entries.push_back({{"name", benchmark_name(judgement.run.result) + '/' + check.gauge.name()},
                          {"unit", unit_of(check.gauge.metric)},
                          {"value", to_json(check.gauge, check.value)},

@@ -7,6 +7,7 @@
 #include "report/caveats.h"
 #include "report/profile/sections.h"
 #include "report/result_cells.h"
+#include "verdict/wording.h"
 
 namespace vkpool {
 namespace {
@@ -99,14 +100,14 @@ Tiles Sections::tiles() const {
                 format_counted(trace.survivors.total.count, "request")}}};
   for (const PolicyProfile& policy : report_.policies) {
     const Figures& figures = policy.result.figures;
-    tiles.tiles.push_back(policy.result.failure
-                              ? Tiles::Tile{policy.result.policy, "did not finish",
-                                            std::string(to_string(policy.result.status()))}
-                              : Tiles::Tile{policy.result.policy,
-                                            format_size(figures.peak_reserved_bytes),
-                                            fmt::format("{} the live peak, {} reuse",
-                                                        format_overhead(figures.overhead()),
-                                                        format_percent(figures.reuse_rate()))});
+    tiles.tiles.push_back(
+        policy.result.failure
+            ? Tiles::Tile{policy.result.policy, "did not finish",
+                          std::string(to_string(policy.result.status()))}
+            : Tiles::Tile{
+                  policy.result.policy, format_size(figures.peak_reserved_bytes),
+                  fmt::format("{} the live peak, {}", format_overhead(figures.overhead()),
+                              describe_rates(figures.reuse_rate(), policy.result.bind_rate()))});
   }
   return tiles;
 }

@@ -22,6 +22,7 @@ Json score_json(const std::string& policy, const TuneScore& score) {
           {"largest_footprint_mb", figure(to_mb(score.largest_footprint))},
           {"worst_reuse_rate", figure(score.worst_reuse_rate)},
           {"allocations", score.finished ? Json(cost.allocations) : Json()},
+          {"bind_rate", figure(cost.bind_rate())},
           {"churning_traces", score.finished ? Json(cost.churning) : Json()}};
 }
 

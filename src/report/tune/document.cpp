@@ -104,12 +104,18 @@ class TuneWriter {
                           overhead_cell(score.overhead, tone),
                           count_cell(score.candidate.cost.allocations, tone),
                           percent_cell(score.reuse_rate, tone)};
+    if (any_binds()) row.push_back(bind_cell(score.candidate.cost.bind_rate(), tone));
     if (tuning_.traces > 1)
       row.insert(row.end(), {mb_cell(score.largest_footprint, tone),
                              percent_cell(score.worst_reuse_rate, tone)});
     if (!score.finished) std::fill(row.begin() + 2, row.end(), Cell(kNoValue, Tone::faint));
     row.push_back(note_cell(policy, tone));
     return row;
+  }
+
+  bool any_binds() const {
+    return std::ranges::any_of(
+        tuning_.scores, [](const TuneScore& score) { return score.candidate.cost.binds > 0; });
   }
 
   void add_settings(Medium medium, Document& document) const {
@@ -119,6 +125,7 @@ class TuneWriter {
                  {"overhead"},
                  {"allocations"},
                  {"reuse"}}};
+    if (any_binds()) table.columns.push_back({"binds"});
     if (tuning_.traces > 1)
       table.columns.insert(table.columns.end(), {{"largest MB"}, {"worst reuse"}});
     table.columns.push_back({tuning_.goal.is_given() ? "limit" : "", Align::left});

@@ -118,7 +118,7 @@ std::string what_if_csv(const WhatIfReport& report) {
       "trace", "changes", "policy", "device", "peak_live_bytes_before", "peak_live_bytes_after"};
   for (const char* figure : kFigures)
     cells.insert(cells.end(), {fmt::format("{}_before", figure), fmt::format("{}_after", figure)});
-  cells.insert(cells.end(), {"warnings", "caveats"});
+  cells.insert(cells.end(), {"warnings", "caveats", "bind_rate_before", "bind_rate_after"});
   std::string out = csv_row(cells);
 
   std::vector<std::string> warnings;
@@ -140,6 +140,7 @@ std::string what_if_csv(const WhatIfReport& report) {
       for (const Json& side : sides) cells.push_back(csv_text(side[figure]));
     }
     cells.insert(cells.end(), {join(warnings, " "), caveats_text(what_if_caveats(report))});
+    for (const Json& side : sides) cells.push_back(csv_text(side["bind_rate"]));
     out += csv_row(cells);
   }
   return out;

@@ -47,7 +47,10 @@ std::vector<Cell> policy_row(const ResultPair& pair, bool names_device) {
     return result.failure ? kNoValue : text;
   };
   const auto reuse = [&](const Result& result) {
-    return unless_failed(result, format_percent(result.figures.reuse_rate()));
+    const std::string binds = result.binds.binds == 0
+                                  ? ""
+                                  : fmt::format(" ({} binds)", format_percent(result.bind_rate()));
+    return unless_failed(result, format_percent(result.figures.reuse_rate()) + binds);
   };
   const auto allocations = [&](const Result& result) {
     return unless_failed(result, format_count(result.figures.allocations));

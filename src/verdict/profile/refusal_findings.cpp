@@ -134,7 +134,8 @@ class RefusalJudge : FindingWriter {
   void name_survivors(const char* kind) {
     std::vector<std::string> names;
     for (const Survival::Attempt& attempt : survival_.attempts) {
-      if (attempt.survives) names.push_back(attempt.policy);
+      if (attempt.survives)
+        names.push_back(attempt.policy + (attempt.uses_sparse ? " (with sparse binding)" : ""));
     }
     if (names.empty()) {
       return add(kind, Severity::warning,

@@ -61,7 +61,15 @@ void create_device(Gpu& gpu) {
       VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, gpu.queue_family, 1, &priority};
   const VkPhysicalDeviceTimelineSemaphoreFeatures timelines{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES, nullptr, VK_TRUE};
-  const VkDeviceCreateInfo info{VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, &timelines, 0, 1, &queue};
+  VkPhysicalDeviceFeatures offered{};
+  vkGetPhysicalDeviceFeatures(gpu.physical_device, &offered);
+  const VkPhysicalDeviceFeatures features{.sparseBinding = offered.sparseBinding};
+  gpu.sparse_binding = features.sparseBinding == VK_TRUE;
+  const VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                                .pNext = &timelines,
+                                .queueCreateInfoCount = 1,
+                                .pQueueCreateInfos = &queue,
+                                .pEnabledFeatures = &features};
   check(vkCreateDevice(gpu.physical_device, &info, nullptr, &gpu.device));
   vkGetDeviceQueue(gpu.device, gpu.queue_family, 0, &gpu.queue);
 }
@@ -144,7 +152,8 @@ uint64_t Stream::add(const std::array<VkBuffer, 3>& buffers, uint32_t count) {
   VkDescriptorSet set = VK_NULL_HANDLE;
   check(vkAllocateDescriptorSets(gpu_.device, &allocate, &set));
   for (uint32_t binding = 0; binding < buffers.size(); ++binding) {
-    const VkDescriptorBufferInfo buffer{buffers[binding], 0, VK_WHOLE_SIZE};
+    // A stitched buffer may be longer than its tensor, so the range is never VK_WHOLE_SIZE.
+    const VkDescriptorBufferInfo buffer{buffers[binding], 0, count * sizeof(float)};
     const VkWriteDescriptorSet write{.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
                                      .dstSet = set,
                                      .dstBinding = binding,

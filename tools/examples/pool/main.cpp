@@ -75,7 +75,9 @@ void run(Gpu& gpu, const std::vector<std::string>& arguments) {
                               .release = [&] { gpu.queue_mutex.unlock(); }};
   if (!arguments.empty()) options.policy = arguments[0];
   if (arguments.size() > 1) options.record = arguments[1];
-  vkpool::Pool pool = must(vkpool::Pool::create(options));
+  // Only `stitch` uses sparse binding. Where there is none, it falls back to `adaptive`.
+  vkpool::Pool pool = must(
+      vkpool::Pool::create_sparse(options, {.enabled = gpu.sparse_binding, .fall_back = true}));
 
   std::array<std::future<void>, 4> threads;
   for (uint32_t thread = 0; thread < threads.size(); ++thread)
@@ -89,6 +91,7 @@ void run(Gpu& gpu, const std::vector<std::string>& arguments) {
             << "\nallocated_bytes " << figures.allocated_bytes << "\npeak_live_bytes "
             << figures.peak_live_bytes << "\npeak_reserved_bytes " << figures.peak_reserved_bytes
             << "\nfinal_reserved_bytes " << figures.final_reserved_bytes << '\n';
+  if (const auto binds = pool.bind_statistics()) std::cout << "binds " << binds->binds << '\n';
 }
 
 }  // namespace

@@ -63,6 +63,8 @@ class Result(Record):
     allocations: int
     reuse_rate: float
     steady_reuse_rate: float | None
+    bind_rate: float
+    steady_bind_rate: float | None
     peak_live_bytes: int
     peak_reserved_bytes: int
     footprint_mb: float

@@ -1,0 +1,97 @@
+#include "support/drivers.h"
+#include "support/program.h"
+
+namespace vkpool::test {
+namespace {
+
+/// Of its four requests, the last needs a bind.
+const char* const kOneBind = "a=8MB b=8MB c=8MB -a -c d=16MB";
+
+TEST_CASE("a bind rate stands beside reuse only where it is not zero") {
+  const TempDir folder;
+  folder.write("t.jsonl", events(kOneBind));
+  const auto results =
+      shell(folder, "vkpool replay t.jsonl -p stitch -p tlsf --format json").json()["results"];
+  CHECK_EQ(results[0]["binds"], 1);
+  CHECK_EQ(results[0]["bind_rate"], 0.25);
+  CHECK_EQ(results[0]["sparse_binding"]["bound_pages"], 256);
+  CHECK_EQ(results[1]["bind_rate"], 0);
+  for (const char* command : {"replay", "compare", "profile"}) {
+    CAPTURE(command);
+    const std::string start = fmt::format("vkpool {} t.jsonl -p ", command);
+    CHECK_HAS(shell(folder, start + "stitch").out, "bind");
+    CHECK_LACKS(shell(folder, start + "tlsf").out, "bind");
+  }
+}
+
+TEST_CASE("a report says when stitch had to do without sparse binding") {
+  const TempDir folder;
+  folder.write("t.jsonl", events(kOneBind));
+  for (const char* device : {"mali-g710", "apple-m1"}) {
+    CHECK_HAS(shell(folder, fmt::format("vkpool replay t.jsonl -p stitch -d sim:{}", device)).out,
+              "has no sparse binding");
+  }
+  CHECK_LACKS(shell(folder, "vkpool replay t.jsonl -p stitch -d sim:rtx-3060").out, "ordinary");
+  folder.write("mixed.jsonl",
+               events(kOneBind) + R"({"op":"alloc","id":1,"size":9,"memory":"host_visible"})");
+  CHECK_HAS(shell(folder, "vkpool replay mixed.jsonl -p stitch").out, "1 of 5 requests");
+}
+
+TEST_CASE("advice for stitch names the best policy without sparse binding too") {
+  const auto advice = [](const std::string& device) {
+    return shell("vkpool compare $TRACES/real/unet-varsize.json --format json -d " + device)
+        .json()["recommendation"];
+  };
+  const auto with = advice("sim:rtx-3060");
+  CHECK_EQ(with["policy"], "stitch");
+  CHECK_HAS(with["text"].get<std::string>(), "needs sparse binding");
+  CHECK_HAS(with["text"].get<std::string>(), "Without it, use adaptive");
+  CHECK_LACKS(advice("sim:apple-m1")["text"].get<std::string>(), "stitch");
+}
+
+TEST_CASE("the gate limits the bind rate, and its rise") {
+  const TempDir folder;
+  const auto gate = [&](const char* script, const std::string& options) {
+    folder.write("t.jsonl", events(script));
+    return shell(folder, "vkpool gate t.jsonl -p stitch " + options);
+  };
+  CHECK_EQ(gate(kOneBind, "--max-bind-rate 25%").exit_code, 0);
+  const Ran failed = gate(kOneBind, "--max-bind-rate 24%");
+  CHECK_EQ(failed.exit_code, 1);
+  CHECK_HAS(failed.out, "bind_rate");
+
+  // The same requests, in an order that leaves one hole large enough.
+  REQUIRE_EQ(gate("d=16MB b=8MB -d a=8MB c=8MB", "--baseline b.json --update").exit_code, 0);
+  const std::string against = "--baseline b.json --max-reuse-drop off --max-footprint-growth off ";
+  CHECK_EQ(gate(kOneBind, against).exit_code, 1);
+  CHECK_EQ(gate(kOneBind, against + "--max-bind-rate-rise 25%").exit_code, 0);
+}
+
+TEST_CASE("driver: stitch verifies and validates, and the device's profile predicts it exactly") {
+  const TestDriver driver;
+  REQUIRE_DRIVER(driver);
+  const TempDir folder;
+  const std::string replay =
+      "sed -n 2,1500p $TRACES/real/bert-varseq.json | vkpool replay - -p stitch --format json ";
+  const Ran ran = shell(folder, replay + "-d vulkan --verify --validate");
+  REQUIRE_EQ(ran.exit_code, 0);
+  const auto real = ran.json()["results"][0];
+  CHECK_EQ(real["validation"]["count"], 0);
+  CHECK_EQ(real["binds"] > 0, driver.adapter().sparse_queue_family.has_value());
+
+  REQUIRE_EQ(shell(folder, "vkpool devices --export p.json").exit_code, 0);
+  const auto predicted = shell(folder, replay + "-d sim:p.json").json()["results"][0];
+  for (const char* field : {"allocations", "peak_reserved_bytes", "binds", "sparse_binding"})
+    CHECK_EQ(predicted[field], real[field]);
+}
+
+TEST_CASE("driver: devices measures a bind wherever there is sparse binding") {
+  const TestDriver driver;
+  REQUIRE_DRIVER(driver);
+  const auto device =
+      shell("vkpool devices --format json").json()["devices"][driver.adapter().index];
+  CHECK_EQ(device.contains("timing"), driver.adapter().sparse_queue_family.has_value());
+}
+
+}  // namespace
+}  // namespace vkpool::test
