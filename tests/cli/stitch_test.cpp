@@ -10,15 +10,15 @@ const char* const kOneBind = "a=8MB b=8MB c=8MB -a -c d=16MB";
 TEST_CASE("a bind rate stands beside reuse only where it is not zero") {
   const TempDir folder;
   folder.write("t.jsonl", events(kOneBind));
-  const auto results =
-      shell(folder, "vkpool replay t.jsonl -p stitch -p tlsf --format json").json()["results"];
+  const auto results = shell(folder, "vkpool replay t.jsonl -d sim -p stitch -p tlsf --format json")
+                           .json()["results"];
   CHECK_EQ(results[0]["binds"], 1);
   CHECK_EQ(results[0]["bind_rate"], 0.25);
   CHECK_EQ(results[0]["sparse_binding"]["bound_pages"], 256);
   CHECK_EQ(results[1]["bind_rate"], 0);
   for (const char* command : {"replay", "compare", "profile"}) {
     CAPTURE(command);
-    const std::string start = fmt::format("vkpool {} t.jsonl -p ", command);
+    const std::string start = fmt::format("vkpool {} t.jsonl -d sim -p ", command);
     CHECK_HAS(shell(folder, start + "stitch").out, "bind");
     CHECK_LACKS(shell(folder, start + "tlsf").out, "bind");
   }
@@ -34,7 +34,7 @@ TEST_CASE("a report says when stitch had to do without sparse binding") {
   CHECK_LACKS(shell(folder, "vkpool replay t.jsonl -p stitch -d sim:rtx-3060").out, "ordinary");
   folder.write("mixed.jsonl",
                events(kOneBind) + R"({"op":"alloc","id":1,"size":9,"memory":"host_visible"})");
-  CHECK_HAS(shell(folder, "vkpool replay mixed.jsonl -p stitch").out, "1 of 5 requests");
+  CHECK_HAS(shell(folder, "vkpool replay mixed.jsonl -d sim -p stitch").out, "1 of 5 requests");
 }
 
 TEST_CASE("advice for stitch names the best policy without sparse binding too") {
@@ -53,18 +53,19 @@ TEST_CASE("the gate limits the bind rate, and its rise") {
   const TempDir folder;
   const auto gate = [&](const char* script, const std::string& options) {
     folder.write("t.jsonl", events(script));
-    return shell(folder, "vkpool gate t.jsonl -p stitch " + options);
+    return shell(folder, "vkpool gate t.jsonl -p stitch --baseline b.json " + options);
   };
+  REQUIRE_EQ(gate(kOneBind, "--update").exit_code, 0);
   CHECK_EQ(gate(kOneBind, "--max-bind-rate 25%").exit_code, 0);
   const Ran failed = gate(kOneBind, "--max-bind-rate 24%");
   CHECK_EQ(failed.exit_code, 1);
-  CHECK_HAS(failed.out, "bind_rate");
+  CHECK_HAS(failed.out, "bind");
 
   // The same requests, in an order that leaves one hole large enough.
-  REQUIRE_EQ(gate("d=16MB b=8MB -d a=8MB c=8MB", "--baseline b.json --update").exit_code, 0);
-  const std::string against = "--baseline b.json --max-reuse-drop off --max-footprint-growth off ";
-  CHECK_EQ(gate(kOneBind, against).exit_code, 1);
-  CHECK_EQ(gate(kOneBind, against + "--max-bind-rate-rise 25%").exit_code, 0);
+  REQUIRE_EQ(gate("d=16MB b=8MB -d a=8MB c=8MB", "--update").exit_code, 0);
+  const std::string binds_alone = "--max-reuse-drop off --max-footprint-growth off ";
+  CHECK_EQ(gate(kOneBind, binds_alone).exit_code, 1);
+  CHECK_EQ(gate(kOneBind, binds_alone + "--max-bind-rate-rise 25%").exit_code, 0);
 }
 
 TEST_CASE("driver: stitch verifies and validates, and the device's profile predicts it exactly") {

@@ -44,7 +44,7 @@ TEST_CASE("stitch uses an idle view again only while its first bytes are free") 
 }
 
 TEST_CASE("stitch counts a bind as steady by the request that needed it") {
-  const Result result = stitched("| " + kTwoHoles + "d=8MB -d | e=4MB -b f=8MB");
+  const Result result = stitched("| " + kTwoHoles + "| d=8MB -d | e=4MB -b f=8MB");
   CHECK_EQ(result.binds.binds, 2);
   CHECK_EQ(result.binds.steady_binds, 1);
 }
