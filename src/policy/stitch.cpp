@@ -177,8 +177,8 @@ class Stitch final : public Policy {
       if (holes_[hole].size >= size) return place_in(hole, size, request.alignment);
     }
     // The index by class can overlook a hole that only just fits.
-    const PageRun best = holes_.index().run_for(holes_.ranges(), whole_pages);
-    if (best.size >= size) return holes_.placement(take({best.block, best.offset, size}), 1);
+    const RangeId best = holes_.index().hole_for_pages(holes_.ranges(), whole_pages);
+    if (holes_.index().pages_in(holes_[best]).size >= size) return place_in(best, size, page_size_);
     return stitch_view(request.view_class, size);
   }
 
@@ -259,9 +259,11 @@ class Stitch final : public Policy {
   std::optional<Placement> stitch_view(uint8_t view_class, uint64_t size) {
     StitchedView view{.size = align_up(size, page_size_), .view_class = view_class};
     for (uint64_t left = size; left > 0;) {
-      PageRun run = holes_.index().run_for(holes_.ranges(), align_up(left, page_size_));
+      const RangeId hole =
+          holes_.index().hole_for_pages(holes_.ranges(), align_up(left, page_size_));
+      const PageRun run = holes_.index().pages_in(holes_[hole]);
       const uint64_t bytes = std::min(left, run.size);
-      view.pieces.push_back(take({run.block, run.offset, bytes}));
+      view.pieces.push_back(holes_.take(hole, bytes, run.offset - holes_[hole].offset));
       view.runs.push_back({run.block, run.offset, align_up(bytes, page_size_)});
       left -= bytes;
     }

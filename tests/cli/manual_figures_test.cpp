@@ -67,6 +67,8 @@ TEST_CASE("the manual's figures for each policy are those that compare gives") {
                                 "of the other projects' allocators needs {}",
                                 overhead_cell(summaries.at("adaptive")["geomean_overhead"]),
                                 overhead_cell(summaries.at("ncnn-blob")["geomean_overhead"])));
+  CHECK_HAS(readme,
+            "(docs/stitch.md) needs " + overhead_cell(summaries.at("stitch")["geomean_overhead"]));
 }
 
 }  // namespace

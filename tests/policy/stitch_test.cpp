@@ -35,6 +35,16 @@ TEST_CASE("stitch takes only the pages that are missing, and leaves the last one
   CHECK_EQ(stitched(kTwoHoles + "d=7680KB e=512KB").figures.peak_reserved_bytes, 12 * kMB);
 }
 
+TEST_CASE("stitch finds the few whole pages among many holes of their size that have none") {
+  // One chunk holds it all. Holes p and q are a page each, and each later one straddles two.
+  const std::string script = "all=88MB -all p=1MB x=1MB q=1MB y=1536KB " +
+                             repeat(1, 40, "hole$=1MB kept$=1MB") + "rest=3584KB -p -q " +
+                             repeat(1, 40, "-hole$") + "both=2MB";
+  const Result result = stitched(script);
+  CHECK_EQ(result.figures.allocations, 1);
+  CHECK_EQ(result.binds.bound_pages, 2);
+}
+
 TEST_CASE("stitch uses an idle view again only while its first bytes are free") {
   CHECK_EQ(stitched(kTwoHoles + "d=8MB -d e=7MB -e f=8MB").binds.binds, 1);
   CHECK_EQ(stitched(kTwoHoles + "d=8MB -d e=7MB -e f=8MB", ",idle_views=0").binds.binds, 3);

@@ -65,6 +65,19 @@ class ByClass {
     return heads_[word * 64 + std::countr_zero(bits)];
   }
 
+  /// The newest hole of the highest class below `bin` that has one.
+  RangeId last_below(uint32_t bin) const {
+    uint32_t word = bin / 64;
+    uint64_t bits = words_[word] & ~(UINT64_MAX << bin % 64);
+    if (bits == 0) {
+      const uint32_t lower = filled_words_ & ~(UINT32_MAX << word);
+      if (lower == 0) return kNone;
+      word = static_cast<uint32_t>(std::bit_width(lower)) - 1;
+      bits = words_[word];
+    }
+    return heads_[word * 64 + std::bit_width(bits) - 1];
+  }
+
   static uint32_t bin_of(uint64_t size) {
     const uint64_t grains = size / kGrain;
     const uint32_t shift = shift_for(grains);

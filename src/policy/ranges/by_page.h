@@ -1,9 +1,7 @@
 #pragma once
 
 #include <absl/container/btree_map.h>
-#include <absl/container/btree_set.h>
 
-#include <tuple>
 #include <vector>
 
 #include "core/slots.h"
@@ -12,7 +10,7 @@
 namespace vkpool {
 
 /// An index of holes by size class that also knows which of them hold whole pages. Most requests
-/// never ask about pages, so the trees for that are only brought up to date when one does.
+/// never ask for a hole by its address, so a block's tree is only brought up to date when one does.
 class ByPage {
  public:
   explicit ByPage(uint64_t page_size) : page_size_(page_size) {}
@@ -20,87 +18,112 @@ class ByPage {
   template <typename Blocks>
   void insert(Ranges& ranges, RangeId id, const Blocks& blocks) {
     by_class_.insert(ranges, id, blocks);
-    if (ranges[id].size >= page_size_) note(id, pages_in(ranges[id]).size, /*present=*/true);
+    if (ranges[id].size >= page_size_) note_hole(ranges[id], id);
   }
   template <typename Blocks>
   void erase(Ranges& ranges, RangeId id, const Blocks& blocks) {
     by_class_.erase(ranges, id, blocks);
-    if (ranges[id].size >= page_size_) note(id, pages_in(ranges[id]).size, /*present=*/false);
+    if (ranges[id].size >= page_size_) note_hole(ranges[id], kNone);
   }
 
   const ByClass& by_class() const { return by_class_; }
   /// The bytes of all whole pages that are free.
   uint64_t free_page_bytes() const { return free_page_bytes_; }
 
-  /// Returns the fewest whole pages in a row that have `bytes`, or else the most. Some page must be
-  /// free.
-  PageRun run_for(const Ranges& ranges, uint64_t bytes) {
-    catch_up(ranges);
-    auto found = by_size_.lower_bound({bytes, 0, 0});
-    if (found == by_size_.end()) --found;
-    const auto [size, block, offset] = *found;
-    return {block, offset, size};
+  PageRun pages_in(const Range& range) const {
+    const uint64_t start = align_up(range.offset, page_size_);
+    const uint64_t end = (range.offset + range.size) & ~(page_size_ - 1);
+    return {range.block, start, end - std::min(start, end)};
+  }
+
+  /// Returns the hole with the fewest whole pages that have `bytes`, or else the one with the most.
+  /// Some page must be free. Only a crowded class is not searched to its end.
+  RangeId hole_for_pages(const Ranges& ranges, uint64_t bytes) {
+    Found best;
+    for (RangeId head = by_class_.first_from(ByClass::bin_of(bytes)); head != kNone;
+         head = by_class_.first_from(ranges[head].bin + 1U)) {
+      search_class(ranges, head, bytes, best);
+      // A hole has less than two pages outside its whole ones.
+      if (best.bytes == bytes ||
+          (best.bytes > bytes && ranges[head].bin >= ByClass::bin_of(best.bytes + page_size_)))
+        return best.hole;
+    }
+    for (RangeId head = by_class_.last_below(ByClass::bin_of(bytes));
+         head != kNone && ranges[head].bin >= ByClass::bin_of(best.bytes + page_size_);
+         head = by_class_.last_below(ranges[head].bin))
+      search_class(ranges, head, bytes, best);
+    return best.hole != kNone ? best.hole : any_hole_with_pages();
   }
 
   /// Returns the hole that covers these bytes, which start on a page. Returns `kNone` if they are
   /// not all free, or if their hole has no whole page.
   RangeId hole_over(const Ranges& ranges, const PageRun& bytes) {
-    catch_up(ranges);
-    const auto above = by_address_.upper_bound({bytes.block, bytes.offset});
-    if (above == by_address_.begin()) return kNone;
+    BlockHoles& block = by_block_[bytes.block];
+    catch_up(block);
+    const auto above = block.by_offset.upper_bound(bytes.offset);
+    if (above == block.by_offset.begin()) return kNone;
     const RangeId hole = std::prev(above)->second;
-    const Range& range = ranges[hole];
-    return range.block == bytes.block && bytes.offset + bytes.size <= range.offset + range.size
-               ? hole
-               : kNone;
+    return bytes.offset + bytes.size <= ranges[hole].offset + ranges[hole].size ? hole : kNone;
   }
 
  private:
-  struct Entry {
-    /// What the trees hold for this range. The size is 0 if they hold nothing.
-    PageRun indexed;
-    bool is_hole = false;
-    bool stale = false;
+  static constexpr int kTries = 16;
+  static constexpr size_t kMostChanges = 1024;
+
+  struct Found {
+    RangeId hole = kNone;
+    uint64_t bytes = 0;
   };
 
-  PageRun pages_in(const Range& range) const {
-    const uint64_t start = align_up(range.offset, page_size_);
-    return {range.block, start, (range.offset + range.size - start) & ~(page_size_ - 1)};
+  struct BlockHoles {
+    absl::btree_map<uint64_t, RangeId> by_offset;
+    /// What the tree has yet to hear. A hole that is gone is `kNone`.
+    std::vector<std::pair<uint64_t, RangeId>> changes;
+  };
+
+  void search_class(const Ranges& ranges, RangeId hole, uint64_t wanted, Found& best) const {
+    for (int tries = 0; hole != kNone && tries < kTries; ++tries, hole = ranges[hole].next) {
+      const uint64_t bytes = pages_in(ranges[hole]).size;
+      if (best.bytes < wanted ? bytes > best.bytes : bytes >= wanted && bytes < best.bytes)
+        best = {hole, bytes};
+    }
   }
 
-  void note(RangeId id, uint64_t page_bytes, bool present) {
-    if (page_bytes == 0) return;
-    free_page_bytes_ += present ? page_bytes : 0 - page_bytes;
-    Entry& entry = grow_to(entries_, id);
-    entry.is_hole = present;
-    if (!std::exchange(entry.stale, true)) stale_.push_back(id);
+  RangeId any_hole_with_pages() {
+    for (BlockHoles& block : by_block_) {
+      catch_up(block);
+      if (!block.by_offset.empty()) return block.by_offset.begin()->second;
+    }
+    return kNone;
   }
 
-  void catch_up(const Ranges& ranges) {
-    // Another range may now have an old entry's address, so every old entry goes first.
-    for (const RangeId id : stale_) {
-      const PageRun old = std::exchange(entries_[id].indexed, {});
-      if (old.size == 0) continue;
-      by_address_.erase({old.block, old.offset});
-      by_size_.erase({old.size, old.block, old.offset});
+  void note_hole(const Range& range, RangeId id) {
+    const uint64_t bytes = pages_in(range).size;
+    if (bytes == 0) return;
+    free_page_bytes_ += id != kNone ? bytes : 0 - bytes;
+    BlockHoles& block = grow_to(by_block_, range.block);
+    if (!block.changes.empty() && block.changes.back().first == range.offset) {
+      block.changes.back().second = id;
+    } else {
+      block.changes.emplace_back(range.offset, id);
+      if (block.changes.size() > kMostChanges) catch_up(block);
     }
-    for (const RangeId id : stale_) {
-      Entry& entry = entries_[id];
-      entry.stale = false;
-      if (!entry.is_hole) continue;
-      const PageRun& run = entry.indexed = pages_in(ranges[id]);
-      by_address_.emplace(std::pair(run.block, run.offset), id);
-      by_size_.emplace(run.size, run.block, run.offset);
+  }
+
+  static void catch_up(BlockHoles& block) {
+    for (const auto& [offset, id] : block.changes) {
+      if (id == kNone) {
+        block.by_offset.erase(offset);
+      } else {
+        block.by_offset.insert_or_assign(offset, id);
+      }
     }
-    stale_.clear();
+    block.changes.clear();
   }
 
   uint64_t page_size_;
   uint64_t free_page_bytes_ = 0;
-  std::vector<Entry> entries_;
-  std::vector<RangeId> stale_;
-  absl::btree_map<std::pair<BlockId, uint64_t>, RangeId> by_address_;
-  absl::btree_set<std::tuple<uint64_t, BlockId, uint64_t>> by_size_;
+  std::vector<BlockHoles> by_block_;
   ByClass by_class_;
 };
 
