@@ -160,10 +160,13 @@ Cost cost_of(const Result& result) {
                  figures.peak_reserved_bytes);
 }
 
-bool is_clearly_smaller(const Cost& one, const Cost& other) {
-  return 10 * one.footprint() <= 9 * other.footprint() &&
-         std::max(other.footprint() - one.footprint(),
+bool is_notably_smaller(const Cost& one, const Cost& other) {
+  return std::max(other.footprint() - one.footprint(),
                   other.total_footprint - one.total_footprint) >= kSmallSaving;
+}
+
+bool is_clearly_smaller(const Cost& one, const Cost& other) {
+  return 10 * one.footprint() <= 9 * other.footprint() && is_notably_smaller(one, other);
 }
 
 uint64_t comparable_footprint(const Result& result, const Result& recorded) {

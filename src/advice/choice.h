@@ -35,8 +35,9 @@ struct Cost {
 
 Cost cost_of(const Result& result);
 
-/// Returns true if the footprint of `one` is at least a tenth smaller, and saves at least 4 MB in
-/// the mean or in total.
+/// Returns true if `one` saves at least 4 MB, in the mean or in total.
+bool is_notably_smaller(const Cost& one, const Cost& other);
+/// Returns true if it is also at least a tenth smaller.
 bool is_clearly_smaller(const Cost& one, const Cost& other);
 
 /// Returns the footprint of `result`, adjusted to count the same memory as `recorded` does.

@@ -136,6 +136,20 @@ Choice choose_among(const Comparison& comparison, bool with_sparse) {
   return choice;
 }
 
+/// A saving must be worth the feature. Without a bind it is also chance, unless it is clear.
+bool sparse_saves_little(const Comparison& comparison) {
+  const Choice& with = comparison.choice;
+  const Choice& without = comparison.choice_without_sparse;
+  if (comparison.typed_reuse || !with.best || !without.best || with.yours != without.yours ||
+      !comparison.policies[*with.best].uses_sparse ||
+      with.marks[*without.best] != Choice::Mark::eligible)
+    return false;
+  const Cost& sparse = comparison.policies[*with.best].candidate.cost;
+  const Cost& plain = comparison.policies[*without.best].candidate.cost;
+  return !is_notably_smaller(sparse, plain) ||
+         (sparse.binds == 0 && !is_clearly_smaller(sparse, plain));
+}
+
 void mark_repeats(const std::vector<const TraceRun*>& traces,
                   std::vector<PolicySummary>& policies) {
   const auto repeats = [&](size_t policy, size_t other) {
@@ -248,6 +262,8 @@ Comparison compare_runs(const std::vector<TraceRun>& traces, std::optional<Ratio
   mark_repeats(deciding, comparison.policies);
   comparison.choice = choose_among(comparison, /*with_sparse=*/true);
   comparison.choice_without_sparse = choose_among(comparison, /*with_sparse=*/false);
+  comparison.sparse_saves_little = sparse_saves_little(comparison);
+  if (comparison.sparse_saves_little) comparison.choice = comparison.choice_without_sparse;
   return comparison;
 }
 

@@ -79,6 +79,8 @@ struct Comparison {
   Choice choice;
   /// The choice among the policies that need no sparse binding.
   Choice choice_without_sparse;
+  /// True if a policy with sparse binding would have won, but by too little to be worth it.
+  bool sparse_saves_little = false;
 
   Ratio wanted_reuse() const { return typed_reuse.value_or(kReferenceReuse); }
   bool keeps_yours() const { return supports_advice && choice.yours == Choice::Yours::kept; }

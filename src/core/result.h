@@ -78,6 +78,8 @@ struct SparseUse {
   /// The requests that a view could serve, and those that had to get ordinary placements.
   uint64_t stitchable_requests = 0;
   uint64_t ordinary_requests = 0;
+  /// Says why the last view was refused. It is empty if none was.
+  std::string refused_view{};
 };
 
 /// A replay of the trace's start, and then of its growth carried on.

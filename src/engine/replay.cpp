@@ -167,7 +167,8 @@ class Replay {
   }
 
   SparseUse sparse_use(uint64_t requests) {
-    SparseUse use{.on_device = device_.info().sparse.has_value()};
+    SparseUse use{.on_device = device_.info().sparse.has_value(),
+                  .refused_view = placer_.ledger().views().last_refusal()};
     for (uint32_t request = 0; request < requests; ++request) {
       const Request& wanted = placer_.resolver()[trace_.requests[request].spec].request;
       ++(wanted.view_class != 0 ? use.stitchable_requests : use.ordinary_requests);

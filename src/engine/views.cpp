@@ -39,10 +39,14 @@ std::optional<Failure> Views::refusal(const View& view) const {
 Outcome<ViewId> Views::bind(View view, uint64_t usage, std::span<const MemoryRun> memory) {
   for (const PageRun& run : view.runs)
     view.size = checked_add(view.size, run.size).value_or(kUnlimited);
-  if (auto failure = refusal(view)) return std::move(*failure);
+  const auto refuse = [&](const Failure& failure) {
+    last_refusal_ = failure.message;
+    return failure;
+  };
+  if (const auto failure = refusal(view)) return refuse(*failure);
   if (device_.has_handles()) {
     const Outcome<ResourceId> handle = device_.create_view(usage, memory);
-    if (!handle) return handle.failure();
+    if (!handle) return refuse(handle.failure());
     view.handle = *handle;
   }
   for (const PageRun& run : view.runs) ++grow_to(runs_by_block_, run.block);

@@ -57,6 +57,8 @@ class Views {
   const View& vacate(ViewId id);
 
   const BindFigures& figures() const { return figures_; }
+  /// Says why the last view was refused. It is empty if none was.
+  const std::string& last_refusal() const { return last_refusal_; }
 
  private:
   std::optional<Failure> refusal(const View& view) const;
@@ -65,6 +67,7 @@ class Views {
   Slots<View> views_;
   std::vector<uint32_t> runs_by_block_;
   BindFigures figures_;
+  std::string last_refusal_;
   uint64_t count_ = 0;
   uint64_t runs_ = 0;
   uint64_t address_space_ = 0;

@@ -10,6 +10,7 @@
 #include "policy/ranges/by_page.h"
 #include "policy/ranges/holes.h"
 #include "policy/registry.h"
+#include "policy/shared_blocks.h"
 
 namespace vkpool {
 namespace {
@@ -86,11 +87,11 @@ class ChunkSizer {
 class Stitch final : public Policy {
  public:
   Stitch(Backing& backing, SparseBacking& sparse, const Options& options, PolicyFactory ordinary)
-      : backing_(backing),
+      : blocks_(backing),
         sparse_(sparse),
         page_size_(sparse.page_size()),
         most_idle_views_(options.size("idle_views")),
-        holes_(backing, ByPage(page_size_)),
+        holes_(blocks_, ByPage(page_size_)),
         sizer_(options),
         make_ordinary_(std::move(ordinary)) {}
 
@@ -103,8 +104,14 @@ class Stitch final : public Policy {
     const RangeId hole = find_hole(size, request.alignment);
     if (hole != kNone) [[likely]]
       return place_in(hole, size, request.alignment);
-    if (auto placement = place_elsewhere(request, size, /*sparing=*/false)) return placement;
-    return place_when_refused(request, exact);
+    if (const auto view = idle_view_for(request.view_class, size)) return enter_view(*view, size);
+    if (!may_get_view(size)) {
+      // A driver's refusal may not last, so now and then it is put to the test again.
+      refused_cover_ += size / kRequestsPerRetry;
+      return place_ordinary(request);
+    }
+    if (auto placement = place_on_free_pages(request, size, /*sparing=*/false)) return placement;
+    return may_get_view(size) ? place_when_refused(request, exact) : place_ordinary(request);
   }
 
   void deallocate(const Placement& placement) override {
@@ -118,15 +125,9 @@ class Stitch final : public Policy {
   void clear() override {
     if (ordinary_) ordinary_->clear();
     drop_idle_views();
-    for (const RangeId hole : holes_.unused()) {
-      Chunk& chunk = chunks_[holes_[hole].block];
-      // A view in use may reach past its request.
-      if (chunk.bound_runs > 0) continue;
-      chunk.held = false;
-      --chunk_count_;
-      reserved_ -= holes_[hole].size;
-      holes_.release(hole);
-    }
+    release_empty_chunks();
+    blocks_.release_spares();
+    refused_cover_ = kUnlimited;
   }
 
  private:
@@ -134,6 +135,9 @@ class Stitch final : public Policy {
   static constexpr int kTries = 16;
   /// Idle views are dropped once all views cover this many times the reserved bytes.
   static constexpr uint64_t kMostCover = 2;
+  static constexpr uint64_t kRequestsPerRetry = 256;
+  /// The chunks take over a spare block once they have grown by this fraction of it.
+  static constexpr uint64_t kSpareShare = 8;
 
   struct Chunk {
     bool held = false;
@@ -158,16 +162,43 @@ class Stitch final : public Policy {
     return holes_.placement(holes_.take(hole, size, holes_[hole].padding_for(alignment)), 1);
   }
 
+  void release_empty_chunks() {
+    for (const RangeId hole : holes_.unused()) {
+      Chunk& chunk = chunks_[holes_[hole].block];
+      if (chunk.bound_runs > 0) drop_idle_views();
+      // A view in use may reach past its request.
+      if (chunk.bound_runs > 0) continue;
+      chunk.held = false;
+      --chunk_count_;
+      reserved_ -= holes_[hole].size;
+      holes_.release(hole);
+    }
+  }
+
   std::optional<Placement> place_ordinary(const Request& request) {
-    if (!ordinary_) ordinary_ = make_ordinary_.create(backing_);
-    if (auto placement = ordinary_->allocate(request)) return placement;
+    if (!ordinary_) ordinary_ = make_ordinary_.create(blocks_);
+    // One that only lacks a view comes between those that get one, which still need the chunks.
+    if (request.view_class == 0) {
+      if (requests_ > 0) blocks_.share();
+      takes_turns_ = true;
+      grown_alone_ = 0;
+      blocks_.before_new_peak = [this] { release_empty_chunks(); };
+    }
+    std::optional<Placement> placement = ordinary_->allocate(request);
+    blocks_.before_new_peak = nullptr;
+    if (placement) return placement;
     clear();
     return ordinary_->allocate(request);
   }
 
-  /// Serves a request that fits no hole. If `sparing`, it takes no more memory than it must.
-  std::optional<Placement> place_elsewhere(const Request& request, uint64_t size, bool sparing) {
-    if (const auto view = idle_view_for(request.view_class, size)) return enter_view(*view, size);
+  /// A view that was refused says where the limit lies, so no chunk is taken for another in vain.
+  bool may_get_view(uint64_t size) const {
+    return covered_in_use_ + align_up(size, page_size_) < refused_cover_;
+  }
+
+  /// If `sparing`, it takes no more memory than it must.
+  std::optional<Placement> place_on_free_pages(const Request& request, uint64_t size,
+                                               bool sparing) {
     const uint64_t whole_pages = align_up(size, page_size_);
     while (holes_.index().free_page_bytes() < whole_pages) {
       const uint64_t shortfall = whole_pages - holes_.index().free_page_bytes();
@@ -185,12 +216,10 @@ class Stitch final : public Policy {
   std::optional<Placement> place_when_refused(const Request& request, uint64_t size) {
     if (const RangeId hole = find_hole(size, request.alignment); hole != kNone)
       return place_in(hole, size, request.alignment);
-    // They may hold the address space that is missing.
-    drop_idle_views();
-    if (auto placement = place_elsewhere(request, size, /*sparing=*/true)) return placement;
+    if (auto placement = place_on_free_pages(request, size, /*sparing=*/true)) return placement;
     clear();
-    backing_.clear_other_pools();
-    if (auto placement = place_elsewhere(request, size, /*sparing=*/true)) return placement;
+    blocks_.clear_other_pools();
+    if (auto placement = place_on_free_pages(request, size, /*sparing=*/true)) return placement;
     // A block of the request's own size needs neither a view nor whole pages.
     clear();
     const RangeId hole = add_chunk(size);
@@ -198,7 +227,15 @@ class Stitch final : public Policy {
   }
 
   RangeId grow(uint64_t size) {
-    const uint64_t largest = backing_.limits().max_allocation_size & ~(page_size_ - 1);
+    if (takes_turns_) {
+      blocks_.share();
+      if (blocks_.would_raise_peak(size)) ordinary_->clear();
+      // A few small buffers must not pin a large block that an image will soon want again.
+      const uint64_t spare = blocks_.smallest_spare();
+      grown_alone_ += size;
+      if (spare > 0 && spare / kSpareShare <= grown_alone_) return add_chunk(spare);
+    }
+    const uint64_t largest = blocks_.limits().max_allocation_size & ~(page_size_ - 1);
     return largest == 0 ? kNone : add_chunk(std::min(align_up(size, page_size_), largest));
   }
 
@@ -244,6 +281,7 @@ class Stitch final : public Policy {
 
   Placement enter_view(ViewId id, uint64_t size) {
     StitchedView& view = views_[id];
+    covered_in_use_ += view.size;
     // Taking one piece could leave the last in a hole too small for the index, so that goes first.
     size_t count = 0;
     uint64_t covered = 0;
@@ -267,13 +305,20 @@ class Stitch final : public Policy {
       view.runs.push_back({run.block, run.offset, align_up(bytes, page_size_)});
       left -= bytes;
     }
-    const std::optional<ViewId> id = sparse_.bind_view(view_class, view.runs);
+    std::optional<ViewId> id = sparse_.bind_view(view_class, view.runs);
+    if (!id && !idle_views_.empty()) {
+      // They may hold the address space that is missing.
+      drop_idle_views();
+      id = sparse_.bind_view(view_class, view.runs);
+    }
     if (!id) {
+      refused_cover_ = covered_in_use_ + view.size;
       give_back_pieces(view);
       return std::nullopt;
     }
     for (const PageRun& run : view.runs) ++chunks_[run.block].bound_runs;
     covered_ += view.size;
+    covered_in_use_ += view.size;
     grow_to(views_, *id) = std::move(view);
     drop_surplus_views();
     return Placement::in_view(*id);
@@ -286,6 +331,7 @@ class Stitch final : public Policy {
 
   void leave_view(ViewId id) {
     give_back_pieces(views_[id]);
+    covered_in_use_ -= views_[id].size;
     idle_views_.push_back(id);
     drop_surplus_views();
   }
@@ -308,7 +354,7 @@ class Stitch final : public Policy {
     sparse_.destroy_view(id);
   }
 
-  Backing& backing_;
+  SharedBlocks blocks_;
   SparseBacking& sparse_;
   uint64_t page_size_;
   uint64_t most_idle_views_;
@@ -323,7 +369,15 @@ class Stitch final : public Policy {
   uint64_t requests_ = 0;
   uint64_t reserved_ = 0;
   uint64_t chunk_count_ = 0;
+  /// The address space of all views, and of those that hold a request.
   uint64_t covered_ = 0;
+  uint64_t covered_in_use_ = 0;
+  /// What the views in use would have covered with the last one that was refused.
+  uint64_t refused_cover_ = kUnlimited;
+  /// What the chunks have grown by since the last ordinary request.
+  uint64_t grown_alone_ = 0;
+  /// True once there has been a request that no view can serve.
+  bool takes_turns_ = false;
   PolicyFactory make_ordinary_;
   /// Serves the requests that no view can, from blocks of its own.
   std::unique_ptr<Policy> ordinary_;

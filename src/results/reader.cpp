@@ -61,7 +61,7 @@ void read_sparse_fields(const Json& json, Result& result) {
   if (!has_value(json, "sparse_binding")) return;
   const Json& sparse = object_at(json, "sparse_binding");
   result.sparse = {sparse.at("on_device") == true, count_at(sparse, "stitchable_requests"),
-                   count_at(sparse, "ordinary_requests")};
+                   count_at(sparse, "ordinary_requests"), sparse.value("refused_view", "")};
   result.binds = {count_at(json, "binds"), count_at(sparse, "steady_binds"),
                   count_at(sparse, "bound_pages"), count_at(sparse, "peak_views"),
                   count_at(sparse, "peak_address_space_bytes")};

@@ -57,6 +57,7 @@ Json sparse_json(const SparseUse& use, const BindFigures& binds) {
   return {{"on_device", use.on_device},
           {"stitchable_requests", use.stitchable_requests},
           {"ordinary_requests", use.ordinary_requests},
+          {"refused_view", use.refused_view},
           {"steady_binds", binds.steady_binds},
           {"bound_pages", binds.bound_pages},
           {"peak_views", binds.peak_views},

@@ -35,6 +35,20 @@ std::vector<uint32_t> phases_named(const Trace& trace, std::string_view name) {
        guess ? fmt::format("did you mean {}?", quote(*guess)) : "it starts with " + join(listed));
 }
 
+/// `numbers` gives each of the phase's requests its new number, or `kNone` to leave it out.
+LongList<Event> events_between(const Trace& trace, const Phase& phase, const Phase& next,
+                               const std::vector<uint32_t>& numbers) {
+  LongList<Event> kept;
+  for (const Event& event : trace.events) {
+    if (event.index >= next.first_event) break;
+    if ((event.op != Op::alloc && event.op != Op::give_back) || event.subject < phase.first_request)
+      continue;
+    if (const uint32_t number = numbers[event.subject - phase.first_request]; number != kNone)
+      kept.append() = {event.index - phase.first_event, event.slot, number, event.op};
+  }
+  return kept;
+}
+
 }  // namespace
 
 uint32_t find_phase(const Trace& trace, std::string_view name, const char* option) {
@@ -110,15 +124,7 @@ OutsidePhase keep_only_phase(Trace& trace, std::string_view name, bool keeps_out
     roles.push_back(trace.role_of(request));
     modules.push_back(trace.module_of(request));
   }
-  LongList<Event> kept;
-  for (const Event& event : trace.events) {
-    if (event.index >= next.first_event) break;
-    if ((event.op != Op::alloc && event.op != Op::give_back) || event.subject < phase.first_request)
-      continue;
-    if (const uint32_t number = numbers[event.subject - phase.first_request]; number != kNone)
-      kept.append() = {event.index - phase.first_event, event.slot, number, event.op};
-  }
-  trace.events = std::move(kept);
+  trace.events = events_between(trace, phase, next, numbers);
   trace.event_count = next.first_event - phase.first_event;
   trace.requests = std::move(requests);
   trace.roles = std::move(roles);

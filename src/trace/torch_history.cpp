@@ -7,15 +7,23 @@
 #include "trace/meta.h"
 
 namespace vkpool {
+namespace {
+
+std::string allocator_conf_of(const Trace& trace) {
+  const auto conf = trace.meta.find(kAllocatorConfKey);
+  if (conf == trace.meta.end()) return {};
+  const Json text = Json::parse(conf->second, nullptr, /*allow_exceptions=*/false);
+  if (!text.is_string()) return {};
+  return text.get<std::string>();
+}
+
+}  // namespace
 
 std::optional<TorchHistory> torch_history_of(const Trace& trace,
                                              const std::vector<SegmentPlace>& places,
                                              std::set<uint32_t> private_streams) {
   TorchHistory history{.private_streams = std::move(private_streams)};
-  if (const auto conf = trace.meta.find(kAllocatorConfKey); conf != trace.meta.end()) {
-    const Json text = Json::parse(conf->second, nullptr, /*allow_exceptions=*/false);
-    if (text.is_string()) history.conf = text.get<std::string>();
-  }
+  history.conf = allocator_conf_of(trace);
   if (trace.meta.contains(kWhatIfKey)) return history;
   bool is_older = false;
   for (const Event& event : trace.events) {

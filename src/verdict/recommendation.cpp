@@ -184,12 +184,21 @@ class Adviser {
     } else if (plain != nullptr) {
       instead = fmt::format("Without it, use {}, with {}.", plain->policy, describe(*plain));
     }
+    const Cost& cost = chosen_->candidate.cost;
+    constexpr double kManyBinds = 1000;
+    const std::string price =
+        fraction(cost.binds, cost.traces) < kManyBinds
+            ? ""
+            : fmt::format("It binds often: at 1 ms each, the program would wait {:.1f} s in all. ",
+                          fraction(cost.binds, 1000));
     say("{} needs sparse binding, which Mali and Apple GPUs lack and some drivers make slow; "
-        "`vkpool devices` measures it. {}",
-        chosen_->policy, instead);
+        "`vkpool devices` measures it. {}{}",
+        chosen_->policy, price, instead);
   }
 
   std::string reason_by_cost() const {
+    if (comparison_.sparse_saves_little)
+      return "It is about as small as any, and needs no sparse binding";
     if (const PolicySummary* smaller = policy_at(smallest_marked(Mark::eligible))) {
       const bool binds = smaller->candidate.cost.binds + chosen_->candidate.cost.binds > 0;
       return fmt::format("It is about as small as any, with fewer {}",

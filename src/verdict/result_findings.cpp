@@ -9,17 +9,6 @@
 namespace vkpool {
 namespace {
 
-std::string describe_ordinary_placements(const SparseUse& use, const std::string& device) {
-  if (!use.on_device)
-    return fmt::format("{} has no sparse binding, so every request got an ordinary placement",
-                       device);
-  return fmt::format(
-      "{} of {} got ordinary placements, because images, mapped buffers and dedicated memory are "
-      "not stitched",
-      format_count(use.ordinary_requests),
-      format_counted(use.ordinary_requests + use.stitchable_requests, "request"));
-}
-
 void add_findings(const Result& result, std::vector<Finding>& items) {
   const auto add = [&](Severity severity, const std::string& text) {
     items.push_back({fmt::format("{}: {}", result.policy, text), severity});
@@ -36,8 +25,7 @@ void add_findings(const Result& result, std::vector<Finding>& items) {
                     format_size(use.peak_reserved_bytes), *heap, format_size(use.size)));
   }
   if (!result.policy_version.empty()) add(Severity::aside, result.policy_version);
-  if (const auto& use = result.sparse; use && use->ordinary_requests > 0)
-    add(Severity::info, describe_ordinary_placements(*use, result.device));
+  for (const std::string& limit : describe_sparse_limits(result)) add(Severity::info, limit);
   if (const auto& plan = result.plan; plan && !result.failure) {
     add(Severity::aside,
         (plan->optimal ? "proven optimal"

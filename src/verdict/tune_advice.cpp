@@ -34,6 +34,13 @@ class TuneAdviser {
     } else {
       advise_on(*tuning_.winner);
     }
+    for (const TraceRun& trace : report_.traces) {
+      const Result& start = trace.results.front();
+      if (!start.sparse || start.sparse->on_device) continue;
+      say(Severity::warning, "The options have no effect: {}.",
+          describe_sparse_limits(start).front());
+      break;
+    }
     add_cautions();
     return std::move(findings_);
   }

@@ -9,6 +9,29 @@
 
 namespace vkpool {
 
+std::vector<std::string> describe_sparse_limits(const Result& result) {
+  if (!result.sparse) return {};
+  const SparseUse& use = *result.sparse;
+  if (!use.on_device) {
+    const bool is_file =
+        result.device.starts_with("sim:") && result.device.find('.') != std::string::npos;
+    return {fmt::format(
+        "{} has no sparse binding{}, so every request got an ordinary placement", result.device,
+        is_file ? " (a profile that an older vkpool exported never shows it)" : "")};
+  }
+  std::vector<std::string> limits;
+  if (use.ordinary_requests > 0) {
+    limits.push_back(fmt::format(
+        "{} of {} got ordinary placements, because only unmapped buffers in shared blocks of a "
+        "memory type with sparse binding are stitched",
+        format_count(use.ordinary_requests),
+        format_counted(use.ordinary_requests + use.stitchable_requests, "request")));
+  }
+  if (!use.refused_view.empty())
+    limits.push_back("views were refused, which costs binds and memory: " + use.refused_view);
+  return limits;
+}
+
 std::string describe_calls(const Cost& cost) {
   const std::string allocations = format_counted(cost.allocations, "allocation");
   return cost.binds == 0 ? allocations

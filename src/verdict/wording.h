@@ -8,6 +8,8 @@
 
 namespace vkpool {
 
+/// Says what kept a policy that wanted sparse binding from using it, if anything did.
+std::vector<std::string> describe_sparse_limits(const Result& result);
 /// Returns text such as "12 allocations", or "12 allocations with 30 binds".
 std::string describe_calls(const Cost& cost);
 /// Returns text such as "99.30% reuse", or "99.30% reuse and 0.52% binds".

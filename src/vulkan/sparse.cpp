@@ -46,9 +46,17 @@ void SparseBind::submit(VkBuffer buffer, std::span<const VkSparseMemoryBind> ran
 }
 
 void SparseBind::wait(uint64_t timeout_ns) const {
-  require_success(
-      context_.vk().vkWaitForFences(context_.device(), 1, &fence_.get(), VK_TRUE, timeout_ns),
-      "vkWaitForFences");
+  // The bind is under way whatever the wait says, so a lack of memory cannot be a mere refusal.
+  constexpr int kTries = 100;
+  VkResult result = VK_SUCCESS;
+  for (int tries = 0; tries < kTries; ++tries) {
+    result =
+        context_.vk().vkWaitForFences(context_.device(), 1, &fence_.get(), VK_TRUE, timeout_ns);
+    if (result != VK_ERROR_OUT_OF_HOST_MEMORY && result != VK_ERROR_OUT_OF_DEVICE_MEMORY)
+      return require_success(result, "vkWaitForFences");
+  }
+  throw CallFailed({Status::device_lost,
+                    "the wait for a sparse bind keeps failing with " + result_name(result)});
 }
 
 }  // namespace vkpool

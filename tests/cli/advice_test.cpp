@@ -23,7 +23,7 @@ TEST_CASE("a few allocations do not buy twice the memory") {
   const Report report = json_of("compare cases/few-large.jsonl");
   CHECK_LT(row_of(report, report["recommendation"]["policy"])["footprint_mb"], 4250);
   const std::string text = report["recommendation"]["text"];
-  for (const char* part : {" MB ", " allocations", "Without it, use", "Next step:"})
+  for (const char* part : {" MB ", " allocations", "The runner-up is", "Next step:"})
     CHECK_HAS(text, part);
 }
 

@@ -49,6 +49,29 @@ TEST_CASE("advice for stitch names the best policy without sparse binding too") 
   CHECK_LACKS(advice("sim:apple-m1")["text"].get<std::string>(), "stitch");
 }
 
+TEST_CASE("stitch is not advised for a saving that is not worth sparse binding") {
+  const auto advice =
+      shell("vkpool compare $DATA/programs/rend-fif2.json.zst -d sim:rtx-3060 --format json")
+          .json()["recommendation"];
+  CHECK_EQ(advice["policy"], "adaptive");
+  CHECK_EQ(advice["needs_sparse_binding"], false);
+}
+
+TEST_CASE("every command says when views were refused, or when stitch's options mean nothing") {
+  const TempDir folder;
+  folder.write("t.jsonl", events(kOneBind));
+  folder.write("narrow.json", R"({"format":"vkpool-device","version":1,"limits":{},
+    "heaps":[{"size_bytes":null}],"memory_types":[{"heap":0,"flags":["device_local"]}],
+    "sparse_binding":{"sparseAddressSpaceSize":1048576}})");
+  for (const char* command : {"replay", "compare", "profile"}) {
+    CHECK_HAS(
+        shell(folder, fmt::format("vkpool {} t.jsonl -p stitch -d sim:narrow.json", command)).out,
+        "sparseAddressSpaceSize");
+  }
+  CHECK_HAS(shell(folder, "vkpool tune t.jsonl -p stitch -d sim:mali-g710 --trials 4").out,
+            "The options have no effect");
+}
+
 TEST_CASE("the gate limits the bind rate, and its rise") {
   const TempDir folder;
   const auto gate = [&](const char* script, const std::string& options) {

@@ -76,6 +76,35 @@ TEST_CASE("stitch keeps within the address space, by dropping views or by doing 
   CHECK_EQ(within(7 * kMB, kTwoHoles + "d=8MB").binds, 0);
 }
 
+TEST_CASE("stitch does not churn when a growing cache outgrows the address space") {
+  std::string script;
+  for (uint64_t step = 1; step <= 2000; ++step) {
+    script += fmt::format("{}={} ", step, 8 * kMB + step * 16 * kKB);
+    if (step > 20) script += fmt::format("-{} ", step - 20);
+  }
+  DeviceInfo device = ideal_device_info();
+  device.sparse = SparseLimits{.address_space = 128 * kMB};
+  const Result result = simulate(script, "stitch", {}, device);
+  CHECK_LE(result.figures.allocated_bytes, 3 * result.figures.peak_reserved_bytes);
+  CHECK_LT(result.figures.overhead(), 1.5);
+  CHECK_HAS(result.sparse.value().refused_view, "sparseAddressSpaceSize");
+}
+
+TEST_CASE("stitch lends empty blocks between images and buffers that take turns") {
+  std::string trace;
+  for (int phase = 0; phase < 10; ++phase) {
+    const char* kind = phase % 2 == 0 ? R"("size":3000000)"
+                                      : R"("image":{"extent":[4096,1024],"format":"R8_UINT"})";
+    for (int id = 0; id < 50; ++id)
+      trace += fmt::format(R"({{"op":"alloc","id":{},{}}})", id, kind);
+    for (int id = 0; id < 50; ++id) trace += fmt::format(R"({{"op":"return","id":{}}})", id);
+  }
+  SimDevice device;
+  const Figures figures = replay(load_text(trace), parse_policy("stitch"), device).figures;
+  CHECK_LT(figures.overhead(), 1.1);
+  CHECK_LE(figures.allocated_bytes, 3 * figures.peak_reserved_bytes);
+}
+
 TEST_CASE("stitch fits a budget that has room for the live bytes alone") {
   CHECK_EQ(simulate(kTwoHoles + "d=8MB", "stitch", {.budget = 12 * kMB}).status(), Status::ok);
   CHECK_EQ(simulate("a=1000 -a b=1024", "stitch", {.budget = 1024}).status(), Status::ok);

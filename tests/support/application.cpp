@@ -87,6 +87,7 @@ PFN_vkVoidFunction VKAPI_CALL meddled_device_function(VkDevice device, const cha
   MEDDLE(vkAllocateDescriptorSets);
   MEDDLE(vkQueueSubmit);
   MEDDLE(vkQueueBindSparse);
+  MEDDLE(vkWaitForFences);
   MEDDLE(vkFlushMappedMemoryRanges);
 #undef MEDDLE
   return real;

@@ -17,6 +17,8 @@ class PolicyJudge : FindingWriter {
   std::vector<Finding> judge() && {
     if (result_.failure) judge_failure(*result_.failure);
     if (report().survival) judge_refusal(*report().survival);
+    for (const std::string& limit : describe_sparse_limits(result_))
+      add("sparse_binding", Severity::info, "{}.", limit);
     if (policy_.peak && !is_near_floor()) judge_footprint(*policy_.peak);
     if (policy_.unloaded) judge_unload(*policy_.unloaded);
     if (policy_.peak && is_near_floor() && !result_.failure) judge_floor();
