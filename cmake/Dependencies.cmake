@@ -6,6 +6,10 @@ find_package(simdjson CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 
+# What a C program must link beside a static library of ours.
+set(VKPOOL_CXX_RUNTIME ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+list(FILTER VKPOOL_CXX_RUNTIME INCLUDE REGEX "^(m|.*c\\+\\+.*)$")
+
 # For C libraries that ship no CMake package on every distribution.
 function(vkpool_find_c_library name header)
   find_path(VKPOOL_${name}_INCLUDE_DIR ${header} REQUIRED)

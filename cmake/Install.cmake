@@ -4,7 +4,13 @@ include(CMakePackageConfigHelpers)
 
 # Builds all that is installed, and no test.
 add_custom_target(vkpool_installable)
-add_dependencies(vkpool_installable vkpool_library)
+set(libraries vkpool_library)
+foreach(name runtime vma)
+  if(TARGET vkpool_${name}_shared)
+    list(APPEND libraries vkpool_${name}_shared vkpool_${name}_static)
+  endif()
+endforeach()
+add_dependencies(vkpool_installable ${libraries})
 
 if(VKPOOL_PROGRAM)
   install(TARGETS vkpool)
@@ -30,13 +36,30 @@ install(FILES "traces/tiny.json" "traces/staging.csv"
         DESTINATION "${CMAKE_INSTALL_DATADIR}/vkpool/examples/traces")
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/vkpool")
-install(TARGETS vkpool_library EXPORT vkpoolTargets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(TARGETS ${libraries} EXPORT vkpoolTargets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(EXPORT vkpoolTargets NAMESPACE vkpool:: DESTINATION "${package_folder}")
 configure_package_config_file(cmake/vkpoolConfig.cmake.in vkpoolConfig.cmake
   INSTALL_DESTINATION "${package_folder}" PATH_VARS CMAKE_INSTALL_BINDIR CMAKE_INSTALL_DATADIR)
 write_basic_package_version_file(vkpoolConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES "${PROJECT_BINARY_DIR}/vkpoolConfig.cmake" "${PROJECT_BINARY_DIR}/vkpoolConfigVersion.cmake"
         DESTINATION "${package_folder}")
+
+# MODULE.pc is for libNAME, and finds the tree from its own place.
+function(vkpool_install_pkg_config module name description)
+  file(RELATIVE_PATH headers "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+  set(private ${VKPOOL_CXX_RUNTIME} ${CMAKE_DL_LIBS})
+  list(TRANSFORM private PREPEND -l)
+  list(JOIN private " " private)
+  configure_file(cmake/vkpool.pc.in "${VKPOOL_GENERATED_DIR}/${module}.pc" @ONLY)
+  install(FILES "${VKPOOL_GENERATED_DIR}/${module}.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+endfunction()
+vkpool_install_pkg_config(vkpool vkpool "vkpool's C++ allocator and replays")
+if(TARGET vkpool_runtime_shared)
+  vkpool_install_pkg_config(vkpool-runtime vkpool_runtime "vkpool's Vulkan allocator, with a C interface")
+endif()
+if(TARGET vkpool_vma_shared)
+  vkpool_install_pkg_config(vkpool-vma vkpool_vma "The functions of the Vulkan Memory Allocator, on a vkpool policy")
+endif()
 
 # The program writes these itself, so they follow its options.
 if(VKPOOL_PROGRAM AND NOT CMAKE_CROSSCOMPILING AND NOT VKPOOL_SANITIZERS)

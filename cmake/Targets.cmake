@@ -38,6 +38,12 @@ function(vkpool_folder name)
   target_link_libraries(vkpool_${name} ${scope} vkpool_settings ${arg_USES} ${arg_LINKS})
 endfunction()
 
+# For code that goes into a shared library, which then keeps only what it uses.
+function(vkpool_position_independent target)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections -fno-semantic-interposition)
+endfunction()
+
 # For code that runs once for each report and not for each event. It then compiles a third faster.
 function(vkpool_optimise_lightly)
   foreach(target IN LISTS ARGN)

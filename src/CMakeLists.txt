@@ -39,14 +39,19 @@ endif()
 target_link_libraries(vkpool_backend PUBLIC vkpool_${driver})
 
 foreach(part core system trace policy device sim engine plan backend ${driver})
-  set_target_properties(vkpool_${part} PROPERTIES POSITION_INDEPENDENT_CODE ON)
-  target_compile_options(vkpool_${part} PRIVATE -ffunction-sections -fdata-sections -fno-semantic-interposition)
+  vkpool_position_independent(vkpool_${part})
 endforeach()
 
 # The library exports only its public classes: volk's globals have the names of Vulkan's functions,
 # and the application may have its own copy of any dependency.
 if(VKPOOL_VULKAN)
-  vkpool_folder(library USES core system trace policy device vulkan engine backend TYPE SHARED)
+  vkpool_folder(runtime USES core system trace policy device vulkan engine)
+  vkpool_position_independent(vkpool_runtime)
+  # cmake/Runtime.cmake builds these two, and scripts/check-layers reads what they may include here:
+  #   vkpool_folder(c_api USES core policy vulkan runtime)
+  #   vkpool_folder(vma USES core system trace policy engine vulkan runtime)
+  include(../cmake/Runtime.cmake)
+  vkpool_folder(library USES core trace policy engine backend runtime TYPE SHARED)
   target_include_directories(vkpool_library INTERFACE "$<BUILD_INTERFACE:${VKPOOL_VULKAN_INCLUDE_DIR}>")
 else()
   # `Pool` needs Vulkan, and `LoadedTrace` does not.
@@ -97,7 +102,7 @@ endif()
 
 # The layer is loaded into other people's programs: it exports one symbol, and stays loaded when an
 # instance is destroyed.
-vkpool_folder(layer USES core system trace TYPE MODULE LINKS external::volk external::dw Threads::Threads)
+vkpool_folder(layer USES core system trace vulkan TYPE MODULE LINKS external::volk external::dw Threads::Threads)
 set_target_properties(vkpool_layer PROPERTIES OUTPUT_NAME VkLayer_vkpool_record
                       LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/layer$<0:>")
 target_link_options(vkpool_layer PRIVATE LINKER:--gc-sections,--as-needed,-z,nodelete

@@ -26,3 +26,19 @@ if(VKPOOL_VMA_INCLUDE_DIR)
   target_include_directories(vkpool_speed SYSTEM PRIVATE "${VKPOOL_VMA_INCLUDE_DIR}")
   target_link_libraries(vkpool_speed PRIVATE vkpool_backend CLI11::CLI11)
 endif()
+
+# VMA itself as a shared library, for the tests and the benchmark that set libvkpool_vma against it.
+if(TARGET vkpool_vma_shared)
+  add_library(real_vma SHARED EXCLUDE_FROM_ALL bench/real_vma.cpp)
+  target_include_directories(real_vma SYSTEM PRIVATE "${VKPOOL_VMA_INCLUDE_DIR}" "${VKPOOL_VULKAN_INCLUDE_DIR}")
+  target_compile_definitions(real_vma PRIVATE NDEBUG)
+  target_compile_options(real_vma PRIVATE -O2)
+  set_target_properties(real_vma PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+
+  add_executable(vkpool_vma_speed EXCLUDE_FROM_ALL bench/vma_speed.cpp)
+  target_include_directories(vkpool_vma_speed SYSTEM PRIVATE "${VKPOOL_VMA_INCLUDE_DIR}")
+  target_link_libraries(vkpool_vma_speed PRIVATE vkpool_system vkpool_vulkan)
+  target_compile_definitions(vkpool_vma_speed PRIVATE
+    VKPOOL_OURS="$<TARGET_FILE:vkpool_vma_shared>" VKPOOL_THEIRS="$<TARGET_FILE:real_vma>")
+  add_dependencies(vkpool_vma_speed real_vma vkpool_vma_shared)
+endif()

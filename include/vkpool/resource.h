@@ -26,7 +26,7 @@ struct ImageDesc {
   /// The formats that its views may have, as in VkImageFormatListCreateInfo.
   std::vector<std::string> view_formats{};
 
-  bool operator==(const ImageDesc&) const = default;
+  auto operator<=>(const ImageDesc&) const = default;
 };
 
 /// What a device needs to know to create a buffer or an image.

@@ -8,6 +8,7 @@
 #include "core/text.h"
 #include "core/vulkan_flags.h"
 #include "engine/recorded.h"
+#include "policy/registry.h"
 #include "sim/sim_device.h"
 
 namespace vkpool {

@@ -26,9 +26,4 @@ NamedPolicy parse_named_policy(const std::string& text) {
   }
 }
 
-std::mutex& serial_policy_mutex() {
-  static std::mutex mutex;
-  return mutex;
-}
-
 }  // namespace vkpool

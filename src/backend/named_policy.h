@@ -1,6 +1,5 @@
 #pragma once
 
-#include <mutex>
 #include <string>
 
 #include "engine/layout.h"
@@ -24,8 +23,5 @@ struct NamedPolicy {
 
 /// Throws an InputError.
 NamedPolicy parse_named_policy(const std::string& text);
-
-/// Hold this while running a policy whose instances may share state.
-std::mutex& serial_policy_mutex();
 
 }  // namespace vkpool

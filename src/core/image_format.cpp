@@ -1,11 +1,11 @@
 #include "core/image_format.h"
 
-#include <absl/container/flat_hash_map.h>
-#include <absl/strings/numbers.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <charconv>
+#include <unordered_map>
 
 #include "core/arithmetic.h"
 #include "core/suggest.h"
@@ -34,7 +34,7 @@ std::string lookup_key(std::string_view name) {
 
 const ImageFormat* find_format(std::string_view name) {
   static const auto by_name = [] {
-    absl::flat_hash_map<std::string, const ImageFormat*> formats;
+    std::unordered_map<std::string, const ImageFormat*> formats;
     for (const ImageFormat& format : kImageFormats) formats[lookup_key(format.name)] = &format;
     return formats;
   }();
@@ -42,17 +42,23 @@ const ImageFormat* find_format(std::string_view name) {
   return found == by_name.end() ? nullptr : found->second;
 }
 
+const ImageFormat* find_format(uint32_t value) {
+  const auto found = std::ranges::find(kImageFormats, value, &ImageFormat::value);
+  return found == kImageFormats.end() ? nullptr : &*found;
+}
+
 std::string format_name(uint32_t value) {
-  const auto* found = std::ranges::find(kImageFormats, value, &ImageFormat::value);
-  return found == kImageFormats.end() ? std::string(kUnnamedFormat) + std::to_string(value)
-                                      : std::string(found->name);
+  const ImageFormat* format = find_format(value);
+  return format == nullptr ? std::string(kUnnamedFormat) + std::to_string(value)
+                           : std::string(format->name);
 }
 
 std::optional<uint32_t> format_value(std::string_view name) {
   if (const ImageFormat* format = find_format(name)) return format->value;
   uint32_t value = 0;
-  if (!remove_prefix(name, kUnnamedFormat) || !absl::SimpleAtoi({name.data(), name.size()}, &value))
-    return std::nullopt;
+  if (!remove_prefix(name, kUnnamedFormat)) return std::nullopt;
+  const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), value);
+  if (error != std::errc() || end != name.data() + name.size()) return std::nullopt;
   return value;
 }
 

@@ -35,6 +35,7 @@ struct ImageFormat {
 
 /// Accepts any letter case, with or without "VK_FORMAT_". Returns null for an unknown format.
 const ImageFormat* find_format(std::string_view name);
+const ImageFormat* find_format(uint32_t value);
 /// The name of a VkFormat, or "FORMAT_123" if the registry lacks it.
 std::string format_name(uint32_t value);
 /// The reverse of `format_name`.

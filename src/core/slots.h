@@ -14,6 +14,7 @@ class Slots {
  public:
   uint32_t add(T value) {
     if (vacant_.empty()) {
+      reserve_one();
       values_.push_back(std::move(value));
       return static_cast<uint32_t>(values_.size() - 1);
     }
@@ -21,6 +22,14 @@ class Slots {
     vacant_.pop_back();
     values_[index] = std::move(value);
     return index;
+  }
+
+  /// After this the next `add` needs no memory. `remove` never does.
+  void reserve_one() {
+    if (!vacant_.empty() || values_.size() < values_.capacity()) return;
+    const size_t room = 2 * values_.size() + 1;
+    vacant_.reserve(room);
+    values_.reserve(room);
   }
 
   /// Leaves a default value in the slot.

@@ -1,7 +1,6 @@
 #include "core/units.h"
 
 #include <absl/numeric/int128.h>
-#include <absl/time/time.h>
 
 #include <algorithm>
 #include <optional>
@@ -18,7 +17,14 @@ struct Decimal {
   uint64_t scale = 1;
   std::string unit;
 
-  absl::uint128 times(uint64_t factor) const { return absl::uint128(digits) * factor / scale; }
+  /// It rounds down. `factor` is at most 2^60, so one digit at a time cannot overflow.
+  absl::uint128 times(uint64_t factor) const {
+    uint64_t whole = digits;
+    uint64_t carry = 0;
+    for (uint64_t place = 1; place < scale; place *= 10, whole /= 10)
+      carry = (whole % 10 * factor + carry) / 10;
+    return absl::uint128(whole) * factor + carry;
+  }
 };
 
 std::optional<Decimal> split_decimal(std::string_view text) {
@@ -109,16 +115,6 @@ Ratio parse_factor(std::string_view text) {
     fail("{} is not a factor of 1 or more: write 1.5 for 50% above the live peak", quote(text));
   }
   return {static_cast<uint64_t>(decimal->times(Ratio::kOne))};
-}
-
-double parse_seconds(std::string_view text) {
-  const std::string plain = to_lower(trim(text));
-  absl::Duration duration;
-  if ((!absl::ParseDuration(plain, &duration) && !absl::ParseDuration(plain + 's', &duration)) ||
-      duration < absl::ZeroDuration()) {
-    fail("{} is not a time; write seconds, such as 10 or 0.5, or 2m", quote(text));
-  }
-  return absl::ToDoubleSeconds(duration);
 }
 
 uint64_t parse_count(std::string_view text) {

@@ -6,6 +6,9 @@
 
 namespace vkpool {
 
+/// Stands in for a `ResourceId` when memory is dedicated to a resource that the application made.
+inline constexpr ResourceId kCallersResource = UINT32_MAX - 1;
+
 /// The first type that the resource allows with all `required` flags and the most `preferred`
 /// ones. Special-purpose types are passed over unless asked for. A failure lists what each type
 /// lacks.

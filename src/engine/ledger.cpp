@@ -70,6 +70,7 @@ Outcome<BlockId> Ledger::acquire(uint32_t pool, uint32_t type, uint64_t size,
   const uint32_t heap = info_.types[type].heap;
   const bool lazy = is_lazy(info_.types[type]);
   if (auto failure = refusal(heap, size, lazy)) return std::move(*failure);
+  blocks_.reserve_one();
   const Outcome<MemoryId> memory = device_.allocate(type, size, dedicated_to);
   if (!memory) return memory.failure();
 

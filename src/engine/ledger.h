@@ -41,6 +41,8 @@ class Ledger {
   const DeviceBlock* find(BlockId id) const {
     return id < blocks_.extent() && blocks_[id].size != 0 ? &blocks_[id] : nullptr;
   }
+  /// All blocks have lower ids than this.
+  BlockId block_limit() const { return blocks_.extent(); }
 
   /// `usage` is that of the view's buffer. The checker has already accepted the runs.
   Outcome<ViewId> bind_view(uint32_t pool, uint8_t view_class, uint64_t usage,
@@ -65,6 +67,7 @@ class Ledger {
   void withdraw_from(BlockId id);
 
   uint64_t reserved_bytes() const { return figures_.final_reserved_bytes; }
+  uint64_t live_requests() const { return figures_.final_live_requests; }
   MemoryUse memory_use(uint32_t type) const;
   uint64_t peak_lazy_bytes() const { return peak_lazy_bytes_; }
   Breakdown breakdown() const;

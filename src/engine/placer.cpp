@@ -18,6 +18,35 @@ Placer::Placer(const Specs& specs, const PolicyFactory& policy, Device& device, 
       binder_(device, ledger_, handles_, resolver_),
       pools_(policy, device.info(), ledger_, checker_, handles_, resolver_) {}
 
+std::optional<Failure> Placer::allocate_unbound(Suballocation& request, const UnboundOrder& order) {
+  const Request& wanted = order.wanted;
+  std::optional<Placement> placement;
+  uint32_t pool = kNone;
+  if (order.dedicated_size == 0) {
+    if (wanted.separate) pools_.dedicate_to(kCallersResource, wanted.size);
+    placement = pools_.allocate(wanted);
+    const bool is_dedicated = placement && pools_.dedicated_block() == placement->block;
+    pools_.dedicate_to(std::nullopt);
+    if (pools_.fault()) return pools_.fault();
+    if (!placement) return pools_.refusal();
+    pool = pools_.pool_for(wanted);
+    // Some policies keep such a block for others, but the caller may export it.
+    if (wanted.separate && !is_dedicated) pools_.deallocate(pool, *std::exchange(placement, {}));
+  }
+  if (!placement) {
+    const Outcome<BlockId> block =
+        ledger_.acquire(pool = kNone, wanted.memory_type,
+                        std::max(order.dedicated_size, wanted.size), kCallersResource);
+    if (!block) return block.failure();
+    placement = {*block};
+  }
+  request = {*placement, order.live_bytes, wanted.size, kNone};
+  request.steady = order.steady;
+  if (auto fault = check(request, order.number, wanted, pool)) return fault;
+  count_as_live(request);
+  return std::nullopt;
+}
+
 std::optional<Failure> Placer::place_specially(Suballocation& request, const Order& order) {
   const ResolvedSpec& resolved = resolver_[request.spec];
   if (request.planned && !resolved.dedicated) {
@@ -130,7 +159,7 @@ std::vector<PageRun> Placer::pieces_of(const Suballocation& request) const {
     return pieces;
   }
   pieces.push_back({start.block, start.offset, request.required_bytes});
-  for (const BlockId next : further_blocks_.at({start.block, start.offset})) {
+  for (const BlockId next : further_blocks_.find({start.block, start.offset})->second) {
     PageRun& last = pieces.back();
     const uint64_t room = ledger_.find(last.block)->size - last.offset;
     const uint64_t left = std::exchange(last.size, room) - room;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
+#include <absl/container/btree_map.h>
 
 #include <cassert>
 #include <optional>
@@ -26,6 +26,17 @@ class Placer {
     const Placement* planned = nullptr;
   };
 
+  /// A request whose resource, if it has one, the caller makes and binds.
+  struct UnboundOrder {
+    /// If it is `separate`, it is sure to get memory that is dedicated to `kCallersResource`.
+    Request wanted;
+    uint64_t live_bytes = 0;
+    /// If this is not 0, no policy is asked, and the request gets dedicated memory of this size.
+    uint64_t dedicated_size = 0;
+    uint32_t number = 0;
+    bool steady = false;
+  };
+
   Placer(const Specs& specs, const PolicyFactory& policy, Device& device, uint64_t budget,
          bool check, Checker::DescribeRequest describe);
 
@@ -33,6 +44,8 @@ class Placer {
   /// the bind and may fail too. After a failure the request is either empty or placed.
   template <typename Prepare>
   std::optional<Failure> allocate(Suballocation& request, const Order& order, Prepare prepare);
+  /// Places, checks and counts a request, in its own memory type only.
+  std::optional<Failure> allocate_unbound(Suballocation& request, const UnboundOrder& order);
   /// Its memory stays in use, and is counted as live, until `complete`.
   void retire(Suballocation& request) {
     if (request.state == Suballocation::State::placed) [[unlikely]]
@@ -106,7 +119,7 @@ class Placer {
   uint64_t spilled_bytes_ = 0;
   uint64_t peak_spilled_bytes_ = 0;
   /// Keyed by where the request starts.
-  absl::flat_hash_map<std::pair<BlockId, uint64_t>, std::vector<BlockId>> further_blocks_;
+  absl::btree_map<std::pair<BlockId, uint64_t>, std::vector<BlockId>> further_blocks_;
   // The order matters: pools are destroyed before handles, and handles before their memory.
   Ledger ledger_;
   Checker checker_;

@@ -42,7 +42,8 @@ class Pools::Pool final : public Backing, public SparseBacking {
 
   std::optional<BlockId> acquire_dedicated(uint64_t size) override {
     // Vulkan allows a dedicated allocation only of exactly the required size.
-    return acquire_for(size == owner_.dedicated_size_ ? owner_.dedicated_to_ : std::nullopt, size);
+    if (size != owner_.dedicated_size_) return acquire(size);
+    return owner_.dedicated_block_ = acquire_for(owner_.dedicated_to_, size);
   }
 
   void release(BlockId block) override {

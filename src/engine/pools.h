@@ -43,7 +43,10 @@ class Pools {
   void dedicate_to(std::optional<ResourceId> resource, uint64_t size = 0) {
     dedicated_to_ = resource;
     dedicated_size_ = size;
+    dedicated_block_.reset();
   }
+  /// The block that has been dedicated to that resource, if any.
+  std::optional<BlockId> dedicated_block() const { return dedicated_block_; }
 
   /// The further blocks of the request that was just placed. The caller empties it.
   std::vector<BlockId>& further_blocks() { return further_blocks_; }
@@ -77,6 +80,7 @@ class Pools {
   bool asked_for_sparse_ = false;
   std::optional<ResourceId> dedicated_to_;
   uint64_t dedicated_size_ = 0;
+  std::optional<BlockId> dedicated_block_;
   std::vector<BlockId> further_blocks_;
   std::vector<PhaseListener*> listeners_;
   std::optional<Failure> refusal_;

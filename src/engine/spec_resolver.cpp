@@ -109,7 +109,6 @@ std::optional<Failure> SpecResolver::resolve_new(uint32_t spec_index) {
   const bool preferred = needs.prefers_dedicated && !is_non_coherent(device_.types[*type]);
   const bool dedicated = needs.dedicated || lazy || preferred;
 
-  constexpr uint64_t kLeastAlignment = 64;
   Request sized{needs.size,
                 std::max({needs.alignment, uint64_t{1} << spec.alignment_log2, kLeastAlignment})};
   // Dedicated memory has no neighbours, and must have exactly the required size.

@@ -4,7 +4,7 @@
 #include <tuple>
 #include <vector>
 
-#include "core/interner.h"
+#include "core/spec_table.h"
 #include "device/memory_type.h"
 #include "engine/handle_cache.h"
 #include "trace/specs.h"
@@ -29,6 +29,8 @@ struct alignas(64) ResolvedSpec {
   /// The size of a request in lazily allocated memory, whose other sizes are then 0.
   uint64_t lazy_bytes = 0;
 };
+
+inline constexpr uint64_t kLeastAlignment = 64;
 
 /// The host flushes whole atoms of memory that is not coherent, so neighbours must not share one.
 inline void round_to_atoms(Request& request, const DeviceLimits& limits) {
@@ -71,6 +73,11 @@ class SpecResolver {
   std::vector<uint32_t> other_types(uint32_t spec, uint32_t required) const;
   /// Returns the buffer usage of the requests in a class, or std::nullopt if none has it.
   std::optional<uint64_t> usage_of_view_class(uint8_t view_class) const;
+  /// Returns the key of a request that has no spec, which is that of a buffer of `bytes`.
+  uint32_t key_of_size(uint64_t bytes, uint64_t required) {
+    return first_key_ + keys_.intern({required, bytes});
+  }
+  uint32_t key_count() const { return keys_.size(); }
 
  private:
   std::optional<Failure> resolve_new(uint32_t spec_index);
@@ -85,10 +92,10 @@ class SpecResolver {
   bool unified_memory_;
   std::vector<ResolvedSpec> by_spec_;
   /// A description is (size, usage, image).
-  Interner<std::tuple<uint64_t, uint64_t, uint32_t>> descriptions_;
+  SpecTable<std::tuple<uint64_t, uint64_t, uint32_t>> descriptions_;
   std::vector<Requirements> requirements_;
   /// A key pairs the required size with the byte count, the shape and dtype, or the image.
-  Interner<std::pair<uint64_t, uint64_t>> keys_;
+  SpecTable<std::pair<uint64_t, uint64_t>> keys_;
   uint32_t first_key_ = 0;
   std::vector<uint32_t> stand_ins_;
   /// The usage of each view class, from class 1 on. Views outlive specs, so this is not forgotten.

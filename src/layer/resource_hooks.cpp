@@ -7,6 +7,7 @@
 #include "core/image_format.h"
 #include "core/vulkan_flags.h"
 #include "layer/recorder.h"
+#include "vulkan/structures.h"
 
 namespace vkpool {
 namespace {
@@ -18,13 +19,6 @@ uint64_t number_of(Handle handle) {
   } else {
     return handle;
   }
-}
-
-template <typename Wanted = VkBaseInStructure>
-const Wanted* find_in_chain(const void* next, VkStructureType type) {
-  const auto* link = static_cast<const VkBaseInStructure*>(next);
-  while (link != nullptr && link->sType != type) link = link->pNext;
-  return reinterpret_cast<const Wanted*>(link);
 }
 
 bool imports_memory(const void* next) {
@@ -128,23 +122,6 @@ VKAPI_ATTR VkResult VKAPI_CALL map_by_info(VkDevice handle, const MemoryMapInfo*
   return record_map(device, info->memory, (device.*Next)(handle, info, address));
 }
 
-ImageDesc describe_image(const VkImageCreateInfo& info) {
-  ImageDesc desc{static_cast<uint32_t>(info.imageType) + 1,
-                 {info.extent.width, info.extent.height, info.extent.depth},
-                 format_name(info.format),
-                 info.mipLevels,
-                 info.arrayLayers,
-                 static_cast<uint32_t>(info.samples),
-                 info.tiling == VK_IMAGE_TILING_LINEAR,
-                 info.flags};
-  if (const auto* list = find_in_chain<VkImageFormatListCreateInfo>(
-          info.pNext, VK_STRUCTURE_TYPE_IMAGE_FORMAT_LIST_CREATE_INFO)) {
-    for (const VkFormat format : std::span(list->pViewFormats, list->viewFormatCount))
-      desc.view_formats.push_back(format_name(format));
-  }
-  return desc;
-}
-
 void record_name(RecordedDevice& device, bool buffer, bool image, uint64_t object,
                  const char* name) {
   if (name == nullptr || (!buffer && !image)) return;
@@ -193,11 +170,8 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateBuffer(VkDevice handle, const VkBufferCreat
   RecordedDevice& device = device_of(handle);
   const VkResult result = device.CreateBuffer(handle, info, callbacks, buffer);
   if (result != VK_SUCCESS) return result;
-  const auto* wide = find_in_chain<BufferUsage2>(
-      info->pNext, static_cast<VkStructureType>(BufferUsage2::kStructureType));
   device.record([&](ResourceTracker& tracker) {
-    tracker.create(number_of(*buffer), {info->size, wide != nullptr ? wide->usage : info->usage},
-                   info->flags);
+    tracker.create(number_of(*buffer), {info->size, usage_of(*info)}, info->flags);
   });
   return result;
 }

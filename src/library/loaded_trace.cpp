@@ -1,7 +1,7 @@
 #include <mutex>
 
 #include "backend/backend.h"
-#include "library/guarded.h"
+#include "runtime/guarded.h"
 #include "trace/load.h"
 #include "vkpool/replay.h"
 

@@ -1,53 +1,28 @@
 #include "vkpool/pool.h"
 
-#include "core/image_format.h"
 #include "core/text.h"
-#include "core/vulkan_flags.h"
-#include "library/guarded.h"
-#include "library/pool_state.h"
 #include "policy/registry.h"
-#include "trace/limits.h"
+#include "runtime/allocator.h"
+#include "runtime/guarded.h"
 
 namespace vkpool {
+
+class PoolState : public Allocator {
+ public:
+  using Allocator::Allocator;
+};
+
 namespace {
-
-template <typename Request>
-RawEvent event_for(const Request& request) {
-  const MemoryRequest& memory = request.memory;
-  if ((memory.required.value_or(0) | memory.preferred) > UINT16_MAX)
-    fail("the request has bits that are no VkMemoryPropertyFlags");
-  return {.alignment = memory.alignment,
-          .usage = request.usage,
-          .memory = memory.required,
-          .prefer = memory.preferred,
-          .separate = memory.separate,
-          .fill = request.fill,
-          .tag = request.tag,
-          .stream = {memory.stream}};
-}
-
-ImageDesc image_for(const ImageRequest& request) {
-  if (request.format == VK_FORMAT_UNDEFINED) fail("the image needs a format");
-  if (request.type > VK_IMAGE_TYPE_3D || request.tiling > VK_IMAGE_TILING_LINEAR ||
-      (request.flags & ~image_flag::kForViews) != 0)
-    fail("a pool makes no sparse, protected, disjoint or external image; create that one yourself");
-  return {static_cast<uint32_t>(request.type) + 1,
-          {request.extent.width, request.extent.height, request.extent.depth},
-          format_name(request.format),
-          request.mips,
-          request.layers,
-          static_cast<uint32_t>(request.samples),
-          request.tiling == VK_IMAGE_TILING_LINEAR,
-          request.flags};
-}
 
 constexpr SparseBinding kWithoutSparseBinding{.fall_back = true};
 
-NamedPolicy online_policy(const std::string& text) {
-  NamedPolicy policy = parse_named_policy(text);
-  if (!policy.factory.create)
-    fail("{} needs a whole trace; a pool takes an online policy", quote(text));
-  return policy;
+AllocatorOptions allocator_options(const PoolOptions& options, const SparseBinding& sparse,
+                                   std::string_view policy) {
+  return {.host = {.acquire = options.acquire, .release = options.release, .sparse = sparse},
+          .budget = options.budget.value_or(kUnlimited),
+          .check = options.check,
+          .record = options.record,
+          .source = fmt::format("vkpool::Pool with {}", policy)};
 }
 
 PoolState& usable(const std::unique_ptr<PoolState>& state) {
@@ -55,11 +30,35 @@ PoolState& usable(const std::unique_ptr<PoolState>& state) {
   return *state;
 }
 
+uint64_t id_in(const PoolState& state, const Allocation& allocation) {
+  if (allocation.pool == 0) fail("this Allocation did not come from a pool");
+  if (allocation.pool != state.number())
+    fail("this Allocation belongs to another pool, perhaps on another device; give it to that one");
+  return allocation.id;
+}
+
+template <typename Allocations>
+void use_all(PoolState& state, const Allocations& allocations) {
+  std::vector<uint64_t> ids;
+  ids.reserve(allocations.size());
+  for (const Allocation& allocation : allocations) ids.push_back(id_in(state, allocation));
+  state.use(ids);
+}
+
 template <typename Action>
-std::optional<Failure> failure_in(Action action) {
+std::optional<Failure> failure_in(const std::unique_ptr<PoolState>& state, Action action) {
   return guarded<std::optional<Failure>>([&] {
-    action();
+    action(usable(state));
     return std::nullopt;
+  });
+}
+
+template <typename... Request>
+Outcome<Allocation> allocate_in(const std::unique_ptr<PoolState>& state,
+                                const Request&... request) {
+  return guarded<Outcome<Allocation>>([&]() -> Allocation {
+    usable(state).host().require_same_device();
+    return state->allocate(request...);
   });
 }
 
@@ -72,11 +71,12 @@ Pool::~Pool() = default;
 
 Outcome<Pool> Pool::create(const PoolOptions& options) {
   return guarded<Outcome<Pool>>([&] {
-    const NamedPolicy policy = online_policy(options.policy);
+    AllocatorOptions all = allocator_options(options, kWithoutSparseBinding, options.policy);
+    all.choose_policy(options.policy);
     if (needs_sparse_binding(options.policy))
       fail("{} needs sparse binding; make the pool with Pool::create_sparse, or use adaptive",
            quote(options.policy));
-    return Pool(std::make_unique<PoolState>(options, kWithoutSparseBinding, policy));
+    return Pool(std::make_unique<PoolState>(all));
   });
 }
 
@@ -86,7 +86,9 @@ Outcome<Pool> Pool::create(const PoolOptions& options, const PolicyFactory& poli
 
 Outcome<Pool> Pool::create_sparse(const PoolOptions& options, const SparseBinding& sparse) {
   return guarded<Outcome<Pool>>([&] {
-    return Pool(std::make_unique<PoolState>(options, sparse, online_policy(options.policy)));
+    AllocatorOptions all = allocator_options(options, sparse, options.policy);
+    all.choose_policy(options.policy);
+    return Pool(std::make_unique<PoolState>(all));
   });
 }
 
@@ -94,24 +96,16 @@ Outcome<Pool> Pool::create_sparse(const PoolOptions& options, const SparseBindin
                                   const PolicyFactory& policy) {
   return guarded<Outcome<Pool>>([&] {
     if (!policy.create) fail("the PolicyFactory has no `create`");
-    return Pool(
-        std::make_unique<PoolState>(options, sparse, NamedPolicy{"a custom policy", policy}));
+    AllocatorOptions all = allocator_options(options, sparse, "a custom policy");
+    all.policy = policy;
+    return Pool(std::make_unique<PoolState>(all));
   });
 }
 
 Outcome<Allocation> Pool::allocate(const BufferRequest& request) { return allocate(request, 0); }
 
 Outcome<Allocation> Pool::allocate(const BufferRequest& request, uint64_t more_usage) {
-  return guarded<Outcome<Allocation>>([&] {
-    RawEvent event = event_for(request);
-    event.usage |= more_usage;
-    if (request.shape.size() > TraceLimits{}.rank)
-      fail("a shape has at most {} sides", TraceLimits{}.rank);
-    if (request.size != 0 || request.shape.empty()) event.size = request.size;
-    if (!request.shape.empty()) event.shape = request.shape;
-    if (!request.dtype.empty()) event.dtype = parse_dtype(request.dtype);
-    return usable(state_).allocate(event);
-  });
+  return allocate_in(state_, request, more_usage);
 }
 
 Outcome<Allocation> Pool::allocate_image(const ImageRequest& request) {
@@ -120,17 +114,12 @@ Outcome<Allocation> Pool::allocate_image(const ImageRequest& request) {
 
 Outcome<Allocation> Pool::allocate_image(const ImageRequest& request,
                                          const std::vector<VkFormat>& view_formats) {
-  return guarded<Outcome<Allocation>>([&] {
-    ImageDesc image = image_for(request);
-    for (const VkFormat format : view_formats) image.view_formats.push_back(format_name(format));
-    RawEvent event = event_for(request);
-    event.image = &image;
-    return usable(state_).allocate(event);
-  });
+  return allocate_in(state_, request, view_formats);
 }
 
 std::optional<Failure> Pool::give_back(const Allocation& allocation, After after) {
-  return failure_in([&] { usable(state_).give_back(allocation, after); });
+  return failure_in(state_,
+                    [&](PoolState& state) { state.give_back(id_in(state, allocation), after); });
 }
 
 Outcome<uint64_t> Pool::collect() {
@@ -138,32 +127,36 @@ Outcome<uint64_t> Pool::collect() {
 }
 
 std::optional<Failure> Pool::clear() {
-  return failure_in([&] { usable(state_).clear(); });
+  return failure_in(state_, [](PoolState& state) { state.clear(); });
 }
 
 std::optional<Failure> Pool::finish_fills() {
-  return failure_in([&] { usable(state_).finish_fills(); });
+  return failure_in(state_, [](PoolState& state) { state.finish_fills(); });
 }
 
 std::optional<Failure> Pool::flush(const Allocation& allocation) {
-  return failure_in([&] { usable(state_).synchronise(allocation, /*to_device=*/true); });
+  return failure_in(state_, [&](PoolState& state) {
+    state.synchronise(id_in(state, allocation), 0, VK_WHOLE_SIZE, /*to_device=*/true);
+  });
 }
 
 std::optional<Failure> Pool::invalidate(const Allocation& allocation) {
-  return failure_in([&] { usable(state_).synchronise(allocation, /*to_device=*/false); });
+  return failure_in(state_, [&](PoolState& state) {
+    state.synchronise(id_in(state, allocation), 0, VK_WHOLE_SIZE, /*to_device=*/false);
+  });
 }
 
 std::optional<Failure> Pool::use(
     std::initializer_list<std::reference_wrapper<const Allocation>> allocations) {
-  return failure_in([&] { usable(state_).use(allocations); });
+  return failure_in(state_, [&](PoolState& state) { use_all(state, allocations); });
 }
 
 std::optional<Failure> Pool::use(std::span<const Allocation> allocations) {
-  return failure_in([&] { usable(state_).use({allocations.begin(), allocations.end()}); });
+  return failure_in(state_, [&](PoolState& state) { use_all(state, allocations); });
 }
 
 void Pool::mark(std::string_view name) {
-  failure_in([&] { usable(state_).mark(name); });
+  failure_in(state_, [&](PoolState& state) { state.mark(name); });
 }
 
 Figures Pool::statistics() const { return state_ ? state_->statistics() : Figures{}; }
@@ -173,7 +166,7 @@ std::optional<BindFigures> Pool::bind_statistics() const {
 }
 
 std::optional<Failure> Pool::end_recording() {
-  return failure_in([&] { usable(state_).end_recording(); });
+  return failure_in(state_, [](PoolState& state) { state.end_recording(); });
 }
 
 }  // namespace vkpool

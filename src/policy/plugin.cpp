@@ -116,10 +116,17 @@ Plugin::Plugin(std::string_view settings) {
   settings_ = join(parts.others, ",");
   try {
     load();
+    check_table();
     read_options();
   } catch (const InputError& error) {
     fail("plugin {}: {}", quote(path_), error.what());
   }
+}
+
+Plugin::Plugin(const vkpool_policy_v1& table, std::string_view settings)
+    : path_("own_policy"), settings_(settings), table_(&table) {
+  check_table();
+  read_options();
 }
 
 void Plugin::load() {
@@ -141,6 +148,9 @@ void Plugin::load() {
   }
   table_ = entry();
   if (table_ == nullptr) fail("vkpool_plugin_v1() gave a null table");
+}
+
+void Plugin::check_table() const {
   if (table_->struct_size < sizeof(vkpool_policy_v1)) {
     fail(
         "its table's struct_size is {}, and ABI version 1 needs {}; set it to "

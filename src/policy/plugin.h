@@ -23,6 +23,8 @@ class Plugin {
  public:
   /// `settings` is "path=FILE,key=value". Throws an InputError, as does `configure`.
   explicit Plugin(std::string_view settings);
+  /// For a policy that is linked into the program. `settings` is "key=value".
+  Plugin(const vkpool_policy_v1& table, std::string_view settings);
 
   const char* name() const { return table_->name != nullptr ? table_->name : ""; }
   const std::vector<OptionSpec>& options() const { return options_; }
@@ -30,6 +32,7 @@ class Plugin {
 
  private:
   void load();
+  void check_table() const;
   void read_options();
   /// Returns the option string that the plugin's `create` receives.
   std::string plain_settings() const;

@@ -68,6 +68,15 @@ bool needs_sparse_binding(std::string_view text) {
   return !plugin_settings(text) && policy_named_in(text).needs_sparse_binding;
 }
 
+std::mutex& serial_policy_mutex() {
+  static std::mutex mutex;
+  return mutex;
+}
+
+bool reads_keys(std::string_view text) {
+  return plugin_settings(text) || policy_named_in(text).reads_keys;
+}
+
 std::vector<OptionSpec> options_of(std::string_view text) {
   const auto settings = plugin_settings(text);
   return settings ? Plugin(*settings).options() : policy_named_in(text).options;

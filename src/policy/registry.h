@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,6 +30,7 @@ struct PolicyInfo {
   Environment (*environment)(const Options& options, std::string_view current) = nullptr;
   /// True if the policy only does what it is for on a device with sparse binding.
   bool needs_sparse_binding = false;
+  bool reads_keys = false;
 };
 
 /// The policy that stands for a PyTorch program's own allocator.
@@ -48,6 +50,12 @@ PolicyFactory parse_policy(std::string_view text);
 
 /// Returns false for a plugin, which cannot use it.
 bool needs_sparse_binding(std::string_view text);
+
+/// Hold this while running a policy whose instances may share state.
+std::mutex& serial_policy_mutex();
+
+/// Returns true if the policy may read `Request::key`.
+bool reads_keys(std::string_view text);
 
 /// Returns the options declared by the policy that `text` names.
 std::vector<OptionSpec> options_of(std::string_view text);

@@ -55,6 +55,7 @@ PolicyInfo shape_pool_policy() {
             factory.zeroes_memory = options.flag("zero");
             return factory;
           },
+      .reads_keys = true,
   };
 }
 

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <sys/file.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -96,12 +95,6 @@ void append_to_file(const fs::path& path, std::string_view contents) {
   const int file = ::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
   const auto cause = file < 0 ? last_system_error() : write_and_close(file, contents, false);
   if (cause) fail_to_write(path, *cause);
-}
-
-uint64_t file_size_limit() {
-  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
-  ::getrlimit(RLIMIT_FSIZE, &limit);
-  return limit.rlim_cur == RLIM_INFINITY ? UINT64_MAX : limit.rlim_cur;
 }
 
 FolderLock::FolderLock(const fs::path& folder)

@@ -9,7 +9,13 @@
 namespace vkpool {
 
 SharedLibrary::SharedLibrary(const std::string& path)
-    : handle_(::dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL)) {
+    : SharedLibrary(::dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL)) {}
+
+SharedLibrary SharedLibrary::vulkan_loader() {
+  return SharedLibrary(::dlopen("libvulkan.so.1", RTLD_NOW | RTLD_LOCAL));
+}
+
+SharedLibrary::SharedLibrary(void* handle) : handle_(handle) {
   if (handle_ == nullptr) fail("cannot load it: {}", ::dlerror());
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/inlined_vector.h>
+#include <absl/hash/hash.h>
 #include <absl/types/span.h>
 
 #include <string>
@@ -8,7 +9,7 @@
 
 #include "core/arithmetic.h"
 #include "core/dtype.h"
-#include "core/interner.h"
+#include "core/spec_table.h"
 #include "vkpool/resource.h"
 
 namespace vkpool {
@@ -59,7 +60,7 @@ struct RequestSpec {
 
   /// A device with unified memory needs no guess, because what was recorded serves either way.
   MemoryWishes wishes(bool unified_memory) const;
-  bool operator==(const RequestSpec&) const = default;
+  auto operator<=>(const RequestSpec&) const = default;
 
   template <typename State>
   // NOLINTNEXTLINE(readability-identifier-naming): Abseil's name.
@@ -89,8 +90,8 @@ inline Shape make_shape(ShapeView sides) { return {sides.begin(), sides.end()}; 
 /// The distinct things that a trace, or an application, asks for.
 struct Specs {
   std::vector<RequestSpec> specs;
-  Interner<Shape, ShapeView> shapes;
-  Interner<ImageDesc, ImageDesc, ImageHash> images;
+  SpecTable<Shape, ShapeView> shapes;
+  SpecTable<ImageDesc, ImageDesc, ImageHash> images;
   /// Requests whose `size` was below their texels' bytes.
   uint64_t undersized_images = 0;
 

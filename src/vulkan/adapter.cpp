@@ -20,12 +20,12 @@ const char* kind_of(VkPhysicalDeviceType type) {
   }
 }
 
-void read_limits(Adapter& adapter) {
+void read_limits(Adapter& adapter, const VkPhysicalDeviceLimits& limits) {
   VkPhysicalDeviceDriverProperties driver{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES};
   VkPhysicalDeviceMaintenance4Properties buffers{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES, nullptr, kUnlimited};
   VkPhysicalDeviceMaintenance3Properties memory{
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES};
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES, nullptr, 0, kUnlimited};
   if (adapter.api_version >= VK_API_VERSION_1_2 || adapter.offers("VK_KHR_driver_properties")) {
     driver.pNext = std::exchange(memory.pNext, &driver);
   }
@@ -33,9 +33,9 @@ void read_limits(Adapter& adapter) {
     buffers.pNext = std::exchange(memory.pNext, &buffers);
   }
   VkPhysicalDeviceProperties2 properties{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &memory};
-  adapter.calls.properties2(adapter.handle, &properties);
+  if (adapter.api_version >= VK_API_VERSION_1_1 && adapter.calls.properties2 != nullptr)
+    adapter.calls.properties2(adapter.handle, &properties);
 
-  const VkPhysicalDeviceLimits& limits = properties.properties.limits;
   const bool name_is_known = adapter.info.name.starts_with(driver.driverName);
   adapter.info.driver =
       trim(fmt::format("{} {}", name_is_known ? "" : driver.driverName, driver.driverInfo));
@@ -85,7 +85,7 @@ void choose_queue(Adapter& adapter) {
 /// The family that does the other work is preferred, because then one queue is enough.
 void choose_sparse_queue(Adapter& adapter) {
   VkPhysicalDeviceFeatures features{};
-  adapter.calls.features(adapter.handle, &features);
+  if (adapter.calls.features != nullptr) adapter.calls.features(adapter.handle, &features);
   if (features.sparseBinding == VK_FALSE) return;
   const auto families =
       enumerate<VkQueueFamilyProperties>(adapter.calls.queue_families, adapter.handle);
@@ -104,20 +104,6 @@ size_t rank_of(const Adapter& adapter) {
 }
 
 }  // namespace
-
-InstanceCalls::InstanceCalls(PFN_vkGetInstanceProcAddr load, VkInstance instance) {
-  const auto get = [&]<typename Function>(Function& function, const char* name) {
-    function = reinterpret_cast<Function>(load(instance, name));
-  };
-  get(device_proc_addr, "vkGetDeviceProcAddr");
-  get(extensions, "vkEnumerateDeviceExtensionProperties");
-  get(features, "vkGetPhysicalDeviceFeatures");
-  get(properties, "vkGetPhysicalDeviceProperties");
-  get(properties2, "vkGetPhysicalDeviceProperties2");
-  get(memory, "vkGetPhysicalDeviceMemoryProperties");
-  get(queue_families, "vkGetPhysicalDeviceQueueFamilyProperties");
-  get(image_format, "vkGetPhysicalDeviceImageFormatProperties2");
-}
 
 bool Adapter::offers(std::string_view extension) const {
   return std::ranges::count(extensions, extension) > 0;
@@ -158,10 +144,10 @@ Adapter describe_adapter(const InstanceCalls& calls, VkPhysicalDevice handle, ui
     }
   }
   read_memory(adapter);
+  read_limits(adapter, properties.limits);
   if (adapter.api_version < VK_API_VERSION_1_1) {
     adapter.unusable = "it needs Vulkan 1.1";
   } else {
-    read_limits(adapter);
     choose_queue(adapter);
     choose_sparse_queue(adapter);
   }

@@ -10,20 +10,6 @@
 
 namespace vkpool {
 
-/// One instance's functions. Pools on several instances cannot share volk's globals.
-struct InstanceCalls {
-  InstanceCalls(PFN_vkGetInstanceProcAddr load, VkInstance instance);
-
-  PFN_vkGetDeviceProcAddr device_proc_addr;
-  PFN_vkEnumerateDeviceExtensionProperties extensions;
-  PFN_vkGetPhysicalDeviceFeatures features;
-  PFN_vkGetPhysicalDeviceProperties properties;
-  PFN_vkGetPhysicalDeviceProperties2 properties2;
-  PFN_vkGetPhysicalDeviceMemoryProperties memory;
-  PFN_vkGetPhysicalDeviceQueueFamilyProperties queue_families;
-  PFN_vkGetPhysicalDeviceImageFormatProperties2 image_format;
-};
-
 /// A physical device.
 struct Adapter {
   InstanceCalls calls;

@@ -30,9 +30,10 @@ void require_success(VkResult result, std::string_view call) {
       result == VK_ERROR_MEMORY_MAP_FAILED) {
     status = Status::out_of_memory;
   }
-  throw CallFailed(
+  throw DriverFailed(
       Failure::refusal(status, RefusedBy::driver,
-                       fmt::format("the driver answered {} with {}", call, result_name(result))));
+                       fmt::format("the driver answered {} with {}", call, result_name(result))),
+      result);
 }
 
 std::vector<const char*> c_strings(const std::vector<std::string>& strings) {

@@ -97,7 +97,7 @@ void Batch::finish() {
   const size_t done = std::exchange(in_flight_, 0);
   finished_ += done;
   steps_ = 0;
-  const VolkDeviceTable& vk = context_.vk();
+  const DeviceCalls& vk = context_.vk();
   for (size_t each = 0; each < done; ++each)
     require_success(vk.vkResetFences(context_.device(), 1, &submissions_[each].fence.get()),
                     "vkResetFences");

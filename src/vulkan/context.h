@@ -41,6 +41,7 @@ struct BorrowedDevice {
   bool device_addresses;
   /// This is null unless the application has enabled sparse binding.
   VkQueue sparse_queue;
+  FunctionLoader functions;
 };
 
 /// A logical device with its queue and functions.
@@ -58,7 +59,7 @@ class Context {
   VkQueue queue() const { return queue_; }
   /// Returns null without sparse binding. It may be the same as `queue`.
   VkQueue sparse_queue() const { return sparse_queue_; }
-  const VolkDeviceTable& vk() const { return table_; }
+  const DeviceCalls& vk() const { return table_; }
   const HostMemory& host_memory() const { return host_memory_; }
   const VkAllocationCallbacks* callbacks() const { return callbacks_; }
   bool is_borrowed() const { return borrowed_; }
@@ -103,7 +104,7 @@ class Context {
   VkDevice device_ = VK_NULL_HANDLE;
   VkQueue queue_ = VK_NULL_HANDLE;
   VkQueue sparse_queue_ = VK_NULL_HANDLE;
-  VolkDeviceTable table_{};
+  DeviceCalls table_{};
   bool device_addresses_ = false;
   std::array<DriverCall, kCallCount> calls_;
 };

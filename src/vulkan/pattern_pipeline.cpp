@@ -87,7 +87,7 @@ PatternPipeline::PatternPipeline(Context& context)
             VkDescriptorPoolCreateInfo{VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, nullptr, 0,
                                        Batch::kMostSteps, 1, &kPoolSize},
             context.vk().vkDestroyDescriptorPool, "vkCreateDescriptorPool") {
-  const VolkDeviceTable& vk = context.vk();
+  const DeviceCalls& vk = context.vk();
   require_success(vk.vkBindBufferMemory(context.device(), scratch_.get(), memory_.get(), 0),
                   "vkBindBufferMemory");
   void* mapped = nullptr;
@@ -99,7 +99,7 @@ PatternPipeline::PatternPipeline(Context& context)
 
 void PatternPipeline::dispatch(VkCommandBuffer commands, const PatternRange& range,
                                const Pattern& pattern, uint32_t result) {
-  const VolkDeviceTable& vk = context_.vk();
+  const DeviceCalls& vk = context_.vk();
   const VkDescriptorSetAllocateInfo allocate{VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
                                              nullptr, sets_.get(), 1, &set_layout_.get()};
   VkDescriptorSet set = VK_NULL_HANDLE;

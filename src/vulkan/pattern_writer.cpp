@@ -70,7 +70,7 @@ bool PatternWriter::run(Resource& resource, const Task& task) {
 }
 
 void PatternWriter::run_on_buffer(VkBuffer buffer, uint64_t size, bool storage, const Task& task) {
-  const VolkDeviceTable& vk = context_.vk();
+  const DeviceCalls& vk = context_.vk();
   const bool plain_fill = !task.ticket && is_one_word(task.pattern);
   uint64_t in_place = 0;
   if (plain_fill || storage)
@@ -99,7 +99,7 @@ void PatternWriter::run_on_buffer(VkBuffer buffer, uint64_t size, bool storage, 
 }
 
 void PatternWriter::run_on_texels(const Resource& resource, const Task& task) {
-  const VolkDeviceTable& vk = context_.vk();
+  const DeviceCalls& vk = context_.vk();
   if (!task.ticket) take_over_memory(resource);
   uint64_t position = 0;
   for (const ImageRegion& region :
@@ -187,7 +187,7 @@ bool PatternWriter::make_alias(Resource& resource) {
   const uint64_t size = end - std::min(start, end);
   if (resource.has_memory_to_itself || size == 0 || size > limits.max_buffer_size) return false;
 
-  const VolkDeviceTable& vk = context_.vk();
+  const DeviceCalls& vk = context_.vk();
   VkDevice device = context_.device();
   const VkBufferCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,

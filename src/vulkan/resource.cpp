@@ -55,28 +55,37 @@ bool try_to_create_image(Context& context, Resource& resource) {
 }
 
 Requirements query_requirements(Context& context, const Resource& resource) {
-  VkMemoryDedicatedRequirements dedicated{VK_STRUCTURE_TYPE_MEMORY_DEDICATED_REQUIREMENTS};
-  VkMemoryRequirements2 answer{VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2, &dedicated};
-  if (resource.desc.image) {
-    const VkImageMemoryRequirementsInfo2 info{VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2,
-                                              nullptr, resource.image};
-    context.counted(Call::image_requirements, context.vk().vkGetImageMemoryRequirements2,
-                    context.device(), &info, &answer);
-  } else {
-    const VkBufferMemoryRequirementsInfo2 info{VK_STRUCTURE_TYPE_BUFFER_MEMORY_REQUIREMENTS_INFO_2,
-                                               nullptr, resource.buffer};
-    context.counted(Call::buffer_requirements, context.vk().vkGetBufferMemoryRequirements2,
-                    context.device(), &info, &answer);
-  }
-  const VkMemoryRequirements& needs = answer.memoryRequirements;
-  Requirements requirements{needs.size, needs.alignment, needs.memoryTypeBits,
-                            dedicated.requiresDedicatedAllocation != VK_FALSE,
-                            dedicated.prefersDedicatedAllocation != VK_FALSE};
-  requirements.type_bits &= ~context.adapter().unusable_types;
-  return requirements;
+  Requirements needs;
+  context.counted(resource.desc.image ? Call::image_requirements : Call::buffer_requirements,
+                  [&] { needs = requirements_of(context, resource.buffer, resource.image); });
+  needs.type_bits &= ~context.adapter().unusable_types;
+  return needs;
 }
 
 }  // namespace
+
+Requirements requirements_of(const Context& context, VkBuffer buffer, VkImage image) {
+  const DeviceCalls& vk = context.vk();
+  VkMemoryDedicatedRequirements dedicated{VK_STRUCTURE_TYPE_MEMORY_DEDICATED_REQUIREMENTS};
+  VkMemoryRequirements2 answer{VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2, &dedicated};
+  VkMemoryRequirements& needs = answer.memoryRequirements;
+  if (image != VK_NULL_HANDLE && vk.vkGetImageMemoryRequirements2 != nullptr) {
+    const VkImageMemoryRequirementsInfo2 info{VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2,
+                                              nullptr, image};
+    vk.vkGetImageMemoryRequirements2(context.device(), &info, &answer);
+  } else if (image != VK_NULL_HANDLE) {
+    vk.vkGetImageMemoryRequirements(context.device(), image, &needs);
+  } else if (vk.vkGetBufferMemoryRequirements2 != nullptr) {
+    const VkBufferMemoryRequirementsInfo2 info{VK_STRUCTURE_TYPE_BUFFER_MEMORY_REQUIREMENTS_INFO_2,
+                                               nullptr, buffer};
+    vk.vkGetBufferMemoryRequirements2(context.device(), &info, &answer);
+  } else {
+    vk.vkGetBufferMemoryRequirements(context.device(), buffer, &needs);
+  }
+  return {needs.size, needs.alignment, needs.memoryTypeBits,
+          dedicated.requiresDedicatedAllocation != VK_FALSE,
+          dedicated.prefersDedicatedAllocation != VK_FALSE};
+}
 
 Resource create_resource(Context& context, const ResourceDesc& desc) {
   Resource resource{.desc = desc};
@@ -111,7 +120,7 @@ void bind_resource(Context& context, Resource& resource) {
 }
 
 void destroy_resource(Context& context, const Resource& resource) {
-  const VolkDeviceTable& vk = context.vk();
+  const DeviceCalls& vk = context.vk();
   if (resource.alias != VK_NULL_HANDLE) {
     vk.vkDestroyBuffer(context.device(), resource.alias, context.callbacks());
   }

@@ -33,6 +33,8 @@ struct Resource {
   std::vector<VkSparseMemoryBind> unbound;
 };
 
+/// One of the two handles is null. Any thread may call this.
+Requirements requirements_of(const Context& context, VkBuffer buffer, VkImage image);
 /// Transfer usage is always added, so that `--verify` changes no figure. Throws CallFailed, also
 /// for an image that the device does not support, unless its recorded size lets a buffer stand in.
 Resource create_resource(Context& context, const ResourceDesc& desc);

@@ -14,7 +14,7 @@ std::optional<SparseLimits> probe_sparse_limits(const Context& context) {
                                 .flags = VK_BUFFER_CREATE_SPARSE_BINDING_BIT,
                                 .size = 2 * kMB,
                                 .usage = (VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT << 1) - 1};
-  const VolkDeviceTable& vk = context.vk();
+  const DeviceCalls& vk = context.vk();
   VkBuffer buffer = VK_NULL_HANDLE;
   if (vk.vkCreateBuffer(context.device(), &info, context.callbacks(), &buffer) != VK_SUCCESS)
     return std::nullopt;

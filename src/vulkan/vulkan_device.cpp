@@ -7,6 +7,7 @@
 
 #include "core/slots.h"
 #include "core/units.h"
+#include "device/memory_type.h"
 #include "vulkan/pattern_writer.h"
 #include "vulkan/sparse.h"
 
@@ -18,22 +19,28 @@ constexpr uint64_t kMostRetiredBytes = 128 * kMB;
 
 class OpenDevice final : public VulkanDevice {
  public:
-  OpenDevice(Instance& instance, const Adapter& adapter, bool device_addresses)
-      : instance_(&instance),
-        adapter_(adapter),
-        own_context_(std::make_unique<Context>(adapter, instance.device_extensions(adapter))),
+  OpenDevice(std::unique_ptr<Context> context, bool device_addresses,
+             std::function<void(DriverReport&)> finish_report)
+      : finish_report_(std::move(finish_report)),
+        adapter_(context->adapter()),
+        info_(adapter_.info),
+        own_context_(std::move(context)),
         context_(own_context_.get()),
+        own_source_(std::in_place, *context_),
+        source_(*own_source_),
         device_addresses_(device_addresses && context_->has_device_addresses()) {
     info_.sparse = probe_sparse_limits(*context_);
     if (context_->enabled(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME)) {
-      budgets_.resize(adapter.info.heaps.size());
+      budgets_.resize(adapter_.info.heaps.size());
       sample_budgets();
     }
   }
 
-  explicit OpenDevice(Context& context)
+  OpenDevice(Context& context, DeviceInfo info, MemorySource& source)
       : adapter_(context.adapter()),
+        info_(std::move(info)),
         context_(&context),
+        source_(source),
         device_addresses_(context.has_device_addresses()) {
     info_.sparse = probe_sparse_limits(context);
   }
@@ -54,6 +61,7 @@ class OpenDevice final : public VulkanDevice {
   }
 
   void free(MemoryId memory) override {
+    if (context_->is_borrowed()) return free_now(memory);
     retired_memory_.push_back(memories_[memory]);
     retired_bytes_ += memories_[memory].size;
     memories_.remove(memory);
@@ -63,6 +71,7 @@ class OpenDevice final : public VulkanDevice {
 
   Outcome<CreatedResource> create(const ResourceDesc& desc) override {
     return attempt<CreatedResource>([&] {
+      resources_.reserve_one();
       const ResourceId id = resources_.add(create_resource(*context_, desc));
       return CreatedResource{id, resources_[id].requirements};
     });
@@ -84,6 +93,7 @@ class OpenDevice final : public VulkanDevice {
     // A retired view still takes address space, which the ledger has already counted as free.
     const auto is_view = [&](ResourceId id) { return resources_[id].sparse; };
     if (std::ranges::any_of(retired_resources_, is_view)) finish();
+    resources_.reserve_one();
     return attempt<ResourceId>([&] { return resources_.add(make_view(usage, runs)); });
   }
 
@@ -94,6 +104,7 @@ class OpenDevice final : public VulkanDevice {
   void mark_bound(ResourceId view) override { resources_[view].unbound = {}; }
 
   void destroy(ResourceId id) override {
+    if (context_->is_borrowed()) return destroy_now(id);
     retired_resources_.push_back(id);
     destroy_retired_if_unused();
   }
@@ -119,10 +130,11 @@ class OpenDevice final : public VulkanDevice {
     return writer_ ? writer_->mismatch() : std::nullopt;
   }
 
+  const DeviceMemory& memory(MemoryId id) const override { return memories_[id]; }
   const Resource& resource(ResourceId id) const override { return resources_[id]; }
 
   std::byte* map(MemoryId id) override {
-    Memory& memory = memories_[id];
+    DeviceMemory& memory = memories_[id];
     if (memory.mapped == nullptr) {
       require_success(context_->vk().vkMapMemory(context_->device(), memory.handle, 0,
                                                  VK_WHOLE_SIZE, 0, &memory.mapped),
@@ -137,28 +149,17 @@ class OpenDevice final : public VulkanDevice {
                         .work_seconds = work_seconds_,
                         .peak_host_bytes = context_->host_memory().peak_bytes(),
                         .host_allocations = context_->host_memory().allocations(),
-                        .budgets = budgets_,
-                        .validated = instance_->validating()};
+                        .budgets = budgets_};
     for (const DriverCall& call : report.calls) {
       if (call.name != name_of(Call::queue_submit)) report.seconds += call.seconds;
     }
     context_ = nullptr;
     own_context_.reset();
-    ValidationLog log = instance_->take_validation_log();
-    report.validation_count = log.count;
-    report.validation_messages = std::move(log.messages);
+    finish_report_(report);
     return report;
   }
 
  private:
-  struct Memory {
-    VkDeviceMemory handle = VK_NULL_HANDLE;
-    uint64_t size = 0;
-    uint32_t type = 0;
-    bool dedicated = false;
-    void* mapped = nullptr;
-  };
-
   template <typename T, typename Action>
   Outcome<T> attempt(Action action) {
     if (broken_) return *broken_;
@@ -204,20 +205,14 @@ class OpenDevice final : public VulkanDevice {
 
   MemoryId allocate_now(uint32_t type, uint64_t size, std::optional<ResourceId> dedicated_to) {
     require_spare_allocation();
-    VkMemoryAllocateInfo info{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr, size, type};
-    VkMemoryDedicatedAllocateInfo dedicated{VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO};
-    if (dedicated_to) {
-      dedicated.image = resources_[*dedicated_to].image;
-      dedicated.buffer = resources_[*dedicated_to].buffer;
-      info.pNext = &dedicated;
+    MemoryChain chain{.device_address = device_addresses_};
+    if (dedicated_to && dedicated_to != kCallersResource) {
+      chain.buffer = resources_[*dedicated_to].buffer;
+      chain.image = resources_[*dedicated_to].image;
     }
-    const VkMemoryAllocateFlagsInfo flags{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, info.pNext,
-                                          VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
-    if (device_addresses_) info.pNext = &flags;
-
-    Memory memory{.size = size, .type = type, .dedicated = dedicated_to.has_value()};
-    context_->counted(Call::allocate_memory, context_->vk().vkAllocateMemory, context_->device(),
-                      &info, context_->callbacks(), &memory.handle);
+    DeviceMemory memory{.size = size, .type = type, .dedicated = dedicated_to.has_value()};
+    memories_.reserve_one();
+    source_.allocate(memory, chain);
     ++memory_count_;
     memory_bytes_ += size;
     if (!budgets_.empty() && memory_bytes_ > next_budget_sample_) sample_budgets();
@@ -269,7 +264,7 @@ class OpenDevice final : public VulkanDevice {
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT};
     VkPhysicalDeviceMemoryProperties2 properties{
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2, &now};
-    vkGetPhysicalDeviceMemoryProperties2(adapter_.handle, &properties);
+    adapter_.calls.memory2(adapter_.handle, &properties);
     for (size_t heap = 0; heap < budgets_.size(); ++heap) {
       if (now.heapUsage[heap] >= budgets_[heap].peak_usage_bytes) {
         budgets_[heap] = {now.heapBudget[heap], now.heapUsage[heap]};
@@ -282,15 +277,21 @@ class OpenDevice final : public VulkanDevice {
     if (!broken_ && (!writer_ || writer_->idle())) destroy_retired();
   }
 
+  void destroy_now(ResourceId id) {
+    destroy_resource(*context_, resources_[id]);
+    resources_.remove(id);
+  }
+
+  void free_now(MemoryId id) {
+    source_.free(memories_[id]);
+    --memory_count_;
+    memory_bytes_ -= memories_[id].size;
+    memories_.remove(id);
+  }
+
   void destroy_retired() {
-    for (const ResourceId id : retired_resources_) {
-      destroy_resource(*context_, resources_[id]);
-      resources_.remove(id);
-    }
-    for (const Memory& memory : retired_memory_) {
-      context_->counted(Call::free_memory, context_->vk().vkFreeMemory, context_->device(),
-                        memory.handle, context_->callbacks());
-    }
+    for (const ResourceId id : retired_resources_) destroy_now(id);
+    for (const DeviceMemory& memory : retired_memory_) source_.free(memory);
     memory_count_ -= retired_memory_.size();
     memory_bytes_ -= retired_bytes_;
     retired_resources_.clear();
@@ -302,19 +303,26 @@ class OpenDevice final : public VulkanDevice {
     if (finish() && own_context_) context_->vk().vkDeviceWaitIdle(context_->device());
     writer_.reset();
     destroy_retired();
+    // Whoever made these lost them when the host ran out of memory.
+    for (ResourceId id = 0; context_->is_borrowed() && id < resources_.extent(); ++id) {
+      if (resources_[id].buffer != VK_NULL_HANDLE || resources_[id].image != VK_NULL_HANDLE)
+        destroy_now(id);
+    }
   }
 
-  Instance* instance_ = nullptr;
+  std::function<void(DriverReport&)> finish_report_;
   const Adapter& adapter_;
-  DeviceInfo info_ = adapter_.info;
+  DeviceInfo info_;
   std::unique_ptr<Context> own_context_;
   Context* context_;
+  std::optional<MemorySource> own_source_;
+  MemorySource& source_;
   bool device_addresses_;
   std::optional<PatternWriter> writer_;
-  Slots<Memory> memories_;
+  Slots<DeviceMemory> memories_;
   Slots<Resource> resources_;
   // These were given back, but queued work may still use them.
-  std::vector<Memory> retired_memory_;
+  std::vector<DeviceMemory> retired_memory_;
   std::vector<ResourceId> retired_resources_;
   uint64_t retired_bytes_ = 0;
   // What the driver holds for the replay, retired memory included.
@@ -329,13 +337,16 @@ class OpenDevice final : public VulkanDevice {
 
 }  // namespace
 
-std::unique_ptr<VulkanDevice> VulkanDevice::open(Instance& instance, const Adapter& adapter,
-                                                 bool device_addresses) {
-  return std::make_unique<OpenDevice>(instance, adapter, device_addresses);
+std::unique_ptr<VulkanDevice> VulkanDevice::own(std::unique_ptr<Context> context,
+                                                bool device_addresses,
+                                                std::function<void(DriverReport&)> finish_report) {
+  return std::make_unique<OpenDevice>(std::move(context), device_addresses,
+                                      std::move(finish_report));
 }
 
-std::unique_ptr<VulkanDevice> VulkanDevice::borrow(Context& context) {
-  return std::make_unique<OpenDevice>(context);
+std::unique_ptr<VulkanDevice> VulkanDevice::borrow(Context& context, DeviceInfo info,
+                                                   MemorySource& source) {
+  return std::make_unique<OpenDevice>(context, std::move(info), source);
 }
 
 }  // namespace vkpool

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "core/result.h"
 #include "vkpool/device.h"
 #include "vulkan/instance.h"
+#include "vulkan/memory.h"
 #include "vulkan/resource.h"
 
 namespace vkpool {
@@ -17,9 +19,12 @@ class VulkanDevice : public Device {
   static std::unique_ptr<VulkanDevice> open(Instance& instance, const Adapter& adapter,
                                             bool device_addresses = false);
 
-  /// Wraps an application's device, and never closes that device.
-  static std::unique_ptr<VulkanDevice> borrow(Context& context);
+  /// Wraps an application's device, and never closes that device. `info` is the adapter's, with any
+  /// limits that the application has changed.
+  static std::unique_ptr<VulkanDevice> borrow(Context& context, DeviceInfo info,
+                                              MemorySource& source);
 
+  virtual const DeviceMemory& memory(MemoryId id) const = 0;
   virtual const Resource& resource(ResourceId id) const = 0;
   /// A borrowed device leaves each view's bind to its caller, who reports the success here.
   virtual void mark_bound(ResourceId view) = 0;
@@ -28,6 +33,11 @@ class VulkanDevice : public Device {
 
   /// Destroys the logical device, which is when validation reports leaks. No call may follow.
   virtual DriverReport close() = 0;
+
+ private:
+  /// `finish_report` is called once the device has been closed.
+  static std::unique_ptr<VulkanDevice> own(std::unique_ptr<Context> context, bool device_addresses,
+                                           std::function<void(DriverReport&)> finish_report);
 };
 
 }  // namespace vkpool

@@ -153,7 +153,7 @@ void measure_policies(uint64_t events, uint64_t live, const std::string& only) {
 void run_bare_loop(Instance& instance, const Adapter& adapter, const std::vector<Step>& steps,
                    size_t slots) {
   const Context context(adapter, instance.device_extensions(adapter));
-  const VolkDeviceTable& vk = context.vk();
+  const DeviceCalls& vk = context.vk();
   std::vector<std::pair<VkBuffer, VkDeviceMemory>> held(slots);
   const auto destroy = [&](auto& each) {
     vk.vkDestroyBuffer(context.device(), std::exchange(each.first, {}), context.callbacks());

@@ -36,6 +36,8 @@ class Holes {
   /// Indexed by block, including those that are freed or belong to another pool.
   const std::vector<SplitBlock>& blocks() const { return blocks_; }
 
+  RangeId reserve_ranges(size_t count) { return ranges_.reserve(count); }
+
   /// Acquires a block and returns the hole that covers it, or `kNone` if the backing refuses.
   /// A `serial` replaces the block's place in the order of creation.
   RangeId grow(uint64_t size, uint32_t group = 0, std::optional<uint64_t> serial = std::nullopt) {

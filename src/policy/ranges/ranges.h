@@ -50,6 +50,12 @@ class Ranges {
     return id;
   }
 
+  /// After this, `count` splits need no memory. Returns an id above any that they can give.
+  RangeId reserve(size_t count) {
+    if (ranges_.size() + count > ranges_.capacity()) ranges_.reserve(2 * ranges_.size() + count);
+    return static_cast<RangeId>(ranges_.size() + count);
+  }
+
   void remove(RangeId id) { (*this)[id].next = std::exchange(first_vacant_, id); }
 
   /// Keeps the first `size` bytes in `id`, and returns the hole made of the rest.

@@ -26,7 +26,7 @@ class AddressSpace {
 
   uint64_t page() const { return page_; }
   uint64_t backed_bytes() const { return pages_.size() * page_; }
-  uint64_t size_at(uint64_t offset) const { return pieces_.at(offset).size; }
+  uint64_t size_at(uint64_t offset) const { return pieces_.find(offset)->second.size; }
 
   /// Starts at the smallest hole that fits, and walks on while the next has less room to grow into.
   std::optional<uint64_t> choose_hole(uint64_t size) const {
@@ -127,7 +127,7 @@ class AddressSpace {
   }
 
   uint64_t reach(std::pair<uint64_t, uint64_t> hole) const {
-    const Piece& next = pieces_.at(hole.second + hole.first);
+    const Piece& next = pieces_.find(hole.second + hole.first)->second;
     return hole.first + (next.state == State::gap ? next.size : 0);
   }
 
@@ -170,7 +170,7 @@ class AddressSpace {
     put(start, {offset - start, old.state});
     put(offset + size, {start + old.size - offset - size, old.state});
     if (state != State::occupied) {
-      if (pieces_.at(offset + size).state == state) size += take(offset + size).size;
+      if (pieces_.find(offset + size)->second.state == state) size += take(offset + size).size;
       if (offset > 0 && piece_holding(offset - 1)->second.state == state) {
         offset = piece_holding(offset - 1)->first;
         size += take(offset).size;

@@ -1,4 +1,4 @@
-#include "library/pool_recorder.h"
+#include "runtime/recorder.h"
 
 #include "core/error.h"
 #include "core/text.h"
@@ -8,17 +8,17 @@
 
 namespace vkpool {
 
-PoolRecorder::PoolRecorder(std::string path, const std::string& policy) : path_(std::move(path)) {
+TraceRecorder::TraceRecorder(std::string path, std::string_view source) : path_(std::move(path)) {
   if (path_.empty()) return;
   if (!to_lower(path_).ends_with(".json"))
     fail("the recording {} must be a .json file", quote(path_));
   room_ = file_size_limit();
   file_.open(path_, std::ios::binary);
-  write(recording_header("vkpool::Pool with " + policy, kStatedMemoryKey), /*flush=*/true);
-  if (!error_.empty()) throw InputError(error_);
+  write(recording_header(source, kStatedMemoryKey), /*flush=*/true);
+  if (error_ != 0) end();
 }
 
-void PoolRecorder::write(std::string_view text, bool flush) {
+void TraceRecorder::write(std::string_view text, bool flush) noexcept {
   // A write past the limit would kill the program with SIGXFSZ.
   const bool fits = text.size() <= room_;
   if (fits) {
@@ -27,24 +27,34 @@ void PoolRecorder::write(std::string_view text, bool flush) {
     if (flush) file_.flush();
     if (file_) return;
   }
-  error_ = fmt::format("cannot write {}: {}", quote(path_),
-                       fits ? last_system_error() : "it has reached the limit on a file's size");
+  error_ = fits ? errno : EFBIG;
+  if (error_ == 0) error_ = EIO;
   file_.close();
 }
 
-void PoolRecorder::add(RawEvent event) {
-  if (!file_.is_open()) return;
+void TraceRecorder::append(RawEvent event) noexcept try {
   event.time_ns = static_cast<uint64_t>(watch_.seconds() * 1e9);
   line_.clear();
   append_open_event(event, line_);
   line_ += "},\n";
   write(line_, event.op == RawOp::mark);
+} catch (const std::bad_alloc&) {
+  error_ = ENOMEM;
+  file_.close();
 }
 
-const std::string& PoolRecorder::end() {
+void TraceRecorder::close() noexcept {
   if (file_.is_open()) write(kRecordingEnd, /*flush=*/true);
   file_.close();
-  return error_;
+}
+
+void TraceRecorder::end() {
+  close();
+  if (error_ == ENOMEM) throw std::bad_alloc();
+  if (error_ != 0)
+    fail("cannot write {}: {}", quote(path_),
+         error_ == EFBIG ? "it has reached the limit on a file's size"
+                         : std::generic_category().message(error_));
 }
 
 }  // namespace vkpool

@@ -8,7 +8,7 @@ namespace vkpool {
 
 /// The edge of the library, where exceptions become values. `Result` can hold a Failure.
 template <typename Result, typename Action>
-Result guarded(Action action) {
+Result guarded(Action action) try {
   try {
     return action();
   } catch (const CallFailed& error) {
@@ -16,12 +16,15 @@ Result guarded(Action action) {
   } catch (const DeviceError& error) {
     return Failure{Status::no_device, error.what()};
   } catch (const std::bad_alloc&) {
-    return Failure::refusal(Status::out_of_memory, RefusedBy::host, "no host memory");
+    throw;
   } catch (const std::exception& error) {
     return Failure{Status::bad_input, error.what()};
   } catch (...) {
     return Failure{Status::bad_input, "a hook or a policy threw an exception"};
   }
+} catch (const std::bad_alloc&) {
+  // Copying a message may fail too. These two strings are short enough to need no memory.
+  return Failure::refusal(Status::out_of_memory, RefusedBy::host, "no host memory");
 }
 
 inline void raise_any(const std::optional<Failure>& failure) {

@@ -3,7 +3,7 @@
 #include <mutex>
 #include <optional>
 
-#include "library/host.h"
+#include "runtime/host.h"
 #include "vulkan/pattern_writer.h"
 
 namespace vkpool {

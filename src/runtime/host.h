@@ -1,13 +1,24 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "vkpool/pool.h"
 #include "vulkan/context.h"
 
 namespace vkpool {
 
-/// The application that a pool lives in: its hooks, and the device that they first gave.
+struct HostOptions {
+  /// Without this, `acquire` gives the context. With it, there need be no hooks and no queue.
+  std::optional<VulkanContext> context{};
+  std::function<VulkanContext()> acquire{};
+  std::function<void()> release{};
+  SparseBinding sparse{.fall_back = true};
+  /// If this is set, it gives every function in place of the context, and Vulkan 1.0 is enough.
+  FunctionLoader functions{};
+};
+
+/// The application that an allocator lives in: its device, and the hooks around its queue.
 class Host {
  public:
   /// Holds the application's queue while it lives. Throws an InputError if the hooks return a
@@ -24,11 +35,12 @@ class Host {
   };
 
   /// Throws an InputError or a DeviceError.
-  Host(const PoolOptions& options, const SparseBinding& sparse);
+  explicit Host(const HostOptions& options);
   Host(const Host&) = delete;
   Host& operator=(const Host&) = delete;
 
   Context& context() { return context_; }
+  const Context& context() const { return context_; }
   /// Throws as a `Lease` does.
   void require_same_device() const { const Lease lease(*this); }
 

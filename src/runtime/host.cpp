@@ -1,4 +1,4 @@
-#include "library/host.h"
+#include "runtime/host.h"
 
 #include "core/error.h"
 #include "core/text.h"
@@ -17,13 +17,17 @@ void require_whole(const VulkanContext& context) {
   }
 }
 
-Adapter adapter_of(const VulkanContext& given) {
+Adapter adapter_of(const VulkanContext& given, const FunctionLoader& functions) {
+  if (functions)
+    return describe_adapter(InstanceCalls(functions), given.physical_device, 0, given.api_version,
+                            {});
   const InstanceCalls calls(given.get_instance_proc_addr, given.instance);
   if (given.api_version < VK_API_VERSION_1_1 || calls.properties2 == nullptr)
     fail<DeviceError>("the pool needs an instance of Vulkan 1.1 or later");
   Adapter adapter = describe_adapter(calls, given.physical_device, 0, given.api_version, {});
   if (adapter.api_version < VK_API_VERSION_1_1)
     fail<DeviceError>("cannot use {}: {}", quote(adapter.info.name), adapter.unusable);
+  if (given.queue == VK_NULL_HANDLE) return adapter;
   const auto families = enumerate<VkQueueFamilyProperties>(calls.queue_families, adapter.handle);
   if (given.queue_family >= families.size())
     fail("the device has no queue family {}", given.queue_family);
@@ -38,6 +42,7 @@ Adapter adapter_of(const VulkanContext& given) {
 /// Returns null if the pool is to run without sparse binding.
 VkQueue sparse_queue_of(const Adapter& adapter, const VulkanContext& given,
                         const SparseBinding& sparse) {
+  if (!sparse.enabled && sparse.fall_back) return VK_NULL_HANDLE;
   const bool apart = sparse.queue != VK_NULL_HANDLE;
   const uint32_t family = apart ? sparse.queue_family : given.queue_family;
   const auto families =
@@ -50,6 +55,8 @@ VkQueue sparse_queue_of(const Adapter& adapter, const VulkanContext& given,
     obstacle =
         "sparse binding is not enabled; create the device with the sparseBinding feature "
         "and set SparseBinding::enabled";
+  } else if (!apart && given.queue == VK_NULL_HANDLE) {
+    obstacle = "sparse binding needs a queue; give one";
   } else if ((families[family].queueFlags & VK_QUEUE_SPARSE_BINDING_BIT) == 0) {
     obstacle = fmt::format(
         "queue family {} cannot bind sparse memory; give SparseBinding a queue of family {}",
@@ -64,6 +71,7 @@ VkQueue sparse_queue_of(const Adapter& adapter, const VulkanContext& given,
 }  // namespace
 
 Host::Lease::Lease(const Host& host) : host_(host) {
+  if (!host.acquire_) return;
   const VulkanContext now = host.acquire_();
   const bool same_device = now.device == host.given_.device;
   if (same_device && now.queue == host.given_.queue) return;
@@ -72,16 +80,19 @@ Host::Lease::Lease(const Host& host) : host_(host) {
        same_device ? "queue" : "device");
 }
 
-Host::Host(const PoolOptions& options, const SparseBinding& sparse)
+Host::Host(const HostOptions& options)
     : acquire_(options.acquire),
       release_(options.release),
-      given_(first_context()),
+      given_(options.context ? *options.context : first_context()),
       callbacks_(given_.callbacks != nullptr ? *given_.callbacks : VkAllocationCallbacks{}),
-      adapter_(adapter_of(given_)),
-      context_(adapter_, BorrowedDevice{given_.device, given_.queue,
-                                        given_.callbacks != nullptr ? &callbacks_ : nullptr,
-                                        given_.buffer_device_address,
-                                        sparse_queue_of(adapter_, given_, sparse)}) {}
+      adapter_(adapter_of(given_, options.functions)),
+      context_(adapter_,
+               BorrowedDevice{
+                   given_.device, given_.queue, given_.callbacks != nullptr ? &callbacks_ : nullptr,
+                   given_.buffer_device_address, sparse_queue_of(adapter_, given_, options.sparse),
+                   options.functions ? options.functions : [&](const char* name) {
+                     return adapter_.calls.device_proc_addr(given_.device, name);
+                   }}) {}
 
 VulkanContext Host::first_context() const {
   if (!acquire_ || !release_) fail("a pool needs both hooks: set PoolOptions::acquire and release");
@@ -93,7 +104,7 @@ VulkanContext Host::first_context() const {
 
 void Host::release() const noexcept {
   try {
-    release_();
+    if (release_) release_();
   } catch (...) {
     // This also runs during unwinding, where a second exception would end the program.
   }

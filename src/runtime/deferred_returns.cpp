@@ -1,4 +1,4 @@
-#include "library/deferred_returns.h"
+#include "runtime/deferred_returns.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "library/filler.h"
+#include "runtime/filler.h"
 
 #include <algorithm>
 #include <cstring>
@@ -9,6 +9,8 @@
 namespace vkpool {
 
 std::optional<Filler::Ticket> Filler::submit(Resource resource, const Pattern& pattern) {
+  if (host_.context().queue() == VK_NULL_HANDLE)
+    fail("a fill needs a queue; give the allocator one");
   if ((resource.desc.usage & kTransferUsage) != kTransferUsage ||
       (resource.desc.image && resource.format == nullptr))
     return std::nullopt;

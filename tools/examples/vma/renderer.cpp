@@ -1,5 +1,6 @@
 // A headless renderer on the Vulkan Memory Allocator, which knows nothing of vkpool. It plays a few
-// levels and prints what VMA took from the device, as JSON. Compile it with -DVMA_IMPLEMENTATION.
+// levels and prints what VMA took from the device, as JSON. Link it with vkpool::vma, or compile it
+// with -DVMA_IMPLEMENTATION for VMA itself.
 
 #include <vk_mem_alloc.h>
 

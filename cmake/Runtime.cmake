@@ -1,0 +1,63 @@
+# libvkpool_runtime and libvkpool_vma, which go into other people's programs. They link nothing but
+# the C and C++ runtimes, so the parts of src that they need are compiled again, from headers alone.
+
+set(runtime_patterns
+  core/dtype core/image_format core/options core/status core/suggest core/text core/units core/vulkan_flags
+  system/file_size_limit system/shared_library
+  trace/event_text trace/specs
+  policy/* policy/torch/*
+  device/memory_type
+  engine/binder engine/checker engine/handle_cache engine/ledger engine/placer engine/pools engine/refusal
+  engine/spec_resolver engine/views
+  vulkan/*
+  runtime/* c_api/*)
+list(TRANSFORM runtime_patterns REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1.cpp")
+file(GLOB VKPOOL_RUNTIME_SOURCES CONFIGURE_DEPENDS ${runtime_patterns})
+list(FILTER VKPOOL_RUNTIME_SOURCES EXCLUDE REGEX "/(policy/vma|vulkan/(driver|instance|own_device|volk))\\.cpp$")
+file(GLOB VKPOOL_VMA_SOURCES CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/vma/*.cpp")
+
+# Compiles sources for one of the two libraries.
+function(vkpool_standalone_objects target)
+  add_library(${target} OBJECT ${ARGN})
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD_BATCH_SIZE 0
+                        CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  target_link_libraries(${target} PRIVATE vkpool_settings external::volk fmt::fmt-header-only nlohmann_json::nlohmann_json)
+  target_include_directories(${target} SYSTEM PRIVATE "$<TARGET_PROPERTY:absl::btree,INTERFACE_INCLUDE_DIRECTORIES>")
+  # Abseil's assertions call into its libraries.
+  target_compile_definitions(${target} PRIVATE VKPOOL_STANDALONE NDEBUG)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O2>)
+  add_dependencies(${target} vkpool_generate_pattern_shader.h)
+endfunction()
+
+# Makes vkpool::NAME and vkpool::NAME_static. The shared one exports only what `symbols` matches.
+function(vkpool_standalone_libraries name symbols)
+  add_library(vkpool_${name}_shared SHARED ${ARGN})
+  add_library(vkpool_${name}_static STATIC ${ARGN})
+  add_library(vkpool::${name} ALIAS vkpool_${name}_shared)
+  add_library(vkpool::${name}_static ALIAS vkpool_${name}_static)
+  set_target_properties(vkpool_${name}_shared PROPERTIES EXPORT_NAME ${name} VERSION "${PROJECT_VERSION}" SOVERSION 0)
+  set_target_properties(vkpool_${name}_static PROPERTIES EXPORT_NAME ${name}_static)
+  foreach(target vkpool_${name}_shared vkpool_${name}_static)
+    set_target_properties(${target} PROPERTIES OUTPUT_NAME vkpool_${name} LINKER_LANGUAGE CXX
+                          LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib" ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+    target_include_directories(${target} INTERFACE
+      "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<BUILD_INTERFACE:${VKPOOL_VULKAN_INCLUDE_DIR}>")
+    target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS} -pthread)
+  endforeach()
+  # A project that has only C would not link the C++ runtime.
+  target_link_libraries(vkpool_${name}_static INTERFACE ${VKPOOL_CXX_RUNTIME})
+  set(exports "${VKPOOL_GENERATED_DIR}/${name}.map")
+  file(CONFIGURE OUTPUT "${exports}" CONTENT "{ global: ${symbols}; local: *; };\n")
+  target_link_options(vkpool_${name}_shared PRIVATE LINKER:--gc-sections,--as-needed "LINKER:--version-script=${exports}"
+                      "$<IF:$<BOOL:${VKPOOL_SANITIZERS}>,-fsanitize=${VKPOOL_SANITIZERS},LINKER:--no-undefined>")
+endfunction()
+
+vkpool_standalone_objects(vkpool_runtime_objects ${VKPOOL_RUNTIME_SOURCES})
+vkpool_standalone_libraries(runtime "vkpool_*" $<TARGET_OBJECTS:vkpool_runtime_objects>)
+
+# It needs the declarations of VMA 3.1 or later, and serves programs built with those of any 3.x.
+if(VKPOOL_VMA_VERSION VERSION_GREATER_EQUAL 3.1)
+  vkpool_standalone_objects(vkpool_vma_objects ${VKPOOL_VMA_SOURCES})
+  target_include_directories(vkpool_vma_objects SYSTEM PRIVATE "${VKPOOL_VMA_INCLUDE_DIR}")
+  vkpool_standalone_libraries(vma "vma*" $<TARGET_OBJECTS:vkpool_vma_objects> $<TARGET_OBJECTS:vkpool_runtime_objects>)
+endif()
