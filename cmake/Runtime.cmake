@@ -16,8 +16,10 @@ file(GLOB VKPOOL_RUNTIME_SOURCES CONFIGURE_DEPENDS ${runtime_patterns})
 list(FILTER VKPOOL_RUNTIME_SOURCES EXCLUDE REGEX "/(policy/vma|vulkan/(driver|instance|own_device|volk))\\.cpp$")
 file(GLOB VKPOOL_VMA_SOURCES CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/vma/*.cpp")
 
-# Compiles sources for one of the two libraries.
-function(vkpool_standalone_objects target)
+# What runs for each request is compiled for speed, and the rest for size.
+set(hot "/(engine/[a-z_]+|policy/(adaptive|tlsf)|runtime/(allocator|allocate_memory|memory_order|own_resource)|vma/(allocation|memory_usage|range_block|virtual_block))\\.cpp$")
+
+function(vkpool_standalone_objects target level)
   add_library(${target} OBJECT ${ARGN})
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD_BATCH_SIZE 0
                         CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
@@ -25,8 +27,19 @@ function(vkpool_standalone_objects target)
   target_include_directories(${target} SYSTEM PRIVATE "$<TARGET_PROPERTY:absl::btree,INTERFACE_INCLUDE_DIRECTORIES>")
   # Abseil's assertions call into its libraries.
   target_compile_definitions(${target} PRIVATE VKPOOL_STANDALONE NDEBUG)
-  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O2>)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:${level}>)
   add_dependencies(${target} vkpool_generate_pattern_shader.h)
+endfunction()
+
+# Compiles the sources, and sets NAME_objects.
+function(vkpool_compile_standalone name)
+  set(fast ${ARGN})
+  set(small ${ARGN})
+  list(FILTER fast INCLUDE REGEX "${hot}")
+  list(FILTER small EXCLUDE REGEX "${hot}")
+  vkpool_standalone_objects(vkpool_${name}_fast -O2 ${fast})
+  vkpool_standalone_objects(vkpool_${name}_small -Os ${small})
+  set(${name}_objects $<TARGET_OBJECTS:vkpool_${name}_fast> $<TARGET_OBJECTS:vkpool_${name}_small> PARENT_SCOPE)
 endfunction()
 
 # Makes vkpool::NAME and vkpool::NAME_static. The shared one exports only what `symbols` matches.
@@ -52,12 +65,14 @@ function(vkpool_standalone_libraries name symbols)
                       "$<IF:$<BOOL:${VKPOOL_SANITIZERS}>,-fsanitize=${VKPOOL_SANITIZERS},LINKER:--no-undefined>")
 endfunction()
 
-vkpool_standalone_objects(vkpool_runtime_objects ${VKPOOL_RUNTIME_SOURCES})
-vkpool_standalone_libraries(runtime "vkpool_*" $<TARGET_OBJECTS:vkpool_runtime_objects>)
+vkpool_compile_standalone(runtime ${VKPOOL_RUNTIME_SOURCES})
+vkpool_standalone_libraries(runtime "vkpool_*" ${runtime_objects})
 
 # It needs the declarations of VMA 3.1 or later, and serves programs built with those of any 3.x.
 if(VKPOOL_VMA_VERSION VERSION_GREATER_EQUAL 3.1)
-  vkpool_standalone_objects(vkpool_vma_objects ${VKPOOL_VMA_SOURCES})
-  target_include_directories(vkpool_vma_objects SYSTEM PRIVATE "${VKPOOL_VMA_INCLUDE_DIR}")
-  vkpool_standalone_libraries(vma "vma*" $<TARGET_OBJECTS:vkpool_vma_objects> $<TARGET_OBJECTS:vkpool_runtime_objects>)
+  vkpool_compile_standalone(vma ${VKPOOL_VMA_SOURCES})
+  foreach(target vkpool_vma_fast vkpool_vma_small)
+    target_include_directories(${target} SYSTEM PRIVATE "${VKPOOL_VMA_INCLUDE_DIR}")
+  endforeach()
+  vkpool_standalone_libraries(vma "vma*" ${vma_objects} ${runtime_objects})
 endif()

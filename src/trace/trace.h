@@ -75,11 +75,12 @@ inline constexpr std::string_view kTorchRecorder = "vkpool_torch";
 inline constexpr std::string_view kOnnxModel = "ONNX model";
 inline constexpr std::string_view kRmmLog = "RMM log";
 inline constexpr std::string_view kVmaDump = "VMA dump";
+inline constexpr std::string_view kVmaDropIn = "libvkpool_vma";
 inline constexpr std::string_view kD3d12maDump = "D3D12MA dump";
 }  // namespace source_word
 
 /// What allocates for the traced program, which decides what its owner can change.
-enum class Runtime : uint8_t { other, pytorch, rmm };
+enum class Runtime : uint8_t { other, pytorch, rmm, vma_drop_in };
 
 using TextTable = Interner<std::string, std::string_view>;
 

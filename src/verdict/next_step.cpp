@@ -70,14 +70,33 @@ std::string step_for(const std::vector<const TraceRun*>& traces, const Compariso
     return fmt::format("RMM cannot run {}, so this shows what is possible. {}", chosen.policy,
                        profile_step(traces));
   }
-  const std::string library =
-      fmt::format("vkpool's library runs it in a Vulkan program: give vkpool::Pool{} the policy {}",
-                  chosen.uses_sparse ? "::create_sparse" : "", quote(chosen.policy));
-  if (family_of(chosen.policy) == "vma") return "that is VMA itself, and " + library;
+  const bool all_on_the_drop_in = all_run_on(Runtime::vma_drop_in);
+  if (family_of(chosen.policy) == "vma") {
+    return all_on_the_drop_in
+               ? "that is VMA itself, so link it in place of libvkpool_vma"
+               : fmt::format(
+                     "that is VMA itself, and `vkpool tune {} -p vma` tries its block sizes",
+                     files_of(traces));
+  }
+  const std::string library = fmt::format(
+      "vkpool's library runs it in a Vulkan program: give {} the policy {}",
+      chosen.uses_sparse ? "vkpool::Pool::create_sparse" : "vkpool_create or vkpool::Pool",
+      quote(chosen.policy));
+  // The drop-in cannot stitch a buffer that the program has described.
+  const PolicySummary* plain =
+      chosen.uses_sparse ? comparison.recommended_without_sparse() : &chosen;
+  if (plain == nullptr || (comparison.yours && plain == &*comparison.yours) ||
+      family_of(plain->policy) == "vma")
+    return library;
+  const std::string run = "run it with VKPOOL_POLICY=" + shell_word(plain->policy);
+  if (all_on_the_drop_in)
+    return run + (chosen.uses_sparse
+                      ? fmt::format(", because libvkpool_vma cannot run {}", chosen.policy)
+                      : "");
   return fmt::format(
-      "{}. If you use VMA and would rather keep it, `vkpool tune {} -p vma` tries "
-      "its block sizes",
-      library, files_of(traces));
+      "{}. If your program uses VMA, keep its source and vk_mem_alloc.h, remove the definition of "
+      "VMA_IMPLEMENTATION, link -lvkpool_vma (vkpool::vma in CMake), and {}",
+      library, run);
 }
 
 }  // namespace

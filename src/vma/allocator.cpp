@@ -73,7 +73,7 @@ void choose_policy_and_trace(AllocatorOptions& options) {
                     quote(policy)));
   // Nobody has proved a plugin right.
   options.check = plugin_settings(policy).has_value();
-  options.source = "libvkpool_vma with " + policy;
+  options.source = fmt::format("{} with {}", source_word::kVmaDropIn, policy);
   if (const std::string path = variable("VKPOOL_RECORD"); !path.empty())
     options.record = OpenRecordings::get().next_path(path);
 }

@@ -20,8 +20,10 @@ struct VmaDefragmentationContext_T {
 namespace vkpool::vma {
 namespace {
 
-/// An answer that will not do is held on to, so that the next one differs.
-constexpr int kAnswersPerMove = 8;
+/// An answer that will not do is held on to as a plug, so that the next one differs. A pass makes
+/// at most this many for each allocation in the blocks that it empties, beyond a first few.
+constexpr size_t kPlugsPerAllocation = 8;
+constexpr size_t kFirstPlugs = 256;
 
 uint64_t used_bytes(const BlockView& block) {
   uint64_t bytes = 0;
@@ -65,6 +67,7 @@ class Pass {
       room[block.type] -= block.size;
       destinations_.erase(block.memory);
       sources.push_back(&block);
+      most_plugs_ += kPlugsPerAllocation * block.allocations.size();
     }
     for (const BlockView* block : sources) {
       for (const AllocationView& allocation : block->allocations) {
@@ -80,21 +83,22 @@ class Pass {
     if (source.size > context_.most_bytes || context_.offered.contains(source.handle)) return true;
     if (source.size > context_.most_bytes - bytes_) return false;
     context_.offered.insert(source.handle);
-    for (int answers = 0; answers < kAnswersPerMove; ++answers) {
+    while (plugs_.size() < most_plugs_) {
       VmaAllocation answer = ask_for_place(source, type);
-      if (answer == nullptr) break;
+      if (answer == nullptr) return true;
       if (!destinations_.contains(answer->place.range.memory)) continue;
       context_.moves.push_back({VMA_DEFRAGMENTATION_MOVE_OPERATION_COPY, source.handle, answer});
       plugs_.pop_back();
       bytes_ += source.size;
-      break;
+      return true;
     }
-    return true;
+    return false;
   }
 
   /// The answer is the last plug, or null if no block has room.
   VmaAllocation ask_for_place(const AllocationView& source, uint32_t type) {
-    VmaAllocation answer = plugs_.emplace_back() = new VmaAllocation_T;
+    VmaAllocation& answer = plugs_.emplace_back();
+    answer = new VmaAllocation_T;
     answer->pool = context_.pool;
     MemoryOrder order{.needs = {source.size, source.alignment, 1U << type},
                       .occupant = source.occupant,
@@ -110,6 +114,7 @@ class Pass {
   VmaDefragmentationContext_T& context_;
   std::set<VkDeviceMemory> destinations_;
   std::vector<VmaAllocation> plugs_;
+  size_t most_plugs_ = kFirstPlugs;
   uint64_t bytes_ = 0;
 };
 

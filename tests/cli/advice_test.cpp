@@ -27,6 +27,23 @@ TEST_CASE("a few allocations do not buy twice the memory") {
     CHECK_HAS(text, part);
 }
 
+TEST_CASE("a VMA user is told the steps to the advised policy") {
+  const std::string recorded =
+      json_of("compare programs/rend-fif2.json.zst")["recommendation"]["text"];
+  for (const char* step : {"VMA_IMPLEMENTATION", "-lvkpool_vma", "VKPOOL_POLICY=adaptive"})
+    CHECK_HAS(recorded, step);
+
+  const TempDir folder;
+  folder.write(
+      "t.jsonl",
+      R"({"format":"vkpool-trace","version":1,"meta":{"source":"libvkpool_vma with tlsf"}})"
+      "\n" +
+          events("a=1MB -a b=1MB"));
+  const std::string linked = shell(folder, "vkpool compare t.jsonl -p bump:chunk=1MB --format json")
+                                 .json()["recommendation"]["text"];
+  CHECK_HAS(linked, "Next step: run it with VKPOOL_POLICY=bump:chunk=1MB.");
+}
+
 TEST_CASE("where no pool can help, the advice is to keep yours") {
   const Report advice = json_of("compare programs/llama-c8192.json.zst")["recommendation"];
   CHECK_EQ(advice["policy"], "recorded");

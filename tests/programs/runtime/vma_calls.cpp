@@ -286,14 +286,15 @@ class Session {
       thing.contents[place] = static_cast<uint8_t>(place ^ thing.contents.back());
     const uint64_t way = below(3);
     if (!thing.may_map || way == 0) return device_.write(thing.buffer, thing.contents);
-    if (way == 1) {
-      MOCK_EXPECT(vmaCopyMemoryToAllocation(vma_, thing.contents.data(), thing.allocation, 0,
-                                            thing.contents.size()) == VK_SUCCESS);
-      return;
-    }
+    // VMA 3.3 flushes a copy after it has unmapped the memory, so here both ways keep it mapped.
     void* mapped = nullptr;
     MOCK_EXPECT(vmaMapMemory(vma_, thing.allocation, &mapped) == VK_SUCCESS &&
                 info_of(thing).pMappedData == mapped);
+    if (way == 1) {
+      MOCK_EXPECT(vmaCopyMemoryToAllocation(vma_, thing.contents.data(), thing.allocation, 0,
+                                            thing.contents.size()) == VK_SUCCESS);
+      return vmaUnmapMemory(vma_, thing.allocation);
+    }
     std::memcpy(mapped, thing.contents.data(), thing.contents.size());
     const std::array allocations{thing.allocation, thing.allocation};
     const std::array<VkDeviceSize, 2> offsets{0, thing.contents.size() / 3};

@@ -39,7 +39,7 @@ void work(VmaAllocator vma, VmaPool pool, VmaAllocation shared, uint32_t thread)
     VmaAllocationCreateInfo wishes{.flags = VMA_ALLOCATION_CREATE_HOST_ACCESS_RANDOM_BIT,
                                    .usage = VMA_MEMORY_USAGE_AUTO,
                                    .pool = step % 3 == 0 ? pool : nullptr};
-    if (step % 50 == 1) wishes.flags |= VMA_ALLOCATION_CREATE_DEDICATED_MEMORY_BIT;
+    if (step % 48 == 1) wishes.flags |= VMA_ALLOCATION_CREATE_DEDICATED_MEMORY_BIT;
     MOCK_EXPECT(vmaCreateBuffer(vma, &info, &wishes, &buffers.at(slot), &allocations.at(slot),
                                 nullptr) == VK_SUCCESS);
     MOCK_EXPECT(vmaCopyMemoryToAllocation(vma, &step, allocations.at(slot), 0, sizeof(step)) ==
