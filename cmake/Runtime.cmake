@@ -28,6 +28,10 @@ function(vkpool_standalone_objects target level)
   # Abseil's assertions call into its libraries.
   target_compile_definitions(${target} PRIVATE VKPOOL_STANDALONE NDEBUG)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:${level}>)
+  # GCC would clear each small structure with `rep stos`, which takes longer to start than to run.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND level STREQUAL -O2)
+    target_compile_options(${target} PRIVATE -mstringop-strategy=vector_loop)
+  endif()
   add_dependencies(${target} vkpool_generate_pattern_shader.h)
 endfunction()
 

@@ -12,7 +12,8 @@ namespace vkpool {
 template <typename T>
 class Slots {
  public:
-  uint32_t add(T value) {
+  uint32_t add(const T& value) { return add(T(value)); }
+  uint32_t add(T&& value) {
     if (vacant_.empty()) {
       reserve_one();
       values_.push_back(std::move(value));

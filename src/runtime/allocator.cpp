@@ -104,7 +104,7 @@ Allocator::Live Allocator::begin_request(std::string_view name) {
   return live;
 }
 
-Allocator::Live& Allocator::admit(Live live) {
+Allocator::Live& Allocator::admit(Live&& live) {
   requests_ = live.number;
   ++events_;
   phases_ = std::max<uint64_t>(phases_, 1);
@@ -164,8 +164,11 @@ void Allocator::complete_once_filled(uint64_t id) {
     being_filled_.emplace(live.fill, id);
     return;
   }
-  begin_event({RawOp::give_back, {live.number}});
-  Suballocation memory = std::exchange(live.memory, {});
+  // A whole event is too large to fill in for nothing.
+  if (recorder_.is_open()) recorder_.add({RawOp::give_back, {live.number}});
+  placer_->ledger().begin_event(events_++);
+  Suballocation memory = live.memory;
+  live.memory.handle = kNone;
   drop(live);
   if (ended_by_ || interrupted_) return placer_->abandon(memory);
   stop_on(with_placer([&] { return placer_->complete(memory); }));

@@ -141,7 +141,7 @@ class Allocator {
 
   /// Prepares the next request, so that `admit` cannot fail.
   Live begin_request(std::string_view name);
-  Live& admit(Live live);
+  Live& admit(Live&& live);
   /// Gives back a request that its caller never got.
   void withdraw(Live& live);
   /// Records a refusal, and returns it with what else the caller should know.

@@ -19,7 +19,7 @@ class TraceRecorder {
   TraceRecorder& operator=(const TraceRecorder&) = delete;
   ~TraceRecorder() { close(); }
 
-  bool is_open() const { return file_.is_open(); }
+  bool is_open() const { return !path_.empty() && file_.is_open(); }
   /// A failure ends the recording, and `end` reports it.
   void add(const RawEvent& event) noexcept {
     if (is_open()) append(event);

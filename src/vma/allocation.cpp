@@ -19,7 +19,7 @@ bool has_flag(const VmaAllocationCreateInfo& info, VmaAllocationCreateFlags flag
 
 /// `order` already says what the memory is for. `knows_usage` is true if it came from a create
 /// info.
-HeldAllocation allocate(VmaAllocator_T& allocator, MemoryOrder order,
+HeldAllocation allocate(VmaAllocator_T& allocator, MemoryOrder&& order,
                         const VmaAllocationCreateInfo& info, bool knows_usage) {
   if (order.needs.size == 0) refuse(VK_ERROR_INITIALIZATION_FAILED, "the size is 0");
   order.needs.alignment = std::max<uint64_t>(order.needs.alignment, 1);
