@@ -17,7 +17,7 @@ list(FILTER VKPOOL_RUNTIME_SOURCES EXCLUDE REGEX "/(policy/vma|vulkan/(driver|in
 file(GLOB VKPOOL_VMA_SOURCES CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/vma/*.cpp")
 
 # What runs for each request is compiled for speed, and the rest for size.
-set(hot "/(engine/[a-z_]+|policy/(adaptive|tlsf)|runtime/(allocator|allocate_memory|memory_order|own_resource)|vma/(allocation|memory_usage|range_block|virtual_block))\\.cpp$")
+set(hot "/(engine/[a-z_]+|vulkan/resource|policy/(adaptive|tlsf)|runtime/(allocator|allocate_memory|memory_order|own_resource)|vma/(allocation|memory_usage|range_block|virtual_block))\\.cpp$")
 
 function(vkpool_standalone_objects target level)
   add_library(${target} OBJECT ${ARGN})

@@ -3,6 +3,7 @@
 #include <cassert>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -36,7 +37,8 @@ class Slots {
   /// Leaves a default value in the slot.
   void remove(uint32_t index) {
     assert(index < values_.size() && vacant_.size() < values_.size());
-    values_[index] = T{};
+    std::destroy_at(&values_[index]);
+    std::construct_at(&values_[index]);
     vacant_.push_back(index);
   }
 

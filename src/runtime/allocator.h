@@ -53,7 +53,7 @@ class Allocator {
   uint64_t number() const { return number_; }
   const Host& host() const { return host_; }
   const Context& context() const { return host_.context(); }
-  const DeviceInfo& device() const { return device_->info(); }
+  const DeviceInfo& device() const { return info_; }
   /// True if it was created with a trace to write.
   bool records() const { return records_; }
 
@@ -167,6 +167,7 @@ class Allocator {
   Host host_;
   Heaps heaps_;
   std::unique_ptr<VulkanDevice> device_;
+  const DeviceInfo& info_ = device_->info();
   Specs specs_;
   absl::btree_map<RequestSpec, uint32_t> spec_numbers_;
   SpecTable<uint64_t> streams_;

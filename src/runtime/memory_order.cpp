@@ -32,9 +32,10 @@ std::optional<uint32_t> best_memory_type(const std::vector<MemoryType>& types, u
                                          const TypeWishes& wishes) {
   std::optional<uint32_t> best;
   int fewest = INT32_MAX;
-  for (uint32_t index = 0; index < types.size() && fewest > 0; ++index) {
+  for (uint32_t index = 0; index < types.size(); ++index) {
     const uint32_t flags = types[index].flags;
     if ((type_bits >> index & 1) == 0 || (wishes.required & ~flags) != 0) continue;
+    if ((wishes.preferred & ~flags) == 0 && (wishes.unwanted & flags) == 0) return index;
     const int faults =
         std::popcount(uint64_t{wishes.preferred & ~flags} << 32 | (wishes.unwanted & flags));
     if (faults >= fewest) continue;
