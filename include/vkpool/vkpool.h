@@ -113,8 +113,8 @@ VKPOOL_API void vkpool_destroy(vkpool_allocator* allocator);
 typedef struct vkpool_options {
   uint32_t struct_size;
   uint32_t flags;
-  /* If `required` is 0, device-local memory is required, unless `preferred` has that flag. Memory
-   * is mapped if you ask for host-visible memory and get it. */
+  /* If `required` is 0, device-local memory is required, unless `preferred` has that flag or the
+   * host-visible one. Memory is mapped if you ask for host-visible memory and get it. */
   VkMemoryPropertyFlags required;
   VkMemoryPropertyFlags preferred;
   /* A power of two. The device's own is used if that is larger. */

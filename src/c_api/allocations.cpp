@@ -18,6 +18,13 @@ const vkpool_options& options_or_defaults(const vkpool_options* options) {
   return *options;
 }
 
+uint32_t required_by(const vkpool_options& options) {
+  using namespace memory_flag;
+  const bool says_where =
+      options.required != 0 || (options.preferred & (kDeviceLocal | kHostVisible)) != 0;
+  return says_where ? options.required : kDeviceLocal;
+}
+
 /// Returns the types that a replay would consider.
 uint32_t usable_types(const Allocator& allocator, uint32_t wanted) {
   using namespace memory_flag;
@@ -42,9 +49,7 @@ Granted allocate_with(Allocator& allocator, MemoryOrder order, const vkpool_opti
     fail("a buffer with a device address needs VKPOOL_CREATE_DEVICE_ADDRESS");
   order.needs.alignment = std::max(order.needs.alignment, std::max<uint64_t>(options.alignment, 1));
   order.needs.type_bits &= usable_types(allocator, wanted);
-  order.wishes = {
-      options.required != 0 ? options.required : memory_flag::kDeviceLocal & ~options.preferred,
-      options.preferred};
+  order.wishes = {required_by(options), options.preferred};
   if ((options.flags & VKPOOL_MAY_ALIAS) != 0) order.allow_aliasing();
   order.terms.next = options.allocate_next;
   order.terms.never_allocate = (options.flags & VKPOOL_NEVER_ALLOCATE) != 0;
@@ -65,8 +70,13 @@ Granted allocate_memory(Allocator& allocator, const vkpool_memory_request& reque
   const VkMemoryRequirements& given = request.requirements;
   MemoryOrder order{.needs = {given.size, given.alignment, given.memoryTypeBits},
                     .terms = {request.buffer, request.image}};
-  if (given.size == 0 && (request.buffer != VK_NULL_HANDLE || request.image != VK_NULL_HANDLE))
-    order.needs = requirements_of(allocator.context(), request.buffer, request.image);
+  if (request.buffer != VK_NULL_HANDLE || request.image != VK_NULL_HANDLE) {
+    const Requirements own = requirements_of(allocator.context(), request.buffer, request.image);
+    if (given.size == 0) order.needs = own;
+    // Vulkan dedicates only memory of exactly the resource's size.
+    order.terms.dedicates = order.needs.size == own.size;
+    order.needs.dedicated = own.dedicated;
+  }
   if (is_buffer) order.occupant.kind = Occupant::Kind::buffer;
   if (request.buffer_info != nullptr) order.occupant = Occupant::of(*request.buffer_info);
   if (request.image_info != nullptr)
@@ -86,7 +96,8 @@ Granted create_and_bind(Allocator& allocator, const Info& info, const vkpool_opt
   order.owns_resource = true;
   const Granted granted = allocate_with(allocator, std::move(order), options);
   resource.release();
-  const VkResult bound = resource.bind(granted.memory, granted.offset);
+  const VkResult bound = allocator.bind(resource.buffer(), resource.image(), granted.memory,
+                                        granted.memory_type, granted.offset);
   if (bound != VK_SUCCESS) allocator.give_back(granted.id);
   require_success(bound, "the bind");
   return granted;
@@ -103,8 +114,8 @@ MemoryRequest pooled_memory(const vkpool_options& options) {
     fail(
         "a pooled resource takes no `allocate_next`; use vkpool_create_buffer or "
         "vkpool_create_image");
-  return {options.required != 0 ? std::optional(options.required) : std::nullopt, options.preferred,
-          std::max<uint64_t>(options.alignment, 1), options.flags != 0, options.stream};
+  return {required_by(options), options.preferred, std::max<uint64_t>(options.alignment, 1),
+          options.flags != 0, options.stream};
 }
 
 Granted allocate_pooled(Allocator& allocator, const vkpool_buffer_request& request,

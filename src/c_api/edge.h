@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cstring>
 #include <optional>
 
 #include "runtime/allocator.h"
@@ -43,7 +42,9 @@ vkpool_status status_of(vkpool_allocator* allocator, Action action) noexcept {
 /// No structure has grown yet. One that does must go on accepting its first size.
 template <typename T>
 void check_size(const T* given, const char* name) {
-  if (required(given, name).struct_size < sizeof(T))
+  // A size above this is that of a structure that was never initialised.
+  constexpr uint32_t kLargest = 1024;
+  if (required(given, name).struct_size < sizeof(T) || given->struct_size > kLargest)
     fail("`{}` has a struct_size of {}; set it to the structure's size", name, given->struct_size);
 }
 
@@ -58,11 +59,10 @@ const T& checked(const T* given, const char* name) {
   return *given;
 }
 
-/// Fields that this version does not know are zeroed.
+/// Fields that this version does not know are left alone.
 template <typename T>
 void write_sized(T value, T* result) {
   value.struct_size = result->struct_size;
-  std::memset(result, 0, value.struct_size);
   *result = value;
 }
 

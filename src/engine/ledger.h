@@ -67,6 +67,8 @@ class Ledger {
   void withdraw_from(BlockId id);
 
   uint64_t reserved_bytes() const { return figures_.final_reserved_bytes; }
+  uint64_t idle_bytes() const { return idle_bytes_; }
+  uint64_t block_count() const { return block_count_; }
   uint64_t live_requests() const { return figures_.final_live_requests; }
   MemoryUse memory_use(uint32_t type) const;
   uint64_t peak_lazy_bytes() const { return peak_lazy_bytes_; }

@@ -3,6 +3,7 @@
 #include "runtime/allocator.h"
 
 #include <atomic>
+#include <bit>
 
 #include "core/result.h"
 #include "core/text.h"
@@ -11,6 +12,7 @@
 #include "engine/replay.h"
 #include "policy/registry.h"
 #include "runtime/guarded.h"
+#include "runtime/own_resource.h"
 
 namespace vkpool {
 namespace {
@@ -48,6 +50,7 @@ Allocator::Allocator(const AllocatorOptions& options)
   if (!device_->info().sparse && !options.host.sparse.fall_back)
     fail<DeviceError>(
         "the driver makes no sparse buffer; use adaptive, or set SparseBinding::fall_back");
+  if (options.clears_by_itself) idle_watch_.emplace();
   streams_.intern(0);
   placer_.emplace(specs_, policy_, *device_, options.budget, options.check,
                   [](uint32_t request) { return fmt::format("id {}", request); });
@@ -108,6 +111,7 @@ Allocator::Live& Allocator::admit(Live&& live) {
   requests_ = live.number;
   ++events_;
   phases_ = std::max<uint64_t>(phases_, 1);
+  if (idle_watch_) idle_watch_->note_request(placer_->ledger().idle_bytes());
   heaps_.count_request(live.granted.memory_type, live.counted_bytes);
   const uint32_t slot = live_.add(std::move(live));
   Live& stored = live_[slot];
@@ -156,6 +160,7 @@ void Allocator::give_back(uint64_t id, const After& after) {
   live.granted.owner = nullptr;
   if (!waits) complete_once_filled(id);
   require_usable();
+  if (idle_watch_ && idle_watch_->is_due_after_return(placer_->ledger().idle_bytes())) clear_now();
 }
 
 void Allocator::complete_once_filled(uint64_t id) {
@@ -202,8 +207,13 @@ uint64_t Allocator::collect() {
 void Allocator::clear() {
   const std::unique_lock lock = lock_usable();
   complete_ready();
+  clear_now();
+}
+
+void Allocator::clear_now() {
   begin_event({RawOp::clear});
   stop_on(with_placer([&] { return placer_->clear(); }));
+  if (idle_watch_) idle_watch_->note_clear(placer_->ledger().idle_bytes());
 }
 
 Granted Allocator::describe(uint64_t id) {
@@ -225,7 +235,28 @@ void Allocator::set_owner(uint64_t id, void* owner) {
   find(id).granted.owner = owner;
 }
 
+std::mutex& Allocator::mutex_of(VkDeviceMemory memory) {
+  return memory_mutexes_[(std::bit_cast<uint64_t>(memory) * kGoldenRatio >> 32) %
+                         memory_mutexes_.size()];
+}
+
+VkResult Allocator::bind(VkBuffer buffer, VkImage image, VkDeviceMemory memory, uint32_t type,
+                         uint64_t offset, const void* next) {
+  std::unique_lock lock(mutex_of(memory), std::defer_lock);
+  if ((info_.types[type].flags & memory_flag::kHostVisible) != 0) lock.lock();
+  return bind_memory(context(), buffer, image, memory, offset, next);
+}
+
+void Allocator::unmap(uint64_t id) {
+  const std::lock_guard lock(mutex_);
+  Live& live = find(id);
+  const std::lock_guard memory_lock(mutex_of(live.granted.memory));
+  device_->unmap(placer_->ledger().find(live.memory.placement.block)->memory);
+  live.granted.mapped = nullptr;
+}
+
 std::byte* Allocator::map_now(Live& live) {
+  const std::lock_guard memory_lock(mutex_of(live.granted.memory));
   std::byte* block = device_->map(placer_->ledger().find(live.memory.placement.block)->memory);
   live.granted.mapped = block + live.granted.offset;
   return block + live.granted.offset;
@@ -269,7 +300,13 @@ void Allocator::mark(std::string_view name) {
   ++phases_;
   begin_event({.op = RawOp::mark, .name = name});
   heaps_.ask_for_budgets();
-  if (!ended_by_ && !interrupted_) ended_by_ = with_placer([&] { return placer_->begin_phase(); });
+  if (ended_by_ || interrupted_) return;
+  ended_by_ = with_placer([&] { return placer_->begin_phase(); });
+  const Ledger& ledger = placer_->ledger();
+  if (idle_watch_ && !ended_by_ &&
+      idle_watch_->is_due_after_phase(ledger.idle_bytes(), ledger.reserved_bytes(),
+                                      heaps_.is_over_budget()))
+    clear_now();
 }
 
 Figures Allocator::statistics() {
@@ -290,7 +327,9 @@ void Allocator::ask_for_budgets() {
 
 HeapStatistics Allocator::heap_statistics(uint32_t heap) {
   if (heap >= device().heaps.size()) fail("the device has no heap {}", heap);
-  const std::lock_guard lock(mutex_);
+  // A program may ask from its own callback, which already runs under the lock.
+  std::unique_lock lock(mutex_, std::defer_lock);
+  if (!heaps_.is_calling_back()) lock.lock();
   return heaps_.statistics(heap);
 }
 

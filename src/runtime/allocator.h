@@ -2,12 +2,14 @@
 
 #include <absl/container/btree_map.h>
 
+#include <array>
 #include <mutex>
 #include <span>
 
 #include "engine/placer.h"
 #include "runtime/deferred_returns.h"
 #include "runtime/filler.h"
+#include "runtime/idle_watch.h"
 #include "runtime/memory_order.h"
 #include "runtime/recorder.h"
 #include "vulkan/vulkan_device.h"
@@ -24,6 +26,8 @@ struct AllocatorOptions {
   bool policy_reads_keys = true;
   uint64_t budget = kUnlimited;
   bool check = false;
+  /// If true, it gives idle memory back by itself, and records that as a `clear`.
+  bool clears_by_itself = false;
   std::string record{};
   /// What the trace names as its source.
   std::string source{};
@@ -74,6 +78,11 @@ class Allocator {
   void set_owner(uint64_t id, void* owner);
   /// Returns the request's first byte. Memory stays mapped until it is freed.
   std::byte* map(uint64_t id);
+  /// Only for dedicated memory.
+  void unmap(uint64_t id);
+  /// One of the two handles is null. It keeps clear of a thread that maps the same memory.
+  VkResult bind(VkBuffer buffer, VkImage image, VkDeviceMemory memory, uint32_t type,
+                uint64_t offset, const void* next = nullptr);
   /// Does nothing in coherent memory.
   void synchronise(uint64_t id, uint64_t offset, uint64_t size, bool to_device);
 
@@ -152,6 +161,8 @@ class Allocator {
   std::byte* map_now(Live& live);
   void complete_once_filled(uint64_t id);
   void complete_ready();
+  void clear_now();
+  std::mutex& mutex_of(VkDeviceMemory memory);
   void drop(Live& live);
   void begin_event(const RawEvent& event);
   void stop_on(std::optional<Failure> fault);
@@ -183,6 +194,9 @@ class Allocator {
   /// Holds the policy's fault or the lost device that made the allocator unusable.
   std::optional<Failure> ended_by_;
   bool interrupted_ = false;
+  std::optional<IdleWatch> idle_watch_;
+  /// Each guards some of the VkDeviceMemory objects, and is taken after `mutex_`.
+  std::array<std::mutex, 32> memory_mutexes_;
   TraceRecorder recorder_;
 };
 

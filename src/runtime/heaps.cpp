@@ -86,16 +86,30 @@ void Heaps::allocate(DeviceMemory& memory, MemoryChain chain) {
   ++heap.blocks;
   heap.block_bytes += memory.size;
   ++changes_since_asking_;
-  if (options_.after_allocate) options_.after_allocate(memory);
+  call_back(options_.after_allocate, memory);
 }
 
 void Heaps::free(const DeviceMemory& memory) {
-  if (options_.before_free) options_.before_free(memory);
+  call_back(options_.before_free, memory);
   MemorySource::free(memory);
   HeapStatistics& heap = heap_of(memory.type).counts;
   --heap.blocks;
   heap.block_bytes -= memory.size;
   ++changes_since_asking_;
+}
+
+void Heaps::call_back(const std::function<void(const DeviceMemory&)>& callback,
+                      const DeviceMemory& memory) {
+  if (!callback) return;
+  calling_back_ = std::this_thread::get_id();
+  callback(memory);
+  calling_back_ = std::thread::id();
+}
+
+bool Heaps::is_over_budget() const {
+  return std::ranges::any_of(heaps_, [](const Heap& heap) {
+    return heap.counts.block_bytes + heap.other_usage > heap.counts.budget;
+  });
 }
 
 void Heaps::ask_for_budgets() {

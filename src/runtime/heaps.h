@@ -1,7 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <optional>
+#include <thread>
 #include <vector>
 
 #include "vulkan/memory.h"
@@ -73,7 +75,10 @@ class Heaps final : public MemorySource {
     heap.request_bytes -= bytes;
   }
 
+  /// True on the thread that is in `after_allocate` or `before_free`.
+  bool is_calling_back() const { return calling_back_ == std::this_thread::get_id(); }
   void ask_for_budgets();
+  bool is_over_budget() const;
   HeapStatistics statistics(uint32_t heap);
 
  private:
@@ -85,6 +90,8 @@ class Heaps final : public MemorySource {
   };
 
   Heap& heap_of(uint32_t type) { return heaps_[types_[type].heap]; }
+  void call_back(const std::function<void(const DeviceMemory&)>& callback,
+                 const DeviceMemory& memory);
   void admit(const DeviceMemory& memory, const MemoryTerms& terms);
 
   HeapOptions options_;
@@ -93,6 +100,7 @@ class Heaps final : public MemorySource {
   const MemoryTerms* terms_ = nullptr;
   VkResult refusal_ = VK_SUCCESS;
   uint32_t changes_since_asking_ = 0;
+  std::atomic<std::thread::id> calling_back_;
 };
 
 }  // namespace vkpool

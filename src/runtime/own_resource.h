@@ -26,9 +26,8 @@ class OwnResource {
   MemoryOrder order_for(const VkImageCreateInfo& info, bool with_description) const {
     return order_for(Occupant::of(info, with_description));
   }
-  VkResult bind(VkDeviceMemory memory, uint64_t offset) const {
-    return bind_memory(context_, buffer_, image_, memory, offset);
-  }
+  VkBuffer buffer() const { return buffer_; }
+  VkImage image() const { return image_; }
   /// Someone else destroys it from now on.
   void release() { owns_ = false; }
   VkBuffer handle(const VkBufferCreateInfo& /*info*/) const { return buffer_; }

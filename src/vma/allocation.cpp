@@ -48,11 +48,15 @@ HeldAllocation allocate(VmaAllocator_T& allocator, MemoryOrder&& order,
   place_allocation(allocator, *allocation, order,
                    has_flag(info, VMA_ALLOCATION_CREATE_UPPER_ADDRESS_BIT));
   if (has_flag(info, VMA_ALLOCATION_CREATE_MAPPED_BIT) &&
-      (flags_of(allocator, allocation->place.type) & memory_flag::kHostVisible) != 0) {
-    start_of(allocator, *allocation);
-    allocation->map_count = 1;
-  }
+      (flags_of(allocator, allocation->place.type) & memory_flag::kHostVisible) != 0)
+    map_allocation(allocator, *allocation);
   return allocation;
+}
+
+VkResult bind_at(VmaAllocator allocator, const Place& place, uint64_t offset, VkBuffer buffer,
+                 VkImage image, const void* next = nullptr) {
+  return allocator->core->bind(buffer, image, place.range.memory, place.type,
+                               place.range.offset + offset, next);
 }
 
 void hand_out(HeldAllocation held, VmaAllocation* allocation, VmaAllocationInfo* info) {
@@ -93,9 +97,9 @@ VkResult create_resource(VmaAllocator allocator, const Info& resource_info,
     require_address_flag(*allocator, order.occupant);
     order.needs.alignment = std::max(order.needs.alignment, alignment);
     HeldAllocation held = allocate(*allocator, std::move(order), info, /*knows_usage=*/true);
-    const MemoryRange& range = held->place.range;
     if (!has_flag(info, VMA_ALLOCATION_CREATE_DONT_BIND_BIT))
-      require_success(resource.bind(range.memory, range.offset), "the bind");
+      require_success(bind_at(allocator, held->place, 0, resource.buffer(), resource.image()),
+                      "the bind");
     resource.release();
     *handle = resource.handle(resource_info);
     hand_out(std::move(held), allocation, described);
@@ -103,16 +107,17 @@ VkResult create_resource(VmaAllocator allocator, const Info& resource_info,
 }
 
 template <typename Info, typename Handle>
-VkResult create_alias(VmaAllocator allocator, const MemoryRange& range, uint64_t offset,
-                      const Info& info, Handle* handle) {
+VkResult create_alias(VmaAllocator allocator, const Place& place, uint64_t offset, const Info& info,
+                      Handle* handle) {
   *handle = VK_NULL_HANDLE;
   return result_of([&] {
     OwnResource resource(allocator->core->context(), info);
     const MemoryOrder order = resource.order_for(info, /*with_description=*/false);
     require_address_flag(*allocator, order.occupant);
-    if (offset > range.size || order.needs.size > range.size - offset)
+    if (offset > place.range.size || order.needs.size > place.range.size - offset)
       fail("an aliasing resource is larger than the allocation that it is to lie in");
-    require_success(resource.bind(range.memory, range.offset + offset), "the bind");
+    require_success(bind_at(allocator, place, offset, resource.buffer(), resource.image()),
+                    "the bind");
     resource.release();
     *handle = resource.handle(info);
   });
@@ -238,9 +243,7 @@ VkResult vmaBindBufferMemory(VmaAllocator allocator, VmaAllocation allocation, V
 
 VkResult vmaBindBufferMemory2(VmaAllocator allocator, VmaAllocation allocation, VkDeviceSize offset,
                               VkBuffer buffer, const void* next) {
-  const vkpool::MemoryRange& range = allocation->place.range;
-  return bind_memory(allocator->core->context(), buffer, VK_NULL_HANDLE, range.memory,
-                     range.offset + offset, next);
+  return bind_at(allocator, allocation->place, offset, buffer, VK_NULL_HANDLE, next);
 }
 
 VkResult vmaBindImageMemory(VmaAllocator allocator, VmaAllocation allocation, VkImage image) {
@@ -249,9 +252,7 @@ VkResult vmaBindImageMemory(VmaAllocator allocator, VmaAllocation allocation, Vk
 
 VkResult vmaBindImageMemory2(VmaAllocator allocator, VmaAllocation allocation, VkDeviceSize offset,
                              VkImage image, const void* next) {
-  const vkpool::MemoryRange& range = allocation->place.range;
-  return bind_memory(allocator->core->context(), VK_NULL_HANDLE, image, range.memory,
-                     range.offset + offset, next);
+  return bind_at(allocator, allocation->place, offset, VK_NULL_HANDLE, image, next);
 }
 
 VkResult vmaCreateBuffer(VmaAllocator allocator, const VkBufferCreateInfo* buffer_info,
@@ -278,24 +279,24 @@ VkResult vmaCreateImage(VmaAllocator allocator, const VkImageCreateInfo* image_i
 
 VkResult vmaCreateAliasingBuffer(VmaAllocator allocator, VmaAllocation allocation,
                                  const VkBufferCreateInfo* info, VkBuffer* buffer) {
-  return create_alias(allocator, allocation->place.range, 0, *info, buffer);
+  return create_alias(allocator, allocation->place, 0, *info, buffer);
 }
 
 VkResult vmaCreateAliasingBuffer2(VmaAllocator allocator, VmaAllocation allocation,
                                   VkDeviceSize offset, const VkBufferCreateInfo* info,
                                   VkBuffer* buffer) {
-  return create_alias(allocator, allocation->place.range, offset, *info, buffer);
+  return create_alias(allocator, allocation->place, offset, *info, buffer);
 }
 
 VkResult vmaCreateAliasingImage(VmaAllocator allocator, VmaAllocation allocation,
                                 const VkImageCreateInfo* info, VkImage* image) {
-  return create_alias(allocator, allocation->place.range, 0, *info, image);
+  return create_alias(allocator, allocation->place, 0, *info, image);
 }
 
 VkResult vmaCreateAliasingImage2(VmaAllocator allocator, VmaAllocation allocation,
                                  VkDeviceSize offset, const VkImageCreateInfo* info,
                                  VkImage* image) {
-  return create_alias(allocator, allocation->place.range, offset, *info, image);
+  return create_alias(allocator, allocation->place, offset, *info, image);
 }
 
 void vmaDestroyBuffer(VmaAllocator allocator, VkBuffer buffer, VmaAllocation allocation) {

@@ -129,6 +129,7 @@ std::unique_ptr<VmaAllocator_T> make_allocator(const VmaAllocatorCreateInfo& inf
       .buffer_device_address = (info.flags & VMA_ALLOCATOR_CREATE_BUFFER_DEVICE_ADDRESS_BIT) != 0};
   AllocatorOptions options{.host = {.context = context, .functions = functions},
                            .heaps = heap_options(*allocator, info)};
+  options.clears_by_itself = true;
   choose_policy_and_trace(options);
   allocator->core.emplace(options);
   if (allocator->core->records()) OpenRecordings::get().add(*allocator->core);

@@ -27,13 +27,15 @@ bool may_add_block(const VmaPool_T& pool) {
   return pool.info.maxBlockCount == 0 || pool.blocks.size() < pool.info.maxBlockCount;
 }
 
-/// A pool that may have any number of blocks grows by half, so that a small one stays small.
+/// A pool grows by half, so that a small one stays small. If its blocks are few, they double.
 uint64_t next_block_size(const VmaAllocator_T& allocator, const VmaPool_T& pool, uint64_t needed) {
   const uint64_t largest = largest_block(allocator, pool);
-  if (pool.info.blockSize != 0 || pool.info.maxBlockCount != 0) return largest;
+  if (pool.info.blockSize != 0) return largest;
   uint64_t held = 0;
   for (const PoolBlock& block : pool.blocks) held += block.ranges.size();
-  return std::max(needed, std::min(largest, std::max({held / 2, 2 * needed, 4 * kMB})));
+  const uint64_t usual =
+      pool.info.maxBlockCount != 0 ? held + largest / 8 : std::max(held / 2, 4 * kMB);
+  return std::max(needed, std::min(largest, std::max(usual, 2 * needed)));
 }
 
 void take_on_pool_terms(const VmaPool_T& pool, MemoryOrder& order) {
@@ -58,6 +60,21 @@ PoolBlock& add_block(VmaAllocator_T& allocator, VmaPool_T& pool, uint64_t size,
   count_pooled(allocator, pool, -1, size);
   pool.blocks.splice(pool.blocks.end(), fresh);
   return block;
+}
+
+/// Unless the pool has a size for its blocks, one that is refused is halved.
+PoolBlock& grow_pool(VmaAllocator_T& allocator, VmaPool_T& pool, uint64_t needed,
+                     bool within_budget) {
+  for (uint64_t size = next_block_size(allocator, pool, needed);;
+       size = std::max(size / 2, needed)) {
+    try {
+      return add_block(allocator, pool, size, within_budget);
+    } catch (const CallFailed& error) {
+      if (pool.info.blockSize != 0 || size == needed ||
+          error.failure().status != Status::out_of_memory)
+        throw;
+    }
+  }
 }
 
 /// Keeps the pool's least number of blocks, and `spare` empty ones.
@@ -141,8 +158,7 @@ void place_in_pool(VmaAllocator_T& allocator, VmaAllocation_T& allocation, Memor
     if (may_be_apart) return place_apart(allocator, allocation, order);
     refuse(VK_ERROR_OUT_OF_DEVICE_MEMORY, "the pool is full");
   }
-  place_in(add_block(allocator, pool, next_block_size(allocator, pool, padded.size),
-                     order.terms.within_budget));
+  place_in(grow_pool(allocator, pool, padded.size, order.terms.within_budget));
 }
 
 void leave_pool(VmaAllocator_T& allocator, const VmaAllocation_T& allocation) noexcept {

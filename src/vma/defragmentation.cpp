@@ -87,6 +87,7 @@ class Pass {
       VmaAllocation answer = ask_for_place(source, type);
       if (answer == nullptr) return true;
       if (!destinations_.contains(answer->place.range.memory)) continue;
+      if (source.is_mapped) map_allocation(allocator_, *answer);
       context_.moves.push_back({VMA_DEFRAGMENTATION_MOVE_OPERATION_COPY, source.handle, answer});
       plugs_.pop_back();
       bytes_ += source.size;
@@ -100,6 +101,7 @@ class Pass {
     VmaAllocation& answer = plugs_.emplace_back();
     answer = new VmaAllocation_T;
     answer->pool = context_.pool;
+    answer->name = "defragmentation";
     MemoryOrder order{.needs = {source.size, source.alignment, 1U << type},
                       .occupant = source.occupant,
                       .terms = {.never_allocate = true},
@@ -120,7 +122,6 @@ class Pass {
 
 void take_place(VmaAllocator_T& allocator, VmaAllocation_T& allocation, const Place& place) {
   allocation.place = place;
-  allocation.start = nullptr;
   if (place.block != nullptr) return place.block->ranges.set_owner(place.piece, &allocation);
   allocator.core->set_owner(place.id, static_cast<Owner*>(&allocation));
 }
@@ -130,10 +131,14 @@ void complete_move(VmaAllocator_T& allocator, VmaAllocation_T& moved, VmaAllocat
   std::unique_lock<std::mutex> lock;
   if (moved.pool != nullptr) lock = std::unique_lock(moved.pool->mutex);
   const Place old = moved.place;
+  moved.start = temporary.start.load();
   take_place(allocator, moved, temporary.place);
   take_place(allocator, temporary, old);
-  // This comes last, because the program has already bound its resource at the new place.
-  if (moved.map_count > 0) start_of(allocator, moved);
+  // The program may have mapped it since the move was offered.
+  if (moved.map_count > 0 && moved.start == nullptr) {
+    map_allocation(allocator, moved);
+    --moved.map_count;
+  }
   if (moved.pool == nullptr && allocator.core->records())
     allocator.core->rename(moved.place.id, moved.name);
 }

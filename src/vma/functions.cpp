@@ -27,6 +27,7 @@ constexpr std::array kNameable{
     VKPOOL_CORE(vkAllocateMemory),
     VKPOOL_CORE(vkFreeMemory),
     VKPOOL_CORE(vkMapMemory),
+    VKPOOL_CORE(vkUnmapMemory),
     VKPOOL_CORE(vkFlushMappedMemoryRanges),
     VKPOOL_CORE(vkInvalidateMappedMemoryRanges),
     VKPOOL_CORE(vkBindBufferMemory),

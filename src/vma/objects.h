@@ -48,7 +48,7 @@ struct VmaAllocation_T : vkpool::vma::Owner {
   VmaPool pool = nullptr;
   void* user_data = nullptr;
   std::string name;
-  /// Its first byte, once that has been asked for. The memory stays mapped until it is freed.
+  /// Its first byte, once that has been asked for. Shared memory stays mapped until it is freed.
   std::atomic<std::byte*> start = nullptr;
   /// An allocation that was created mapped starts with 1.
   std::atomic<uint32_t> map_count = 0;
@@ -81,6 +81,8 @@ struct VmaAllocator_T {
   bool can_dedicate = false;
   std::atomic<uint64_t> frame = UINT64_MAX;
 
+  /// Guards the mapping of dedicated memory, which ends with its last use.
+  std::mutex mapping_mutex;
   std::mutex pools_mutex;
   std::list<VmaPool_T> pools;
   uint32_t pools_made = 0;
@@ -110,7 +112,8 @@ inline Place place_of(const Granted& granted) {
 /// Finds a place for the allocation, in its pool if it has one. These two throw.
 void place_allocation(VmaAllocator_T& allocator, VmaAllocation_T& allocation, MemoryOrder& order,
                       bool from_the_top);
-std::byte* start_of(VmaAllocator_T& allocator, VmaAllocation_T& allocation);
+std::byte* map_allocation(VmaAllocator_T& allocator, VmaAllocation_T& allocation);
+void unmap_allocation(VmaAllocator_T& allocator, VmaAllocation_T& allocation) noexcept;
 void free_allocation(VmaAllocator_T& allocator, VmaAllocation allocation) noexcept;
 
 /// These three are for custom pools.

@@ -6,7 +6,12 @@ namespace vkpool::vma {
 namespace {
 
 AllocationView view_of(VmaAllocation allocation, uint64_t offset, uint64_t size, bool with_names) {
-  AllocationView view{offset, size, allocation, allocation->occupant, allocation->alignment};
+  AllocationView view{offset,
+                      size,
+                      allocation,
+                      allocation->occupant,
+                      allocation->alignment,
+                      allocation->map_count > 0};
   if (with_names) {
     view.user_data = allocation->user_data;
     view.name = allocation->name;

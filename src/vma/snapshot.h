@@ -13,6 +13,7 @@ struct AllocationView {
   VmaAllocation handle = nullptr;
   Occupant occupant{};
   uint64_t alignment = 1;
+  bool is_mapped = false;
   void* user_data = nullptr;
   std::string name{};
 };

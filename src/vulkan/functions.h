@@ -63,7 +63,7 @@ struct InstanceCalls {
   F(vkInvalidateMappedMemoryRanges) F(vkMapMemory) \
   F(vkQueueBindSparse) F(vkQueueSubmit) \
   F(vkResetCommandPool) F(vkResetDescriptorPool) \
-  F(vkResetFences) F(vkUpdateDescriptorSets) \
+  F(vkResetFences) F(vkUnmapMemory) F(vkUpdateDescriptorSets) \
   F(vkWaitForFences)
 // clang-format on
 

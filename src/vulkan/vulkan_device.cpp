@@ -143,6 +143,11 @@ class OpenDevice final : public VulkanDevice {
     return static_cast<std::byte*>(memory.mapped);
   }
 
+  void unmap(MemoryId id) override {
+    if (std::exchange(memories_[id].mapped, nullptr) != nullptr)
+      context_->vk().vkUnmapMemory(context_->device(), memories_[id].handle);
+  }
+
   DriverReport close() override {
     shut_down();
     DriverReport report{.calls = {context_->calls().begin(), context_->calls().end()},

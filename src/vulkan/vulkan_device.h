@@ -28,8 +28,9 @@ class VulkanDevice : public Device {
   virtual const Resource& resource(ResourceId id) const = 0;
   /// A borrowed device leaves each view's bind to its caller, who reports the success here.
   virtual void mark_bound(ResourceId view) = 0;
-  /// The memory stays mapped until it is freed. Throws CallFailed.
+  /// The memory stays mapped until it is unmapped or freed. Throws CallFailed.
   virtual std::byte* map(MemoryId memory) = 0;
+  virtual void unmap(MemoryId memory) = 0;
 
   /// Destroys the logical device, which is when validation reports leaks. No call may follow.
   virtual DriverReport close() = 0;

@@ -164,6 +164,60 @@ TEST_CASE("drop-in: defragmentation gives back what thinning out has left empty"
   CHECK_LT(after.blockBytes, 35 * kMB);
 }
 
+TEST_CASE(
+    "drop-in: freed memory goes back to the device, much of it at once and the rest in time") {
+  Vma vma;
+  for (int count = 0; count < 100; ++count) vma.allocate(10 * kMB);
+  for (size_t each = 0; each < vma.held.size(); ++each) vma.free(each);
+  CHECK_LE(vma.total().blockBytes, 256 * kMB);
+  vma.allocate(100 * kMB);
+  vma.free(100);
+  for (uint32_t frame = 0; frame < 200; ++frame) vmaSetCurrentFrameIndex(vma.handle, frame);
+  CHECK_EQ(vma.total().blockBytes, 0);
+}
+
+TEST_CASE("drop-in: what each frame needs again is kept") {
+  static int allocations = 0;
+  // A callback may ask for the budgets, as a program's log would.
+  const VmaDeviceMemoryCallbacks counter{
+      [](VmaAllocator allocator, uint32_t, VkDeviceMemory, VkDeviceSize, void*) {
+        std::array<VmaBudget, VK_MAX_MEMORY_HEAPS> budgets{};
+        vmaGetHeapBudgets(allocator, budgets.data());
+        allocations += static_cast<int>(budgets[0].statistics.blockCount);
+      }};
+  Vma vma({.pDeviceMemoryCallbacks = &counter});
+  for (uint32_t frame = 0; frame < 200; ++frame) {
+    vma.allocate(100 * kMB);
+    vma.free(frame);
+    vmaSetCurrentFrameIndex(vma.handle, frame);
+  }
+  CHECK_EQ(allocations, 1);
+}
+
+TEST_CASE("drop-in: dedicated memory is unmapped after its last use") {
+  Vma vma;
+  vma.allocate(64, {.flags = VMA_ALLOCATION_CREATE_DEDICATED_MEMORY_BIT,
+                    .usage = VMA_MEMORY_USAGE_CPU_ONLY});
+  REQUIRE_EQ(vmaCopyMemoryToAllocation(vma.handle, "abc", vma.held[0], 0, 4), VK_SUCCESS);
+  void* mapped = nullptr;
+  const auto map =
+      reinterpret_cast<PFN_vkMapMemory>(mock::get_device_proc_addr(nullptr, "vkMapMemory"));
+  REQUIRE_EQ(map(nullptr, vma.last.deviceMemory, 0, VK_WHOLE_SIZE, 0, &mapped), VK_SUCCESS);
+  CHECK_EQ(std::string(static_cast<const char*>(mapped)), "abc");
+}
+
+TEST_CASE("drop-in: a pool without a block size makes do with the room that is left") {
+  const std::array<VkDeviceSize, 3> limits{VK_WHOLE_SIZE, VK_WHOLE_SIZE, 64 * kMB};
+  Vma vma({.pHeapSizeLimit = limits.data()});
+  vma.allocate(63 * kMB, {.memoryTypeBits = 1U << kMappableOnTheCard});
+  const VmaPoolCreateInfo info{.memoryTypeIndex = kMappableOnTheCard, .maxBlockCount = 4};
+  VmaPool pool{};
+  REQUIRE_EQ(vmaCreatePool(vma.handle, &info, &pool), VK_SUCCESS);
+  CHECK_EQ(vma.allocate(256, {.pool = pool}), kMappableOnTheCard);
+  vma.free(1);
+  vmaDestroyPool(vma.handle, pool);
+}
+
 TEST_CASE("drop-in: what it cannot do is an error") {
   {
     Vma vma;
@@ -276,6 +330,8 @@ TEST_CASE("C: a stale or foreign handle, or a structure of the wrong size, is re
   vkpool_allocation_info unsized{};
   CHECK_EQ(vkpool_create_buffer(c.handle, &info, nullptr, &unsized), VKPOOL_ERROR_BAD_INPUT);
   CHECK(says("struct_size"));
+  unsized.struct_size = 0xAAAAAAAA;
+  CHECK_EQ(vkpool_create_buffer(c.handle, &info, nullptr, &unsized), VKPOOL_ERROR_BAD_INPUT);
   CHECK_EQ(vkpool_clear(nullptr), VKPOOL_ERROR_BAD_INPUT);
 }
 

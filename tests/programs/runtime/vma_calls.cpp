@@ -383,6 +383,8 @@ class Session {
       move.operation = VMA_DEFRAGMENTATION_MOVE_OPERATION_IGNORE;
       return false;
     }
+    MOCK_EXPECT(info_of(thing).pMappedData == nullptr ||
+                info_of({move.dstTmpAllocation}).pMappedData != nullptr);
     vmaDestroyBuffer(vma_, thing.buffer, nullptr);
     DEVICE_CALL(device_, vkCreateBuffer, &thing.buffer_info, nullptr, &thing.buffer);
     VkMemoryRequirements needs{};
