@@ -10,10 +10,11 @@ set(runtime_patterns
   engine/binder engine/checker engine/handle_cache engine/ledger engine/placer engine/pools engine/refusal
   engine/spec_resolver engine/views
   vulkan/*
-  runtime/* c_api/*)
+  runtime/*)
 list(TRANSFORM runtime_patterns REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1.cpp")
 file(GLOB VKPOOL_RUNTIME_SOURCES CONFIGURE_DEPENDS ${runtime_patterns})
 list(FILTER VKPOOL_RUNTIME_SOURCES EXCLUDE REGEX "/(policy/vma|vulkan/(driver|instance|own_device|volk))\\.cpp$")
+file(GLOB VKPOOL_C_SOURCES CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/c_api/*.cpp")
 file(GLOB VKPOOL_VMA_SOURCES CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/vma/*.cpp")
 
 # What runs for each request is compiled for speed, and the rest for size.
@@ -30,7 +31,7 @@ function(vkpool_standalone_objects target level)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:${level}>)
   # GCC would clear each small structure with `rep stos`, which takes longer to start than to run.
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND level STREQUAL -O2)
-    target_compile_options(${target} PRIVATE -mstringop-strategy=vector_loop)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-mstringop-strategy=vector_loop>)
   endif()
   add_dependencies(${target} vkpool_generate_pattern_shader.h)
 endfunction()
@@ -70,6 +71,10 @@ function(vkpool_standalone_libraries name symbols)
 endfunction()
 
 vkpool_compile_standalone(runtime ${VKPOOL_RUNTIME_SOURCES})
+# clang-tidy has already seen these files in their own folders.
+set_target_properties(vkpool_runtime_fast vkpool_runtime_small PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+vkpool_standalone_objects(vkpool_c_api -Os ${VKPOOL_C_SOURCES})
+list(APPEND runtime_objects $<TARGET_OBJECTS:vkpool_c_api>)
 vkpool_standalone_libraries(runtime "vkpool_*" ${runtime_objects})
 
 # It needs the declarations of VMA 3.1 or later, and serves programs built with those of any 3.x.

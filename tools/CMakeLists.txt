@@ -33,7 +33,7 @@ if(TARGET vkpool_vma_shared)
   target_include_directories(real_vma SYSTEM PRIVATE "${VKPOOL_VMA_INCLUDE_DIR}" "${VKPOOL_VULKAN_INCLUDE_DIR}")
   target_compile_definitions(real_vma PRIVATE NDEBUG)
   target_compile_options(real_vma PRIVATE -O2)
-  set_target_properties(real_vma PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  set_target_properties(real_vma PROPERTIES EXPORT_COMPILE_COMMANDS OFF CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 
   add_executable(vkpool_vma_speed EXCLUDE_FROM_ALL bench/vma_speed.cpp)
   target_include_directories(vkpool_vma_speed SYSTEM PRIVATE "${VKPOOL_VMA_INCLUDE_DIR}")
