@@ -60,6 +60,7 @@ struct RequestSpec {
 
   /// A device with unified memory needs no guess, because what was recorded serves either way.
   MemoryWishes wishes(bool unified_memory) const;
+  // NOLINTNEXTLINE(modernize-use-nullptr,readability-implicit-bool-conversion): in generated code.
   auto operator<=>(const RequestSpec&) const = default;
 
   template <typename State>

@@ -78,7 +78,7 @@ std::string step_for(const std::vector<const TraceRun*>& traces, const Compariso
                      "that is VMA itself, and `vkpool tune {} -p vma` tries its block sizes",
                      files_of(traces));
   }
-  const std::string library = fmt::format(
+  std::string library = fmt::format(
       "vkpool's library runs it in a Vulkan program: give {} the policy {}",
       chosen.uses_sparse ? "vkpool::Pool::create_sparse" : "vkpool_create or vkpool::Pool",
       quote(chosen.policy));

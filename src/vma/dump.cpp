@@ -182,7 +182,7 @@ std::string dump_of(VmaAllocator_T& allocator, bool detailed) {
 }
 
 template <typename Make>
-char* string_from(Make make) noexcept {
+char* string_from(Make make) {
   char* copy = nullptr;
   const VkResult result = result_of([&] {
     const std::string text = make();
