@@ -9,7 +9,7 @@ VULKAN_PACKAGES=(glslang-tools libvulkan-dev libvulkan-volk-dev)
 BUILD_PACKAGES=("${SIMULATOR_PACKAGES[@]}" "${VULKAN_PACKAGES[@]}" libdw-dev)
 RUN_PACKAGES=(libvulkan1 mesa-vulkan-drivers)
 TEST_PACKAGES=(
-  doctest-dev fish groff-base librapidcheck-dev python3 vulkan-validationlayers zsh zstd
+  doctest-dev fish groff-base librapidcheck-dev pkg-config python3 vulkan-validationlayers zsh zstd
 )
 # Only Debian has these; the tests that need them are skipped elsewhere.
 # chromium-common holds SwiftShader, the second driver.
