@@ -268,7 +268,11 @@ std::byte* Allocator::map(uint64_t id) {
 }
 
 void Allocator::synchronise(uint64_t id, uint64_t offset, uint64_t size, bool to_device) {
-  const Granted granted = describe(id);
+  std::unique_lock lock = lock_usable();
+  const Live& live = find(id);
+  const Granted granted = live.granted;
+  const uint64_t required_bytes = live.counted_bytes;
+  lock.unlock();
   if (granted.mapped == nullptr) fail("this allocation is not mapped; ask for host-visible memory");
   if (offset > granted.size || (size != VK_WHOLE_SIZE && size > granted.size - offset))
     fail("the range goes past the allocation's {}", format_counted(granted.size, "byte"));
@@ -276,8 +280,7 @@ void Allocator::synchronise(uint64_t id, uint64_t offset, uint64_t size, bool to
     return;
   MemoryRange whole = granted.range();
   // A linear image's rows may be padded, so its bytes reach further than its texels.
-  if (granted.image != VK_NULL_HANDLE)
-    whole.size = requirements_of(context(), VK_NULL_HANDLE, granted.image).size;
+  if (granted.image != VK_NULL_HANDLE) whole.size = required_bytes;
   const VkMappedMemoryRange range = whole.atoms_over(offset, size, device().limits.atom_size);
   const DeviceCalls& vk = context().vk();
   require_success((to_device ? vk.vkFlushMappedMemoryRanges : vk.vkInvalidateMappedMemoryRanges)(

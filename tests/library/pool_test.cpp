@@ -125,8 +125,12 @@ TEST_CASE("driver: a pool runs a policy of the application's own") {
   Application app(driver);
   CHECK_HAS(said(Pool::create(app.options(), PolicyFactory{})), "has no `create`");
   Outcome<Pool> pool = Pool::create(app.options(), ScriptedPolicy::factory({{8192, 8192}}));
-  CHECK_EQ(pool->allocate({.size = 256})->offset, 8192);
+  const Allocation first = *pool->allocate({.size = 256});
+  CHECK_EQ(first.offset, 8192);
   CHECK_HAS(said(pool->allocate({.size = 256})), "corrupt");
+  CHECK_HAS(said(pool->flush(first)), "corrupt");
+  CHECK_HAS(said(pool->invalidate(first)), "corrupt");
+  CHECK_HAS(said(pool->give_back(first)), "corrupt");
 }
 
 TEST_CASE("driver: a pool never waits for a fill that the application's own work holds up") {
