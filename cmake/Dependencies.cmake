@@ -25,11 +25,11 @@ vkpool_find_c_library(zstd zstd.h)
 
 if(VKPOOL_PROGRAM)
   find_package(CLI11 CONFIG REQUIRED)
-  find_file(VKPOOL_DYGRAPHS dygraph.min.js
-            PATHS /usr/share /usr/local/share PATH_SUFFIXES javascript/dygraphs)
-  if(NOT VKPOOL_DYGRAPHS)
-    message(NOTICE "vkpool: without dygraphs (libjs-dygraphs, or -DVKPOOL_DYGRAPHS=dygraph.min.js), "
-                   "HTML pages will have no line charts")
+  find_file(VKPOOL_D3 d3.min.js PATHS /usr/share /usr/local/lib /usr/lib
+            PATH_SUFFIXES nodejs/d3/dist node_modules/d3/dist)
+  if(NOT VKPOOL_D3)
+    message(NOTICE "vkpool: without D3 (node-d3, or -DVKPOOL_D3=d3.min.js), "
+                   "HTML pages will have tables but no charts")
   endif()
 endif()
 

@@ -2,6 +2,11 @@
 set(text "")
 foreach(input IN LISTS INPUTS)
   file(READ "${input}" part)
+  if(input MATCHES "/render/page/.*\\.js$")
+    # The page's modules become one script with one scope.
+    string(REGEX REPLACE "(^|\n)import [^;]*;" "" part "${part}")
+    string(REGEX REPLACE "(^|\n)export " "\\1" part "${part}")
+  endif()
   string(APPEND text "${part}\n")
 endforeach()
 # A browser's developer tools would fetch a source map.

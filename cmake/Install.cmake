@@ -94,8 +94,8 @@ foreach(page IN LISTS pages)
   install(FILES "${VKPOOL_GENERATED_DIR}/${page}" DESTINATION "${doc_folder}/docs")
 endforeach()
 # The licences of what NOTICE.md lists, as the build machine's packages give them.
-foreach(package libabsl-dev libcli11-dev libfmt-dev libjs-dygraphs libsimdjson-dev libvulkan-dev
-                libvulkan-volk-dev nlohmann-json3-dev)
+foreach(package libabsl-dev libcli11-dev libfmt-dev libsimdjson-dev libvulkan-dev
+                libvulkan-volk-dev nlohmann-json3-dev node-d3)
   file(REAL_PATH "/usr/share/doc/${package}/copyright" licence)
   install(FILES "${licence}" DESTINATION "${doc_folder}/licenses" RENAME "${package}" OPTIONAL)
 endforeach()

@@ -71,7 +71,7 @@ if(NOT VKPOOL_PROGRAM)
 endif()
 
 # The commands: from replays to conclusions, and then to reports.
-vkpool_folder(analysis USES core trace engine)
+vkpool_folder(analysis USES core trace engine LINKS ZLIB::ZLIB)
 vkpool_folder(advice USES core trace policy sim engine analysis)
 vkpool_folder(what_if USES core system trace analysis)
 vkpool_folder(results USES core device analysis advice)
@@ -87,14 +87,16 @@ target_link_libraries(vkpool_run PUBLIC Threads::Threads)
 vkpool_optimise_lightly(vkpool_conformance vkpool_sweep vkpool_verdict vkpool_run vkpool_render vkpool_report)
 
 set(page "${CMAKE_CURRENT_SOURCE_DIR}/render/page")
-set(chart_library "${VKPOOL_DYGRAPHS}")
-if(NOT VKPOOL_DYGRAPHS)
-  set(chart_library "${page}/no_dygraphs.js")
+# The modules are joined into one script, in which main.js must come last.
+file(GLOB_RECURSE page_modules CONFIGURE_DEPENDS "${page}/*.js")
+list(REMOVE_ITEM page_modules "${page}/main.js")
+vkpool_embed(vkpool_render page_script ${page_modules} "${page}/main.js")
+vkpool_embed(vkpool_render page_style "${page}/page.css" "${page}/explorer.css")
+set(chart_library "")
+if(VKPOOL_D3)
+  set(chart_library "${VKPOOL_D3}")
 endif()
-vkpool_embed(vkpool_render page_style "${page}/page.css")
-vkpool_embed(vkpool_render page_library "${chart_library}")
-vkpool_embed(vkpool_render page_script "${page}/common.js" "${page}/tables.js" "${page}/time_chart.js"
-             "${page}/scatter_chart.js" "${page}/block_map.js" "${page}/main.js")
+vkpool_embed(vkpool_render page_library ${chart_library})
 
 if(NOT VKPOOL_VULKAN)
   return()

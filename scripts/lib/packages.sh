@@ -76,8 +76,8 @@ install_if_offered() {
 }
 
 # CMake says what a build without these lacks.
-install_dygraphs() {
-  install_if_offered libjs-dygraphs || true
+install_d3() {
+  install_if_offered node-d3 || true
 }
 
 # The manual's figures are those of conda-forge's version, so that comes first.

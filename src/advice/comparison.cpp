@@ -69,6 +69,7 @@ PolicySummary summarise_policy(const std::vector<const TraceRun*>& traces, size_
     overheads.push_back(figures.overhead().value_or(1));
     if (!shows_reuse(*trace) && (result.placed || figures.reuses() == 0)) continue;
     reuse_rates.push_back(reuse_rate_for_mean(figures));
+    if (figures.reuse_rate() <= worst_reuse_rate) summary.worst_reuse_trace = trace->name;
     worst_reuse_rate = std::min(worst_reuse_rate, figures.reuse_rate());
     if (wanted_reuse.compare(figures.reuses(), figures.requests) < 0) {
       summary.short_of_reuse.push_back(trace->name);

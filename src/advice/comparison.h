@@ -56,6 +56,7 @@ struct PolicySummary {
   /// Names the trace that has `worst_overhead`.
   std::string worst_trace;
   double worst_reuse_rate = 1;
+  std::string worst_reuse_trace;
   /// The traces on which the policy has less than the wanted reuse.
   std::vector<std::string> short_of_reuse;
 };

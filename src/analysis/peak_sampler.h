@@ -1,43 +1,37 @@
 #pragma once
 
-#include <array>
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 #include <vector>
 
 namespace vkpool {
 
-/// The values from `event` on, until the next sample.
-template <size_t N>
+/// The bytes from `event` on, until the next sample.
 struct Sample {
   uint32_t event = 0;
-  std::array<uint64_t, N> values{};
-
-  bool operator==(const Sample&) const = default;
+  uint64_t bytes = 0;
 };
 
-/// Thins a step function to one sample for each `width` events. Each sample is the moment at which
-/// the first value is highest, so no peak is lost.
-template <size_t N>
+/// Thins a step function to one sample for each `width` events. Each sample is the highest value
+/// among its events, so no peak is lost.
 class PeakSampler {
  public:
-  using Values = std::array<uint64_t, N>;
-
   explicit PeakSampler(uint32_t width) : width_(width) {}
 
   /// Events come in order, and one may come several times.
-  void set(uint32_t event, const Values& values) {
+  void set(uint32_t event, uint64_t bytes) {
     const uint32_t start = event - event % width_;
     if (start != start_) {
       close_bucket(start);
-      peak_ = event == start ? Values{} : current_;
+      peak_ = event == start ? 0 : current_;
       start_ = start;
     }
-    current_ = values;
-    if (values[0] >= peak_[0]) peak_ = values;
+    current_ = bytes;
+    peak_ = std::max(peak_, bytes);
   }
 
-  std::vector<Sample<N>> finish(uint32_t event_count) && {
+  std::vector<Sample> finish(uint32_t event_count) && {
     close_bucket(event_count);
     return std::move(samples_);
   }
@@ -48,15 +42,15 @@ class PeakSampler {
     if (start_ + width_ < next_start) emit(start_ + width_, current_);
   }
 
-  void emit(uint32_t event, const Values& values) {
-    if (samples_.empty() || samples_.back().values != values) samples_.push_back({event, values});
+  void emit(uint32_t event, uint64_t bytes) {
+    if (samples_.empty() || samples_.back().bytes != bytes) samples_.push_back({event, bytes});
   }
 
   uint32_t width_;
   uint32_t start_ = 0;
-  Values current_{};
-  Values peak_{};
-  std::vector<Sample<N>> samples_;
+  uint64_t current_ = 0;
+  uint64_t peak_ = 0;
+  std::vector<Sample> samples_;
 };
 
 }  // namespace vkpool

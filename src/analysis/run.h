@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "analysis/charts.h"
+#include "analysis/page/page_view.h"
 #include "core/result.h"
 #include "vkpool/device.h"
 
@@ -32,7 +34,8 @@ struct TraceRun {
   std::vector<Result> results;
   Runtime runtime = Runtime::other;
   /// Each set of charts is present only if that output will be written.
-  std::optional<RunCharts> page;
+  std::shared_ptr<PageView> page;
+  std::optional<RunCharts> sparklines;
   std::optional<RunCharts> timeline;
 
   /// The least footprint that any policy could have. Lazily allocated memory is in none.

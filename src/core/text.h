@@ -39,5 +39,7 @@ std::string shell_word(const std::string& word);
 size_t display_width(std::string_view text);
 /// Cuts printable text to at most `width` columns, ending in an ellipsis.
 std::string shorten(std::string_view text, size_t width);
+/// Makes a name printable, and short enough that it cannot swell a page.
+std::string page_text(std::string_view text);
 
 }  // namespace vkpool

@@ -87,6 +87,11 @@ std::string quote(std::string_view text) {
   return "'" + shorten(printable(text.substr(0, kWidth * 8)), kWidth) + "'";
 }
 
+std::string page_text(std::string_view text) {
+  constexpr size_t kWidth = 1000;
+  return shorten(printable(text.substr(0, kWidth * 8)), kWidth);
+}
+
 size_t display_width(std::string_view text) {
   size_t width = 0;
   while (!text.empty()) {

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "analysis/page/page_view.h"
 #include "gate/divergence.h"
 #include "gate/explanation.h"
+#include "vkpool/device.h"
 
 namespace vkpool {
 
@@ -21,6 +25,15 @@ struct Difference {
 
   /// The figures of a run that did not finish cover only its start.
   bool comparable() const { return !before.result.failure && !after.result.failure; }
+};
+
+struct DiffReport {
+  DeviceInfo device;
+  /// The name of the first trace.
+  std::string subject;
+  std::vector<Difference> differences;
+  /// There is one for each trace, which is null unless a page will show it.
+  std::vector<std::shared_ptr<const PageView>> pages;
 };
 
 }  // namespace vkpool

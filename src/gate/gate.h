@@ -51,6 +51,8 @@ struct Judgement {
   std::vector<Check> checks;
   /// This is set if the run was compared with a baseline.
   std::optional<Explanation> explanation;
+  /// This is set only for a page. The runs of one trace on one device share it.
+  std::shared_ptr<const PageView> page;
 
   bool passed() const { return !problem && std::ranges::none_of(checks, &Check::failed); }
   /// Returns true if the run beats its baseline by so much that an equal regression would now pass.

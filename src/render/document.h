@@ -15,6 +15,10 @@ namespace vkpool {
 
 enum class Tone : uint8_t { plain, strong, faint, good, warning, bad };
 
+/// What a page selects when something is picked: each a part of the selection, with its value.
+/// src/render/page/selection.js lists the parts.
+using Pick = std::vector<std::pair<const char*, std::string>>;
+
 struct Cell {
   Cell(std::string cell_text = "", Tone cell_tone = Tone::plain)
       : text(std::move(cell_text)), tone(cell_tone) {}
@@ -28,6 +32,12 @@ struct Cell {
   std::optional<double> value;
   /// Shares of a full bar, end to end. A page draws these instead of the text.
   std::vector<double> bar;
+  // Only a page uses the rest.
+  Pick pick;
+  /// A few words below the text.
+  std::string note;
+  /// What a button beside the text copies.
+  std::string copy;
 };
 
 enum class Align : uint8_t { left, right };
@@ -52,6 +62,8 @@ struct Heading {
   std::string text;
   /// 1 for a trace or a device, 2 for a part of one.
   int level = 1;
+  /// True for a section that a page shows only if its script cannot run.
+  bool is_fallback = false;
 };
 
 struct Paragraph {
@@ -68,14 +80,18 @@ struct Code {
   std::string text;
 };
 
-/// Drawn by a page's script from its data. Other formats leave it out.
+/// Drawn by a page's script. Other formats leave it out.
 struct Chart {
-  /// "time", "tags", "scatter" or "map".
-  const char* kind = "";
-  /// An index into the page's traces, or std::nullopt for the summary over all traces.
-  std::optional<size_t> trace;
-  /// The policy that a map shows. With std::nullopt, the reader chooses.
-  std::optional<size_t> policy;
+  /// "explorer", "leak" or "scatter".
+  std::string_view kind;
+  /// JSON, as src/render/page/types.d.ts describes it.
+  std::string data;
+};
+
+/// Takes the reader of a page to a selection. Other formats leave it out.
+struct Link {
+  std::string text;
+  Pick pick;
 };
 
 /// Headline figures on a page. Other formats leave them out.
@@ -88,7 +104,7 @@ struct Tiles {
   std::vector<Tile> tiles;
 };
 
-using Element = std::variant<Heading, Paragraph, List, Table, Code, Chart, Tiles>;
+using Element = std::variant<Heading, Paragraph, List, Table, Code, Chart, Link, Tiles>;
 using Document = std::vector<Element>;
 
 /// Where a document will be read. A terminal shows its end, so conclusions go last there and first
@@ -104,6 +120,9 @@ std::string render_markdown(const Document& document, size_t most_bytes = SIZE_M
 /// What goes inside a page's <main>.
 std::string render_html(const Document& document);
 std::string escape_html(std::string_view text);
+/// Returns one HTML file that needs nothing else.
+std::string render_page(std::string_view command, const std::string& subject,
+                        const Document& document);
 
 /// A cell's text as one line that fits its column.
 std::string fitted_text(const Cell& cell, const Column& column);

@@ -1,3 +1,4 @@
+#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -21,19 +22,35 @@ std::string class_attribute(const std::string& names) {
 }
 
 std::string bar_html(const std::vector<double>& shares) {
-  std::string out = R"(<div class="bar">)";
+  std::string out;
+  std::vector<std::string> words;
   for (size_t part = 0; part < shares.size(); ++part) {
     if (shares[part] <= 0) continue;
     out += fmt::format(R"(<i class="{}" style="width:{:.2f}%"></i>)", kPartNames.at(part),
                        shares[part] * 100);
+    words.push_back(fmt::format("{} {:.0f}%", shares.size() > 1 ? kPartNames.at(part) : "",
+                                shares[part] * 100));
   }
-  return out + "</div>";
+  if (out.empty()) return "";
+  return fmt::format(R"(<div class="bar" role="img" aria-label="{}">{}</div>)", trim(join(words)),
+                     out);
 }
 
 std::string column_class(const Column& column) {
   if (column.align == Align::right) return "number";
-  if (column.title == kSplitTitle) return "split";
-  return column.width > 0 ? "name" : "";
+  return column.title == kSplitTitle ? "split" : "";
+}
+
+std::string link_html(const Pick& pick, const std::string& inner) {
+  if (pick.empty()) return inner;
+  std::string address;
+  for (const auto& [part, value] : pick) {
+    address += fmt::format("{}{}=", address.empty() ? "" : "&amp;", part);
+    for (const unsigned char c : page_text(value))
+      address +=
+          absl::ascii_isalnum(c) ? std::string(1, static_cast<char>(c)) : fmt::format("%{:02X}", c);
+  }
+  return fmt::format(R"(<a href="#{}">{}</a>)", address, inner);
 }
 
 std::string title_html(const Column& column) {
@@ -46,13 +63,13 @@ std::string title_html(const Column& column) {
 }
 
 std::string cell_html(const Cell& cell, const Column& column) {
-  // Even a deep stack fits in this, and no label can swell the page.
-  constexpr size_t kMostColumns = 1000;
-  const std::string text = shorten(printable(cell.text.substr(0, kMostColumns * 4)), kMostColumns);
-  return fmt::format("<td{}{}>{}</td>",
-                     class_attribute(column_class(column) + ' ' + tone_class(cell.tone)),
-                     cell.value ? fmt::format(R"( data-value="{}")", *cell.value) : "",
-                     cell.bar.empty() ? escape_html(text) : bar_html(cell.bar));
+  return fmt::format(
+      "<td{}{}{}>{}{}</td>", class_attribute(column_class(column) + ' ' + tone_class(cell.tone)),
+      cell.value ? fmt::format(R"( data-value="{}")", *cell.value) : "",
+      cell.copy.empty() ? "" : fmt::format(R"( data-copy="{}")", escape_html(cell.copy)),
+      cell.bar.empty() ? link_html(cell.pick, escape_html(page_text(cell.text)))
+                       : bar_html(cell.bar),
+      cell.note.empty() ? "" : "<small>" + escape_html(page_text(cell.note)) + "</small>");
 }
 
 /// A first-level heading opens a section, and a second-level one a card in it.
@@ -61,7 +78,8 @@ class HtmlWriter {
   void operator()(const Heading& heading) {
     close_card();
     if (heading.level == 1) {
-      out_ += fmt::format("{}<section><h2>{}</h2>\n", out_.empty() ? "" : "</section>\n",
+      out_ += fmt::format("{}<section{}><h2>{}</h2>\n", out_.empty() ? "" : "</section>\n",
+                          class_attribute(heading.is_fallback ? "fallback" : ""),
                           escape_html(heading.text));
     } else {
       card_ = fmt::format("<h3>{}</h3>\n", escape_html(heading.text));
@@ -109,12 +127,21 @@ class HtmlWriter {
   }
 
   void operator()(const Chart& chart) {
-    const auto attribute = [](const char* name, std::optional<size_t> value) {
-      return value ? fmt::format(R"( data-{}="{}")", name, *value) : "";
-    };
-    card_ += fmt::format("<figure data-chart=\"{}\"{}{}></figure>\n", chart.kind,
-                         attribute("trace", chart.trace), attribute("policy", chart.policy));
-    wide_ = wide_ || std::string_view(chart.kind) != "scatter";
+    // No '<' is left, so no text can close the element that holds the data.
+    const std::string figure = fmt::format(
+        R"(<figure data-chart="{}"><script type="application/json">{}</script>)"
+        R"(<p class="faint fallback">The charts need scripts. If a server blocks them, save this )"
+        "page and open the file.</p></figure>\n",
+        chart.kind, replace_all(chart.data, "<", "\\u003c"));
+    // An explorer makes its own cards.
+    if (chart.kind == "explorer") close_card();
+    (chart.kind == "explorer" ? out_ : card_) += figure;
+    wide_ = true;
+  }
+
+  void operator()(const Link& link) {
+    (card_.empty() ? out_ : card_) +=
+        fmt::format("<p>{}</p>\n", link_html(link.pick, escape_html(link.text)));
   }
 
   void operator()(const Tiles& tiles) {

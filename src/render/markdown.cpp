@@ -85,6 +85,7 @@ std::string markdown_block(const Code& code) {
 }
 
 std::string markdown_block(const Chart& /*chart*/) { return ""; }
+std::string markdown_block(const Link& /*link*/) { return ""; }
 std::string markdown_block(const Tiles& /*tiles*/) { return ""; }
 
 std::string cut_at_line(const std::string& text, size_t most_bytes) {

@@ -1,8 +1,6 @@
-#include "render/page.h"
-
 #include <fmt/core.h>
 
-#include "core/text.h"
+#include "render/document.h"
 
 namespace vkpool {
 namespace {
@@ -20,9 +18,7 @@ constexpr std::string_view kScript{
 }  // namespace
 
 std::string render_page(std::string_view command, const std::string& subject,
-                        const Document& document, const Json& charts) {
-  // No '<' is left, so no text can close the element that holds the data.
-  const std::string data = replace_all(dump_json(charts, -1), "<", "\\u003c");
+                        const Document& document) {
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -34,18 +30,17 @@ std::string render_page(std::string_view command, const std::string& subject,
 <style>{2}</style>
 </head>
 <body>
-<header><h1><b>vkpool</b> {0}</h1><nav></nav></header>
+<header><h1><b>vkpool</b> {0} <span>{1}</span></h1></header>
 <main>
 {3}</main>
-<footer>Made by vkpool {4}. MB is 2<sup>20</sup> bytes, and time is counted in events. Line charts by dygraphs (MIT licence).</footer>
-<script type="application/json" id="data">{5}</script>
-<script>{6}</script>
-<script>{7}</script>
+<footer>Made by vkpool {4}. MB is 2<sup>20</sup> bytes. Charts are drawn with D3 (copyright Mike Bostock, BSD licence).</footer>
+<script>{5}</script>
+<script type="module">{6}</script>
 </body>
 </html>
 )",
                      command, escape_html(subject), kStyle, render_html(document), VKPOOL_VERSION,
-                     data, kLibrary, kScript);
+                     kLibrary, kScript);
 }
 
 }  // namespace vkpool

@@ -60,6 +60,7 @@ class TextWriter {
   void operator()(const Code& code) { add_line("  " + printable(code.text)); }
 
   void operator()(const Chart& /*chart*/) {}
+  void operator()(const Link& /*link*/) {}
   void operator()(const Tiles& /*tiles*/) {}
 
   std::string finish() && { return std::move(out_); }

@@ -46,6 +46,19 @@ List list_of(const std::vector<Finding>& findings) {
   return list;
 }
 
+Cell picking(Cell cell, Pick pick) {
+  cell.pick = std::move(pick);
+  return cell;
+}
+
+Cell policy_cell(const std::string& policy, bool is_yours, Tone tone) {
+  Cell cell = picking({policy, tone}, {{"policy", policy}});
+  if (!is_yours) cell.copy = "-p " + shell_word(policy);
+  return cell;
+}
+
+Cell owner_cell(const char* kind, const std::string& name) { return picking(name, {{kind, name}}); }
+
 Cell count_cell(uint64_t count, Tone tone) { return sortable(format_count(count), count, tone); }
 
 Cell mb_cell(uint64_t bytes, Tone tone) { return sortable(format_mb(bytes), bytes, tone); }
@@ -96,7 +109,7 @@ Cell sparkline_cell(const Series& series, uint32_t events, uint32_t end, uint64_
     while (sample + 1 < series.size() && series[sample + 1].event <= from) ++sample;
     uint64_t highest = 0;
     for (size_t next = sample; next < series.size() && series[next].event < to; ++next) {
-      highest = std::max(highest, series[next].values[0]);
+      highest = std::max(highest, series[next].bytes);
     }
     text += kLevels.at(std::lround(std::min(fraction(highest, full), 1.0) * (kLevels.size() - 1)));
   }

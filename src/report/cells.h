@@ -28,6 +28,14 @@ Cell bar_cell(std::vector<double> shares);
 /// "▁▂▃▅█": the highest value in each slice of the events up to `end`, against `full`.
 Cell sparkline_cell(const Series& series, uint32_t events, uint32_t end, uint64_t full);
 
+/// Makes the cell a link on a page.
+Cell picking(Cell cell, Pick pick);
+/// A policy's name. On a page it shows that policy, and its option can be copied unless it is
+/// the program's own allocator.
+Cell policy_cell(const std::string& policy, bool is_yours, Tone tone = Tone::plain);
+/// A name that narrows a page to its requests. `kind` is "tag", "shape", "role" and so on.
+Cell owner_cell(const char* kind, const std::string& name);
+
 /// Returns a JSON value as a CSV cell has it. Null is empty.
 std::string csv_text(const Json& value);
 

@@ -5,8 +5,8 @@
 
 #include "core/text.h"
 #include "report/caveats.h"
+#include "report/charts.h"
 #include "report/fit_document.h"
-#include "report/page.h"
 #include "report/result_cells.h"
 #include "report/run_report.h"
 #include "verdict/recommendation.h"
@@ -71,17 +71,24 @@ bool is_shape_pool(const Result& result) {
   return replace_all(to_lower(trim(result.policy)), "_", "-").starts_with("shape-pool");
 }
 
-/// If there is a `best` policy, it is set against the program's own allocator.
-void add_trace(const TraceRun& trace, size_t position, std::optional<size_t> best, Medium medium,
-               Document& document) {
-  document.emplace_back(Heading{describe_run(trace)});
+/// Sets the best policy beside the program's own allocator, or else beside the runner-up.
+Opening opening_for(const TraceRun& trace, const Choice& choice) {
+  if (trace.recorded() == nullptr) return {choice.best, choice.runner_up};
+  return {choice.best, trace.results.size() - 1};
+}
+
+/// In this file, `on` is text such as " on sim:adreno-730" where a page has several devices.
+void add_trace(const RunReport& report, size_t position, const Choice& choice,
+               const std::string& on, Medium medium, Document& document) {
+  const TraceRun& trace = report.traces[position];
+  document.emplace_back(Heading{describe_run(trace, on)});
   document.emplace_back(ranking_table(trace));
   if (heaps_are_worth_showing(trace.results)) document.emplace_back(heap_table(trace.results));
   List notes = list_of(result_findings(trace.results));
-  if (const Result* yours = trace.recorded(); best && yours != nullptr && !yours->failure &&
-                                              supports_advice(trace) &&
-                                              !trace.results[*best].failure)
-    notes.items.push_back({"On this trace, " + describe_saving(*yours, trace.results[*best])});
+  // With one trace, the recommendation already sets the best policy against the program's own.
+  if (const Result* yours = trace.recorded(); report.traces.size() > 1 && choice.best &&
+      yours != nullptr && !yours->failure && supports_advice(trace) && !trace.results[*choice.best].failure)
+    notes.items.push_back({"On this trace, " + describe_saving(*yours, trace.results[*choice.best])});
   if (trace.requests == 0) {
     notes.items.push_back(
         {"This trace has no requests, so the means leave it out.", Tone::warning});
@@ -90,6 +97,7 @@ void add_trace(const TraceRun& trace, size_t position, std::optional<size_t> bes
   }
   document.emplace_back(std::move(notes));
   if (medium != Medium::page || trace.requests == 0) return;
+  if (report.traces.size() == 1) document.emplace_back(Paragraph{kUnbeatenNote, Tone::faint});
   if (!trace.page) {
     document.emplace_back(
         Paragraph{position < kMostChartedTraces
@@ -98,7 +106,7 @@ void add_trace(const TraceRun& trace, size_t position, std::optional<size_t> bes
                   Tone::faint});
     return;
   }
-  add_charts(position, document);
+  document.emplace_back(explorer_chart(trace.name + on, *trace.page, opening_for(trace, choice)));
 }
 
 bool any_binds(const Comparison& comparison) {
@@ -111,22 +119,27 @@ bool any_binds(const Comparison& comparison) {
 constexpr int kAfterWorstReuse = 4;
 
 std::vector<Cell> summary_row(const Comparison& comparison, const PolicySummary& policy,
-                              Cell rank) {
+                              const std::string& on, Cell rank) {
   const auto figure = [&](double value) {
     return policy.unfinished.empty() ? std::optional(value) : std::nullopt;
   };
   const Tone tone = &policy == comparison.recommended() ? Tone::strong : Tone::plain;
   const Cost& cost = policy.candidate.cost;
   const bool finished = policy.unfinished.empty();
+  const auto worst = [&](Cell cell, const std::string& trace) {
+    if (!finished || trace.empty()) return cell;
+    cell.note = trace;
+    return picking(std::move(cell), {{"view", trace + on}, {"policy", policy.policy}});
+  };
   std::vector<Cell> row{
       std::move(rank),
-      {policy.policy, tone},
+      policy_cell(policy.policy, comparison.yours && &policy == &*comparison.yours, tone),
       percent_cell(figure(policy.reuse_rate), tone),
-      percent_cell(figure(policy.worst_reuse_rate)),
+      worst(percent_cell(figure(policy.worst_reuse_rate)), policy.worst_reuse_trace),
       finished ? count_cell(cost.allocations, tone) : kNoValue,
       finished ? mb_cell(whole_bytes(policy.footprint_bytes), tone) : kNoValue,
       overhead_cell(figure(policy.overhead), tone),
-      overhead_cell(figure(policy.worst_overhead)),
+      worst(overhead_cell(figure(policy.worst_overhead)), policy.worst_trace),
       finished ? count_cell(cost.churning) : kNoValue,
       {fmt::format("{} of {}", comparison.traces - policy.unfinished.size(), comparison.traces),
        finished ? Tone::plain : Tone::bad}};
@@ -135,7 +148,7 @@ std::vector<Cell> summary_row(const Comparison& comparison, const PolicySummary&
   return row;
 }
 
-Table summary_table(const Comparison& comparison) {
+Table summary_table(const Comparison& comparison, const std::string& on) {
   Table table{{{"rank", Align::left},
                {"policy", Align::left},
                {"reuse"},
@@ -151,20 +164,22 @@ Table summary_table(const Comparison& comparison) {
   for (const Standing& standing : comparison.standings) {
     const PolicySummary& policy = comparison.policies[standing.policy];
     table.rows.push_back(summary_row(
-        comparison, policy, rank_cell(standing, comparison.standings.size(), policy.is_plan)));
+        comparison, policy, on, rank_cell(standing, comparison.standings.size(), policy.is_plan)));
   }
-  if (comparison.yours) table.rows.push_back(summary_row(comparison, *comparison.yours, "yours"));
+  if (comparison.yours)
+    table.rows.push_back(summary_row(comparison, *comparison.yours, on, "yours"));
   return table;
 }
 
 /// Overhead for each trace and policy, to see at a glance where each policy is weak.
-Table overhead_matrix(const RunReport& report, const Comparison& comparison) {
+Table overhead_matrix(const RunReport& report, const Comparison& comparison,
+                      const std::string& on) {
   Table table{{name_column("trace")}};
   for (const Standing& standing : comparison.standings) {
     table.columns.push_back({comparison.policies[standing.policy].policy});
   }
   for (const TraceRun& trace : report.traces) {
-    auto& row = table.rows.emplace_back(1, Cell(trace.name));
+    auto& row = table.rows.emplace_back(1, picking(trace.name, {{"view", trace.name + on}}));
     for (const Standing& standing : comparison.standings) {
       const Result& result = trace.results[standing.policy];
       const Figures& figures = result.figures;
@@ -174,6 +189,7 @@ Table overhead_matrix(const RunReport& report, const Comparison& comparison) {
       row.push_back(result.failure ? Cell("failed", Tone::bad)
                                    : overhead_cell(figures.overhead(),
                                                    passed_over ? Tone::faint : Tone::strong));
+      row.back().pick = {{"view", trace.name + on}, {"policy", result.policy}};
     }
   }
   return table;
@@ -203,15 +219,17 @@ List recommendation_list(const RunReport& report, const Comparison& comparison) 
   return list;
 }
 
-Document summary(const RunReport& report, const Comparison& comparison, Medium medium) {
-  const Document advice{Heading{"Recommendation"}, recommendation_list(report, comparison)};
+Document summary(const RunReport& report, const Comparison& comparison, const std::string& on,
+                 Medium medium) {
+  const Document advice{Heading{"Recommendation" + on}, recommendation_list(report, comparison)};
   Document means;
   if (comparison.traces > 1) {
     means = {Heading{fmt::format("Geometric means over {} traces", comparison.traces),
                      medium == Medium::page ? 2 : 1},
-             summary_table(comparison)};
+             summary_table(comparison, on)};
   }
-  means.emplace_back(Paragraph{kUnbeatenNote, Tone::faint});
+  if (medium != Medium::page || comparison.traces > 1)
+    means.emplace_back(Paragraph{kUnbeatenNote, Tone::faint});
   Document document;
   if (medium == Medium::terminal) {
     append(document, means);
@@ -225,10 +243,10 @@ Document summary(const RunReport& report, const Comparison& comparison, Medium m
   document.push_back(advice[1]);
   append(document, means);
   if (medium != Medium::page || !comparison.choice.best) return document;
-  append(document, {Heading{"Footprint against reuse", 2}, Chart{"scatter"}});
+  append(document, {Heading{"Footprint against reuse", 2}, scatter_chart(scatter_of(comparison))});
   if (comparison.traces > 1) {
     append(document,
-           {Heading{"Overhead on each trace", 2}, overhead_matrix(report, comparison),
+           {Heading{"Overhead on each trace", 2}, overhead_matrix(report, comparison, on),
             Paragraph{comparison.typed_reuse ? "Grey figures fall short of the wanted reuse."
                                              : "A grey figure means that the policy churns there.",
                       Tone::faint}});
@@ -236,18 +254,17 @@ Document summary(const RunReport& report, const Comparison& comparison, Medium m
   return document;
 }
 
-}  // namespace
-
-Document compare_document(const RunReport& report, const Comparison& comparison, Medium medium) {
+Document device_document(const RunReport& report, const Comparison& comparison,
+                         const std::string& on, Medium medium) {
   Document document = medium == Medium::terminal ? Document{Paragraph{describe_setting(report)}}
-                                                 : summary(report, comparison, medium);
-  for (size_t position = 0; position < report.traces.size(); ++position) {
-    add_trace(report.traces[position], position,
-              report.traces.size() > 1 ? comparison.choice.best : std::nullopt, medium, document);
-  }
-  if (medium == Medium::terminal) append(document, summary(report, comparison, medium));
+                                                 : summary(report, comparison, on, medium);
+  for (size_t position = 0; position < report.traces.size(); ++position)
+    add_trace(report, position, comparison.choice, on, medium, document);
+  if (medium == Medium::terminal) append(document, summary(report, comparison, on, medium));
   return document;
 }
+
+}  // namespace
 
 Document compare_document(const std::vector<RunReport>& reports,
                           const std::vector<Comparison>& comparisons, Medium medium) {
@@ -256,9 +273,10 @@ Document compare_document(const std::vector<RunReport>& reports,
   for (size_t device = 0; device < reports.size(); ++device) {
     for (const TraceRun& trace : reports[device].traces)
       results.insert(results.end(), trace.results.begin(), trace.results.end());
+    const bool names_device = medium == Medium::page && reports.size() > 1;
     append(each_device,
-           compare_document(reports[device], comparisons[device],
-                            medium == Medium::page && device > 0 ? Medium::comment : medium));
+           device_document(reports[device], comparisons[device],
+                           names_device ? " on " + reports[device].device.id : "", medium));
   }
   Document fits = fit_document(results);
   if (!fits.empty()) {

@@ -57,7 +57,9 @@ Document fit_document(const std::vector<Result>& results) {
     if (row == table.rows.size())
       table.rows.emplace_back(std::vector<Cell>{result.trace, result.policy})
           .resize(table.columns.size());
-    table.rows[row][2 + devices.intern(result.device)] = fit_cell(result);
+    table.rows[row][2 + devices.intern(result.device)] =
+        picking(fit_cell(result),
+                {{"view", result.trace + " on " + result.device}, {"policy", result.policy}});
     policies.intern(result.policy);
     failed[result.policy] |= result.failure || result.overfull_heap();
     spilled[result.policy] |= result.fallback_requests > 0;

@@ -27,7 +27,7 @@ std::string gate_benchmark(const GateReport& report, bool bigger_is_better);
 /// Bencher Metric Format.
 std::string gate_bencher(const GateReport& report);
 
-Document diff_document(const std::vector<Difference>& differences, const DeviceInfo& device);
+Document diff_document(const DiffReport& report, Medium medium);
 std::string diff_json(const std::vector<Difference>& differences);
 
 }  // namespace vkpool

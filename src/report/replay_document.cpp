@@ -4,6 +4,7 @@
 
 #include "core/units.h"
 #include "report/caveats.h"
+#include "report/charts.h"
 #include "report/result_cells.h"
 #include "report/run_report.h"
 
@@ -96,7 +97,8 @@ Document replay_document(const RunReport& report, Medium medium) {
     add_assurances(trace.results, notes);
     add_caveats(gather_caveats(trace.results), /*name_traces=*/false, notes);
     document.emplace_back(std::move(notes));
-    if (medium == Medium::page && trace.page) add_charts(&trace - report.traces.data(), document);
+    if (medium == Medium::page && trace.page)
+      document.emplace_back(explorer_chart(trace.name, *trace.page));
   }
   return document;
 }

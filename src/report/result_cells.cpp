@@ -16,6 +16,8 @@ Cell status_cell(const Result& result) {
   }
   if (!result.failure && result.overfull_heap()) cell = {"does not fit", Tone::bad};
   cell.keyword = true;
+  if (result.failure)
+    cell.pick = {{"policy", result.policy}, {"at", std::to_string(result.failed_event)}};
   return cell;
 }
 
@@ -41,9 +43,9 @@ std::string describe_device(const DeviceInfo& device) {
                      device.driver.empty() ? "" : ", " + device.driver);
 }
 
-std::string describe_run(const TraceRun& trace) {
-  return fmt::format("{}: {}, live peak {}", trace.name, format_counted(trace.requests, "request"),
-                     format_size(trace.floor_bytes()));
+std::string describe_run(const TraceRun& trace, const std::string& where) {
+  return fmt::format("{}: {}, live peak {}", trace.name + where,
+                     format_counted(trace.requests, "request"), format_size(trace.floor_bytes()));
 }
 
 std::string describe_setting(const RunReport& report) {
@@ -65,7 +67,7 @@ Table figures_table(const std::vector<Result>& results) {
   for (const Result& result : results) {
     const Figures& figures = result.figures;
     const Tone tone = result.failure ? Tone::faint : Tone::plain;
-    table.rows.push_back({result.policy, percent_cell(figures.reuse_rate(), tone),
+    table.rows.push_back({policy_cell(result.policy, !result.placed), percent_cell(figures.reuse_rate(), tone),
                           percent_cell(figures.steady_reuse_rate(), tone),
                           count_cell(figures.allocations, tone),
                           mb_cell(figures.peak_reserved_bytes, tone),
@@ -129,13 +131,6 @@ void add_split_bars(const std::vector<Result>& results, Table& table) {
     table.rows[row].insert(table.rows[row].end() - 1,
                            split_bar(results[row].figures.at_peak, full));
   }
-}
-
-void add_charts(size_t trace, Document& document) {
-  document.emplace_back(Heading{"Live and reserved memory over time", 2});
-  document.emplace_back(Chart{"time", trace});
-  document.emplace_back(Heading{"Blocks and offsets over time", 2});
-  document.emplace_back(Chart{"map", trace});
 }
 
 }  // namespace vkpool

@@ -15,8 +15,8 @@ namespace vkpool {
 std::string describe_device(const DeviceInfo& device);
 /// "Device: sim, the ideal device (simulated); budget 64.0 MB".
 std::string describe_setting(const RunReport& report);
-/// "gpt2-decode: 13,216 requests, live peak 182.8 MB".
-std::string describe_run(const TraceRun& trace);
+/// "gpt2-decode: 13,216 requests, live peak 182.8 MB". `where` follows the name.
+std::string describe_run(const TraceRun& trace, const std::string& where = "");
 
 /// Policy, reuse, steady reuse, allocations, footprint, overhead and status. If any policy binds,
 /// its bind rates follow the reuse.
@@ -29,6 +29,4 @@ void add_split_bars(const std::vector<Result>& results, Table& table);
 bool heaps_are_worth_showing(const std::vector<Result>& results);
 Table heap_table(const std::vector<Result>& results);
 
-/// Memory over time and the map of blocks, for a page.
-void add_charts(size_t trace, Document& document);
 }  // namespace vkpool

@@ -20,8 +20,7 @@ std::string compare_json(const std::vector<RunReport>& reports,
 std::string run_csv(const RunReport& report);
 
 Document replay_document(const RunReport& report, Medium medium);
-Document compare_document(const RunReport& report, const Comparison& comparison, Medium medium);
-/// Each device in turn, and what fits where. A page has charts for the first.
+/// Each device in turn, and what fits where.
 Document compare_document(const std::vector<RunReport>& reports,
                           const std::vector<Comparison>& comparisons, Medium medium);
 

@@ -1,6 +1,7 @@
+#include "report/timeline.h"
+
 #include <fmt/core.h>
 
-#include "report/page.h"
 #include "results/result_json.h"
 
 namespace vkpool {
@@ -34,7 +35,7 @@ class TimelineWriter {
     begin_process(fmt::format("{} under {}", result.trace, result.policy));
     add_counter("reserved bytes", charts.reserved,
                 result.failure ? result.failed_event + 1 : events);
-    for (const BlockChart::DrawnBlock& block : charts.map.blocks) {
+    for (const PolicyCharts::DrawnBlock& block : charts.blocks) {
       add_span("block", "device allocation", block.acquired, block.released,
                {{"number", block.number}, {"bytes", block.size}});
     }
@@ -60,10 +61,10 @@ class TimelineWriter {
   }
 
   void add_counter(const char* name, const Series& series, uint32_t end) {
-    for (const Sample<1>& sample : series) {
-      add("C", name, sample.event, {{"args", {{"bytes", sample.values[0]}}}});
+    for (const Sample& sample : series) {
+      add("C", name, sample.event, {{"args", {{"bytes", sample.bytes}}}});
     }
-    add("C", name, end, {{"args", {{"bytes", series.back().values[0]}}}});
+    add("C", name, end, {{"args", {{"bytes", series.back().bytes}}}});
   }
 
   /// Spans overlap without nesting, so each is an asynchronous pair with an id of its own.

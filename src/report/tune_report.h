@@ -12,6 +12,5 @@ namespace vkpool {
 Document tune_document(const RunReport& report, const Tuning& tuning, Medium medium);
 /// Writes the "vkpool-report" format, with a section "tune".
 std::string tune_json(const RunReport& report, const Tuning& tuning);
-std::string tune_page(const RunReport& report, const Tuning& tuning);
 
 }  // namespace vkpool

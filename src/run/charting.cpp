@@ -2,18 +2,22 @@
 
 #include <algorithm>
 
+#include "run/setup.h"
+
 namespace vkpool {
 
-Charting::Charting(const RunOptions& options, size_t traces, size_t policies)
-    : page_(options.for_page),
-      timeline_(options.for_timeline),
-      page_detail_(Detail::for_page(std::min(traces, kMostChartedTraces), policies)),
+Charting::Charting(const RunOptions& options, size_t traces, size_t policies, size_t devices)
+    : options_(options),
+      views_(std::min(traces, kMostChartedTraces) * devices),
       timeline_detail_(Detail::for_timeline(traces, policies)) {}
 
-bool Charting::has_page(size_t file) const { return page_ && file < kMostChartedTraces; }
+PageView::Setup Charting::for_file(const Trace& trace) const {
+  return {.command = "vkpool profile " +
+                     words_to_read(trace.path == "stdin" ? "-" : trace.path, options_)};
+}
 
-TraceRun Charting::begin(size_t file, const Trace& trace, const TraceIndex* index,
-                         size_t policies) const {
+TraceRun Charting::begin(size_t file, const Trace& trace, const TraceIndex* index, size_t policies,
+                         PageView::Setup setup) const {
   TraceRun run{trace.name,
                trace.path,
                trace.requests.size(),
@@ -22,20 +26,28 @@ TraceRun Charting::begin(size_t file, const Trace& trace, const TraceIndex* inde
                std::vector<Result>(policies),
                trace.runtime()};
   if (index == nullptr) return run;
-  const std::vector<PolicyCharts> blank(policies);
-  if (has_page(file)) run.page = {chart_trace(*index, page_detail_), blank};
-  if (timeline_) run.timeline = {chart_trace(*index, timeline_detail_), blank};
+  if (has_page(file) && run.requests > 0) {
+    setup.views = views_;
+    setup.replays = policies;
+    run.page = std::make_shared<PageView>(*index, std::move(setup));
+  }
+  if (options_.for_timeline)
+    run.timeline = {chart_trace(*index, timeline_detail_), std::vector<PolicyCharts>(policies)};
   return run;
 }
 
-void Charting::add(TraceRun& run, size_t policy, const TraceIndex& index, const ReplayLog& log) {
+void Charting::add(TraceRun& run, size_t policy, const TraceIndex& index, ReplayLog log,
+                   PageView::Replay marks) {
   const Result& result = run.results[policy];
-  for (std::optional<RunCharts>* each : {&run.page, &run.timeline}) {
+  for (std::optional<RunCharts>* each : {&run.sparklines, &run.timeline}) {
     std::optional<RunCharts>& charts = *each;
     if (!charts) continue;
     const uint32_t end = result.failure ? result.failed_event + 1 : charts->trace.events;
     charts->policies[policy] = chart_policy(index, charts->trace, log, end);
   }
+  if (!run.page) return;
+  marks.result = result;
+  run.page->add(policy, std::move(marks), std::move(log));
 }
 
 }  // namespace vkpool

@@ -1,6 +1,7 @@
 #include "run/diff.h"
 
 #include "core/error.h"
+#include "run/charting.h"
 #include "run/setup.h"
 
 namespace vkpool {
@@ -22,29 +23,76 @@ struct Side {
   Summariser summariser;
 };
 
-Difference diff_policies(const Side& side, const std::vector<NamedPolicy>& policies,
-                         const Backend& backend, const ReplayOptions& options) {
+/// Gathers what a page explores of one side.
+class SideView {
+ public:
+  SideView(const Charting& charting, const Side& side, size_t replays)
+      : index_(side.summariser.index()),
+        run_(charting.begin(0, side.trace, charting.wanted(0) ? &index_ : nullptr, replays,
+                            setup_for(charting, side))) {}
+
+  void add(const Measurement& run, ReplayLog log, std::optional<uint32_t> first_difference) {
+    PageView::Replay marks;
+    if (first_difference) marks.landmarks.push_back({"First difference", *first_difference});
+    run_.results[added_] = run.result;
+    Charting::add(run_, added_++, index_, std::move(log), std::move(marks));
+  }
+
+  std::shared_ptr<const PageView> page() const { return run_.page; }
+
+ private:
+  static PageView::Setup setup_for(const Charting& charting, const Side& side) {
+    PageView::Setup setup = charting.for_file(side.trace);
+    setup.leaked = side.summariser.leaked_requests();
+    return setup;
+  }
+
+  const TraceIndex& index_;
+  TraceRun run_;
+  size_t added_ = 0;
+};
+
+void diff_policies(const Side& side, const std::vector<NamedPolicy>& policies,
+                   const Backend& backend, const RunOptions& options, DiffReport& report) {
   ReplayLog before;
   ReplayLog after;
-  Difference difference{policies[0].name, policies[1].name,
-                        side.measure(backend, policies[0], options, before),
-                        side.measure(backend, policies[1], options, after)};
+  Difference& difference = report.differences.emplace_back(
+      Difference{policies[0].name, policies[1].name,
+                 side.measure(backend, policies[0], options.replay, before),
+                 side.measure(backend, policies[1], options.replay, after)});
   difference.first = first_different_action(side.trace, before, after, /*placements=*/true);
   const auto in_memory = first_different_action(side.trace, before, after, /*placements=*/false);
   if (in_memory && difference.first && in_memory->before.event != difference.first->before.event)
     difference.first_in_memory = in_memory;
-  return difference;
+
+  SideView view(Charting(options, 1, 2), side, 2);
+  view.add(difference.before, std::move(before),
+           difference.first.value_or(Divergence()).before.event);
+  view.add(difference.after, std::move(after), std::nullopt);
+  report.pages = {view.page()};
 }
 
-Difference diff_traces(const Side& before, const Side& after, const NamedPolicy& policy,
-                       const Backend& backend, const ReplayOptions& options) {
-  ReplayLog first;
-  ReplayLog second;
-  return {.before_label = before.trace.path,
-          .after_label = after.trace.path,
-          .before = before.measure(backend, policy, options, first),
-          .after = after.measure(backend, policy, options, second),
-          .first = first_different_request(before.trace, after.trace)};
+void diff_traces(const Side& before, const Side& after, const std::vector<NamedPolicy>& policies,
+                 const Backend& backend, const RunOptions& options, DiffReport& report) {
+  const std::optional<Divergence> first = first_different_request(before.trace, after.trace);
+  const Charting charting(options, 2, policies.size());
+  SideView before_view(charting, before, policies.size());
+  SideView after_view(charting, after, policies.size());
+  for (const NamedPolicy& policy : policies) {
+    ReplayLog before_log;
+    ReplayLog after_log;
+    const Difference& difference = report.differences.emplace_back(
+        Difference{.before_label = before.trace.path,
+                   .after_label = after.trace.path,
+                   .before = before.measure(backend, policy, options.replay, before_log),
+                   .after = after.measure(backend, policy, options.replay, after_log),
+                   .first = first});
+    before_view.add(difference.before, std::move(before_log),
+                    first.value_or(Divergence()).before.event);
+    after_view.add(difference.after, std::move(after_log),
+                   first.value_or(Divergence()).after.event);
+  }
+  report.pages = {before_view.page(), after_view.page()};
 }
 
 }  // namespace
@@ -59,11 +107,9 @@ DiffReport run_diff(const RunOptions& options, Observer& observer) {
   const Side before(files.front(), options, observer);
   DiffReport report{backend.info(), before.trace.name};
   if (files.size() == 1) {
-    report.differences.push_back(diff_policies(before, policies, backend, options.replay));
+    diff_policies(before, policies, backend, options, report);
   } else {
-    const Side after(files.back(), options, observer);
-    for (const NamedPolicy& policy : policies)
-      report.differences.push_back(diff_traces(before, after, policy, backend, options.replay));
+    diff_traces(before, Side(files.back(), options, observer), policies, backend, options, report);
   }
   for (Difference& difference : report.differences)
     difference.explanation = explain(difference.before, difference.after);

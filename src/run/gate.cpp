@@ -10,6 +10,7 @@
 #include "results/result_json.h"
 #include "run/baseline_paths.h"
 #include "run/baseline_update.h"
+#include "run/charting.h"
 #include "run/scheduler.h"
 #include "run/setup.h"
 
@@ -26,6 +27,19 @@ std::vector<std::string> trace_files(const RunOptions& options, const GateReques
   });
   if (files.empty()) fail("there is no trace but the baseline or the file of limits; name one");
   return files;
+}
+
+/// What a page marks of a judgement: the limits on its footprint, and where it broke any limit.
+PageView::Replay marks_of(const Judgement& judgement) {
+  PageView::Replay marks;
+  for (const Check& check : judgement.checks) {
+    if (check.first_over)
+      marks.landmarks.push_back({"Over " + check.flag, check.first_over->event});
+    if (check.gauge.metric != Metric::footprint) continue;
+    if (check.bound) marks.guides.push_back({"limit", check.bound->floor()});
+    if (check.baseline) marks.guides.push_back({"baseline", check.baseline->floor()});
+  }
+  return marks;
 }
 
 /// One run of `vkpool gate`, from reading the baseline to writing it.
@@ -57,8 +71,8 @@ class GateRun {
   ReplayOptions options_for(const std::string& policy,
                             const std::vector<const Measurement*>& before) const;
   /// Adds a job for each policy. Each job fills in a new element of `judgements`.
-  void plan_jobs(const Trace& trace, const Backend& backend, std::deque<Judgement>& judgements,
-                 std::vector<Job>& jobs) const;
+  void plan_jobs(size_t file, const Trace& trace, const Backend& backend, const Charting& charting,
+                 std::deque<Judgement>& judgements, std::vector<Job>& jobs) const;
   void replay_all(const std::vector<std::string>& files, const std::vector<Backend>& backends);
 
   const RunOptions& options_;
@@ -212,8 +226,9 @@ ReplayOptions GateRun::options_for(const std::string& policy,
   return options;
 }
 
-void GateRun::plan_jobs(const Trace& trace, const Backend& backend,
-                        std::deque<Judgement>& judgements, std::vector<Job>& jobs) const {
+void GateRun::plan_jobs(size_t file, const Trace& trace, const Backend& backend,
+                        const Charting& charting, std::deque<Judgement>& judgements,
+                        std::vector<Job>& jobs) const {
   const std::string name = as_stored(trace.name);
   const std::vector<const Measurement*> before = gate_.baseline.precedents(name, backend.info().id);
   // Unless devices are named, a trace runs on those that the baseline has it on.
@@ -221,17 +236,28 @@ void GateRun::plan_jobs(const Trace& trace, const Backend& backend,
       before.front()->result.device != backend.info().id &&
       gate_.devices.contains(before.front()->result.device))
     return;
-  std::shared_ptr<const Summariser> summariser;
-  for (const NamedPolicy& policy : chosen_.empty() ? stored_policies(before) : chosen_) {
-    ReplayOptions options = options_for(policy.name, before);
-    if (!summariser || summariser->warmup() != options.warmup)
+  const std::vector<NamedPolicy> policies = chosen_.empty() ? stored_policies(before) : chosen_;
+  const auto first =
+      std::make_shared<const Summariser>(trace, options_for(policies.front().name, before).warmup);
+  PageView::Setup setup = charting.for_file(trace);
+  setup.leaked = first->leaked_requests();
+  const auto charted = std::make_shared<TraceRun>(
+      charting.begin(file, trace, &first->index(), policies.size(), std::move(setup)));
+
+  std::shared_ptr<const Summariser> summariser = first;
+  for (size_t place = 0; place < policies.size(); ++place) {
+    ReplayOptions options = options_for(policies[place].name, before);
+    if (summariser->warmup() != options.warmup)
       summariser = std::make_shared<const Summariser>(trace, options.warmup);
-    jobs.emplace_back([&, &judgement = judgements.emplace_back(), policy, options,
-                       summariser](const auto& progress) mutable {
+    jobs.emplace_back([&, &judgement = judgements.emplace_back(), policy = policies[place], options,
+                       summariser, first, charted, place](const auto& progress) mutable {
       ReplayLog log;
       options.log = &log;
       options.progress = progress;
       judgement = gate_.judge(backend.run(trace, policy, options), *summariser, log);
+      judgement.page = charted->page;
+      charted->results[place] = judgement.run.result;
+      Charting::add(*charted, place, first->index(), std::move(log), marks_of(judgement));
     });
   }
 }
@@ -240,10 +266,12 @@ void GateRun::replay_all(const std::vector<std::string>& files,
                          const std::vector<Backend>& backends) {
   std::vector<TraceRun> runs(files.size());
   std::vector<std::deque<Judgement>> judgements(files.size());
+  const Charting charting(options_, files.size(), chosen_.size(), backends.size());
   const auto plan = [&](size_t file, const Trace& trace) {
     runs[file] = {trace.name, trace.path};
     std::vector<Job> jobs;
-    for (const Backend& backend : backends) plan_jobs(trace, backend, judgements[file], jobs);
+    for (const Backend& backend : backends)
+      plan_jobs(file, trace, backend, charting, judgements[file], jobs);
     return jobs;
   };
   const BatchOutcome outcome =

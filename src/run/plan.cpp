@@ -92,12 +92,18 @@ void search_plan(const PlanRequest& request, const Stopwatch& started, Trace& tr
   if (observer.wants_to_stop()) report.stopped_by = "interrupt";
 }
 
-void chart_plan(const RunOptions& options, const Trace& trace, PlanReport& report) {
+void chart_plan(const RunOptions& options, const Trace& trace, std::vector<int64_t> event_times,
+                PlanReport& report) {
+  // A script cannot tell larger numbers apart, so the page then counts in events.
+  constexpr int64_t kMostExact = int64_t{1} << 52;
+  if (!event_times.empty() && std::max(-event_times.front(), event_times.back()) > kMostExact)
+    event_times.clear();
   const TraceIndex index(trace);
-  TraceRun& run =
-      report.charts.traces.emplace_back(Charting(options, 1, 1).begin(0, trace, &index, 1));
+  TraceRun run =
+      Charting(options, 1, 1).begin(0, trace, &index, 1, {.clock = std::move(event_times)});
   run.results[0].policy = kPlannedPolicy;
   Charting::add(run, 0, index, log_of_plan(report.plan, trace, report.trace == nullptr));
+  report.page = run.page;
 }
 
 }  // namespace
@@ -135,7 +141,7 @@ PlanReport run_plan(const RunOptions& options, const PlanRequest& request, Obser
     const Stopwatch watch;
     report.greedy = {greedy_size(report.plan.buffers), watch.seconds()};
   }
-  if (options.for_page) chart_plan(options, *trace, report);
+  if (options.for_page) chart_plan(options, *trace, std::move(lifetimes.event_times), report);
   return report;
 }
 

@@ -28,21 +28,6 @@ std::optional<Survival> survival_of(const Trace& trace, const std::vector<NamedP
   return try_to_survive(trace, budget, contenders);
 }
 
-std::string what_if_command_for(const std::string& file, const RunOptions& options) {
-  std::string command =
-      "vkpool what-if " + shell_word(file.size() > 1 && file[0] == '-' ? "./" + file : file);
-  const auto add = [&](const char* option, const std::string& value) {
-    if (!value.empty()) command += fmt::format(" {} {}", option, shell_word(value));
-  };
-  if (options.load.lenient) command += " --lenient";
-  add("--from", options.load.format);
-  add("--trace-device", options.load.device);
-  add("--assume-memory", options.load.assume_memory);
-  for (const std::string& dim : options.load.dims) add("--dim", dim);
-  for (const std::string& limits : options.typed_limits) add("--limit", limits);
-  return command;
-}
-
 /// A footprint is reported for the first policy that the user named, or else for PyTorch's own.
 void add_suggestions(ProfileReport& report, const std::string& file, const RunOptions& options,
                      const std::vector<NamedPolicy>& policies, const Backend& backend) {
@@ -60,7 +45,7 @@ void add_suggestions(ProfileReport& report, const std::string& file, const RunOp
   report.suggestions = suggest_changes(report.index, report.trace, std::move(judge));
 
   report.has_looked_for_suggestions = true;
-  report.what_if_command = what_if_command_for(file, options);
+  report.what_if_command = "vkpool what-if " + words_to_read(file, options);
   std::string& words = report.what_if_policy_words;
   if (is_named) words += " -p " + shell_word(policy.name);
   for (const std::string& device : options.device.devices) words += " -d " + shell_word(device);
@@ -77,12 +62,7 @@ ProfileReport run_profile(const RunOptions& options, const ProfileRequest& reque
     fail("profile takes one trace, and these are {}; name one, or use vkpool compare",
          files.size());
   }
-  Charting charting(options, files.size(), policies.size());
-  if (options.for_page) {
-    charting.stack_tags();
-  } else {
-    charting.gather_sparklines();
-  }
+  const Charting charting(options, files.size(), policies.size());
   const Backend backend = open_backend(options.device, "sim", options.replay.verify, observer);
 
   auto source = std::make_unique<const Trace>(load_and_warn(files.front(), options.load, observer));
@@ -95,20 +75,26 @@ ProfileReport run_profile(const RunOptions& options, const ProfileRequest& reque
                        .full = request.full || request.top || at,
                        .budget = options.replay.budget};
   policies = with_recorded(policies, trace);
-  TraceRun& run =
-      report.run.traces.emplace_back(charting.begin(0, trace, &report.index, policies.size()));
+  report.trace = profile_trace(report.index, options.replay.warmup, at);
+  PageView::Setup setup = charting.for_file(trace);
+  if (at) setup.landmarks.push_back({"Chosen moment", *at});
+  setup.leaked = report.trace.leaks.leaked.requests;
+  TraceRun& run = report.run.traces.emplace_back(
+      charting.begin(0, trace, &report.index, policies.size(), std::move(setup)));
+  run.sparklines = {chart_trace(report.index, {.samples = 600, .phases = 1}),
+                    std::vector<PolicyCharts>(policies.size())};
   for (size_t policy = 0; policy < policies.size(); ++policy) {
     ReplayLog log;
     ReplayOptions settings = options.replay;
     settings.log = &log;
     settings.progress = [&](double share) { observer.progress(policies[policy].name, share); };
     run.results[policy] = backend.run(trace, policies[policy], settings);
-    Charting::add(run, policy, report.index, log);
-    if (policies[policy].is_recorded()) continue;
-    report.policies.push_back(profile_policy(report.index, log, run.results[policy],
-                                             PolicyProbe(policies[policy].factory), at));
+    if (!policies[policy].is_recorded()) {
+      report.policies.push_back(profile_policy(report.index, log, run.results[policy],
+                                               PolicyProbe(policies[policy].factory), at));
+    }
+    Charting::add(run, policy, report.index, std::move(log));
   }
-  report.trace = profile_trace(report.index, options.replay.warmup, at);
   if (!request.without_suggestions)
     add_suggestions(report, files.front(), options, policies, backend);
   report.survival = survival_of(trace, policies, options.replay.budget);

@@ -42,13 +42,15 @@ TraceRun replay_trace(size_t file, Trace& trace, const std::vector<NamedPolicy>&
   }
 
   const auto charted = charting.wanted(file) ? std::make_unique<TraceIndex>(trace) : nullptr;
-  TraceRun done = charting.begin(file, trace, charted.get(), policies.size());
+  TraceRun done =
+      charting.begin(file, trace, charted.get(), policies.size(),
+                     request.half_precision ? PageView::Setup() : charting.for_file(trace));
   for (size_t index = 0; index < policies.size(); ++index) {
     ReplayLog log;
     ReplayOptions settings = options.replay;
     settings.log = charted ? &log : nullptr;
     Result& result = done.results[index] = run(policies[index], settings);
-    if (charted) Charting::add(done, index, *charted, log);
+    if (charted) Charting::add(done, index, *charted, std::move(log));
     result.broken_limits = broken_limits(result, request.limits);
     if (request.half_precision) {
       const Result& full = at_full_precision[index];

@@ -26,6 +26,20 @@ Trace load_and_warn(const std::string& file, const LoadOptions& options, Observe
   return trace;
 }
 
+std::string words_to_read(const std::string& file, const RunOptions& options) {
+  std::string words = shell_word(file.size() > 1 && file[0] == '-' ? "./" + file : file);
+  const auto add = [&](const char* option, const std::string& value) {
+    if (!value.empty()) words += fmt::format(" {} {}", option, shell_word(value));
+  };
+  if (options.load.lenient) words += " --lenient";
+  add("--from", options.load.format);
+  add("--trace-device", options.load.device);
+  add("--assume-memory", options.load.assume_memory);
+  for (const std::string& dim : options.load.dims) add("--dim", dim);
+  for (const std::string& limits : options.typed_limits) add("--limit", limits);
+  return words;
+}
+
 std::vector<std::string> device_kinds() {
   return {"cpu", "gpu", "integrated-gpu", "discrete-gpu", "virtual-gpu"};
 }

@@ -16,6 +16,9 @@ Trace load_for_report(const std::string& file, const LoadOptions& options);
 /// Does the same, and passes its warnings on.
 Trace load_and_warn(const std::string& file, const LoadOptions& options, Observer& observer);
 
+/// The words that make a command read this file as these options do.
+std::string words_to_read(const std::string& file, const RunOptions& options);
+
 std::vector<std::string> device_kinds();
 std::string parse_device_kind(std::string_view text);
 

@@ -91,7 +91,7 @@ Job replay_job(const Trace& trace, const Backend& backend, const NamedPolicy& po
     options.progress = progress;
     options.log = index ? &log : nullptr;
     run.results[place] = backend.run(trace, policy, options);
-    if (index) Charting::add(run, place, *index, log);
+    if (index) Charting::add(run, place, *index, std::move(log));
     if (outlook) look_ahead(*outlook, trace, policy, run.results[place]);
     if (tries_settings) try_torch_settings(trace, backend, options, run.results[place]);
   };
@@ -120,8 +120,11 @@ void run_own_part(const RunOptions& options, std::optional<Shard> part,
     const auto outlook = outlook_of(*whole_index);
     std::vector<Job> jobs;
     for (size_t device = 0; device < backends.size(); ++device) {
-      const auto index = device == 0 && charting.wanted(number) ? whole_index : nullptr;
-      TraceRun& run = file.runs[device] = charting.begin(number, trace, index.get(), chosen.size());
+      // A timeline is of the first device.
+      const bool is_charted = charting.wanted(number) && (device == 0 || options.for_page);
+      const auto index = is_charted ? whole_index : nullptr;
+      TraceRun& run = file.runs[device] =
+          charting.begin(number, trace, index.get(), chosen.size(), charting.for_file(trace));
       for (size_t place = 0; place < chosen.size(); ++place) {
         if (shard.owns(sweep, ranks[number], device, place))
           jobs.push_back(replay_job(trace, backends[device], chosen[place], options.replay, index,
@@ -150,9 +153,9 @@ Sweep run_sweep(const RunOptions& options, const SweepRequest& request,
     if (!policy.is_recorded()) sweep.policies.push_back(policy.name);
   }
   const std::vector<std::string> files = add_files(options.traces, sweep);
-  const Charting charting(options, files.size(), policies.size());
   const std::vector<Backend> backends =
       open_backends(options.device, {"sim"}, options.replay.verify, observer);
+  const Charting charting(options, files.size(), policies.size(), backends.size());
   for (const Backend& backend : backends) sweep.devices.push_back(backend.info());
   run_own_part(options, request.shard, policies, backends, charting, sweep, observer);
   return sweep;

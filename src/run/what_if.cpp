@@ -29,28 +29,27 @@ uint64_t held_as_phase_starts(const Trace& trace, const ReplayLog& log, uint32_t
 
 class Replays {
  public:
-  Replays(const RunOptions& options, const std::vector<NamedPolicy>& policies, WhatIfReport& report,
-          Observer& observer)
+  Replays(const RunOptions& options, const std::vector<NamedPolicy>& policies, size_t devices,
+          WhatIfReport& report, Observer& observer)
       : options_(options),
         policies_(policies),
         report_(report),
         observer_(observer),
-        charting_(options, 2, policies.size()) {
-    charting_.stack_tags();
+        charting_(options, 2, policies.size(), devices) {
     for (const Effect& effect : report.effects) {
       if (effect.moved_bytes) repacks_.push_back(&effect);
     }
   }
 
   void run_on(const Backend& backend) {
-    // A page has charts for the first device.
-    const bool is_charted = report_.runs.empty() && charting_.wanted(0);
+    const bool is_charted = charting_.wanted(0);
     RunReport& run = report_.runs.emplace_back(RunReport{backend.info()});
     const size_t first_repack = report_.repacks.size();
     report_.repacks.resize(first_repack + policies_.size() * repacks_.size());
     for (const Version* version : {&report_.before, &report_.after}) {
       TraceRun& side = run.traces.emplace_back(charting_.begin(
-          0, *version->trace, is_charted ? &version->index : nullptr, policies_.size()));
+          0, *version->trace, is_charted ? &version->index : nullptr, policies_.size(),
+          version == &report_.before ? charting_.for_file(*version->trace) : PageView::Setup()));
       for (size_t policy = 0; policy < policies_.size(); ++policy) {
         ReplayLog log;
         ReplayOptions settings = options_.replay;
@@ -59,8 +58,8 @@ class Replays {
           observer_.progress(policies_[policy].name, share);
         };
         side.results[policy] = backend.run(*version->trace, policies_[policy], settings);
-        if (is_charted) Charting::add(side, policy, version->index, log);
         note_repacks(*version, side.results[policy], log, first_repack + policy * repacks_.size());
+        if (is_charted) Charting::add(side, policy, version->index, std::move(log));
       }
     }
     std::erase_if(report_.repacks, [](const HeldAtRepack& held) { return held.policy.empty(); });
@@ -164,7 +163,7 @@ WhatIfReport run_what_if(const RunOptions& options, const WhatIfRequest& request
   WhatIfReport report{std::move(before), std::move(*after), std::move(effects), live_at_old_peak};
   report.top = request.top;
 
-  Replays replays(options, policies, report, observer);
+  Replays replays(options, policies, backends.size(), report, observer);
   for (const Backend& backend : backends) replays.run_on(backend);
   if (report.after.trace->refused) {
     report.refusal =

@@ -37,6 +37,8 @@ struct Lifetimes {
   bool rows_only = false;
   bool found = false;
   std::vector<LifetimeRow> rows;
+  /// The file's time for each event of the trace.
+  std::vector<int64_t> event_times;
   /// What a plan in JSON says its arenas need, each and together.
   std::vector<uint64_t> arena_bytes;
   std::optional<uint64_t> total_bytes;

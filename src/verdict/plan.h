@@ -38,8 +38,8 @@ struct PlanReport {
   std::string stopped_by;
   double seconds = 0;
   std::optional<Greedy> greedy;
-  /// The charts are filled in only for a page.
-  RunReport charts;
+  /// This is set only for a page.
+  std::shared_ptr<const PageView> page;
 
   Verdict verdict() const;
   bool passed() const { return verdict() == Verdict::ok || verdict() == Verdict::fits; }

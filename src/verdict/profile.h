@@ -17,7 +17,7 @@ namespace vkpool {
 struct ProfileReport {
   std::unique_ptr<const Trace> source;
   TraceIndex index;
-  /// Holds one trace, with `page` charts.
+  /// Holds one trace, with its sparklines.
   RunReport run;
   TraceProfile trace;
   std::vector<PolicyProfile> policies;

@@ -102,15 +102,15 @@ TEST_CASE("thinning a chart keeps the peak of every stretch") {
     };
     const TraceCharts thin = chart(draw(1, 9));
     const auto highest = [](const Series& series) {
-      return std::ranges::max(series, {}, &Sample<1>::values).values[0];
+      return std::ranges::max(series, {}, &Sample::bytes).bytes;
     };
     RC_ASSERT(thin.live.size() <= thin.detail.samples);
     RC_ASSERT(highest(thin.live) == run.trace.peak_live_bytes());
     RC_ASSERT(highest(chart_policy(run.index, thin, run.log, thin.events).reserved) ==
               run.profile.result.figures.peak_reserved_bytes);
-    for (const Sample<1>& exact : chart(1000).live) {
-      const auto next = std::ranges::upper_bound(thin.live, exact.event, {}, &Sample<1>::event);
-      RC_ASSERT(std::prev(next)->values[0] >= exact.values[0]);
+    for (const Sample& exact : chart(1000).live) {
+      const auto next = std::ranges::upper_bound(thin.live, exact.event, {}, &Sample::event);
+      RC_ASSERT(std::prev(next)->bytes >= exact.bytes);
     }
   });
 }

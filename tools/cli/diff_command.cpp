@@ -3,25 +3,21 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "report/gate_report.h"
-#include "report/page.h"
 #include "run/diff.h"
 
 namespace vkpool {
 
 ExitCode diff_command(const Arguments& arguments) {
   DiffReport report;
-  const auto document = [&](Medium /*medium*/) {
-    return diff_document(report.differences, report.device);
-  };
-  const Output output(arguments.output, {.document = document,
-                                         .json = [&] { return diff_json(report.differences); },
-                                         .html =
-                                             [&] {
-                                               return render_page("diff", document(Medium::page),
-                                                                  {.traces = {{report.subject}}});
-                                             },
-                                         .most_markdown_bytes = kMostCommentBytes});
-  report = on_console([&](Observer& console) { return run_diff(arguments.run, console); });
+  const auto document = [&](Medium medium) { return diff_document(report, medium); };
+  const Output output(
+      arguments.output,
+      {.document = document,
+       .json = [&] { return diff_json(report.differences); },
+       .html = [&] { return render_page("diff", report.subject, document(Medium::page)); },
+       .most_markdown_bytes = kMostCommentBytes});
+  report =
+      on_console([&](Observer& console) { return run_diff(arguments.run_for(output), console); });
   output.write();
   const bool untrustworthy = std::ranges::any_of(report.differences, [](const Difference& each) {
     return each.before.result.untrustworthy() || each.after.result.untrustworthy();

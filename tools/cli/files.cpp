@@ -10,7 +10,7 @@
 #include "gate/baseline.h"
 #include "policy/plugin.h"
 #include "policy/registry.h"
-#include "report/page.h"
+#include "report/timeline.h"
 #include "run/baseline_paths.h"
 #include "system/files.h"
 #include "trace/formats.h"

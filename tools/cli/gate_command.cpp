@@ -3,8 +3,8 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "report/charts.h"
 #include "report/gate_report.h"
-#include "report/page.h"
 #include "report/run_report.h"
 #include "system/files.h"
 #include "system/process.h"
@@ -87,11 +87,12 @@ ExitCode gate_command(const Arguments& arguments) {
       {.document = document,
        .json = [&] { return gate_json(report); },
        .csv = [&] { return run_csv(report.run); },
-       .html = [&] { return render_page("gate", document(Medium::page), report.run); },
+       .html = [&] { return render_page("gate", subject_of(report.run), document(Medium::page)); },
        .most_markdown_bytes = kMostCommentBytes});
   GateRequest request = arguments.gate;
   request.limits = arguments.limits;
-  report = on_console([&](Observer& console) { return run_gate(arguments.run, request, console); });
+  report = on_console(
+      [&](Observer& console) { return run_gate(arguments.run_for(output), request, console); });
   report.accept_command = accept_command(arguments);
 
   ExitCode trouble = kExitOk;

@@ -2,7 +2,6 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "report/page.h"
 #include "report/plan_report.h"
 
 namespace vkpool {
@@ -15,7 +14,7 @@ ExitCode plan_command(const Arguments& arguments) {
        .json = [&] { return plan_json(report); },
        .csv = [&] { return plan_csv(report); },
        .html =
-           [&] { return render_page("plan", plan_document(report, Medium::page), report.charts); },
+           [&] { return render_page("plan", report.name, plan_document(report, Medium::page)); },
        .header =
            [&] {
              return plan_header(

@@ -2,8 +2,8 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "report/page.h"
 #include "report/profile_report.h"
+#include "report/timeline.h"
 #include "run/profile.h"
 
 namespace vkpool {
@@ -11,13 +11,16 @@ namespace vkpool {
 ExitCode profile_command(const Arguments& arguments) {
   std::optional<ProfileReport> report;
   const auto document = [&](Medium medium) { return profile_document(report.value(), medium); };
-  const Output output(
-      arguments.output,
-      {.document = document,
-       .json = [&] { return profile_json(report.value()); },
-       .csv = [&] { return profile_csv(report.value()); },
-       .html = [&] { return render_page("profile", document(Medium::page), report.value().run); },
-       .most_markdown_bytes = kMostCommentBytes});
+  const Output output(arguments.output, {.document = document,
+                                         .json = [&] { return profile_json(report.value()); },
+                                         .csv = [&] { return profile_csv(report.value()); },
+                                         .html =
+                                             [&] {
+                                               return render_page("profile",
+                                                                  report.value().source->name,
+                                                                  document(Medium::page));
+                                             },
+                                         .most_markdown_bytes = kMostCommentBytes});
   const RunReport& run =
       report
           .emplace(on_console([&](Observer& console) {

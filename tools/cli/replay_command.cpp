@@ -2,21 +2,24 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "report/page.h"
+#include "report/charts.h"
 #include "report/run_report.h"
+#include "report/timeline.h"
 #include "run/replay.h"
 
 namespace vkpool {
 
 ExitCode replay_command(const Arguments& arguments) {
   RunReport report;
-  const Output output(
-      arguments.output,
-      {.document = [&](Medium medium) { return replay_document(report, medium); },
-       .json = [&] { return run_json(report); },
-       .csv = [&] { return run_csv(report); },
-       .html =
-           [&] { return render_page("replay", replay_document(report, Medium::page), report); }});
+  const Output output(arguments.output,
+                      {.document = [&](Medium medium) { return replay_document(report, medium); },
+                       .json = [&] { return run_json(report); },
+                       .csv = [&] { return run_csv(report); },
+                       .html =
+                           [&] {
+                             return render_page("replay", subject_of(report),
+                                                replay_document(report, Medium::page));
+                           }});
   report = on_console([&](Observer& console) {
     return run_replay(arguments.run_for(output), {arguments.half_precision, arguments.limits},
                       console);

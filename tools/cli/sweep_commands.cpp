@@ -1,8 +1,9 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "core/error.h"
-#include "report/page.h"
+#include "report/charts.h"
 #include "report/run_report.h"
+#include "report/timeline.h"
 #include "report/tune_report.h"
 #include "sweep/shard_file.h"
 
@@ -32,10 +33,10 @@ Renderers renderers_of(const SweepConclusion& whole) {
           .csv = [&whole] { return run_csv(joined(whole.reports)); },
           .html =
               [&whole, document] {
-                return whole.tuning
-                           ? tune_page(whole.reports.front(), *whole.tuning)
-                           : render_page("compare", document(Medium::page), whole.reports.front(),
-                                         &whole.comparisons.front());
+                return render_page(
+                    whole.tuning ? "tune" : "compare",
+                    whole.tuning ? whole.tuning->space.start : subject_of(whole.reports.front()),
+                    document(Medium::page));
               },
           .most_markdown_bytes = kMostCommentBytes};
 }

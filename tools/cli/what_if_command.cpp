@@ -2,7 +2,6 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "report/page.h"
 #include "report/what_if_report.h"
 #include "trace/summary.h"
 #include "trace/trace_events.h"
@@ -33,8 +32,7 @@ ExitCode what_if_command(const Arguments& arguments) {
                                              [&] {
                                                return render_page("what-if",
                                                                   report.value().before.trace->name,
-                                                                  document(Medium::page),
-                                                                  report.value().runs.front());
+                                                                  document(Medium::page));
                                              },
                                          .most_markdown_bytes = kMostCommentBytes});
   const WhatIfReport& done = report.emplace(on_console([&](Observer& console) {

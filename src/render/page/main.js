@@ -1,50 +1,99 @@
-// Brings the page to life. Everything but the charts is readable without it.
+// Brings the page to life. Its text and tables can be read without this.
 
-(() => {
-  const data = JSON.parse(document.getElementById('data').textContent);
-  for (const trace of data.traces.filter(Boolean)) trace.zoom = new Zoom(trace.events);
+import { HAS_D3, NO_D3 } from './charts/axes.js';
+import { LeakChart } from './charts/leak.js';
+import { ScatterChart } from './charts/scatter.js';
+import { followLinks } from './document/links.js';
+import { addMenu } from './document/menu.js';
+import { markUpProse } from './document/prose.js';
+import { enlivenTable } from './document/tables.js';
+import { fill, note } from './dom.js';
+import { Explorer } from './explorer.js';
+import { View } from './model/view.js';
+import { selection } from './selection.js';
 
-  document.querySelectorAll('section').forEach((section, index) => {
-    section.id = `part-${index}`;
-    const title = section.querySelector('h2').textContent.replace(/: [\d,]+ requests?, .*$/, '');
-    add(document.querySelector('nav'), 'a', '', title.slice(0, 40)).href = '#' + section.id;
-  });
-  document.querySelectorAll('table').forEach(makeSortable);
+const mainElement = /** @type {HTMLElement} */ (document.querySelector('main'));
 
-  /** Gives the function that fits the chart to its width again. */
-  function draw(figure) {
-    const {chart, policy} = figure.dataset;
-    const trace = data.traces[figure.dataset.trace];
-    if (chart === 'time') return timeChart(figure, trace);
-    if (chart === 'tags') return tagsChart(figure, trace);
-    if (chart === 'scatter') return scatterChart(figure, (trace ?? data).scatter, data.wantedReuse);
-    const map = new BlockMap(figure, trace, policy && Number(policy), data.recommended ?? 0);
-    return () => map.draw();
+/** Each figure of one kind, with its data. @param {string} kind */
+function figuresOf(kind) {
+  return [...mainElement.querySelectorAll('figure')]
+    .filter((figure) => figure.dataset.chart === kind)
+    .map((figure) => ({ figure, data: JSON.parse(figure.firstChild?.textContent ?? '') }));
+}
+
+/** What the reader is using stays where it is, although panels above it change their height.
+ * @param {() => void} change */
+function holdingStill(change) {
+  const focused = document.activeElement;
+  const hovered = [...mainElement.querySelectorAll('.card:hover')].at(-1);
+  const isInView = (/** @type {Element | null | undefined} */ element) => {
+    const area = element?.getBoundingClientRect();
+    return area && area.bottom > 0 && area.top < innerHeight;
+  };
+  const anchor = [focused?.closest('.card'), hovered].find(isInView);
+  const top = anchor?.getBoundingClientRect().top ?? 0;
+  change();
+  if (anchor?.checkVisibility()) scrollBy(0, anchor.getBoundingClientRect().top - top);
+}
+
+async function start() {
+  const views = figuresOf('explorer');
+  const opened = await Promise.all(views.map(({ data }) => View.open(data)));
+  for (const fallback of mainElement.querySelectorAll('.fallback')) fallback.remove();
+  for (const section of mainElement.querySelectorAll('section')) {
+    markUpProse(
+      section,
+      views.length === 1 || views.some(({ figure }) => section.contains(figure)),
+    );
   }
+  for (const table of mainElement.querySelectorAll('div')) {
+    if (table.matches('.table')) enlivenTable(table);
+  }
+  addMenu();
 
-  // One chart at a time, so that the page answers while a long report is being drawn.
-  const waiting = [...document.querySelectorAll('figure')];
-  const refits = [];
-  const drawNext = () => refits.push(draw(waiting.shift()));
-  (function drawAll() {
-    if (waiting.length === 0) {
-      document.body.dataset.ready = performance.now();
-      return;
-    }
-    drawNext();
-    setTimeout(drawAll);
-  })();
+  const explorers = views.map(
+    ({ figure }, place) => new Explorer(figure, opened[place], views.length > 4),
+  );
+  for (const { figure, data } of figuresOf('leak')) {
+    const chart = HAS_D3 && new LeakChart(opened[0].trace, data.slope);
+    fill(figure, chart ? chart.element : note(NO_D3));
+    if (chart) explorers[0].followers.push(chart);
+  }
+  const scatters = figuresOf('scatter').flatMap(({ figure, data }) => {
+    const chart = HAS_D3 && new ScatterChart(data);
+    fill(figure, chart ? chart.element : note(NO_D3));
+    return chart ? [chart] : [];
+  });
+  followLinks(explorers, scatters.length > 0);
 
-  const refit = () => refits.forEach((each) => each());
-  addEventListener('resize', refit);
-  addEventListener('scroll', () => tooltip.hide(), {passive: true});
-  addEventListener('beforeprint', () => {
-    document.body.classList.add('printing');
-    while (waiting.length > 0) drawNext();
-    refit();
-  });
-  addEventListener('afterprint', () => {
-    document.body.classList.remove('printing');
-    refit();
-  });
-})();
+  const draw = () => {
+    if (!opened.some(({ name }) => name === selection.view)) delete selection.parts.view;
+    const width = mainElement.clientWidth;
+    for (const chart of [...explorers, ...scatters]) chart.update(width);
+  };
+  const revealSelection = () => {
+    if (Object.keys(selection.parts).length === 0) return;
+    const explorer = explorers.find(({ view }) => view.name === selection.view);
+    explorer?.reveal(false);
+  };
+  selection.firstView = opened[0]?.name ?? '';
+  selection.listeners.push(() => holdingStill(draw));
+  draw();
+  revealSelection();
+  addEventListener('popstate', () => selection.show(location.hash));
+  addEventListener('resize', draw);
+  for (const type of ['beforeprint', 'afterprint']) {
+    addEventListener(type, () => {
+      // Charts are drawn again at the paper's width.
+      document.body.classList.toggle('printing', type === 'beforeprint');
+      draw();
+    });
+  }
+  requestAnimationFrame(() =>
+    setTimeout(() => {
+      document.body.dataset.ready = String(performance.now());
+    }),
+  );
+}
+
+await start();

@@ -1,4 +1,5 @@
 #include "report/caveats.h"
+#include "report/charts.h"
 #include "report/gate/explaining.h"
 #include "report/gate_report.h"
 #include "report/result_cells.h"
@@ -87,17 +88,28 @@ Json divergence_json(const std::optional<Divergence>& divergence) {
 
 }  // namespace
 
-Document diff_document(const std::vector<Difference>& differences, const DeviceInfo& device) {
+Document diff_document(const DiffReport& report, Medium medium) {
+  const Difference& first = report.differences.front();
+  const std::vector<std::string> views =
+      report.pages.size() == 1
+          ? std::vector{report.subject}
+          : std::vector{"Before: " + first.before_label, "After: " + first.after_label};
   Document document;
-  for (const Difference& difference : differences) {
+  for (const Difference& difference : report.differences) {
     const Result& result = difference.after.result;
     const bool two_traces = difference.before.result.policy == result.policy;
     append(document,
            {Heading{fmt::format("{} → {}, {}", difference.before_label, difference.after_label,
                                 two_traces ? "under " + result.policy : "on " + result.trace)},
-            Paragraph{"Device: " + describe_device(device), Tone::faint}, side_by_side(difference),
-            describe_difference(difference)});
-    if (difference.comparable()) add_shift_tables(difference.explanation, document);
+            Paragraph{"Device: " + describe_device(report.device), Tone::faint},
+            side_by_side(difference), describe_difference(difference)});
+    Pick where{{"view", views.back()}};
+    if (two_traces) where.emplace_back("policy", result.policy);
+    if (difference.comparable()) add_shift_tables(difference.explanation, where, document);
+  }
+  for (size_t side = views.size(); side-- > 0 && medium == Medium::page;) {
+    if (report.pages[side])
+      append(document, {Heading{views[side]}, explorer_chart(views[side], *report.pages[side])});
   }
   return document;
 }

@@ -8,7 +8,8 @@
 namespace vkpool {
 namespace {
 
-Table shift_table(const char* title, const std::vector<Shift>& shifts, size_t rows) {
+Table shift_table(const char* title, const std::vector<Shift>& shifts, size_t rows,
+                  const Pick& where) {
   Table table{{name_column(title),
                {"requests"},
                {"misses"},
@@ -27,7 +28,9 @@ Table shift_table(const char* title, const std::vector<Shift>& shifts, size_t ro
       made.value = static_cast<double>(after) - static_cast<double>(before);
       return made;
     };
-    table.rows.push_back({shift.name, cell(&Contribution::requests, format_count),
+    Cell name = owner_cell(title, shift.name);
+    name.pick.insert(name.pick.end(), where.begin(), where.end());
+    table.rows.push_back({name, cell(&Contribution::requests, format_count),
                           cell(&Contribution::misses, format_count),
                           cell(&Contribution::most_live, format_size),
                           cell(&Contribution::reserved_at_peak, format_size),
@@ -53,7 +56,7 @@ Json shifts_json(const char* key, const std::vector<Shift>& shifts) {
 
 }  // namespace
 
-void add_shift_tables(const Explanation& explanation, Document& document) {
+void add_shift_tables(const Explanation& explanation, const Pick& where, Document& document) {
   constexpr size_t kRows = 6;
   for (const auto& [kind, shifts] :
        {std::pair("tag", &explanation.tags), {"shape", &explanation.shapes}}) {
@@ -62,7 +65,7 @@ void add_shift_tables(const Explanation& explanation, Document& document) {
                                   ? fmt::format(" ({} of {})", kRows, format_count(shifts->size()))
                                   : "";
     append(document, {Heading{fmt::format("Changes by {}{}", kind, count), 2},
-                      shift_table(kind, *shifts, kRows)});
+                      shift_table(kind, *shifts, kRows, where)});
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include "report/caveats.h"
 #include "report/cells.h"
+#include "report/charts.h"
 #include "report/fit_document.h"
 #include "report/gate/explaining.h"
 #include "report/gate_report.h"
@@ -25,6 +26,33 @@ void add_figure(const Judgement& judgement, Metric metric, std::vector<Cell>& ro
                    broken ? Tone::bad : Tone::faint);
 }
 
+std::string view_name(const GateReport& report, const Result& result) {
+  return result.trace + (report.run.other_devices.empty() ? "" : " on " + result.device);
+}
+
+Pick pick_of(const GateReport& report, const Result& result) {
+  return {{"view", view_name(report, result)}, {"policy", result.policy}};
+}
+
+/// Those that failed come first.
+void add_explorers(const GateReport& report, Document& document) {
+  std::set<const PageView*> shown;
+  for (const bool passed : {false, true}) {
+    for (const Judgement& judgement : report.judgements) {
+      if (judgement.passed() != passed || !judgement.page ||
+          !shown.insert(judgement.page.get()).second)
+        continue;
+      const auto& replays = judgement.page->replays();
+      const auto own = std::ranges::find_if(replays, [&](const PageView::Replay& replay) {
+        return replay.result.policy == judgement.run.result.policy;
+      });
+      const std::string name = view_name(report, judgement.run.result);
+      append(document, {Heading{name},
+                        explorer_chart(name, *judgement.page, {.policy = own - replays.begin()})});
+    }
+  }
+}
+
 Table overview_table(const GateReport& report) {
   std::vector<Metric> metrics{Metric::reuse, Metric::footprint, Metric::live_at_end};
   if (std::ranges::any_of(report.judgements,
@@ -39,7 +67,8 @@ Table overview_table(const GateReport& report) {
       if (judgement.passed() != passed) continue;
       std::vector<Cell> row{
           judgement.run.result.trace,
-          policy_on_device(judgement.run.result.policy, judgement.run.result.device)};
+          picking(policy_on_device(judgement.run.result.policy, judgement.run.result.device),
+                  pick_of(report, judgement.run.result))};
       for (const Metric metric : metrics) add_figure(judgement, metric, row);
       const char* good = judgement.improved() ? "improved" : "ok";
       row.push_back(passed ? Cell(good, Tone::good) : Cell("FAILED", Tone::bad));
@@ -49,7 +78,16 @@ Table overview_table(const GateReport& report) {
   return table;
 }
 
-void add_failed_run(const Judgement& judgement, Document& document) {
+Link link_to(const Judgement& judgement, Pick where) {
+  for (const Check& check : judgement.checks) {
+    if (!check.first_over) continue;
+    where.emplace_back("at", std::to_string(check.first_over->event));
+    return {fmt::format("Explore the moment at which it first broke {}", check.flag), where};
+  }
+  return {"Explore this run", where};
+}
+
+void add_failed_run(const GateReport& report, const Judgement& judgement, Document& document) {
   List list;
   if (judgement.problem) list.items.push_back({judgement.problem->message, Tone::bad});
   for (const Check& check : judgement.checks) {
@@ -67,7 +105,9 @@ void add_failed_run(const Judgement& judgement, Document& document) {
       list.items.push_back({line});
   }
   append(document, {Heading{describe_subject(judgement.run.result)}, list});
-  if (judgement.explanation) add_shift_tables(*judgement.explanation, document);
+  const Pick where = pick_of(report, judgement.run.result);
+  if (judgement.page) document.emplace_back(link_to(judgement, where));
+  if (judgement.explanation) add_shift_tables(*judgement.explanation, where, document);
 }
 
 List remarks(const GateReport& report) {
@@ -161,13 +201,14 @@ Document gate_document(const GateReport& report, Medium medium) {
   append(overview, fit_document(results));
   if (medium == Medium::terminal && !report.judgements.empty()) append(document, overview);
   for (const Judgement& judgement : report.judgements) {
-    if (!judgement.passed()) add_failed_run(judgement, document);
+    if (!judgement.passed()) add_failed_run(report, judgement, document);
   }
   if (medium == Medium::terminal) {
     append(document, gate_verdict(report));
   } else if (!report.judgements.empty()) {
     append(document, overview);
   }
+  if (medium == Medium::page) add_explorers(report, document);
   return document;
 }
 

@@ -4,6 +4,7 @@
 #include "plan/trace_plan.h"
 #include "report/caveats.h"
 #include "report/cells.h"
+#include "report/charts.h"
 #include "report/plan_report.h"
 #include "report/result_cells.h"
 
@@ -90,8 +91,9 @@ Document plan_document(const PlanReport& report, Medium medium) {
     if (plan.used_arenas() > 1) document.emplace_back(arenas_table(report));
   }
   document.emplace_back(plan_notes(report, medium));
-  if (medium == Medium::page && plan.size() > 0)
-    append(document, {Heading{"Offsets over time", 2}, Chart{"map", 0}});
+  if (medium == Medium::page && report.page)
+    append(document,
+           {Heading{"Explore"}, explorer_chart(report.name, *report.page, {.lists_all = true})});
   return document;
 }
 

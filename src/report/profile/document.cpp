@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "core/units.h"
 #include "report/caveats.h"
+#include "report/charts.h"
 #include "report/profile/sections.h"
 #include "report/result_cells.h"
 #include "verdict/wording.h"
@@ -27,8 +28,6 @@ size_t screen_lines(const Document& document) {
 void Sections::add_table(std::string title, Table table, size_t all_rows) {
   if (all_rows > table.rows.size()) {
     title += fmt::format(" ({} of {})", format_count(table.rows.size()), format_count(all_rows));
-  } else if (constexpr size_t kRowsInView = 11; medium_ == Medium::page && all_rows > kRowsInView) {
-    title += fmt::format(" (all {})", format_count(all_rows));
   }
   document_.emplace_back(Heading{std::move(title), 2});
   document_.emplace_back(std::move(table));
@@ -49,7 +48,21 @@ List Sections::verdict_list(bool brief) const {
 
 void Sections::add_verdict() {
   append(document_, {Heading{"Verdict", 2}, verdict_list(false)});
+  if (medium_ == Medium::page) add_troubles();
   append(document_, suggestion_sections(SIZE_MAX, /*brief=*/false));
+}
+
+void Sections::add_troubles() {
+  for (const PolicyProfile& policy : report_.policies) {
+    if (policy.result.failure) add_failure(policy, *policy.result.failure);
+  }
+  if (const Pile& leaked = report_.trace.leaks.leaked; leaked.count > 0) {
+    const Json slope{{"slope", format_size(leaked.bytes_per_repetition()) + " per repetition"}};
+    append(document_, {Heading{"The leak over time", 2}, Chart{"leak", dump_json(slope, -1)},
+                       Link{"Explore what leaks",
+                            {{"search", "is:leak"},
+                             {"at", std::to_string(index_.born(leaked.requests.back()))}}}});
+  }
 }
 
 void Sections::add_refusal() {
@@ -123,30 +136,26 @@ void Sections::add_overview() {
       document_.emplace_back(list_of(result_findings(run.results)));
     if (heaps_are_worth_showing(run.results)) add_table("Heaps", heap_table(run.results));
   }
-  if (!run.page) return;
   if (medium_ == Medium::page) {
-    if (!run.results.empty()) {
-      append(document_, {Heading{"Live and reserved memory over time", 2}, Chart{"time", 0}});
-    }
-    append(document_, {Heading{"Live memory by tag", 2}, Chart{"tags", 0}});
-    if (!run.results.empty()) {
-      append(document_, {Heading{"Footprint against reuse", 2}, Chart{"scatter", 0}});
-    }
+    if (const Scatter scatter = scatter_of(run); scatter.points.size() > 2)
+      append(document_, {Heading{"Footprint against reuse", 2}, scatter_chart(scatter)});
+    append(document_, {Heading{"Explore"}, explorer_chart(run.name, *run.page)});
     return;
   }
 
-  const uint32_t events = run.page->trace.events;
+  const RunCharts& sparklines = run.sparklines.value();
+  const uint32_t events = sparklines.trace.events;
   uint64_t full = run.peak_live_bytes;
   for (const Result& result : run.results)
     full = std::max(full, result.figures.peak_reserved_bytes);
   Table table{
       {{"", Align::left}, {fmt::format("events 0 to {}", events - 1), Align::left}, {"peak MB"}}};
-  table.rows.push_back({"live", sparkline_cell(run.page->trace.live, events, events, full),
+  table.rows.push_back({"live", sparkline_cell(sparklines.trace.live, events, events, full),
                         mb_cell(run.peak_live_bytes)});
   for (size_t policy = 0; policy < run.results.size(); ++policy) {
     const Result& result = run.results[policy];
     table.rows.push_back({result.policy,
-                          sparkline_cell(run.page->policies[policy].reserved, events,
+                          sparkline_cell(sparklines.policies[policy].reserved, events,
                                          result.failure ? result.failed_event + 1 : events, full),
                           mb_cell(result.figures.peak_reserved_bytes)});
   }

@@ -7,27 +7,30 @@
 #include "report/profile/sections.h"
 
 namespace vkpool {
+namespace {
+
+Pick pick_of(const PolicyProfile& policy, const Snapshot& snapshot) {
+  return {{"policy", policy.result.policy}, {"at", std::to_string(snapshot.event)}};
+}
+
+}  // namespace
 
 void Sections::add_policy(const PolicyProfile& policy) {
   document_.emplace_back(Heading{"Under " + policy.result.policy});
   if (policy.keyed && !index_.trace().has_shapes()) {
     document_.emplace_back(Paragraph{"This trace has no shapes, so the pool is keyed by size."});
   }
-  if (medium_ == Medium::page && policy.peak) {
-    const size_t position = &policy - report_.policies.data();
-    append(document_, {Heading{"Blocks and offsets over time", 2}, Chart{"map", 0, position}});
-  }
-  if (policy.result.failure) add_failure(policy, *policy.result.failure);
+  if (policy.result.failure && medium_ != Medium::page) add_failure(policy, *policy.result.failure);
   if (policy.peak) add_snapshot(policy, *policy.peak, "at the peak");
   add_misses(policy);
   if (policy.peak) add_idle(policy, *policy.peak, "at the peak");
-  if (policy.peak && !policy.result.failure) add_pinned(*policy.peak, "at the peak");
-  if (policy.unloaded) add_pinned(*policy.unloaded, "after the unload");
+  if (policy.peak && !policy.result.failure) add_pinned(policy, *policy.peak, "at the peak");
+  if (policy.unloaded) add_pinned(policy, *policy.unloaded, "after the unload");
   if (policy.chosen) {
     const std::string when = "at the chosen moment";
     add_snapshot(policy, *policy.chosen, when);
     add_idle(policy, *policy.chosen, when);
-    add_pinned(*policy.chosen, when);
+    add_pinned(policy, *policy.chosen, when);
   }
   add_allocations(policy);
 }
@@ -49,8 +52,10 @@ void Sections::add_failure(const PolicyProfile& policy, const Failure& failure) 
        fmt::format("{}: {} stranded, {} idle", format_exact_size(end.free_bytes()),
                    format_size(end.split.stranded_bytes), format_size(end.split.idle_bytes))});
   table.rows.push_back({"largest hole", format_exact_size(end.largest_hole)});
-  add_table("The failure", std::move(table));
-  add_pinned(end, "at the failure");
+  const bool is_page = medium_ == Medium::page;
+  add_table(is_page ? "The failure of " + policy.result.policy : "The failure", std::move(table));
+  document_.emplace_back(Link{"Explore the failure", pick_of(policy, end)});
+  add_pinned(policy, end, "at the failure");
 }
 
 void Sections::add_snapshot(const PolicyProfile& policy, const Snapshot& snapshot,
@@ -101,12 +106,10 @@ void Sections::add_idle(const PolicyProfile& policy, const Snapshot& snapshot,
             {"hit again", Align::left}},
            snapshot.idle_by_shape, [&](const Share& idle) {
              const ShapeUse& use = policy.shapes[idle.key];
-             return std::vector<Cell>{index_.shape_name(idle.key),
-                                      count_cell(idle.count),
-                                      size_cell(idle.bytes),
-                                      count_cell(use.requests),
-                                      count_cell(use.hits),
-                                      use.hit_again ? Cell("yes") : Cell("never", Tone::warning)};
+             return std::vector<Cell>{
+                 shape_cell(idle.key),  count_cell(idle.count),
+                 size_cell(idle.bytes), count_cell(use.requests),
+                 count_cell(use.hits),  use.hit_again ? Cell("yes") : Cell("never", Tone::warning)};
            });
   const Amount never = policy.never_hit_again();
   if (never.count == 0) return;
@@ -117,7 +120,8 @@ void Sections::add_idle(const PolicyProfile& policy, const Snapshot& snapshot,
                   format_size(never.bytes))});
 }
 
-void Sections::add_pinned(const Snapshot& snapshot, const std::string& when) {
+void Sections::add_pinned(const PolicyProfile& policy, const Snapshot& snapshot,
+                          const std::string& when) {
   add_list(
       "What pins each block " + when,
       {{"block size"},
@@ -135,9 +139,12 @@ void Sections::add_pinned(const Snapshot& snapshot, const std::string& when) {
                                      format_size(index_.bytes(request)), index_.born(request)));
         }
         if (block.live_requests > pins.size()) pins.emplace_back("…");
-        return std::vector<Cell>{size_cell(block.size),           event_cell(block.acquired_event),
-                                 size_cell(block.free_bytes),     size_cell(block.largest_hole),
-                                 count_cell(block.live_requests), join(pins, "; ")};
+        Pick oldest = pick_of(policy, snapshot);
+        oldest.emplace_back("request", std::to_string(block.pins.front()));
+        return std::vector<Cell>{
+            size_cell(block.size),           event_cell(block.acquired_event),
+            size_cell(block.free_bytes),     size_cell(block.largest_hole),
+            count_cell(block.live_requests), picking(join(pins, "; "), oldest)};
       });
 }
 
@@ -165,9 +172,8 @@ void Sections::add_misses(const PolicyProfile& policy) {
                                         size_cell(share.bytes), describe_cause(share.main_cause())};
              });
   };
-  add_ranking("tag", policy.misses_by_tag, [&](uint32_t tag) { return index_.tag_name(tag); });
-  add_ranking("shape", policy.misses_by_shape,
-              [&](uint32_t shape) { return index_.shape_name(shape); });
+  add_ranking("tag", policy.misses_by_tag, [&](uint32_t tag) { return tag_cell(tag); });
+  add_ranking("shape", policy.misses_by_shape, [&](uint32_t shape) { return shape_cell(shape); });
 }
 
 void Sections::add_allocations(const PolicyProfile& policy) {
@@ -186,11 +192,10 @@ void Sections::add_allocations(const PolicyProfile& policy) {
              if (request == kNone) {
                row.insert(row.end(), {kNoValue, "", "", "", "", "no request was served"});
              } else {
-               row.insert(
-                   row.end(),
-                   {id_of(request), index_.tag_name(index_.tag(request)),
-                    index_.shape_name(index_.shape(request)), count_cell(index_.bytes(request)),
-                    count_cell(allocation.required), describe_cause(allocation.cause)});
+               row.insert(row.end(),
+                          {id_cell(request), tag_cell(index_.tag(request)),
+                           shape_cell(index_.shape(request)), count_cell(index_.bytes(request)),
+                           count_cell(allocation.required), describe_cause(allocation.cause)});
              }
              return row;
            });

@@ -28,6 +28,8 @@ class Sections {
   /// `brief` keeps one finding for each of many policies.
   List verdict_list(bool brief) const;
   void add_verdict();
+  /// A page leads with each failure, and with the leak.
+  void add_troubles();
   void add_refusal();
   void add_overview();
   Tiles tiles() const;
@@ -51,7 +53,7 @@ class Sections {
   void add_failure(const PolicyProfile& policy, const Failure& failure);
   void add_snapshot(const PolicyProfile& policy, const Snapshot& snapshot, const std::string& when);
   void add_idle(const PolicyProfile& policy, const Snapshot& snapshot, const std::string& when);
-  void add_pinned(const Snapshot& snapshot, const std::string& when);
+  void add_pinned(const PolicyProfile& policy, const Snapshot& snapshot, const std::string& when);
   void add_misses(const PolicyProfile& policy);
   void add_allocations(const PolicyProfile& policy);
 
@@ -72,6 +74,11 @@ class Sections {
   std::string id_of(uint32_t request) const {
     return index_.trace().id_text(index_.trace().requests[request].id);
   }
+  Cell id_cell(uint32_t request) const {
+    return picking(id_of(request), {{"request", std::to_string(request)}});
+  }
+  Cell tag_cell(uint32_t tag) const { return owner_cell("tag", index_.tag_name(tag)); }
+  Cell shape_cell(uint32_t shape) const { return owner_cell("shape", index_.shape_name(shape)); }
 
   const ProfileReport& report_;
   const TraceIndex& index_;
@@ -81,10 +88,14 @@ class Sections {
 };
 
 /// An index, without the separators of a count, so that it can be pasted after --at.
-inline Cell event_cell(uint32_t event) {
-  Cell cell(std::to_string(event));
-  cell.value = event;
+inline Cell index_cell(uint32_t index) {
+  Cell cell(std::to_string(index));
+  cell.value = index;
   return cell;
+}
+
+inline Cell event_cell(uint32_t event) {
+  return picking(index_cell(event), {{"at", std::to_string(event)}});
 }
 
 }  // namespace vkpool

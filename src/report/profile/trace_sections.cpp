@@ -103,7 +103,7 @@ void Sections::add_holders(const Moment& peak) {
 }
 
 void Sections::add_moment(const Moment& moment, const std::string& title) {
-  document_.emplace_back(Heading{title});
+  document_.emplace_back(Heading{.text = title, .is_fallback = true});
   document_.emplace_back(Paragraph{
       fmt::format("{} in {}, after {}.", format_size(moment.live.bytes),
                   format_counted(moment.live.count, "request"), describe_event(moment.event))});
@@ -156,7 +156,7 @@ void Sections::add_histograms() {
   add_list("Most requested shapes",
            {name_column("shape"), {"requests"}, bar_column(), {"each"}, {"total"}}, trace.shapes,
            [&](const Share& shape) {
-             return std::vector<Cell>{index_.shape_name(shape.key), count_cell(shape.count),
+             return std::vector<Cell>{shape_cell(shape.key), count_cell(shape.count),
                                       bar_cell({fraction(shape.count, trace.shapes.front().count)}),
                                       size_cell(shape.bytes / shape.count), size_cell(shape.bytes)};
            });
@@ -211,12 +211,17 @@ void Sections::add_phases() {
   for (const size_t phase : phases_to_show(trace.phases.size(), rows, trace.warmup_phases,
                                            index_.phase_at(index_.peak_event().value_or(0)))) {
     const Stage& stage = trace.phases[phase];
-    std::vector<Cell> row{index_.phase_name(static_cast<uint32_t>(phase)),
-                          event_cell(index_.trace().phases[phase].first_event),
-                          count_cell(stage.requested.count),
-                          count_cell(stage.new_shapes),
-                          mb_cell(stage.peak_live_bytes),
-                          mb_cell(stage.end_live_bytes)};
+    const std::vector<Phase>& phases = index_.trace().phases;
+    const uint32_t end =
+        phase + 1 < phases.size() ? phases[phase + 1].first_event : index_.trace().event_count - 1;
+    std::vector<Cell> row{
+        picking(index_.phase_name(static_cast<uint32_t>(phase)),
+                {{"from", std::to_string(phases[phase].first_event)}, {"to", std::to_string(end)}}),
+        event_cell(phases[phase].first_event),
+        count_cell(stage.requested.count),
+        count_cell(stage.new_shapes),
+        mb_cell(stage.peak_live_bytes),
+        mb_cell(stage.end_live_bytes)};
     for (const PolicyProfile& policy : report_.policies) {
       const bool reached = phase < policy.phases.size();
       row.push_back(reached ? count_cell(policy.phases[phase].misses) : kNoValue);
@@ -245,7 +250,7 @@ void Sections::add_survivors() {
            {name_column("tag"), {"requests"}, {"size"}, {"what it is", Align::left}}, groups,
            [&](const std::pair<Fate, Share>& group) {
              const auto& [fate, tag] = group;
-             return std::vector<Cell>{index_.tag_name(tag.key), count_cell(tag.count),
+             return std::vector<Cell>{tag_cell(tag.key), count_cell(tag.count),
                                       size_cell(tag.bytes), fate_cell(fate)};
            });
   add_list("Survivors",
@@ -259,12 +264,12 @@ void Sections::add_survivors() {
             {"what it is", Align::left}},
            survivors.requests, [&](const Survivor& survivor) {
              const uint32_t request = survivor.request;
-             return std::vector<Cell>{id_of(request),
-                                      index_.tag_name(index_.tag(request)),
-                                      index_.shape_name(index_.shape(request)),
+             return std::vector<Cell>{id_cell(request),
+                                      tag_cell(index_.tag(request)),
+                                      shape_cell(index_.shape(request)),
                                       size_cell(index_.bytes(request)),
                                       event_cell(index_.born(request)),
-                                      event_cell(index_.trace().requests[request].line),
+                                      index_cell(index_.trace().requests[request].line),
                                       index_.phase_name(survivor.phase),
                                       fate_cell(survivor.fate)};
            });

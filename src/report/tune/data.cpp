@@ -2,7 +2,6 @@
 
 #include "core/text.h"
 #include "policy/registry.h"
-#include "report/page.h"
 #include "report/tune_report.h"
 #include "results/result_json.h"
 #include "verdict/tune_advice.h"
@@ -87,38 +86,6 @@ std::string tune_json(const RunReport& report, const Tuning& tuning) {
                             {"text", join(sentences, " ")}};
   json["errors"] = report.errors;
   return dump_json(json);
-}
-
-std::string tune_page(const RunReport& report, const Tuning& tuning) {
-  const std::vector<std::string> policies = tuning.space.policies();
-  Json points = Json::array();
-  const auto add_point = [&](size_t policy, int colour, const char* label) {
-    const auto [bytes, reuse] = tuning.position(policy);
-    points.push_back({{"name", printable(policies[policy])},
-                      {"label", label},
-                      {"policy", colour},
-                      {"reuse", reuse},
-                      {"bytes", bytes},
-                      {"unbeaten", std::ranges::count(tuning.curve, policy) > 0}});
-  };
-  double floor = 0;
-  if (tuning.winner) {
-    for (size_t policy = 1; policy < tuning.scores.size(); ++policy) {
-      if (tuning.scores[policy].finished && policy != tuning.winner) add_point(policy, 0, "");
-    }
-    if (tuning.scores[0].finished) add_point(0, 1, "start");
-    add_point(*tuning.winner, 2, "winner");
-    const TuneScore& score = tuning.scores[*tuning.winner];
-    floor = score.footprint_bytes / score.overhead;
-    for (const TraceRun& trace : report.traces) {
-      if (tuning.goal.maximises_reuse())
-        floor = std::max(floor, static_cast<double>(trace.floor_bytes()));
-    }
-  }
-  return render_page("tune", tuning.space.start, tune_document(report, tuning, Medium::page),
-                     {{"traces", Json::array()},
-                      {"wantedReuse", tuning.goal.min_reuse.value_or(Ratio{}).value()},
-                      {"scatter", {{"floor", floor}, {"points", points}, {"closeUp", true}}}});
 }
 
 }  // namespace vkpool

@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "policy/registry.h"
 #include "report/caveats.h"
+#include "report/charts.h"
 #include "report/result_cells.h"
 #include "report/tune_report.h"
 #include "verdict/torch_advice.h"
@@ -104,6 +105,8 @@ class TuneWriter {
                           overhead_cell(score.overhead, tone),
                           count_cell(score.candidate.cost.allocations, tone),
                           percent_cell(score.reuse_rate, tone)};
+    row[1].pick = {{"policy", policies_[policy]}};
+    row[1].copy = "-p " + shell_word(policies_[policy]);
     if (any_binds()) row.push_back(bind_cell(score.candidate.cost.bind_rate(), tone));
     if (tuning_.traces > 1)
       row.insert(row.end(), {mb_cell(score.largest_footprint, tone),
@@ -116,6 +119,35 @@ class TuneWriter {
   bool any_binds() const {
     return std::ranges::any_of(
         tuning_.scores, [](const TuneScore& score) { return score.candidate.cost.binds > 0; });
+  }
+
+  Scatter scatter() const {
+    const size_t winner = tuning_.winner.value();
+    const TuneScore& score = tuning_.scores[winner];
+    Scatter scatter{.floor_bytes = score.footprint_bytes / score.overhead,
+                    .wanted_reuse = tuning_.goal.min_reuse.value_or(Ratio{}).value(),
+                    .is_close_up = true};
+    const bool limits_footprint = tuning_.goal.maximises_reuse();
+    if (tuning_.traces > 1) {
+      scatter.bytes_title = limits_footprint ? "largest footprint" : "mean footprint";
+      scatter.reuse_title = limits_footprint ? "mean reuse" : "worst reuse";
+    }
+    for (const TraceRun& trace : report_.traces) {
+      if (limits_footprint)
+        scatter.floor_bytes =
+            std::max(scatter.floor_bytes, static_cast<double>(trace.floor_bytes()));
+    }
+    const auto add_point = [&](size_t policy, const char* label) {
+      if (!tuning_.scores[policy].finished) return;
+      const auto [bytes, reuse] = tuning_.position(policy);
+      scatter.points.push_back({policies_[policy], label, bytes, reuse,
+                                std::ranges::count(tuning_.curve, policy) > 0, policy == winner});
+    };
+    add_point(winner, "winner");
+    for (size_t policy = 0; policy < policies_.size(); ++policy) {
+      if (policy != winner) add_point(policy, policy == 0 ? "start" : "");
+    }
+    return scatter;
   }
 
   void add_settings(Medium medium, Document& document) const {
@@ -134,7 +166,7 @@ class TuneWriter {
       table.rows.push_back(setting_row(all ? row + 1 : tuning_.curve[row]));
     if (tuning_.scores[0].finished) table.rows.push_back(setting_row(0));
     document.emplace_back(Heading{"Footprint against reuse"});
-    if (medium == Medium::page && tuning_.winner) document.emplace_back(Chart{"scatter"});
+    if (medium == Medium::page && tuning_.winner) document.emplace_back(scatter_chart(scatter()));
     document.emplace_back(std::move(table));
     if (all) return;
     document.emplace_back(Paragraph{

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "report/caveats.h"
+#include "report/charts.h"
 #include "report/result_cells.h"
 #include "report/what_if_report.h"
 
@@ -37,11 +38,19 @@ Table changes_table(const WhatIfReport& report) {
   return table;
 }
 
-std::vector<Cell> policy_row(const ResultPair& pair, bool names_device) {
+std::string view_name(const WhatIfReport& report, bool is_after, const std::string& device) {
+  return fmt::format("{} the changes{}", is_after ? "After" : "Before",
+                     report.runs.size() > 1 ? " on " + device : "");
+}
+
+std::vector<Cell> policy_row(const WhatIfReport& report, const ResultPair& pair) {
   const auto& [before, after] = pair;
-  const auto footprint = [](const Result& result) {
-    return result.failure ? Cell(kNoValue, Tone::faint)
-                          : mb_cell(result.figures.peak_reserved_bytes);
+  const bool names_device = report.runs.size() > 1;
+  const auto footprint = [&](const Result& result) {
+    return picking(
+        result.failure ? Cell(kNoValue, Tone::faint) : mb_cell(result.figures.peak_reserved_bytes),
+        {{"view", view_name(report, &result == &pair.after, result.device)},
+         {"policy", result.policy}});
   };
   const auto unless_failed = [](const Result& result, const std::string& text) {
     return result.failure ? kNoValue : text;
@@ -80,8 +89,7 @@ Table before_and_after_table(const WhatIfReport& report) {
   const uint64_t after = report.after.index.peak_bytes();
   table.rows.push_back({Cell("live peak", Tone::strong), mb_cell(before), mb_cell(after),
                         difference_cell(before, after), "", "", ""});
-  for (const ResultPair& pair : report.pairs())
-    table.rows.push_back(policy_row(pair, report.runs.size() > 1));
+  for (const ResultPair& pair : report.pairs()) table.rows.push_back(policy_row(report, pair));
   return table;
 }
 
@@ -99,8 +107,11 @@ void add_peak_table(const WhatIfReport& report, const char* what, Ranking Moment
   for (size_t row = 0; row < std::min(rows, shares.size()); ++row) {
     const std::string name = name_of(report.after, shares[row].key);
     const double part = fraction(shares[row].bytes, peak.live.bytes);
-    table.rows.push_back({name, count_cell(shares[row].count), size_cell(shares[row].bytes),
-                          percent_cell(part), bar_cell({part}),
+    const Pick pick{{"view", view_name(report, true, report.runs.front().device.id)},
+                    {what, name},
+                    {"at", std::to_string(peak.event)}};
+    table.rows.push_back({picking(name, pick), count_cell(shares[row].count),
+                          size_cell(shares[row].bytes), percent_cell(part), bar_cell({part}),
                           earlier.contains(name) ? size_cell(earlier[name]) : kNoValue});
   }
   std::string title = fmt::format("What makes the peak now, by {}", what);
@@ -174,12 +185,12 @@ Document what_if_document(const WhatIfReport& report, Medium medium) {
   add_peak_tables(report, medium, document);
   if (medium == Medium::terminal) append(document, conclusions);
   if (medium != Medium::page) return document;
-  for (const size_t side : {0U, 1U}) {
-    const Version& version = side == 0 ? report.before : report.after;
-    if (version.peak.live.count == 0) continue;
-    append(document, {Heading{side == 0 ? "Before" : "After"},
-                      Heading{"Live and reserved memory over time", 2}, Chart{"time", side},
-                      Heading{"Live memory by tag", 2}, Chart{"tags", side}});
+  for (const RunReport& run : report.runs) {
+    for (const size_t side : {1U, 0U}) {
+      if (!run.traces[side].page) continue;
+      const std::string name = view_name(report, side == 1, run.device.id);
+      append(document, {Heading{name}, explorer_chart(name, *run.traces[side].page)});
+    }
   }
   return document;
 }

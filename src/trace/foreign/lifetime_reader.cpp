@@ -142,6 +142,7 @@ void LifetimeReader::finish() {
   std::ranges::sort(changes);
   for (const auto& [time, starts, row] : changes) {
     const LifetimeRow& buffer = buffers[row];
+    read_.event_times.push_back(time);
     RawEvent event{.op = starts ? RawOp::alloc : RawOp::give_back, .id = {.text = buffer.id}};
     if (starts)
       std::tie(event.size, event.alignment) =

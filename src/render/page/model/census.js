@@ -1,0 +1,79 @@
+// Who is live at one moment.
+
+/** @typedef {import('./trace.js').Amount} Amount */
+/** @typedef {import('./trace.js').OriginShare} OriginShare */
+
+export class Census {
+  /** @param {import('./filter.js').Filter} filter @param {number} moment */
+  constructor(filter, moment) {
+    const { trace } = filter;
+    this.trace = trace;
+    /** This ignores the filter. */
+    this.allRequests = trace.liveBetween(moment, moment);
+    this.requests = filter.isActive
+      ? this.allRequests.filter((request) => filter.requests[request])
+      : this.allRequests;
+    const summed = trace.summedAt(moment).filter((share) => filter.origins[share.origin]);
+    /** The part that the page holds only as sums. */
+    this.summed = sumOf(summed);
+
+    const counts = new Float64Array(trace.origins.length);
+    const sizes = new Float64Array(trace.origins.length);
+    for (const request of this.requests) {
+      counts[trace.origin[request]]++;
+      sizes[trace.origin[request]] += trace.bytes[request];
+    }
+    for (const share of summed) {
+      counts[share.origin] += share.count;
+      sizes[share.origin] += share.bytes;
+    }
+    /** @type {OriginShare[]} */
+    this.shares = [];
+    counts.forEach((count, origin) => {
+      if (count > 0) this.shares.push({ origin, count, bytes: sizes[origin] });
+    });
+    this.total = sumOf(this.shares);
+  }
+
+  /**
+   * @template Key
+   * @param {(origin: import('./trace.js').Origin) => Key} keyOf
+   */
+  groupedBy(keyOf) {
+    /** @type {Map<Key, OriginShare & {key: Key}>} */
+    const groups = new Map();
+    for (const { origin, count, bytes } of this.shares) {
+      const key = keyOf(this.trace.origins[origin]);
+      const group = groups.get(key);
+      if (group) addTo(group, count, bytes);
+      else groups.set(key, { key, origin, count, bytes });
+    }
+    return groups;
+  }
+
+  /** This leaves out the summed requests. @param {Iterable<number>} requests */
+  byShape(requests = this.requests) {
+    /** @type {Map<number, Amount & {key: number}>} */
+    const groups = new Map();
+    for (const request of requests) {
+      const key = this.trace.shape[request];
+      const group = groups.get(key);
+      if (group) addTo(group, 1, this.trace.bytes[request]);
+      else groups.set(key, { key, count: 1, bytes: this.trace.bytes[request] });
+    }
+    return [...groups.values()];
+  }
+}
+
+/** @param {Amount} amount @param {number} count @param {number} bytes */
+function addTo(amount, count, bytes) {
+  amount.count += count;
+  amount.bytes += bytes;
+}
+
+/** @param {Amount[]} amounts */
+export function sumOf(amounts) {
+  const sum = { count: 0, bytes: 0 };
+  for (const { count, bytes } of amounts) addTo(sum, count, bytes);
+  return sum;
+}
