@@ -34,9 +34,10 @@ endforeach()
 
 # The system's own Python, because that is the one that sees Debian's python3-* packages.
 find_program(VKPOOL_PYTHON python3 HINTS /usr/bin REQUIRED)
-foreach(name package page torch)
-  add_test(NAME python-${name} COMMAND "${VKPOOL_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/python/${name}_test.py")
-  set_tests_properties(python-${name} PROPERTIES ${skip} ENVIRONMENT "VKPOOL=$<TARGET_FILE:vkpool>")
+foreach(file python/package python/torch pages/access pages/explorer pages/figures)
+  string(REPLACE / - name ${file})
+  add_test(NAME ${name} COMMAND "${VKPOOL_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/${file}_test.py")
+  set_tests_properties(${name} PROPERTIES ${skip} ENVIRONMENT "VKPOOL=$<TARGET_FILE:vkpool>")
 endforeach()
 
 # These need a current PyTorch, and are skipped until scripts/check-pytorch has installed it.

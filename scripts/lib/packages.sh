@@ -14,7 +14,7 @@ TEST_PACKAGES=(
 # Only Debian has these; the tests that need them are skipped elsewhere.
 # chromium-common holds SwiftShader, the second driver.
 OPTIONAL_TEST_PACKAGES=(
-  chromium chromium-common chromium-driver fonts-dejavu-core python3-selenium python3-torch
+  chromium chromium-common chromium-driver fonts-dejavu-core poppler-utils python3-selenium python3-torch
 )
 LINT_PACKAGES=(clang-format clang-tidy flake8 mypy shellcheck)
 

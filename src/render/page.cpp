@@ -28,6 +28,7 @@ std::string render_page(std::string_view command, const std::string& subject,
 <link rel="icon" href="data:,">
 <title>vkpool {0}: {1}</title>
 <style>{2}</style>
+<script>document.documentElement.className = "starting"</script>
 </head>
 <body>
 <header><h1><b>vkpool</b> {0} <span>{1}</span></h1></header>

@@ -71,7 +71,7 @@ Chart explorer_chart(const std::string& name, const PageView& view, const Openin
             {"command", printable(view.command())},
             {"policy", policy},
             {"versus", opening.versus.value_or(policy == 0 ? 1 : 0)},
-            {"listsAll", opening.lists_all},
+            {"isPlan", opening.is_plan},
             {"landmarks", Json::array()},
             {"refusal", view.refusal() ? landmark_json(*view.refusal()) : Json()},
             {"replays", Json::array()},

@@ -18,8 +18,8 @@ struct Opening {
   /// limit, and the next.
   std::optional<size_t> policy;
   std::optional<size_t> versus;
-  /// True to list every request, and not only the live ones.
-  bool lists_all = false;
+  /// A plan leads with its offsets, and lists every request instead of the live ones.
+  bool is_plan = false;
 };
 
 /// A `Pick` selects the view by its `name`, which no other view on the page may have.

@@ -24,8 +24,8 @@ class ReplayPacker {
     });
     close_moments_before(end_);
     drop_blocks_without_room();
-    Json json{{"height", stack_blocks()}};
-    json["blocks"] = blocks();
+    stack_blocks();
+    Json json{{"blocks", blocks()}};
     json["pieces"] = {{"request", step_column(std::move(piece_requests_))},
                       {"block", step_column(std::move(piece_blocks_))},
                       {"offset", plain_column(std::move(piece_offsets_))},
@@ -142,8 +142,8 @@ class ReplayPacker {
       block = std::ranges::lower_bound(blocks_, block, {}, &Block::number) - blocks_.begin();
   }
 
-  /// Gives each block its place on the map's vertical axis, and returns the height of that.
-  uint64_t stack_blocks() {
+  /// Gives each block its place on the map's vertical axis.
+  void stack_blocks() {
     std::vector<const Block*> by_release;
     for (const Block& block : blocks_) {
       if (block.acquired < block.released) by_release.push_back(&block);
@@ -156,7 +156,6 @@ class ReplayPacker {
         shelves.give_back((*next)->base, (*next)->size);
       if (block.acquired < block.released) block.base = shelves.take(block.size);
     }
-    return shelves.height();
   }
 
   Json blocks() const {

@@ -41,8 +41,7 @@ class TracePacker {
               {"end", outline_.time_of(trace_.event_count)},
               {"isWhole", outline_.is_whole()},
               {"requestCount", index_.request_count()},
-              {"certainRequests", kCertainRequests},
-              {"phaseCount", index_.phase_count()}};
+              {"certainRequests", kCertainRequests}};
     Numbers times;
     for (const uint32_t event : outline_.moments()) times.push_back(outline_.time_of(event));
     json["moments"] = step_column(std::move(times));

@@ -3,7 +3,6 @@
 #include <absl/container/btree_map.h>
 #include <absl/container/btree_set.h>
 
-#include <algorithm>
 #include <cstdint>
 
 namespace vkpool {
@@ -15,7 +14,6 @@ class Shelves {
     const auto gap = by_size_.lower_bound({size, 0});
     if (gap == by_size_.end()) {
       top_ += size;
-      height_ = std::max(height_, top_);
       return top_ - size;
     }
     const auto [gap_size, base] = *gap;
@@ -42,8 +40,6 @@ class Shelves {
     }
   }
 
-  uint64_t height() const { return height_; }
-
  private:
   void open_gap(uint64_t base, uint64_t size) {
     by_base_.emplace(base, size);
@@ -57,7 +53,6 @@ class Shelves {
   absl::btree_map<uint64_t, uint64_t> by_base_;
   absl::btree_set<std::pair<uint64_t, uint64_t>> by_size_;
   uint64_t top_ = 0;
-  uint64_t height_ = 0;
 };
 
 }  // namespace vkpool

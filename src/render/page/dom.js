@@ -51,6 +51,12 @@ export function button(content, action, attributes = {}) {
   return element;
 }
 
+/** Lets a long name break between its parts, and not in the middle of one. @param {string} name */
+export function breakable(name) {
+  if (!/\S{16}/.test(name)) return [name];
+  return name.split(/(?<=::|[_/.])(?=[a-z])/i).flatMap((part) => [part, html('wbr')]);
+}
+
 /** @param {(Child | Child[])[]} content */
 export function note(...content) {
   return html('p', { class: 'faint' }, ...content);

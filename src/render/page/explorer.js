@@ -6,7 +6,8 @@ import { BlockHistory } from './charts/block_history.js';
 import { FlameGraph } from './charts/flame_graph.js';
 import { LiveByTag } from './charts/live_by_tag.js';
 import { ReservedOverTime } from './charts/reserved.js';
-import { button, fill, html, keepingFocus, note } from './dom.js';
+import { button, fill, html, note } from './dom.js';
+import { drawAllNow, queueDrawing } from './drawing.js';
 import { remembered } from './model/arrays.js';
 import { changesCard } from './panels/changes.js';
 import { Controls, SelectionBar } from './panels/controls.js';
@@ -17,7 +18,13 @@ import { SideCard } from './panels/sides.js';
 import { selection, withoutViewParts } from './selection.js';
 
 /** @typedef {import('./model/view.js').Scene} Scene */
-/** @typedef {{element: HTMLElement, update: (scene: Scene, width: number) => void}} Panel */
+/** @typedef {{element: HTMLElement, update: (scene: Scene, layout: Layout) => void}} Panel */
+
+/** A plan leads with its offsets. @param {import('./model/view.js').View} view @returns {Panel[]} */
+function chartsOf({ data, replays }) {
+  if (data.isPlan) return [new BlockHistory(), new LiveByTag()];
+  return replays.length > 0 ? [new LiveByTag(), new ReservedOverTime()] : [new LiveByTag()];
+}
 
 export class Explorer {
   /**
@@ -29,10 +36,7 @@ export class Explorer {
     this.view = view;
     this.scene = view.scene({});
     this.isOneOfMany = isOneOfMany;
-    /** @type {Panel[]} */
-    this.charts = HAS_D3
-      ? [new LiveByTag(), ...(view.replays.length > 0 ? [new ReservedOverTime()] : [])]
-      : [];
+    this.charts = HAS_D3 ? chartsOf(view) : [];
     /** Panels elsewhere on the page that follow this view. @type {Panel[]} */
     this.followers = [];
     this.opener = html(
@@ -43,8 +47,8 @@ export class Explorer {
         this.reveal(false);
       }),
     );
-    this.before = html('div', { class: 'cards' });
-    this.after = html('div', { class: 'cards' });
+    this.before = html('div', { class: 'cards details' });
+    this.after = html('div', { class: 'cards details' });
     const charts = this.charts.map(({ element }) => element);
     this.chartCards = html('div', { class: 'cards' }, HAS_D3 ? charts : note(NO_D3), this.opener);
     fill(figure, this.before, this.chartCards, this.after).ariaLabel = view.name;
@@ -60,11 +64,11 @@ export class Explorer {
     const controls = new Controls(scene, view.trace.unit);
     const life = lifeCard();
     const sides = view.replays.slice(0, 2).map((_, side) => new SideCard(view, side));
-    const history = HAS_D3 && sides.length > 0 ? [new BlockHistory()] : [];
+    const history = HAS_D3 && sides.length > 0 && !view.data.isPlan ? [new BlockHistory()] : [];
     const owners = [...(HAS_D3 ? [new FlameGraph()] : []), ...ownerCards(view.trace)];
     /** @type {Panel[]} */
-    const below = view.data.listsAll
-      ? [...history, requestsCard(), life, changesCard(), ...sides, ...owners]
+    const below = view.data.isPlan
+      ? [requestsCard(), life, changesCard(), ...sides, ...owners]
       : [...sides, changesCard(), ...owners, requestsCard(), life, ...history];
     this.figure.prepend(bar.element);
     fill(this.before, controls.element);
@@ -76,18 +80,18 @@ export class Explorer {
     return this.madeDetails;
   }
 
-  /** @param {number} width The page's width, which every chart's width follows. */
-  update(width) {
+  /** @param {Layout} layout */
+  update(layout) {
     const isOpen = selection.view === this.view.name;
     const parts = isOpen ? selection.parts : withoutViewParts(selection.parts);
-    this.updated([isOpen, JSON.stringify(parts), width], () => {
+    this.updated([isOpen, JSON.stringify(parts), layout], () => {
       this.scene = this.view.scene(parts);
       const details = isOpen ? this.details.panels : [];
       this.figure.classList.toggle('open', isOpen);
       if (this.charts.length > 1) this.charts[0].element.hidden = this.isOneOfMany && !isOpen;
       const charts = this.charts.filter(({ element }) => !element.hidden);
       for (const panel of [...charts, ...details, ...this.followers]) {
-        keepingFocus(panel.element, () => panel.update(this.scene, width));
+        queueDrawing(panel.element, () => panel.update(this.scene, layout));
       }
     });
   }
@@ -95,6 +99,7 @@ export class Explorer {
   /** Scrolls to the open view, or to its picked request. @param {boolean} showsRequest */
   reveal(showsRequest) {
     const { bar, life } = this.details;
+    drawAllNow();
     if (showsRequest) {
       life.element.tabIndex = -1;
       life.element.scrollIntoView({ block: 'nearest' });

@@ -8,6 +8,7 @@ import { addMenu } from './document/menu.js';
 import { markUpProse } from './document/prose.js';
 import { enlivenTable } from './document/tables.js';
 import { fill, note } from './dom.js';
+import { drawAllNow, drawWhatIsInView, holdingStill } from './drawing.js';
 import { Explorer } from './explorer.js';
 import { View } from './model/view.js';
 import { selection } from './selection.js';
@@ -19,21 +20,6 @@ function figuresOf(kind) {
   return [...mainElement.querySelectorAll('figure')]
     .filter((figure) => figure.dataset.chart === kind)
     .map((figure) => ({ figure, data: JSON.parse(figure.firstChild?.textContent ?? '') }));
-}
-
-/** What the reader is using stays where it is, although panels above it change their height.
- * @param {() => void} change */
-function holdingStill(change) {
-  const focused = document.activeElement;
-  const hovered = [...mainElement.querySelectorAll('.card:hover')].at(-1);
-  const isInView = (/** @type {Element | null | undefined} */ element) => {
-    const area = element?.getBoundingClientRect();
-    return area && area.bottom > 0 && area.top < innerHeight;
-  };
-  const anchor = [focused?.closest('.card'), hovered].find(isInView);
-  const top = anchor?.getBoundingClientRect().top ?? 0;
-  change();
-  if (anchor?.checkVisibility()) scrollBy(0, anchor.getBoundingClientRect().top - top);
 }
 
 async function start() {
@@ -66,10 +52,15 @@ async function start() {
   });
   followLinks(explorers, scatters.length > 0);
 
+  let layout = { width: mainElement.clientWidth };
   const draw = () => {
     if (!opened.some(({ name }) => name === selection.view)) delete selection.parts.view;
-    const width = mainElement.clientWidth;
-    for (const chart of [...explorers, ...scatters]) chart.update(width);
+    for (const chart of [...explorers, ...scatters]) chart.update(layout);
+  };
+  const refit = () => {
+    layout = { width: mainElement.clientWidth };
+    draw();
+    drawAllNow();
   };
   const revealSelection = () => {
     if (Object.keys(selection.parts).length === 0) return;
@@ -77,16 +68,22 @@ async function start() {
     explorer?.reveal(false);
   };
   selection.firstView = opened[0]?.name ?? '';
-  selection.listeners.push(() => holdingStill(draw));
-  draw();
+  selection.listeners.push(() =>
+    holdingStill(() => {
+      draw();
+      drawWhatIsInView();
+    }),
+  );
+  refit();
   revealSelection();
   addEventListener('popstate', () => selection.show(location.hash));
-  addEventListener('resize', draw);
+  addEventListener('resize', () => mainElement.clientWidth === layout.width || refit());
+  matchMedia('(prefers-color-scheme: dark)').addEventListener('change', refit);
   for (const type of ['beforeprint', 'afterprint']) {
     addEventListener(type, () => {
       // Charts are drawn again at the paper's width.
-      document.body.classList.toggle('printing', type === 'beforeprint');
-      draw();
+      document.documentElement.classList.toggle('printing', type === 'beforeprint');
+      refit();
     });
   }
   requestAnimationFrame(() =>
@@ -96,4 +93,8 @@ async function start() {
   );
 }
 
-await start();
+try {
+  await start();
+} finally {
+  document.documentElement.classList.remove('starting');
+}

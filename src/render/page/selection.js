@@ -1,6 +1,6 @@
 // The one selection that the whole page follows. It lives in the address, after the #.
 
-import { html } from './dom.js';
+import { breakable, html } from './dom.js';
 
 /** These narrow the page to the requests that have this name. */
 export const OWNER_PARTS = /** @type {const} */ (['tag', 'line', 'module', 'role', 'shape']);
@@ -95,5 +95,6 @@ export const selection = {
  * @param {Picks} picks @param {(import('./dom.js').Child)[]} content
  */
 export function pickLink(picks, ...content) {
-  return html('a', { href: addressOf(picks) }, ...content);
+  const children = content.map((each) => (typeof each === 'string' ? breakable(each) : each));
+  return html('a', { href: addressOf(picks) }, ...children);
 }

@@ -19,7 +19,6 @@ interface TracePack {
   isWhole: boolean;
   requestCount: number;
   certainRequests: number;
-  phaseCount: number;
   /** The times that can be picked. It is empty if every event can be. */
   moments: Column;
   /** A `life` of 0 never ends, and an id below 0 is the text at -1 - id. */
@@ -44,8 +43,7 @@ interface TracePack {
 
 /** src/analysis/page/pack_replay.cpp writes this. */
 interface ReplayPack {
-  height: number;
-  /** A `life` of -1 lasts as long as the replay. `base` is a place on the map, below `height`. */
+  /** A `life` of -1 lasts as long as the replay. `base` is a place on the map's vertical axis. */
   blocks: Columns<'number' | 'born' | 'life' | 'size' | 'base'>;
   /** A piece's size is its request's bytes plus its `padding`. */
   pieces: Columns<'request' | 'block' | 'offset' | 'padding'>;
@@ -81,7 +79,7 @@ interface ViewData {
   /** Places in `replays`, which need not exist. */
   policy: number;
   versus: number;
-  listsAll: boolean;
+  isPlan: boolean;
   landmarks: Landmark[];
   refusal: Landmark | null;
   replays: ReplayData[];
@@ -105,6 +103,11 @@ interface ScatterData {
   reuseTitle: string;
   isCloseUp: boolean;
   points: ScatterPoint[];
+}
+
+/** It is a new object whenever the page's width or colours change, so charts must be drawn again. */
+interface Layout {
+  width: number;
 }
 
 declare namespace d3 {

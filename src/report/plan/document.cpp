@@ -93,7 +93,7 @@ Document plan_document(const PlanReport& report, Medium medium) {
   document.emplace_back(plan_notes(report, medium));
   if (medium == Medium::page && report.page)
     append(document,
-           {Heading{"Explore"}, explorer_chart(report.name, *report.page, {.lists_all = true})});
+           {Heading{"Explore"}, explorer_chart(report.name, *report.page, {.is_plan = true})});
   return document;
 }
 

@@ -137,7 +137,7 @@ void Sections::add_overview() {
     if (heaps_are_worth_showing(run.results)) add_table("Heaps", heap_table(run.results));
   }
   if (medium_ == Medium::page) {
-    if (const Scatter scatter = scatter_of(run); scatter.points.size() > 2)
+    if (const Scatter scatter = scatter_of(run); scatter.points.size() > 3)
       append(document_, {Heading{"Footprint against reuse", 2}, scatter_chart(scatter)});
     append(document_, {Heading{"Explore"}, explorer_chart(run.name, *run.page)});
     return;

@@ -34,10 +34,10 @@ export class BlockHistory {
     );
   }
 
-  /** @param {Scene} scene @param {number} width */
-  update(scene, width) {
+  /** @param {Scene} scene @param {Layout} layout */
+  update(scene, layout) {
     const { filter, from, to, sides, parts, request } = scene;
-    this.drawn([filter, from, to, sides, parts.offsets, width], () => this.draw(scene));
+    this.drawn([filter, from, to, sides, parts.offsets, layout], () => this.draw(scene));
     this.plot.follow(scene);
     fill(this.outlines);
     if (request < 0) return;
@@ -76,13 +76,13 @@ export class BlockHistory {
     plot.y.domain(low >= 0 && low < high && Number.isFinite(high) ? [low, high] : whole);
     plot.draw(scene, [], guides);
 
-    const context = freshContext(plot.canvas);
-    const bands = new Painter(context);
+    const context = freshContext(plot.canvas, plot.width, plot.height);
+    const bands = new Painter(context, plot.width, plot.height);
     this.visitBlocks(scene, (_, left, top, right, bottom) =>
       bands.box(left, top, right, bottom, FREE_COLOUR),
     );
     bands.finish();
-    const boxes = new Painter(context);
+    const boxes = new Painter(context, plot.width, plot.height);
     const { request } = replay.layout.pieces;
     this.visitPieces(scene, (piece, left, top, right, bottom) => {
       // What a search finds must show, however small it is.

@@ -48,12 +48,12 @@ class FlameTree {
     const flames = [...groups].map(([name, members]) => ({ name, members, ...sumOf(members) }));
     return this.wideEnough(flames).map(({ name, members, count, bytes }) => {
       const [{ origin, path }] = members;
-      const { tag, line } = this.scene.trace.origins[origin];
+      const { tag, family, line } = this.scene.trace.origins[origin];
       const isTag = depth + 1 === path.length;
       const picks = { frames: `${origin}-${depth + 1}`, shape: undefined };
       const children = this.below(members, depth + 1);
       if (isTag && this.showsShapes) children.push(...this.shapes(members, depth, picks));
-      const kind = isTag ? 'tag' : name === line ? 'line' : 'frame';
+      const kind = isTag || name === family ? 'tag' : name === line ? 'line' : 'frame';
       return { name, count, bytes, kind, picks, children, tag };
     });
   }
@@ -116,10 +116,10 @@ export class FlameGraph {
     this.boxes.addEventListener('pointerleave', hideTooltip);
   }
 
-  /** @param {Scene} scene @param {number} width */
-  update(scene, width) {
+  /** @param {Scene} scene @param {Layout} layout */
+  update(scene, layout) {
     const { census, trace, filter } = scene;
-    const tree = new FlameTree(scene, (census.total.bytes * LEAST_FLAME_WIDTH) / width);
+    const tree = new FlameTree(scene, (census.total.bytes * LEAST_FLAME_WIDTH) / layout.width);
     const shares = census.shares.map((share) => ({
       ...share,
       path: pathOf(trace.origins[share.origin]),
@@ -144,7 +144,7 @@ export class FlameGraph {
 
     const toggle = () => {
       this.showsEveryFrame = !this.showsEveryFrame;
-      this.update(scene, width);
+      this.update(scene, layout);
       this.footer.querySelector('button')?.focus();
     };
     fill(

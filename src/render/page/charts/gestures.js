@@ -13,12 +13,13 @@ export const GESTURE_HINT =
   'Page Down go by phase, [ and ] end the range here, + and − zoom, and Escape resets.';
 
 /** @param {Scene} scene @param {number} moment */
-export function pickMoment({ view, trace, from, to }, moment, passing = false) {
+export function pickMoment({ view, trace, from, to, sides }, moment, passing = false) {
   const inside = clamp(moment, 0, trace.momentCount - 1);
-  // The range follows a moment that steps out of it.
+  // The range stays as it is shown, and follows a moment that steps out of it.
   const shift = inside - clamp(inside, from, to);
-  const range = shift ? { from: trace.timeOf(from + shift), to: trace.timeOf(to + shift) } : {};
-  selection.pick({ view: view.name, at: trace.timeOf(inside), ...range }, passing);
+  const isUsual = to - from + 1 === trace.momentCount && !sides[0]?.data.failure;
+  const [first, last] = isUsual ? [] : [from, to].map((end) => trace.timeOf(end + shift));
+  selection.pick({ view: view.name, at: trace.timeOf(inside), from: first, to: last }, passing);
 }
 
 /** The moment stays if it is in the range, and otherwise goes to the range's peak.

@@ -30,9 +30,9 @@ export class LeakChart {
     );
   }
 
-  /** @param {import('../model/view.js').Scene} scene @param {number} width */
-  update(scene, width) {
-    this.drawn([scene.from, scene.to, scene.sides, width], () => this.draw(scene));
+  /** @param {import('../model/view.js').Scene} scene @param {Layout} layout */
+  update(scene, layout) {
+    this.drawn([scene.from, scene.to, scene.sides, layout], () => this.draw(scene));
     this.plot.follow(scene);
   }
 

@@ -36,12 +36,12 @@ export class LiveByTag {
     );
   }
 
-  /** @param {Scene} scene @param {number} width */
-  update(scene, width) {
-    this.drawn([scene.filter, scene.from, scene.to, scene.sides, width], () => this.draw(scene));
+  /** @param {Scene} scene @param {Layout} layout */
+  update(scene, layout) {
+    this.drawn([scene.filter, scene.from, scene.to, scene.sides, layout], () => this.draw(scene));
     this.plot.follow(scene);
 
-    const byTag = scene.census.groupedBy((origin) => origin.tag);
+    const byTag = scene.census.groupedBy((origin) => origin[scene.colours.kind]);
     let others = scene.census.total.bytes;
     const keys = scene.colours.leading.map((tag) => {
       const bytes = byTag.get(tag)?.bytes ?? 0;
@@ -60,7 +60,7 @@ export class LiveByTag {
     const samples = plot.layOut(scene, filter);
     const columns = samples.columnsFrom();
     const layerOf = (/** @type {number} */ origin) => {
-      const place = colours.leading.indexOf(trace.origins[origin].tag);
+      const place = colours.leading.indexOf(trace.origins[origin][colours.kind]);
       return place < 0 ? colours.leading.length : place;
     };
     const count = samples.moments.length;

@@ -3,11 +3,14 @@
 const CHANNELS = 4;
 const LEAST_SOLID_BOX = 3;
 
-/** Gives a canvas the size of its element, in the screen's own pixels. @param {HTMLCanvasElement} canvas */
-export function freshContext(canvas) {
-  const scale = Math.max(devicePixelRatio, document.body.matches('.printing') ? 2 : 1);
-  canvas.width = canvas.clientWidth * scale;
-  canvas.height = canvas.clientHeight * scale;
+/**
+ * Clears a canvas, and gives it this size in the screen's own pixels.
+ * @param {HTMLCanvasElement} canvas @param {number} width @param {number} height
+ */
+export function freshContext(canvas, width, height) {
+  const scale = Math.max(devicePixelRatio, document.documentElement.matches('.printing') ? 2 : 1);
+  canvas.width = width * scale;
+  canvas.height = height * scale;
   const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));
   context.scale(scale, scale);
   return context;
@@ -15,11 +18,15 @@ export function freshContext(canvas) {
 
 /** Boxes of one painter must not overlap. Those thinner than a pixel add up, so many look solid. */
 export class Painter {
-  /** @param {CanvasRenderingContext2D} context */
-  constructor(context) {
+  /**
+   * @param {CanvasRenderingContext2D} context @param {number} width
+   * @param {number} height It is in pixels, or with `hasRows` in rows that each box fills.
+   */
+  constructor(context, width, height, hasRows = false) {
     this.context = context;
-    this.width = context.canvas.clientWidth + 2;
-    this.height = context.canvas.clientHeight + 2;
+    this.width = Math.ceil(width) + 4;
+    this.height = Math.ceil(height) + 4;
+    this.leastSolidHeight = hasRows ? 0 : LEAST_SOLID_BOX;
     /** Each cell holds the change in colour from the cells left of it and above it.
      * @type {Float64Array | undefined} */
     this.changes = undefined;
@@ -36,7 +43,7 @@ export class Painter {
     const width = right - left;
     const height = bottom - top;
     if (width <= 0 || height <= 0) return;
-    if (width >= LEAST_SOLID_BOX && height >= LEAST_SOLID_BOX) {
+    if (width >= LEAST_SOLID_BOX && height >= this.leastSolidHeight) {
       // A hairline between neighbours shows where each ends.
       this.context.fillStyle = colour;
       this.context.fillRect(
@@ -91,18 +98,23 @@ export class Painter {
     const { changes, width, height } = this;
     if (!changes) return;
     const image = new ImageData(width, height);
-    const row = width * CHANNELS;
-    for (let start = 0; start < changes.length; start += row) {
-      for (let at = start + CHANNELS; at < start + row; at++) changes[at] += changes[at - CHANNELS];
-    }
-    for (let at = row; at < changes.length; at++) changes[at] += changes[at - row];
-    for (let cell = 0; cell < changes.length; cell += CHANNELS) {
-      const cover = changes[cell + 3];
-      if (cover < 0.002) continue;
-      image.data[cell] = changes[cell] / cover;
-      image.data[cell + 1] = changes[cell + 1] / cover;
-      image.data[cell + 2] = changes[cell + 2] / cover;
-      image.data[cell + 3] = cover * 255;
+    const pixels = image.data;
+    const above = new Float64Array(width * CHANNELS);
+    for (let cell = 0; cell < changes.length; ) {
+      let [red, green, blue, cover] = [0, 0, 0, 0];
+      for (let column = 0; column < above.length; column += CHANNELS, cell += CHANNELS) {
+        for (let channel = 0; channel < CHANNELS; channel++)
+          above[column + channel] += changes[cell + channel];
+        red += above[column];
+        green += above[column + 1];
+        blue += above[column + 2];
+        cover += above[column + 3];
+        if (cover < 0.002) continue;
+        pixels[cell] = red / cover;
+        pixels[cell + 1] = green / cover;
+        pixels[cell + 2] = blue / cover;
+        pixels[cell + 3] = cover * 255;
+      }
     }
     const layer = Object.assign(document.createElement('canvas'), { width, height });
     layer.getContext('2d')?.putImageData(image, 0, 0);

@@ -55,11 +55,11 @@ export class ReservedOverTime {
     );
   }
 
-  /** @param {Scene} scene @param {number} width */
-  update(scene, width) {
+  /** @param {Scene} scene @param {Layout} layout */
+  update(scene, layout) {
     const { view, moment } = scene;
     const charted = chartedReplays(scene);
-    const keys = [scene.from, scene.to, scene.sides, scene.parts.lines, width];
+    const keys = [scene.from, scene.to, scene.sides, scene.parts.lines, layout];
     this.drawn(keys, () => this.draw(scene, charted));
     this.plot.follow(scene);
 

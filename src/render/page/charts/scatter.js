@@ -28,7 +28,7 @@ function overlap(a, b) {
  * @param {Spot} spot @param {number} width @param {Area} frame @param {Area[]} taken
  */
 function placeLabel({ x, y }, width, frame, taken) {
-  for (let distance = 9; distance < 400; distance += 7) {
+  for (let distance = 12; distance < 400; distance += 7) {
     for (const turn of [0, 6, 9, 3, 11, 1, 7, 5, 10, 2, 8, 4]) {
       const [across, down] = [Math.cos((turn * Math.PI) / 6), Math.sin((turn * Math.PI) / 6)];
       const left =
@@ -119,9 +119,9 @@ export class ScatterChart {
     return best;
   }
 
-  /** @param {number} width */
-  update(width) {
-    this.drawn([width], () => this.draw());
+  /** @param {Layout} layout */
+  update(layout) {
+    this.drawn([layout], () => this.draw());
     const { points } = this.data;
     const picked =
       points.find(({ name }) => name === selection.parts.policy) ??

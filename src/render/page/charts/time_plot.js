@@ -69,6 +69,8 @@ export class TimePlot {
     this.dragged = undefined;
     this.x = d3.scaleLinear();
     this.y = d3.scaleLinear();
+    this.width = 0;
+    this.height = 0;
     this.plotWidth = 0;
     this.bottom = 0;
     listenForKeys(this);
@@ -79,6 +81,7 @@ export class TimePlot {
    * @param {Scene} scene @param {import('../model/filter.js').Filter} filter */
   layOut(scene, filter) {
     const { clientWidth, clientHeight } = this.element;
+    [this.width, this.height] = [clientWidth, clientHeight];
     this.plotWidth = Math.max(clientWidth - AXIS_WIDTH - PLOT_RIGHT, 1);
     this.bottom = clientHeight - PLOT_BOTTOM;
     this.x

@@ -7,7 +7,7 @@ import { commandLine, copyable } from './copy.js';
 const PROSE_PATTERNS = [
   /`(?<command>vkpool [^`]+)`/,
   // A variable of the environment, an option with its value, and a policy with its options.
-  /(?<setting>\b[A-Z][A-Z_]{4,}=\S*[^\s.,;)]|(?<=^|[\s(])(?:-[pd] [\w:=,./-]*\w(?<=[:=-][\w./]+)|-lvkpool\w*|--[a-z-]+ (?:\d[\w.]*\w%?|\d%?|'[^']*'))|\b[a-z][a-z-]+:\w+=[\w.,=]*\w)/,
+  /(?<setting>\b[A-Z][A-Z_]{4,}=\S*[^\s.,;)]|(?<=^|[\s(])(?:-[pd] [\w:=,./-]*\w(?<=[:=-][\w./]+)|-lvkpool\w*|--[a-z-]+ (?:\d[\w.]*\w%?|\d%?|'[^']*'))|\b(?:[a-z-]+:)?[a-z_]+=[\w.,=]*\w)/,
   /\bevent (?<event>\d+)\b(?!,\d)/,
   // What vkpool quotes is a user's text, so nothing in it is taken for a command.
   /(?<=^|[\s(])'.*?'(?=$|[\s.,;:)])/,

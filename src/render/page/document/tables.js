@@ -1,6 +1,6 @@
 // Every table says when it hides rows or columns, and keeps its names in view.
 
-import { button, fill, html } from '../dom.js';
+import { breakable, button, fill, html } from '../dom.js';
 import { formatNumber } from '../format.js';
 import { copyButton } from './copy.js';
 
@@ -30,7 +30,11 @@ export function fitTable(box, label) {
     if (title.matches('.number, .split')) return;
     const lengths = rows.map((row) => row.cells[column]?.textContent?.length ?? 0);
     const longest = lengths.reduce((most, length) => Math.max(most, length), 0);
-    title.style.setProperty('--letters', String(Math.min(longest, LONGEST_UNBROKEN)));
+    const hasIcons = rows.some((row) => row.cells[column]?.matches('[data-copy], :has(.swatch)'));
+    title.style.setProperty(
+      '--letters',
+      String(Math.min(longest + (hasIcons ? 4 : 0), LONGEST_UNBROKEN)),
+    );
     if (
       hasNames ||
       column > 1 ||
@@ -41,6 +45,8 @@ export function fitTable(box, label) {
     hasNames = true;
     for (const row of table.rows) row.cells[column]?.classList.add('names');
   });
+  table.classList.add('fitted');
+  table.classList.toggle('many-columns', titles.length > 11);
   table.ariaLabel = label;
   Object.assign(box, { role: 'group', ariaLabel: label });
   box.prepend(html('div', { class: 'sideways', 'aria-hidden': 'true' }, SIDEWAYS_HINT));
@@ -96,17 +102,19 @@ export function enlivenTable(box) {
     box.parentElement?.querySelector('h3') ?? box.closest('section')?.querySelector('h2');
   fitTable(box, heading?.textContent ?? '');
   for (const cell of table.querySelectorAll('td')) {
+    const link = cell.querySelector('a');
+    if (link) fill(link, breakable(link.textContent ?? ''));
     if (cell.dataset.copy) cell.append(copyButton(cell.dataset.copy));
   }
   const count = table.tBodies[0].rows.length;
   if (count > 2 && table.rows[0].cells.length > 2) makeSortable(table);
   if (count <= MOST_UNFOLDED_ROWS) return;
+  const notable = [...table.tBodies[0].rows].filter((row) => row.querySelector('.strong'));
+  if (notable.length === 1) notable[0].classList.add('notable');
   const toggle = button('', () => fold(!table.matches('.folded')), { class: 'more' });
   const fold = (/** @type {boolean} */ isFolded) => {
     table.classList.toggle('folded', isFolded);
-    toggle.textContent = isFolded
-      ? `Show all ${formatNumber(count)} rows`
-      : 'Show the first 10 rows';
+    toggle.textContent = isFolded ? `Show all ${formatNumber(count)} rows` : 'Show fewer rows';
     toggle.ariaExpanded = String(!isFolded);
   };
   fold(true);

@@ -10,8 +10,11 @@ export async function unpack(pack) {
 /** @param {Column} column */
 export function numbersOf({ unit, values, isSteps }) {
   const numbers = new Float64Array(values.length);
-  for (let place = 0; place < numbers.length; place++) numbers[place] = values[place] * unit;
-  return isSteps ? accumulate(numbers) : numbers;
+  for (let place = 0, number = 0; place < numbers.length; place++) {
+    number = (isSteps ? number : 0) + values[place] * unit;
+    numbers[place] = number;
+  }
+  return numbers;
 }
 
 /** Turns steps into running totals, in place. @param {Float64Array} steps */

@@ -13,19 +13,16 @@ export class Census {
     this.requests = filter.isActive
       ? this.allRequests.filter((request) => filter.requests[request])
       : this.allRequests;
-    const summed = trace.summedAt(moment).filter((share) => filter.origins[share.origin]);
+    const { counts, sizes } = trace.summedAt(moment);
     /** The part that the page holds only as sums. */
-    this.summed = sumOf(summed);
-
-    const counts = new Float64Array(trace.origins.length);
-    const sizes = new Float64Array(trace.origins.length);
+    this.summed = { count: 0, bytes: 0 };
+    filter.origins.forEach((matches, origin) => {
+      if (matches) addTo(this.summed, counts[origin], sizes[origin]);
+      else counts[origin] = sizes[origin] = 0;
+    });
     for (const request of this.requests) {
       counts[trace.origin[request]]++;
       sizes[trace.origin[request]] += trace.bytes[request];
-    }
-    for (const share of summed) {
-      counts[share.origin] += share.count;
-      sizes[share.origin] += share.bytes;
     }
     /** @type {OriginShare[]} */
     this.shares = [];

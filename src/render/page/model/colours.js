@@ -39,11 +39,17 @@ export class TagColours {
     const wholeArea = areas.reduce((sum, area) => sum + area, 0);
     const peak = new Census(filter, filter.peakBetween(0, trace.momentCount - 1));
 
+    const families = new Set(
+      trace.origins.filter((_, at) => areas[at] > 0).map(({ family }) => family),
+    );
+    /** Within one family, each tag gets a colour of its own. @type {'tag' | 'family'} */
+    this.kind = families.size > 1 ? 'family' : 'tag';
+
     /** @type {Map<string, number>} */
     const weights = new Map();
     /** @type {(origin: number, weight: number) => void} */
     const weigh = (origin, weight) => {
-      const { tag } = trace.origins[origin];
+      const tag = trace.origins[origin][this.kind];
       if (weight > 0) weights.set(tag, (weights.get(tag) ?? 0) + weight);
     };
     for (const [origin, area] of areas.entries()) weigh(origin, area / wholeArea);
@@ -51,11 +57,15 @@ export class TagColours {
 
     this.leading = highest([...weights], LEADING_TAGS, ([, weight]) => weight).map(([tag]) => tag);
     this.hasOthers = weights.size > this.leading.length;
-    const kept = this.leading.map((tag) => usual?.byTag.get(tag));
+    const kept = this.leading.map((tag) =>
+      usual?.leading.includes(tag) ? usual.of(tag) : undefined,
+    );
     const free = PALETTE.filter((colour) => !kept.includes(colour));
     /** @type {Map<string, string>} */
     this.byTag = new Map(this.leading.map((tag, at) => [tag, kept[at] ?? free.shift() ?? GREY]));
-    this.byOrigin = trace.origins.map(({ tag }) => this.of(tag));
+    this.byOrigin = trace.origins.map((origin) => this.of(origin[this.kind]));
+    for (const [place, { tag }] of trace.origins.entries())
+      this.byTag.set(tag, this.byOrigin[place]);
   }
 
   /** @param {string} tag */

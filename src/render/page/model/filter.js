@@ -8,9 +8,11 @@ import { UNKNOWN } from './trace.js';
 /** @typedef {import('./trace.js').Origin} Origin */
 
 /** The boxes above an origin's requests in the flame graph, outermost first. @param {Origin} origin */
-export function pathOf({ stack, role, module, tag }) {
-  if (stack.frames.length > 0) return [...stack.frames.slice(stack.commonFrames).reverse(), tag];
-  return [...[role, ...module.split('.')].filter((name) => name !== UNKNOWN), tag];
+export function pathOf({ stack, role, module, tag, family }) {
+  const tags = family === tag ? [tag] : [family, tag];
+  if (stack.frames.length > 0)
+    return [...stack.frames.slice(stack.commonFrames).reverse(), ...tags];
+  return [...[role, ...module.split('.')].filter((name) => name !== UNKNOWN), ...tags];
 }
 
 /**
@@ -31,6 +33,8 @@ export class Filter {
       const name = parts[part];
       if (name === undefined) continue;
       if (part === 'shape') terms.push({ shape: (shape) => trace.shapeName(shape) === name });
+      else if (part === 'tag')
+        terms.push({ origin: ({ tag, family }) => tag === name || family === name });
       else terms.push({ origin: (origin) => origin[part] === name });
     }
     this.path = pathNamed(trace, parts.frames);

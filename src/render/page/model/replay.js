@@ -86,7 +86,7 @@ export class Replay {
       idle: numbersOf(pack.totals.idle),
     };
     const spikes = { moment: numbersOf(pack.spikes.moment), bytes: numbersOf(pack.spikes.bytes) };
-    return { height: pack.height, blocks, pieces, firstPiece, reserved, totals, spikes };
+    return { blocks, pieces, firstPiece, reserved, totals, spikes };
   }
 
   /** It is undefined after a failure. @param {number} moment */

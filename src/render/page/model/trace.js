@@ -7,6 +7,7 @@ import { accumulate, clamp, countBelow, lastAtMost, numbersOf, placesWhere } fro
 /**
  * @typedef {object} Origin Who made a request.
  * @property {string} tag
+ * @property {string} family The tag, with a * for each number if many tags differ only in those.
  * @property {string} line
  * @property {string} role
  * @property {string} module
@@ -19,6 +20,20 @@ import { accumulate, clamp, countBelow, lastAtMost, numbersOf, placesWhere } fro
 /** @typedef {Amount & {origin: number}} OriginShare */
 
 export const UNKNOWN = 'unknown';
+
+/** A renderer names each texture, and its textures matter only together. @param {Origin[]} origins */
+function findFamilies(origins) {
+  const LEAST_FAMILY = 10;
+  const tags = [...new Set(origins.map(({ tag }) => tag))];
+  const patterns = new Map(tags.map((tag) => [tag, tag.replace(/\d+/g, '*')]));
+  /** @type {Map<string, number>} */
+  const sizes = new Map();
+  for (const pattern of patterns.values()) sizes.set(pattern, (sizes.get(pattern) ?? 0) + 1);
+  for (const origin of origins) {
+    const pattern = patterns.get(origin.tag) ?? '';
+    if ((sizes.get(pattern) ?? 0) >= LEAST_FAMILY) origin.family = pattern;
+  }
+}
 
 export class Trace {
   /** @param {TracePack} pack */
@@ -41,6 +56,7 @@ export class Trace {
     /** @type {Origin[]} */
     this.origins = pack.origins.map(([tag, stack, line, role, module, leaks, isFolded]) => ({
       tag: texts[tag],
+      family: texts[tag],
       line: texts[line] || UNKNOWN,
       role: texts[role] || UNKNOWN,
       module: texts[module] || UNKNOWN,
@@ -48,6 +64,7 @@ export class Trace {
       leaks: leaks === 1,
       isFolded: isFolded === 1,
     }));
+    findFamilies(this.origins);
     this.shapeNames = numbersOf(pack.shapes.name);
     this.shapeBytes = numbersOf(pack.shapes.bytes);
 
@@ -67,7 +84,7 @@ export class Trace {
 
     this.sums = {
       moment: numbersOf(sums.moment),
-      origin: numbersOf(sums.origin),
+      origin: new Uint32Array(numbersOf(sums.origin)),
       count: numbersOf(sums.count),
       bytes: numbersOf(sums.bytes),
     };
@@ -86,7 +103,16 @@ export class Trace {
   /** The first moment that is not before each time. @param {Float64Array} times */
   momentsFrom(times) {
     const moments = this.times;
-    return new Uint32Array(moments ? times.map((time) => countBelow(moments, time)) : times);
+    if (!moments) return new Uint32Array(times);
+    const found = new Uint32Array(times.length);
+    // Neighbours often share their moment, which saves the search.
+    for (let place = 0, moment = 0; place < times.length; place++) {
+      const time = times[place];
+      if (!(moments[moment] >= time && moments[moment - 1] < time))
+        moment = countBelow(moments, time);
+      found[place] = moment;
+    }
+    return found;
   }
 
   /** The moment that stands for a time. @param {number} time */
@@ -104,19 +130,17 @@ export class Trace {
     return placesWhere(countBelow(this.first, to + 1), (request) => last[request] > from);
   }
 
-  /** What is live at a moment besides the kept requests. @param {number} moment */
+  /** What each origin has live at a moment besides the kept requests. @param {number} moment */
   summedAt(moment) {
-    /** @type {Map<number, OriginShare>} */
-    const shares = new Map();
-    const { sums } = this;
-    for (let row = 0; sums.moment[row] <= moment; row++) {
-      const origin = sums.origin[row];
-      const share = shares.get(origin) ?? { origin, count: 0, bytes: 0 };
-      share.count += sums.count[row];
-      share.bytes += sums.bytes[row];
-      shares.set(origin, share);
+    const { origin, count, bytes } = this.sums;
+    const counts = new Float64Array(this.origins.length);
+    const sizes = new Float64Array(this.origins.length);
+    const rows = countBelow(this.sums.moment, moment + 1);
+    for (let row = 0; row < rows; row++) {
+      counts[origin[row]] += count[row];
+      sizes[origin[row]] += bytes[row];
     }
-    return [...shares.values()].filter((share) => share.count > 0);
+    return { counts, sizes };
   }
 
   /**

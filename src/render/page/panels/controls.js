@@ -114,14 +114,19 @@ export class Controls {
       autocapitalize: 'off',
       spellcheck: 'false',
     });
+    const search = () => {
+      const words = this.search.value.trim() || undefined;
+      const isRefining = selection.parts.search !== undefined;
+      if (words !== selection.parts.search) selection.pick({ search: words }, isRefining);
+    };
     let timer = 0;
     this.search.addEventListener('input', () => {
       clearTimeout(timer);
-      const isRefining = selection.parts.search !== undefined;
-      timer = setTimeout(
-        () => selection.pick({ search: this.search.value.trim() || undefined }, isRefining),
-        150,
-      );
+      timer = setTimeout(search, 150);
+    });
+    this.search.addEventListener('change', () => {
+      clearTimeout(timer);
+      search();
     });
     this.landmarks = html('span');
     this.notes = html('div');

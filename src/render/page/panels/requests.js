@@ -52,8 +52,7 @@ export function requestColumns({ view, trace, colours }) {
         trace.ended[request] === trace.end ? 'never' : timeLink(trace.ended[request]),
     },
   ];
-  // A plan is its offsets.
-  if (view.data.listsAll) {
+  if (view.data.isPlan) {
     const { firstPiece, pieces, blocks } = view.replays[0].layout;
     const arenaOf = (/** @type {number} */ request) =>
       blocks.number[pieces.block[firstPiece[request]]];
@@ -83,8 +82,7 @@ export function requestsCard() {
       const all = inRange([filter, from, to], () =>
         trace.liveBetween(from, to).filter((request) => filter.requests[request]),
       );
-      const usual =
-        view.data.listsAll || (parts.search && census.total.count === 0) ? 'all' : 'live';
+      const usual = view.data.isPlan || (parts.search && census.total.count === 0) ? 'all' : 'live';
       const listsAll = (parts.list ?? usual) === 'all';
       const requests = listsAll ? all : census.requests;
       const isPartial = listsAll ? !trace.isWhole : census.summed.count > 0;

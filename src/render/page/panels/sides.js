@@ -4,7 +4,7 @@ import { BlockMap } from '../charts/block_map.js';
 import { copyButton } from '../document/copy.js';
 import { facts, fill, html, keepingFocus, note, swatch } from '../dom.js';
 import { formatCounted, formatExactSize, formatSize, shorten } from '../format.js';
-import { countBelow, highest, placesWhere } from '../model/arrays.js';
+import { countBelow, highest, placesWhere, remembered } from '../model/arrays.js';
 import { FREE_COLOUR, STRANDED_COLOUR } from '../model/colours.js';
 import { pickLink, selection } from '../selection.js';
 import { countColumn, listTable, RowLimit, sizeColumn } from './list.js';
@@ -33,6 +33,7 @@ export class SideCard {
     this.title = html('div', { class: 'title-row' });
     this.figures = html('div');
     this.map = new BlockMap();
+    this.measured = remembered();
     this.pins = html('div');
     this.element = html(
       'div',
@@ -40,7 +41,7 @@ export class SideCard {
         class: view.replays.length > 1 ? 'card' : 'card wide',
         'data-panel': ['policy', 'versus'][side],
       },
-      [this.title, this.figures, this.map.element, this.pins],
+      [this.title, this.figures, html('div', {}, this.map.element), this.pins],
     );
     this.copy = html('span');
     fill(this.title, [
@@ -55,7 +56,7 @@ export class SideCard {
     /** @type {Scene | undefined} */
     this.scene = undefined;
     this.limit = new RowLimit(4, () =>
-      keepingFocus(this.element, () => this.scene && this.update(this.scene)),
+      keepingFocus(this.element, () => this.scene && this.draw(this.scene)),
     );
   }
 
@@ -68,14 +69,20 @@ export class SideCard {
     selection.pick({ policy: names[0], versus: names[1], at: this.scene.time });
   }
 
+  /** @param {Scene} scene @param {Layout} layout */
+  update(scene, layout) {
+    this.measured([layout], () => this.map.measure());
+    this.draw(scene);
+  }
+
   /** @param {Scene} scene */
-  update(scene) {
+  draw(scene) {
     this.scene = scene;
     const { trace, moment, census, sides, view } = scene;
     const replay = sides[this.side];
     const { failure, option, isPlaced } = replay.data;
     this.chooser.value = replay.name;
-    fill(this.copy, option && !view.data.listsAll && copyButton(option));
+    fill(this.copy, option && !view.data.isPlan && copyButton(option));
     const holding = replay.holdingAt(moment, census.allRequests);
     this.map.element.hidden = !holding;
     if (!holding) {
@@ -96,12 +103,7 @@ export class SideCard {
 
     const holes = holding.isComplete && isPlaced ? replay.largestHoles(holding) : undefined;
     const refused = refusedRequest(scene, replay);
-    fill(
-      this.figures,
-      failure?.event === scene.time &&
-        html('p', { class: 'bad' }, `It fails here: ${failure.message}`),
-      this.describe(holding, isPlaced, holes),
-    );
+    fill(this.figures, this.describe(holding, isPlaced, holes));
     // Both maps have one scale, so that the larger footprint looks larger.
     const extents = sides.map(
       (side) => (side.reservedAt(moment) ?? 0) + (trace.bytes[refusedRequest(scene, side)] ?? 0),
@@ -122,6 +124,8 @@ export class SideCard {
     fill(
       this.pins,
       html('div', { class: 'legend' }, key),
+      failure?.event === scene.time &&
+        html('p', { class: 'bad' }, `It fails here: ${failure.message}`),
       holes && this.pinnedBlocks(scene, replay, holding, holes),
       !isPlaced && note('The trace does not say where its own allocator put each request.'),
       isPlaced &&
@@ -188,7 +192,7 @@ export class SideCard {
         columns,
         highest(withRoom, this.limit.rows, free),
       ),
-      this.limit.footer(withRoom.length, 'partly free block'),
+      this.limit.footer(withRoom.length, 'free or partly free block'),
     ];
   }
 }
