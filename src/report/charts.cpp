@@ -127,8 +127,7 @@ Chart scatter_chart(const Scatter& scatter) {
   for (const Scatter::Point& point : scatter.points) {
     json["points"].push_back(
         {{"name", page_text(point.policy)},
-         {"option",
-          point.is_yours ? "" : printable("-p " + shell_word(point.policy))},
+         {"option", point.is_yours ? "" : printable("-p " + shell_word(point.policy))},
          {"label", shorten(page_text(point.label), 28)},
          {"bytes", point.bytes},
          {"reuse", point.reuse},

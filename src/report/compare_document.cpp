@@ -86,9 +86,11 @@ void add_trace(const RunReport& report, size_t position, const Choice& choice,
   if (heaps_are_worth_showing(trace.results)) document.emplace_back(heap_table(trace.results));
   List notes = list_of(result_findings(trace.results));
   // With one trace, the recommendation already sets the best policy against the program's own.
-  if (const Result* yours = trace.recorded(); report.traces.size() > 1 && choice.best &&
-      yours != nullptr && !yours->failure && supports_advice(trace) && !trace.results[*choice.best].failure)
-    notes.items.push_back({"On this trace, " + describe_saving(*yours, trace.results[*choice.best])});
+  if (const Result* yours = trace.recorded();
+      report.traces.size() > 1 && choice.best && yours != nullptr && !yours->failure &&
+      supports_advice(trace) && !trace.results[*choice.best].failure)
+    notes.items.push_back(
+        {"On this trace, " + describe_saving(*yours, trace.results[*choice.best])});
   if (trace.requests == 0) {
     notes.items.push_back(
         {"This trace has no requests, so the means leave it out.", Tone::warning});

@@ -67,12 +67,12 @@ Table figures_table(const std::vector<Result>& results) {
   for (const Result& result : results) {
     const Figures& figures = result.figures;
     const Tone tone = result.failure ? Tone::faint : Tone::plain;
-    table.rows.push_back({policy_cell(result.policy, !result.placed), percent_cell(figures.reuse_rate(), tone),
-                          percent_cell(figures.steady_reuse_rate(), tone),
-                          count_cell(figures.allocations, tone),
-                          mb_cell(figures.peak_reserved_bytes, tone),
-                          overhead_cell(result.failure ? std::nullopt : figures.overhead(), tone),
-                          status_cell(result)});
+    table.rows.push_back(
+        {policy_cell(result.policy, !result.placed), percent_cell(figures.reuse_rate(), tone),
+         percent_cell(figures.steady_reuse_rate(), tone), count_cell(figures.allocations, tone),
+         mb_cell(figures.peak_reserved_bytes, tone),
+         overhead_cell(result.failure ? std::nullopt : figures.overhead(), tone),
+         status_cell(result)});
   }
   if (std::ranges::any_of(results, [](const Result& each) { return each.binds.binds > 0; }))
     add_bind_rates(results, table);

@@ -57,7 +57,7 @@ void report_on_shard(const Json& json) {
   if (read.shard.count > 1 || !read.sweep.has_usable_file()) return;
   const SweepConclusion whole = conclude(std::move(read.sweep));
   if (whole.tuning) {
-    tune_page(whole.reports.front(), *whole.tuning);
+    tune_document(whole.reports.front(), *whole.tuning, Medium::page);
   } else {
     compare_document(whole.reports, whole.comparisons, Medium::page);
   }

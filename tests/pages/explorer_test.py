@@ -148,8 +148,8 @@ class ExplorerTest(Reader):
         self.show("compare", *traces, "-d", "sim", "-d", "sim:adreno-730")
         views = [f"{trace.stem} on {device}" for device in ["sim", "sim:adreno-730"]
                  for trace in traces]
-        self.assertEqual([title.partition(": ")[0] for title in self.texts("section:has(.cards) h2")],
-                         views)
+        titles = self.texts("section:has(.cards) h2")
+        self.assertEqual([title.partition(": ")[0] for title in titles], views)
         self.assertEqual(len(self.texts("[data-panel=reserved] .area")), 4)
         self.assertEqual(len(self.texts("[data-panel=scatter]")), 2)
         self.assertIn("unet-varsize", self.texts("td small"))
@@ -173,7 +173,8 @@ class ExplorerTest(Reader):
         traces = [REAL_TRACES / "resnet18-infer.json", REAL_TRACES / "unet-varsize.json"]
         self.show("tune", *traces, "-p", "bump", "--trials", "40")
         self.assertIn("worst reuse", self.texts(".scatter text"))
-        curve = self.script("[...document.querySelectorAll('[data-copy]')].map(c => c.dataset.copy)")
+        curve = self.script(
+            "[...document.querySelectorAll('[data-copy]')].map(c => c.dataset.copy)")
         self.bring_into_view(self.find(".scatter"))
         dots = self.script("""[...document.querySelectorAll('.dot.unbeaten')]
             .map(dot => dot.getBoundingClientRect().toJSON())""")

@@ -36,12 +36,10 @@ class TracePacker {
   }
 
   Json write() && {
-    Json json{{"unit", outline_.has_clock() ? "time" : "event"},
-              {"start", outline_.time_of(0)},
-              {"end", outline_.time_of(trace_.event_count)},
-              {"isWhole", outline_.is_whole()},
-              {"requestCount", index_.request_count()},
-              {"certainRequests", kCertainRequests}};
+    Json json{
+        {"unit", outline_.has_clock() ? "time" : "event"}, {"start", outline_.time_of(0)},
+        {"end", outline_.time_of(trace_.event_count)},     {"isWhole", outline_.is_whole()},
+        {"requestCount", index_.request_count()},          {"certainRequests", kCertainRequests}};
     Numbers times;
     for (const uint32_t event : outline_.moments()) times.push_back(outline_.time_of(event));
     json["moments"] = step_column(std::move(times));
