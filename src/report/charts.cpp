@@ -60,7 +60,8 @@ size_t most_notable(const std::vector<PageView::Replay>& replays) {
   const auto notable = std::ranges::find_if(replays, [](const PageView::Replay& replay) {
     return replay.result.failure || !replay.landmarks.empty();
   });
-  return notable == replays.end() ? 0 : notable - replays.begin();
+  if (notable != replays.end()) return notable - replays.begin();
+  return replays.size() > 1 && !replays.front().result.placed ? 1 : 0;
 }
 
 }  // namespace

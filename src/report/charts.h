@@ -15,7 +15,7 @@ namespace vkpool {
 /// How an explorer looks before anything is picked.
 struct Opening {
   /// The two replays that are side by side. By default they are the first that failed or broke a
-  /// limit, and the next.
+  /// limit, or else the first with placements, and another.
   std::optional<size_t> policy;
   std::optional<size_t> versus;
   /// A plan leads with its offsets, and lists every request instead of the live ones.

@@ -256,29 +256,11 @@ Document summary(const RunReport& report, const Comparison& comparison, const st
   return document;
 }
 
-Document device_document(const RunReport& report, const Comparison& comparison,
-                         const std::string& on, Medium medium) {
-  Document document = medium == Medium::terminal ? Document{Paragraph{describe_setting(report)}}
-                                                 : summary(report, comparison, on, medium);
-  for (size_t position = 0; position < report.traces.size(); ++position)
-    add_trace(report, position, comparison.choice, on, medium, document);
-  if (medium == Medium::terminal) append(document, summary(report, comparison, on, medium));
-  return document;
-}
-
-}  // namespace
-
-Document compare_document(const std::vector<RunReport>& reports,
-                          const std::vector<Comparison>& comparisons, Medium medium) {
+Document fits_of(const std::vector<RunReport>& reports) {
   std::vector<Result> results;
-  Document each_device;
-  for (size_t device = 0; device < reports.size(); ++device) {
-    for (const TraceRun& trace : reports[device].traces)
+  for (const RunReport& report : reports) {
+    for (const TraceRun& trace : report.traces)
       results.insert(results.end(), trace.results.begin(), trace.results.end());
-    const bool names_device = medium == Medium::page && reports.size() > 1;
-    append(each_device,
-           device_document(reports[device], comparisons[device],
-                           names_device ? " on " + reports[device].device.id : "", medium));
   }
   Document fits = fit_document(results);
   if (!fits.empty()) {
@@ -286,9 +268,28 @@ Document compare_document(const std::vector<RunReport>& reports,
     add_caveats(gather_caveats(results), reports.front().traces.size() > 1, caveats);
     fits.emplace_back(std::move(caveats));
   }
-  append(medium == Medium::terminal ? each_device : fits,
-         medium == Medium::terminal ? fits : each_device);
-  return medium == Medium::terminal ? each_device : fits;
+  return fits;
+}
+
+}  // namespace
+
+Document compare_document(const std::vector<RunReport>& reports,
+                          const std::vector<Comparison>& comparisons, Medium medium) {
+  Document document = medium == Medium::comment ? fits_of(reports) : Document();
+  for (size_t device = 0; device < reports.size(); ++device) {
+    const RunReport& report = reports[device];
+    const std::string on =
+        medium == Medium::page && reports.size() > 1 ? " on " + report.device.id : "";
+    const Document conclusion = summary(report, comparisons[device], on, medium);
+    append(document,
+           medium == Medium::terminal ? Document{Paragraph{describe_setting(report)}} : conclusion);
+    if (medium == Medium::page && device == 0) append(document, fits_of(reports));
+    for (size_t position = 0; position < report.traces.size(); ++position)
+      add_trace(report, position, comparisons[device].choice, on, medium, document);
+    if (medium == Medium::terminal) append(document, conclusion);
+  }
+  if (medium == Medium::terminal) append(document, fits_of(reports));
+  return document;
 }
 
 }  // namespace vkpool

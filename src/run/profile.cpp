@@ -52,6 +52,18 @@ void add_suggestions(ProfileReport& report, const std::string& file, const RunOp
   if (options.replay.budget) words += fmt::format(" --budget {}", *options.replay.budget);
 }
 
+/// A snapshot's own allocator has no placements, but a model that gives every address stands in.
+bool page_shows_model(const Trace& trace, const RunOptions& options, const Backend& backend) {
+  return options.for_page && options.policies.empty() && backend.info().ideal &&
+         trace.model_check && trace.model_check->matched == trace.model_check->requests;
+}
+
+void add_model_to_page(PageView& page, size_t place, const Trace& trace, const Backend& backend) {
+  ReplayLog log;
+  Result result = backend.run(trace, parse_named_policy(kTorchModel), {.log = &log});
+  page.add(place, {std::move(result)}, std::move(log));
+}
+
 }  // namespace
 
 ProfileReport run_profile(const RunOptions& options, const ProfileRequest& request,
@@ -79,6 +91,8 @@ ProfileReport run_profile(const RunOptions& options, const ProfileRequest& reque
   PageView::Setup setup = charting.for_file(trace);
   if (at) setup.landmarks.push_back({"Chosen moment", *at});
   setup.leaked = report.trace.leaks.leaked.requests;
+  const bool shows_model = page_shows_model(trace, options, backend);
+  setup.replays = shows_model ? 1 : 0;
   TraceRun& run = report.run.traces.emplace_back(
       charting.begin(0, trace, &report.index, policies.size(), std::move(setup)));
   run.sparklines = {chart_trace(report.index, {.samples = 600, .phases = 1}),
@@ -95,6 +109,7 @@ ProfileReport run_profile(const RunOptions& options, const ProfileRequest& reque
     }
     Charting::add(run, policy, report.index, std::move(log));
   }
+  if (shows_model) add_model_to_page(*run.page, policies.size(), trace, backend);
   if (!request.without_suggestions)
     add_suggestions(report, files.front(), options, policies, backend);
   report.survival = survival_of(trace, policies, options.replay.budget);

@@ -3,7 +3,7 @@
 import re
 import unittest
 
-from reader import MB, REAL_TRACES, Reader, three_tensors
+from reader import MB, REAL_TRACES, ROOT, Reader, three_tensors
 from selenium.webdriver import Keys
 
 MARKUP = "</script><img src=x onerror=\"window.ran=1\"><script>window.ran=1</script><!--"
@@ -81,7 +81,8 @@ class ExplorerTest(Reader):
         self.show_three()
         for text, ids in [("WEIGH", ["w"]), ("id:7", ["7"]), (">2MB", ["late", "w"]),
                           ("2.0 MB", ["7"]), ("2,097,152", ["7"]), ("a.py:7", ["late"]),
-                          ("frame:main 8MB", ["late"]), ("nothing", [])]:
+                          ("frame:main 8MB", ["late"]), ("nothing", []), ("unknown", []),
+                          ("w*ts", ["w"]), ("line:fill", ["late"]), ("0.002GB", ["7"])]:
             self.assertEqual(self.search(text), ids, text)
         self.show_three(fragment="#at=5&search=spike")
         self.assertEqual([row["made at"] for row in self.rows("requests")], [70])
@@ -91,8 +92,36 @@ class ExplorerTest(Reader):
         self.show("profile", "-",
                   trace=[{"op": "alloc", "id": tag, "size": MB, "tag": tag} for tag in tags])
         self.assertEqual(self.texts("[data-panel=tags] .legend > *"), ["tex*30.0 MB", "ui1.0 MB"])
+        self.assertEqual([row["tag"] for row in self.rows("tag")], ["tex*", "ui"])
         self.click("tex*", "[data-panel=tags]")
         self.assertEqual(self.live_bytes(), 30 * MB)
+
+    def test_a_pick_keeps_the_moment_unless_it_would_show_nothing(self):
+        self.show_three()
+        self.click("late", "[data-panel=requests]")
+        self.assertEqual(self.moment(), 70)
+        self.click("Next moment")
+        self.click("Next moment")
+        self.browser.back()
+        self.assertEqual(self.moment(), 70)
+        self.show_three("--budget", "17MB", fragment="#tag=spike&from=0&to=60")
+        self.assertIn("Nothing that matches", self.find("[data-panel=tag]").text)
+        self.show("profile", "-", fragment="#tag=small", trace=[
+            {"op": "alloc", "id": 1, "size": 1, "tag": "small"}, {"op": "return", "id": 1},
+            {"op": "alloc", "id": 2, "size": MB}])
+        self.assertEqual((self.moment(), self.live_bytes()), (0, 1))
+
+    def test_a_snapshot_has_its_blocks_without_a_policy(self):
+        self.show("profile", ROOT / "tests/data/cases/oom.pickle")
+        self.assertEqual(self.find("[data-panel=policy] select").get_property("value"),
+                         "torch-caching")
+        self.assertEqual(self.figures("policy")["reserved"], self.figures("versus")["reserved"])
+
+    def test_a_tag_is_never_offered_as_a_command(self):
+        tag = "x' `vkpool gate t --update` 'y"
+        self.show("profile", "-", trace=[{"op": "alloc", "id": 1, "size": MB, "tag": tag}])
+        self.assertIn(tag, " ".join(self.texts("li")))
+        self.assertNotIn("vkpool gate t --update", self.texts("li code"))
 
     def test_a_request_has_its_life_and_its_whole_stack_and_a_link_shows_them_again(self):
         stack = [f"layer_{depth}_{'x' * 40} (model.py:{depth})" for depth in range(60)]
@@ -172,7 +201,7 @@ class ExplorerTest(Reader):
     def test_a_point_of_a_tuning_names_its_best_setting(self):
         traces = [REAL_TRACES / "resnet18-infer.json", REAL_TRACES / "unet-varsize.json"]
         self.show("tune", *traces, "-p", "bump", "--trials", "40")
-        self.assertIn("worst reuse", self.texts(".scatter text"))
+        self.assertIn("worst reuse, on a scale of nines", self.texts(".scatter text"))
         curve = self.script(
             "[...document.querySelectorAll('[data-copy]')].map(c => c.dataset.copy)")
         self.bring_into_view(self.find(".scatter"))

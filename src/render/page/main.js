@@ -26,10 +26,14 @@ async function start() {
   const views = figuresOf('explorer');
   const opened = await Promise.all(views.map(({ data }) => View.open(data)));
   for (const fallback of mainElement.querySelectorAll('.fallback')) fallback.remove();
+  const names = opened.flatMap(({ name, trace }) =>
+    [name, ...trace.texts].filter((text) => text.includes("'")),
+  );
   for (const section of mainElement.querySelectorAll('section')) {
     markUpProse(
       section,
       views.length === 1 || views.some(({ figure }) => section.contains(figure)),
+      names,
     );
   }
   for (const table of mainElement.querySelectorAll('div')) {

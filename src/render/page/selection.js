@@ -61,8 +61,8 @@ export const selection = {
   },
 
   /**
-   * Changes some parts. A `passing` change, such as a step of a held key, leaves no trail in the
-   * browser's history.
+   * Changes some parts. A run of `passing` changes, such as the steps of a held key, is one entry
+   * in the browser's history.
    * @param {Picks} picks
    */
   pick(picks, passing = false) {
@@ -72,7 +72,11 @@ export const selection = {
       parts.view === this.firstView ? { ...parts, view: undefined } : parts,
     );
     try {
-      history[passing ? 'replaceState' : 'pushState'](null, '', address);
+      history[passing && history.state === true ? 'replaceState' : 'pushState'](
+        passing,
+        '',
+        address,
+      );
     } catch {
       // A sandboxed frame has no history, and the page works without it.
     }

@@ -174,7 +174,8 @@ Document what_if_document(const WhatIfReport& report, Medium medium) {
   add_caveats(what_if_caveats(report), /*name_traces=*/false, findings);
   const Document conclusions{Heading{"Verdict", 2}, std::move(findings)};
 
-  Document document{Heading{describe_run(report.runs.front().traces.front())}};
+  Document document{Heading{describe_run(report.runs.front().traces.front()) +
+                            (medium == Medium::page ? " before the changes" : "")}};
   if (medium == Medium::page) document.emplace_back(what_if_tiles(report));
   if (medium != Medium::terminal) append(document, conclusions);
   append(document,

@@ -65,6 +65,10 @@ std::vector<Finding> verdict_to_show(const ProfileReport& report, bool brief) {
       main_findings(report, brief && report.policies.size() > 2 ? 1 : SIZE_MAX);
   std::erase_if(findings,
                 [](const Finding& finding) { return finding.kind == caveat_kind::kCutShort; });
+  // The brief form lists the findings under each policy's name, so it keeps their order.
+  if (!brief)
+    std::ranges::stable_partition(findings,
+                                  [](const Finding& each) { return each.kind == "failure"; });
   return findings;
 }
 

@@ -150,7 +150,7 @@ export class FlameGraph {
     fill(
       this.footer,
       note(
-        root.bytes === 0 && 'Nothing is live. ',
+        root.bytes === 0 && `${scene.census.whyEmpty} `,
         tree.hiddenBytes > 0 && `Boxes too narrow to draw hold ${formatSize(tree.hiddenBytes)}. `,
         html('span', { class: 'hint' }, 'Pick a box to narrow the page to it. Arrow keys move. '),
         (hasFolded || this.showsEveryFrame) &&

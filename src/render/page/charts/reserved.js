@@ -105,8 +105,14 @@ export class ReservedOverTime {
     const hasFailed = charted.some((replay) => replay.data.failure);
     const guides = guidesOf(scene.sides).filter(({ bytes }) => hasFailed || bytes <= 2 * most);
     plot.y.domain([0, 1.12 * Math.max(most, ...guides.map(({ bytes }) => bytes))]);
+    // The program's own allocator is often one of the policies, whose line it would hide.
     const shapes = charted.map((replay, place) =>
-      plot.line(lines[place], trace.timeOf(replay.end), policyColour(view.replays.indexOf(replay))),
+      plot.line(
+        lines[place],
+        trace.timeOf(replay.end),
+        policyColour(view.replays.indexOf(replay)),
+        !replay.data.isPlaced,
+      ),
     );
     plot.draw(scene, [plot.area([], live, `${LIVE_COLOUR}55`), ...shapes], guides);
   }

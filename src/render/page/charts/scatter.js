@@ -192,7 +192,11 @@ export class ScatterChart {
       sizeAxis(y, frame.right - frame.left),
       bottomAxis(x, frame.bottom, ticks, percent),
       svg('text', { x: 0, y: 11 }, bytesTitle),
-      svg('text', { x: frame.right, y: clientHeight - 5, 'text-anchor': 'end' }, reuseTitle),
+      svg(
+        'text',
+        { x: frame.right, y: clientHeight - 5, 'text-anchor': 'end' },
+        `${reuseTitle}, on a scale of nines`,
+      ),
       svg('path', { class: 'guide', d: `M${frame.left} ${y(floor)}H${frame.right}` }),
       svg('text', { x: floorText.left, y: floorText.bottom - 3 }, 'floor: live bytes'),
       ...(wantedReuse > 0 ? this.wantedLine(x(nines(wantedReuse)), frame) : []),

@@ -268,14 +268,20 @@ export class TimePlot {
   }
 
   /** A stepped line that stops at a time.
-   * @param {number[]} values @param {number} end @param {string} colour */
-  line(values, end, colour) {
+   * @param {number[]} values @param {number} end @param {string} colour
+   * @param {boolean} isDashed */
+  line(values, end, colour, isDashed) {
     const times = (this.samples?.times ?? []).slice(0, values.length + 1);
     const shape = this.stepped(d3.line()).y((_, column) =>
       this.yOf(values[Math.min(column, values.length - 1)]),
     );
     const d = values.length > 0 && shape(times.map((time) => Math.min(time, end)));
-    return svg('path', { class: 'line', stroke: colour, d: d || '' });
+    return svg('path', {
+      class: 'line',
+      stroke: colour,
+      'stroke-dasharray': isDashed ? '5 5' : 'none',
+      d: d || '',
+    });
   }
 
   /** @param {d3.Shape<number>} shape */

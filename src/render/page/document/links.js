@@ -31,7 +31,8 @@ function follow(link, explorer) {
     // A link in the report promises certain figures, which an earlier pick must not narrow.
     for (const part of [...FILTER_PARTS, /** @type {const} */ ('request')])
       picks[part] ??= undefined;
-    if (picks.from !== undefined || picks.request !== undefined) picks.at ??= undefined;
+    if (Object.keys(parseAddress(link.hash)).some((part) => !['view', 'policy'].includes(part)))
+      picks.at ??= undefined;
     if (picks.request !== undefined || picks.policy !== undefined) {
       Object.assign(picks, { from: picks.from, to: picks.to });
     }

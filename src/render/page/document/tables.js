@@ -93,6 +93,15 @@ function makeSortable(table) {
   });
 }
 
+/** A phone shows few columns, so the deciding ones follow the names. @param {HTMLTableElement} table */
+function leadWithResults(table) {
+  const titles = [...table.rows[0].cells].map((title) => title.textContent ?? '');
+  const names = titles.indexOf('policy');
+  const deciding = [...titles.keys()].filter((at) => /^(status|footprint)/.test(titles[at]));
+  if (names < 0) return;
+  for (const { cells } of table.rows) cells[names].after(...deciding.map((at) => cells[at]));
+}
+
 /** For a table that vkpool wrote into the page. @param {HTMLElement} box */
 export function enlivenTable(box) {
   // page.css folds a table to its first ten rows.
@@ -100,6 +109,7 @@ export function enlivenTable(box) {
   const table = /** @type {HTMLTableElement} */ (box.querySelector('table'));
   const heading =
     box.parentElement?.querySelector('h3') ?? box.closest('section')?.querySelector('h2');
+  if (matchMedia('(max-width: 600px)').matches) leadWithResults(table);
   fitTable(box, heading?.textContent ?? '');
   for (const cell of table.querySelectorAll('td')) {
     const link = cell.querySelector('a');

@@ -30,6 +30,7 @@ export class Census {
       if (count > 0) this.shares.push({ origin, count, bytes: sizes[origin] });
     });
     this.total = sumOf(this.shares);
+    this.whyEmpty = filter.isActive ? 'Nothing that matches is live now.' : 'Nothing is live.';
   }
 
   /**

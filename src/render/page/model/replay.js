@@ -184,4 +184,11 @@ export class Replay {
       return Math.max(largest, starts[place + 1] - covered);
     });
   }
+
+  /** The request that the policy was refused at this time, or -1. @param {number} time */
+  refusedAt(time) {
+    const { born } = this.trace;
+    const request = countBelow(born, time);
+    return this.data.failure?.event === time && born[request] === time ? request : -1;
+  }
 }

@@ -1,6 +1,7 @@
 // The words of a search. A request must match each of them, by its origin, its shape or its id.
 
 import { KB } from '../format.js';
+import { UNKNOWN } from './trace.js';
 
 /** @typedef {import('./trace.js').Trace} Trace */
 /** @typedef {import('./trace.js').Origin} Origin */
@@ -22,15 +23,33 @@ function sizeTest(word) {
   if (sign === '>=') return (bytes) => bytes >= size;
   if (sign === '<=') return (bytes) => bytes <= size;
   // A size as the page rounds it finds the requests that it stands for.
-  return (bytes) => Math.abs(bytes - size) <= unit / 20;
+  const decimals = Math.max(digits.split('.')[1]?.length ?? 0, 1);
+  return (bytes) => Math.abs(bytes - size) <= unit / 10 ** decimals / 2;
+}
+
+/** A * stands for any text, and an x also for the × of an image's extent. @param {string} text */
+function textTest(text) {
+  const plain = (/** @type {string} */ name) => name.toLowerCase().replaceAll('×', 'x');
+  const pieces = plain(text).split('*');
+  return (/** @type {string} */ name) => {
+    const whole = plain(name);
+    let from = 0;
+    return pieces.every((piece) => {
+      const at = whole.indexOf(piece, from);
+      from = at + piece.length;
+      return at >= 0;
+    });
+  };
 }
 
 /** @param {Trace} trace @param {string} word @returns {Term} */
 function termOf(trace, word) {
   if (word === 'is:leak') return { origin: (origin) => origin.leaks };
-  const [, field, rest] = word.match(/^(tag|frame|id|size):(?!:)(.+)$/) ?? [];
+  const [, field, rest] =
+    word.match(/^(tag|frame|line|module|role|shape|id|size):(?!:)(.+)$/) ?? [];
   const text = (rest ?? word).replaceAll('"', '');
-  const has = (/** @type {string} */ name) => name.toLowerCase().includes(text);
+  const has = textTest(text);
+  const shapeHas = (/** @type {number} */ shape) => has(trace.texts[trace.shapeNames[shape]]);
   const number = /^(\d+|0x[\da-f]+)$/.test(text) ? Number(text) : Number.NaN;
   const isSize = sizeTest(text);
   const id = (/** @type {number} */ each) => {
@@ -40,14 +59,18 @@ function termOf(trace, word) {
   };
   const size = (/** @type {number} */ shape) => isSize?.(trace.shapeBytes[shape]) ?? false;
 
-  if (field === 'tag') return { origin: (origin) => has(origin.tag) };
+  if (field === 'tag' || field === 'line' || field === 'module' || field === 'role')
+    return { origin: (origin) => has(origin[field]) };
+  if (field === 'shape') return { shape: shapeHas };
   if (field === 'frame') return { origin: (origin) => origin.stack.frames.some(has) };
   if (field === 'id') return { id };
   if (field === 'size' || (isSize && /^[<>=]/.test(text))) return { shape: size };
   return {
     origin: ({ tag, role, module, stack }) =>
-      [tag, role, module].some(has) || stack.frames.some(has),
-    shape: (shape) => size(shape) || has(trace.texts[trace.shapeNames[shape]]),
+      has(tag) ||
+      [role, module].some((name) => name !== UNKNOWN && has(name)) ||
+      stack.frames.some(has),
+    shape: (shape) => size(shape) || shapeHas(shape),
     id,
   };
 }

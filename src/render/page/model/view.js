@@ -63,7 +63,7 @@ export class View {
         : landmarks;
     };
     const footprints = sides.flatMap(({ name, data: { peakEvent } }) =>
-      peakEvent === null || !data.command ? [] : [{ label: `Peak of ${name}`, event: peakEvent }],
+      peakEvent === null || data.isPlan ? [] : [{ label: `Peak of ${name}`, event: peakEvent }],
     );
     const all = [
       ...data.landmarks,
@@ -115,10 +115,16 @@ export class View {
     const request = trace.requestNumbered(wholeNumber(parts.request) ?? -1);
     let askedTime = wholeNumber(parts.at);
     if (askedTime === undefined) {
-      const opening =
-        request < 0 ? this.landmarks(sides)[0].event : trace.timeOf(trace.first[request]);
-      const isInRange = trace.momentFor(opening) >= from && trace.momentFor(opening) <= to;
-      askedTime = isInRange ? opening : trace.timeOf(filter.peakBetween(from, to));
+      askedTime = this.landmarks(sides)[0].event;
+      const opening = trace.momentFor(askedTime);
+      if (request >= 0 && (opening < trace.first[request] || opening >= trace.last[request])) {
+        askedTime = trace.timeOf(trace.first[request]);
+      }
+      const usual = trace.momentFor(askedTime);
+      const peak = filter.peakBetween(from, to);
+      const showsNothing = request < 0 && filter.totals[usual] === 0 && filter.totals[peak] > 0;
+      if (usual < from || usual > to || (filter.isActive && showsNothing))
+        askedTime = trace.timeOf(peak);
     }
     const moment = trace.momentFor(askedTime);
     if (moment < from || moment > to) [from, to] = [0, trace.momentCount - 1];

@@ -65,7 +65,7 @@ export class SelectionBar {
   }
 
   /** @param {Scene} scene */
-  update({ view, trace, moment, time, askedTime, census, filter, parts }) {
+  update({ view, trace, moment, time, askedTime, census, filter, parts, sides }) {
     showTime(this.field, time);
     const { bytes, count } = census.total;
     const phase = trace.phaseName(trace.phaseAt(time));
@@ -77,6 +77,8 @@ export class SelectionBar {
       ),
       filter.isActive ? ` of ${formatSize(view.everything.totals[moment])} live` : ' live',
       ` in ${formatCounted(count, 'request')}`,
+      sides.some((side) => census.requests.includes(side.refusedAt(time))) &&
+        ', the refused one included',
       phase && `, in '${shorten(phase, 60)}'`,
       askedTime !== time &&
         html('span', { class: 'warning' }, ` (the page's nearest to ${askedTime})`),
@@ -116,8 +118,7 @@ export class Controls {
     });
     const search = () => {
       const words = this.search.value.trim() || undefined;
-      const isRefining = selection.parts.search !== undefined;
-      if (words !== selection.parts.search) selection.pick({ search: words }, isRefining);
+      if (words !== selection.parts.search) selection.pick({ search: words }, true);
     };
     let timer = 0;
     this.search.addEventListener('input', () => {

@@ -36,7 +36,7 @@ function ownersCard(kind, groupsOf, nameOf) {
       const largest = highest(groups, limit.rows, (group) => group.bytes);
       return [
         html('h3', {}, title),
-        groups.length > 0 ? listTable(title, columns, largest) : note('Nothing is live.'),
+        groups.length > 0 ? listTable(title, columns, largest) : note(scene.census.whyEmpty),
         limit.footer(groups.length, kind),
         gapIn(kind, scene),
       ];
@@ -69,7 +69,9 @@ export function ownerCards(trace) {
     .map((kind) =>
       ownersCard(
         kind,
-        ({ census }) => [...census.groupedBy((origin) => origin[kind]).values()],
+        ({ census, colours }) => [
+          ...census.groupedBy((origin) => origin[kind === 'tag' ? colours.kind : kind]).values(),
+        ],
         ({ key }, { colours }) =>
           pickLink({ [kind]: key }, kind === 'tag' && swatch(colours.of(key)), key),
       ),

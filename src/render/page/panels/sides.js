@@ -4,7 +4,7 @@ import { BlockMap } from '../charts/block_map.js';
 import { copyButton } from '../document/copy.js';
 import { facts, fill, html, keepingFocus, note, swatch } from '../dom.js';
 import { formatCounted, formatExactSize, formatSize, shorten } from '../format.js';
-import { countBelow, highest, placesWhere, remembered } from '../model/arrays.js';
+import { highest, placesWhere, remembered } from '../model/arrays.js';
 import { FREE_COLOUR, STRANDED_COLOUR } from '../model/colours.js';
 import { pickLink, selection } from '../selection.js';
 import { countColumn, listTable, RowLimit, sizeColumn } from './list.js';
@@ -13,12 +13,6 @@ import { requestLink } from './requests.js';
 /** @typedef {import('../model/view.js').Scene} Scene */
 /** @typedef {import('../model/replay.js').Replay} Replay */
 /** @typedef {import('../model/replay.js').Holding} Holding */
-
-/** The request that the policy was refused at this moment, or -1. @param {Scene} scene @param {Replay} replay */
-function refusedRequest({ trace, time }, replay) {
-  const request = countBelow(trace.born, time);
-  return replay.data.failure?.event === time && trace.born[request] === time ? request : -1;
-}
 
 export class SideCard {
   /** @param {import('../model/view.js').View} view @param {number} side */
@@ -102,11 +96,11 @@ export class SideCard {
     }
 
     const holes = holding.isComplete && isPlaced ? replay.largestHoles(holding) : undefined;
-    const refused = refusedRequest(scene, replay);
+    const refused = replay.refusedAt(scene.time);
     fill(this.figures, this.describe(holding, isPlaced, holes));
     // Both maps have one scale, so that the larger footprint looks larger.
     const extents = sides.map(
-      (side) => (side.reservedAt(moment) ?? 0) + (trace.bytes[refusedRequest(scene, side)] ?? 0),
+      (side) => (side.reservedAt(moment) ?? 0) + (trace.bytes[side.refusedAt(scene.time)] ?? 0),
     );
     this.map.draw(scene, replay, holding, Math.max(...extents), trace.bytes[refused] ?? 0);
     const key = [
@@ -127,7 +121,10 @@ export class SideCard {
       failure?.event === scene.time &&
         html('p', { class: 'bad' }, `It fails here: ${failure.message}`),
       holes && this.pinnedBlocks(scene, replay, holding, holes),
-      !isPlaced && note('The trace does not say where its own allocator put each request.'),
+      !isPlaced &&
+        note(
+          "These are the blocks that the program's own allocator held. Only a replay shows the requests in them.",
+        ),
       isPlaced &&
         !holes &&
         note(
@@ -180,11 +177,11 @@ export class SideCard {
     };
     /** @type {import('./list.js').ListColumn<number>[]} */
     const columns = [
-      countColumn('block', (place) => layout.blocks.number[blocks[place]]),
-      sizeColumn('size', (place) => layout.blocks.size[blocks[place]]),
+      { title: 'pinned by', cell: pin },
       sizeColumn('free', free),
       sizeColumn('largest hole', (place) => holes[place]),
-      { title: 'pinned by', cell: pin },
+      sizeColumn('size', (place) => layout.blocks.size[blocks[place]]),
+      countColumn('block', (place) => layout.blocks.number[blocks[place]]),
     ];
     return [
       listTable(
