@@ -25,7 +25,8 @@ class Checker {
   Checker(const Ledger& ledger, uint64_t granularity, bool neighbours, DescribeRequest describe);
 
   /// Records the placement as request `number` if it is legal.
-  Fault place(uint32_t number, const Request& request, uint32_t pool, const Placement& placement) {
+  [[gnu::always_inline]] Fault place(uint32_t number, const Request& request, uint32_t pool,
+                                     const Placement& placement) {
     const Ledger::DeviceBlock* block = ledger_.find(placement.block);
     if (block == nullptr || block->type != request.memory_type || block->pool != pool ||
         placement.offset > block->size || request.size > block->size - placement.offset ||

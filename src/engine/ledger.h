@@ -41,6 +41,9 @@ class Ledger {
   const DeviceBlock* find(BlockId id) const {
     return id < blocks_.extent() && blocks_[id].size != 0 ? &blocks_[id] : nullptr;
   }
+  void prefetch(BlockId id) const {
+    if (id < blocks_.extent()) __builtin_prefetch(&blocks_[id]);
+  }
   /// All blocks have lower ids than this.
   BlockId block_limit() const { return blocks_.extent(); }
 

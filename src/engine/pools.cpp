@@ -34,6 +34,7 @@ class Pools::Pool final : public Backing, public SparseBacking {
         policy_(owner.factory_.create(*this)) {
     if (auto* listener = dynamic_cast<PhaseListener*>(policy_.get()))
       owner.listeners_.push_back(listener);
+    if (owner.prefetcher_ == nullptr) owner.prefetcher_ = dynamic_cast<Prefetcher*>(policy_.get());
   }
 
   Policy& policy() { return *policy_; }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/prefetcher.h"
 #include "engine/checker.h"
 #include "engine/handle_cache.h"
 #include "engine/ledger.h"
@@ -36,6 +37,9 @@ class Pools {
     if (timing_weight_ != 0) [[unlikely]]
       return deallocate_timed(pool, placement);
     ready_[pool]->deallocate(placement);
+  }
+  void prefetch(const Request& request, const Placement& returned) const {
+    if (prefetcher_ != nullptr) prefetcher_->prefetch(request, returned);
   }
   void clear();
   void begin_phase();
@@ -83,6 +87,8 @@ class Pools {
   std::optional<BlockId> dedicated_block_;
   std::vector<BlockId> further_blocks_;
   std::vector<PhaseListener*> listeners_;
+  /// This is the first pool, which for most traces is the only one.
+  Prefetcher* prefetcher_ = nullptr;
   std::optional<Failure> refusal_;
   std::optional<Failure> fault_;
   uint32_t timing_weight_ = 0;

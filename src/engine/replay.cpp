@@ -20,7 +20,7 @@ uint32_t timing_weight(size_t position, size_t events) {
   constexpr size_t kShortTrace = 2'000;
   constexpr size_t kLongTrace = 200'000;
   if (events <= kShortTrace) return 1;
-  return sample_weight(position, /*bits=*/events <= kLongTrace ? 4 : 6);
+  return sample_weight(position, /*bits=*/events <= kLongTrace ? 4 : 8);
 }
 
 class Replay {
@@ -52,8 +52,12 @@ class Replay {
     if (options_.layout)
       arenas_.emplace(trace_, options_.layout, placer_.resolver(), device_.info());
     placer_.ledger().log_to(options_.log);
+    // A core's cache holds the tables of a trace with fewer slots and specs than this.
+    constexpr size_t kMostCached = 8'192;
+    const bool looks_ahead = trace_.slot_count + trace_.specs.size() > kMostCached;
     for (const Event& event : trace_.events) {
-      look_ahead(position, requests += event.op == Op::alloc ? 1 : 0);
+      requests += event.op == Op::alloc ? 1 : 0;
+      if (looks_ahead) look_ahead(position, requests);
       if ((position & (between_progress - 1)) == 0 && options_.progress) {
         options_.progress(fraction(position, count));
       }
@@ -90,13 +94,21 @@ class Replay {
   /// Prefetches what later events need. It does not branch on their kind, because that would be
   /// mispredicted half the time.
   [[gnu::always_inline]] void look_ahead(size_t position, size_t requests) {
-    constexpr size_t kEventsAhead = 12;
-    constexpr size_t kRequestsAhead = 6;
-    if (requests + kRequestsAhead >= trace_.requests.size() ||
-        position + kEventsAhead >= trace_.events.size())
+    constexpr size_t kEventsAhead = 8;
+    constexpr size_t kRequestsAhead = 5;
+    if (requests + 2 * kRequestsAhead >= trace_.requests.size() ||
+        position + 2 * kEventsAhead >= trace_.events.size())
       return;
-    __builtin_prefetch(&live_[trace_.events[position + kEventsAhead].slot]);
-    __builtin_prefetch(&placer_.resolver()[trace_.requests[requests + kRequestsAhead].spec]);
+    const auto live_at = [&](size_t ahead) { return &live_[trace_.events[position + ahead].slot]; };
+    const auto spec_at = [&](size_t ahead) {
+      return &placer_.resolver()[trace_.requests[requests + ahead].spec];
+    };
+    __builtin_prefetch(live_at(2 * kEventsAhead));
+    __builtin_prefetch(spec_at(2 * kRequestsAhead));
+    // These were fetched some events ago, and now lead to the blocks.
+    const Placement& returned = live_at(kEventsAhead)->memory.placement;
+    placer_.ledger().prefetch(returned.block);
+    placer_.pools().prefetch(spec_at(kRequestsAhead)->request, returned);
   }
 
   [[gnu::always_inline]] bool step(const Event& event) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/options.h"
+#include "core/prefetcher.h"
 #include "policy/trim.h"
 #include "vkpool/policy.h"
 
@@ -27,7 +28,7 @@ inline constexpr OptionSpec kMaxAgeOption{
 
 /// A pool that gives each request a whole block and keeps returned blocks for later ones. It owns
 /// the caps, the eviction order and trimming; a subclass says which idle block suits a request.
-class CachingPool : public Policy, public PhaseListener {
+class CachingPool : public Policy, public PhaseListener, public Prefetcher {
  public:
   CachingPool(Backing& backing, const Options& options);
 
@@ -35,6 +36,9 @@ class CachingPool : public Policy, public PhaseListener {
   void deallocate(const Placement& placement) final;
   void clear() final;
   void begin_phase() final;
+  void prefetch(const Request& /*request*/, const Placement& returned) override {
+    prefetch_block(returned.block);
+  }
 
  protected:
   struct CachedBlock {
@@ -53,7 +57,8 @@ class CachingPool : public Policy, public PhaseListener {
   /// `block` is always the idle block that was returned longest ago.
   virtual void forget(const CachedBlock& block) = 0;
 
-  const CachedBlock& block_of(BlockId id) const { return blocks_[id]; }
+  CachedBlock& block_of(BlockId id) { return blocks_[id]; }
+  void prefetch_block(BlockId id) const { prefetch_if_within(blocks_, id); }
 
  private:
   /// Pairs a `returned_at` stamp with its block.

@@ -8,6 +8,7 @@
 #include "core/error.h"
 #include "core/slots.h"
 #include "core/text.h"
+#include "policy/ranges/first_fit_tree.h"
 #include "policy/ranges/ranges.h"
 #include "policy/registry.h"
 #include "policy/trim.h"
@@ -68,63 +69,95 @@ class HalideBlock final : public Policy {
                }).value_or(kNone);
       if (region == kNone) return std::nullopt;
     }
-    if (size < ranges_[region].size) ranges_.split(region, size);
-    ranges_[region].free = false;
-    blocks_[ranges_[region].block].used += size;
+    occupy(region, size);
     return Placement{ranges_[region].block, ranges_[region].offset, region};
   }
 
   void deallocate(const Placement& placement) override {
-    Range& region = ranges_[static_cast<RangeId>(placement.token)];
-    region.free = true;
-    blocks_[placement.block].used -= region.size;
+    const auto region = static_cast<RangeId>(placement.token);
+    ranges_[region].free = true;
+    list_free(region);
+    if (ranges_.is_hole(ranges_[region].below)) seams_.emplace(place_of(region), region);
+    if (const RangeId above = ranges_[region].above; ranges_.is_hole(above))
+      seams_.emplace(place_of(above), above);
+    blocks_[placement.block].used -= ranges_[region].size;
+    list_block(placement.block);
   }
 
   void clear() override {
-    for (auto& [alignment, list] : lists_) {
-      std::erase_if(list, [&](BlockId id) {
-        merge_free_regions(blocks_[id]);
-        if (blocks_[id].used > 0) return false;
-        ranges_.remove(blocks_[id].first);
-        pool_bytes_ -= blocks_[id].size;
-        --block_count_;
-        backing_.release(id);
-        return true;
-      });
+    while (!seams_.empty()) merge_free_regions(ranges_[seams_.begin()->second].block);
+    for (BlockId id = kNone; (id = idle_blocks_.first_fit(0)) != kNone;) {
+      const RegionList& block = blocks_[id];
+      idle_blocks_.erase(block.place);
+      shared_blocks_.erase(block.place);
+      free_regions_.erase(place_of(block.first));
+      ranges_.remove(block.first);
+      pool_bytes_ -= block.size;
+      --block_count_;
+      backing_.release(id);
     }
   }
 
  private:
+  using Place = FirstFitTree::Key;
+
   struct RegionList {
     uint64_t size = 0;
     uint64_t used = 0;
     RangeId first = kNone;
     bool dedicated = false;
+    /// Each alignment has a list of blocks, with the newest first.
+    Place place;
   };
+
+  Place place_of(RangeId region) const { return {ranges_[region].block, ranges_[region].offset}; }
+  void list_free(RangeId region) {
+    free_regions_.set(place_of(region), ranges_[region].size, region);
+  }
+
+  void list_block(BlockId id) {
+    const RegionList& block = blocks_[id];
+    if (block.used == 0) idle_blocks_.set(block.place, block.size, id);
+    if (block.used == 0 || (!block.dedicated && block.used < block.size)) {
+      shared_blocks_.set(block.place, block.size - block.used, id);
+    } else {
+      shared_blocks_.erase(block.place);
+    }
+  }
 
   /// Only the newest block with enough spare bytes is tried, whether or not they are in one piece.
   RangeId find_region(const Request& request, uint64_t size) {
-    const std::vector<BlockId>& list = lists_[request.alignment];
-    const auto chosen = std::find_if(list.rbegin(), list.rend(), [&](BlockId id) {
-      const RegionList& block = blocks_[id];
-      return block.size - block.used >= request.size &&
-             (block.used == 0 || !(request.separate || block.dedicated));
-    });
-    if (chosen == list.rend()) return kNone;
-    if (const RangeId region = lowest_free(blocks_[*chosen], size); region != kNone) return region;
-    merge_free_regions(blocks_[*chosen]);
-    return lowest_free(blocks_[*chosen], size);
+    const BlockId block = (request.separate ? idle_blocks_ : shared_blocks_)
+                              .first_fit_in(request.alignment, request.size);
+    if (block == kNone) return kNone;
+    if (const RangeId region = free_regions_.first_fit_in(block, size); region != kNone)
+      return region;
+    merge_free_regions(block);
+    return free_regions_.first_fit_in(block, size);
   }
 
-  RangeId lowest_free(const RegionList& block, uint64_t size) const {
-    RangeId id = block.first;
-    while (id != kNone && !(ranges_[id].free && ranges_[id].size >= size)) id = ranges_[id].above;
-    return id;
+  void occupy(RangeId region, uint64_t size) {
+    free_regions_.erase(place_of(region));
+    if (ranges_.is_hole(ranges_[region].below)) seams_.erase(place_of(region));
+    if (size < ranges_[region].size) {
+      list_free(ranges_.split(region, size));
+    } else if (ranges_.is_hole(ranges_[region].above)) {
+      seams_.erase(place_of(ranges_[region].above));
+    }
+    ranges_[region].free = false;
+    RegionList& block = blocks_[ranges_[region].block];
+    if (block.used == 0) idle_blocks_.erase(block.place);
+    block.used += size;
+    list_block(ranges_[region].block);
   }
 
-  void merge_free_regions(const RegionList& block) {
-    for (RangeId id = block.first; id != kNone; id = ranges_[id].above) {
-      while (ranges_[id].free && ranges_.is_hole(ranges_[id].above)) ranges_.absorb_above(id);
+  void merge_free_regions(BlockId block) {
+    auto seam = seams_.lower_bound({block, 0});
+    for (; seam != seams_.end() && seam->first.first == block; seam = seams_.erase(seam)) {
+      const RangeId below = ranges_[seam->second].below;
+      free_regions_.erase(seam->first);
+      ranges_.absorb_above(below);
+      list_free(below);
     }
   }
 
@@ -151,9 +184,9 @@ class HalideBlock final : public Policy {
     if (!id) return std::nullopt;
     pool_bytes_ += bytes;
     ++block_count_;
-    lists_[request.alignment].push_back(*id);
-    return (grow_to(blocks_, *id) = {bytes, 0, ranges_.add_block(*id, bytes), request.separate})
-        .first;
+    const RangeId region = ranges_.add_block(*id, bytes);
+    grow_to(blocks_, *id) = {bytes, 0, region, request.separate, {request.alignment, --front_}};
+    return region;
   }
 
   Backing& backing_;
@@ -161,8 +194,14 @@ class HalideBlock final : public Policy {
   bool trim_;
   Ranges ranges_;
   std::vector<RegionList> blocks_;
-  /// Keyed by alignment. Each list has its oldest block first.
-  absl::btree_map<uint64_t, std::vector<BlockId>> lists_;
+  /// The blocks that a `separate` request may use, and those that any other may, by spare bytes.
+  FirstFitTree idle_blocks_;
+  FirstFitTree shared_blocks_;
+  uint64_t front_ = UINT64_MAX;
+  /// Each block has a list of them, by offset.
+  FirstFitTree free_regions_;
+  /// The free regions that lie on another, and are not merged with it yet.
+  absl::btree_map<Place, RangeId> seams_;
   uint64_t pool_bytes_ = 0;
   uint64_t block_count_ = 0;
 };

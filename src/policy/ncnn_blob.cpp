@@ -5,6 +5,7 @@
 
 #include "core/slots.h"
 #include "policy/conventions.h"
+#include "policy/ranges/first_fit_tree.h"
 #include "policy/ranges/ranges.h"
 #include "policy/registry.h"
 
@@ -21,23 +22,22 @@ class NcnnBlob final : public Policy {
   std::optional<Placement> allocate(const Request& request) override {
     if (request.separate) return place_in_own_block(backing_, request);
     const uint64_t size = align_up(padded_size(request, grain_), grain_);
-    const auto fits = [&](RangeId hole) { return ranges_[hole].size >= size; };
-    for (const BlockId block : oldest_first_) {
-      const auto hole = std::ranges::find_if(holes_[block], fits);
-      if (hole != holes_[block].end()) return take(holes_[block], hole, size, request.alignment);
+    RangeId hole = holes_.first_fit(size);
+    if (hole == kNone) hole = add_block(std::max(block_size_, size));
+    if (hole == kNone) return std::nullopt;
+    if (size < ranges_[hole].size) {
+      list(ranges_.split(hole, size), places_[hole]);
+    } else {
+      holes_.erase(places_[hole]);
     }
-    const uint64_t bytes = std::max(block_size_, size);
-    const auto block = backing_.acquire(bytes);
-    if (!block) return std::nullopt;
-    oldest_first_.push_back(*block);
-    HoleList& list = grow_to(holes_, *block) = {ranges_.add_block(*block, bytes)};
-    return take(list, list.begin(), size, request.alignment);
+    ranges_[hole].free = false;
+    ++live_;
+    return Placement{ranges_[hole].block, align_up(ranges_[hole].offset, request.alignment), hole};
   }
 
   void deallocate(const Placement& placement) override {
     if (release_own_block(backing_, placement)) return;
     --live_;
-    HoleList& list = holes_[placement.block];
     const auto id = static_cast<RangeId>(placement.token);
     const RangeId below = ranges_[id].below;
     const RangeId above = ranges_[id].above;
@@ -46,11 +46,12 @@ class NcnnBlob final : public Policy {
     if (joins_above) ranges_.absorb_above(id);
     if (ranges_.is_hole(below)) {
       ranges_.absorb_above(below);
-      if (joins_above) std::erase(list, above);
+      if (joins_above) holes_.erase(places_[above]);
+      list(below, places_[below]);
     } else if (joins_above) {
-      *std::ranges::find(list, above) = id;
+      list(id, places_[above]);
     } else {
-      list.insert(ranges_[id].offset == 0 ? list.begin() : list.end(), id);
+      list(id, {places_[id].first, ranges_[id].offset == 0 ? --front_ : ++back_});
     }
   }
 
@@ -59,22 +60,21 @@ class NcnnBlob final : public Policy {
     if (live_ > 0) return;
     for (const BlockId block : std::exchange(oldest_first_, {})) backing_.release(block);
     ranges_ = {};
+    holes_ = {};
   }
 
  private:
-  /// The list is not sorted, and its order decides placement.
-  using HoleList = std::vector<RangeId>;
+  RangeId add_block(uint64_t bytes) {
+    const auto block = backing_.acquire(bytes);
+    if (!block) return kNone;
+    const RangeId hole = ranges_.add_block(*block, bytes);
+    list(hole, {oldest_first_.size(), ++back_});
+    oldest_first_.push_back(*block);
+    return hole;
+  }
 
-  Placement take(HoleList& list, HoleList::iterator place, uint64_t size, uint64_t alignment) {
-    const RangeId id = *place;
-    if (size < ranges_[id].size) {
-      *place = ranges_.split(id, size);
-    } else {
-      list.erase(place);
-    }
-    ranges_[id].free = false;
-    ++live_;
-    return {ranges_[id].block, align_up(ranges_[id].offset, alignment), id};
+  void list(RangeId hole, FirstFitTree::Key place) {
+    holes_.set(grow_to(places_, hole) = place, ranges_[hole].size, hole);
   }
 
   Backing& backing_;
@@ -82,8 +82,12 @@ class NcnnBlob final : public Policy {
   uint64_t block_size_;
   Ranges ranges_;
   std::vector<BlockId> oldest_first_;
-  /// Indexed by block.
-  std::vector<HoleList> holes_;
+  /// Each block has a list of holes. It is not sorted by offset, and its order decides placement.
+  FirstFitTree holes_;
+  /// Indexed by range. One in use has the place that it had as a hole.
+  std::vector<FirstFitTree::Key> places_;
+  uint64_t front_ = UINT64_MAX / 2;
+  uint64_t back_ = front_;
   uint64_t live_ = 0;
 };
 

@@ -14,6 +14,13 @@ class ShapePool final : public CachingPool {
  public:
   using CachingPool::CachingPool;
 
+  void prefetch(const Request& request, const Placement& returned) override {
+    prefetch_block(returned.block);
+    prefetch_if_within(idle_by_key_, request.key);
+    if (const uint64_t key = fetched_keys_.exchange(request.key); key < idle_by_key_.size())
+      prefetch_block(idle_by_key_[key].newest);
+  }
+
  private:
   /// The idle blocks of one key, linked from the newest down.
   struct Stack {
@@ -37,6 +44,7 @@ class ShapePool final : public CachingPool {
   void forget(const CachedBlock& block) override { --idle_by_key_[block.key].count; }
 
   std::vector<Stack> idle_by_key_;
+  FetchedIndices fetched_keys_;
 };
 
 }  // namespace

@@ -19,7 +19,7 @@ namespace {
 class RisingSizes {
  public:
   uint64_t with_room(uint64_t size) {
-    const uint32_t bin = ByClass::bin_of(size);
+    const uint32_t bin = SizeClasses::bin_of(size);
     Trend& trend = grow_to(trends_, bin);
     const uint64_t last = std::exchange(trend.last, size);
     if (last == 0) {
@@ -27,7 +27,7 @@ class RisingSizes {
     } else if (size != last) {
       trend.rises = size > last ? trend.rises + 1 : 0;
     }
-    return trend.rises >= kRisesInARow ? ByClass::round_to_class(size) : size;
+    return trend.rises >= kRisesInARow ? SizeClasses::round_to_class(size) : size;
   }
 
  private:

@@ -12,7 +12,7 @@ RangeId RangeBlock::good_fit(uint64_t size, uint64_t alignment) const {
   const RangeId sure = index.find(holes_.ranges(), size, alignment);
   if (sure != kNone) return sure;
   // A block must not be called full while any hole would do.
-  for (RangeId head = index.first_from(ByClass::bin_of(size)); head != kNone;
+  for (RangeId head = index.first_from(SizeClasses::bin_of(size)); head != kNone;
        head = index.first_from(holes_[head].bin + 1U)) {
     for (RangeId hole = head; hole != kNone; hole = holes_[hole].next) {
       if (holes_[hole].holds(size, alignment)) return hole;

@@ -40,16 +40,16 @@ class ByPage {
   /// Some page must be free. Only a crowded class is not searched to its end.
   RangeId hole_for_pages(const Ranges& ranges, uint64_t bytes) {
     Found best;
-    for (RangeId head = by_class_.first_from(ByClass::bin_of(bytes)); head != kNone;
+    for (RangeId head = by_class_.first_from(SizeClasses::bin_of(bytes)); head != kNone;
          head = by_class_.first_from(ranges[head].bin + 1U)) {
       search_class(ranges, head, bytes, best);
       // A hole has less than two pages outside its whole ones.
       if (best.bytes == bytes ||
-          (best.bytes > bytes && ranges[head].bin >= ByClass::bin_of(best.bytes + page_size_)))
+          (best.bytes > bytes && ranges[head].bin >= SizeClasses::bin_of(best.bytes + page_size_)))
         return best.hole;
     }
-    for (RangeId head = by_class_.last_below(ByClass::bin_of(bytes));
-         head != kNone && ranges[head].bin >= ByClass::bin_of(best.bytes + page_size_);
+    for (RangeId head = by_class_.last_below(SizeClasses::bin_of(bytes));
+         head != kNone && ranges[head].bin >= SizeClasses::bin_of(best.bytes + page_size_);
          head = by_class_.last_below(ranges[head].bin))
       search_class(ranges, head, bytes, best);
     return best.hole != kNone ? best.hole : any_hole_with_pages();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/prefetcher.h"
 #include "policy/conventions.h"
 #include "policy/ranges/holes.h"
 #include "policy/trim.h"
@@ -9,7 +10,7 @@ namespace vkpool {
 /// The textbook pool: it splits the hole that `Find` picks, merges on return, adds a block when
 /// nothing fits, and keeps blocks until `clear`.
 template <typename Index, RangeId (*Find)(const Holes<Index>&, uint64_t size, uint64_t alignment)>
-class FittingPool final : public Policy {
+class FittingPool final : public Policy, public Prefetcher {
  public:
   FittingPool(Backing& backing, const Options& options)
       : backing_(backing),
@@ -21,8 +22,7 @@ class FittingPool final : public Policy {
     const uint64_t size = align_up(request.size, 64);
     const RangeId hole = request.separate ? kNone : Find(holes_, size, request.alignment);
     if (hole == kNone) [[unlikely]]
-      return retry_after_trim(backing_, *this, trim_,
-                              [&] { return place_in_new_block(request, size); });
+      return place_elsewhere(request, size);
     return holes_.placement(holes_.take(hole, size, holes_[hole].padding_for(request.alignment)),
                             1);
   }
@@ -34,7 +34,18 @@ class FittingPool final : public Policy {
 
   void clear() override { holes_.release_unused(); }
 
+  void prefetch(const Request& /*request*/, const Placement& returned) override {
+    holes_.ranges().prefetch(returned.token);
+    holes_.ranges().prefetch_neighbours(fetched_ranges_.exchange(returned.token));
+  }
+
  private:
+  [[gnu::noinline]] std::optional<Placement> place_elsewhere(const Request& request,
+                                                             uint64_t size) {
+    return retry_after_trim(backing_, *this, trim_,
+                            [&] { return place_in_new_block(request, size); });
+  }
+
   std::optional<Placement> place_in_new_block(const Request& request, uint64_t size) {
     if (request.separate || size > backing_.limits().max_allocation_size)
       return place_in_own_block(backing_, request);
@@ -47,6 +58,7 @@ class FittingPool final : public Policy {
   Holes<Index> holes_;
   uint64_t block_size_;
   bool trim_;
+  FetchedIndices fetched_ranges_;
 };
 
 }  // namespace vkpool

@@ -2,6 +2,7 @@
 
 #include <absl/container/btree_map.h>
 
+#include <algorithm>
 #include <cassert>
 
 #include "core/slots.h"
@@ -23,6 +24,7 @@ class Holes {
     RangeId first = kNone;
     /// Requests see only the holes of their own group.
     uint32_t group = 0;
+    bool in_emptied = false;
   };
 
   explicit Holes(Backing& backing, Index index = Index())
@@ -44,13 +46,17 @@ class Holes {
     const auto id = backing_.acquire(size);
     if (!id) return kNone;
     const RangeId hole = ranges_.add_block(*id, size);
-    grow_to(blocks_, *id) = {serial.value_or(blocks_made_++), size, hole, group};
+    SplitBlock& block = grow_to(blocks_, *id);
+    block = {serial.value_or(blocks_made_++), size, hole, group, block.in_emptied};
+    // A return must need no memory.
+    emptied_.reserve(blocks_.capacity());
+    note_emptied(*id);
     insert(hole);
     return hole;
   }
 
   /// Occupies `size` bytes after the hole's first `skipped` bytes. The rest of the hole stays free.
-  RangeId take(RangeId hole, uint64_t size, uint64_t skipped = 0) {
+  [[gnu::always_inline]] RangeId take(RangeId hole, uint64_t size, uint64_t skipped = 0) {
     assert(ranges_.is_hole(hole) && skipped + size <= ranges_[hole].size);
     erase(hole);
     if (skipped > 0) insert(std::exchange(hole, ranges_.split(hole, skipped)));
@@ -72,6 +78,7 @@ class Holes {
     }
     ranges_[id].free = true;
     insert(id);
+    if (ranges_[id].is_whole_block()) note_emptied(ranges_[id].block);
     return id;
   }
 
@@ -86,12 +93,16 @@ class Holes {
   }
 
   /// Returns the holes that cover a whole block.
-  std::vector<RangeId> unused() const {
+  std::vector<RangeId> unused() {
+    std::erase_if(emptied_, [&](BlockId id) {
+      SplitBlock& block = blocks_[id];
+      block.in_emptied = ranges_.is_hole(block.first) && ranges_[block.first].is_whole_block();
+      return !block.in_emptied;
+    });
+    std::ranges::sort(emptied_);
     std::vector<RangeId> holes;
-    for (const SplitBlock& each : blocks_) {
-      if (ranges_.is_hole(each.first) && ranges_[each.first].is_whole_block())
-        holes.push_back(each.first);
-    }
+    holes.reserve(emptied_.size());
+    for (const BlockId id : emptied_) holes.push_back(blocks_[id].first);
     return holes;
   }
 
@@ -105,13 +116,18 @@ class Holes {
   }
 
  private:
-  void insert(RangeId id) { index_.insert(ranges_, id, blocks_); }
-  void erase(RangeId id) { index_.erase(ranges_, id, blocks_); }
+  void note_emptied(BlockId id) {
+    if (!std::exchange(blocks_[id].in_emptied, true)) emptied_.push_back(id);
+  }
+  [[gnu::always_inline]] void insert(RangeId id) { index_.insert(ranges_, id, blocks_); }
+  [[gnu::always_inline]] void erase(RangeId id) { index_.erase(ranges_, id, blocks_); }
 
   Backing& backing_;
   Ranges ranges_;
   Index index_;
   std::vector<SplitBlock> blocks_;
+  /// The blocks that have been empty since the last call of `unused`, and may still be.
+  std::vector<BlockId> emptied_;
   uint64_t blocks_made_ = 0;
 };
 

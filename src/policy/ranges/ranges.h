@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/arithmetic.h"
+#include "core/prefetcher.h"
 #include "vkpool/policy.h"
 
 namespace vkpool {
@@ -26,7 +27,7 @@ struct Range {
   uint16_t bin = 0;
   bool free = true;
 
-  bool is_whole_block() const { return below == kNone && above == kNone; }
+  bool is_whole_block() const { return (below & above) == kNone; }
   /// The bytes before its first aligned offset.
   uint64_t padding_for(uint64_t alignment) const { return align_up(offset, alignment) - offset; }
   bool holds(uint64_t bytes, uint64_t alignment) const {
@@ -42,6 +43,12 @@ class Ranges {
   Range& operator[](RangeId id) { return ranges_[id + 1]; }
   const Range& operator[](RangeId id) const { return ranges_[id + 1]; }
   bool is_hole(RangeId id) const { return (*this)[id].free; }
+  void prefetch(uint64_t id) const { prefetch_if_within(ranges_, id + 1); }
+  void prefetch_neighbours(uint64_t id) const {
+    const Range& range = ranges_[id + 1 < ranges_.size() ? id + 1 : 0];
+    __builtin_prefetch(ranges_.data() + (range.below + 1));
+    __builtin_prefetch(ranges_.data() + (range.above + 1));
+  }
 
   /// Returns the hole that covers the new block.
   RangeId add_block(BlockId block, uint64_t size) {
@@ -85,7 +92,7 @@ class Ranges {
   }
 
  private:
-  RangeId vacant() {
+  [[gnu::always_inline]] RangeId vacant() {
     if (first_vacant_ != kNone) return std::exchange(first_vacant_, (*this)[first_vacant_].next);
     ranges_.emplace_back();
     return static_cast<RangeId>(ranges_.size() - 2);

@@ -92,10 +92,10 @@ class AddressSpace {
   }
 
   void unmap_free_pages() {
-    for (const auto& [size, offset] : std::vector(holes_.begin(), holes_.end())) {
+    while (!holes_with_pages_.empty()) {
+      const auto [size, offset] = *holes_with_pages_.begin();
       const uint64_t first = whole_pages(offset);
       const uint64_t end = (offset + size) / page_ * page_;
-      if (first >= end) continue;
       release_pages(first, end - first);
       change(first, end - first, State::gap);
     }
@@ -149,17 +149,23 @@ class AddressSpace {
       backing_.release(pages_.extract(offset + done).mapped());
   }
 
+  bool is_hole_with_page(uint64_t offset, Piece piece) const {
+    return piece.state == State::hole && whole_pages(offset) + page_ <= offset + piece.size;
+  }
+
   void put(uint64_t offset, Piece piece) {
     if (piece.size == 0) return;
     pieces_[offset] = piece;
     if (piece.state == State::hole) holes_.emplace(piece.size, offset);
     if (piece.state == State::gap) gaps_.insert(offset);
+    if (is_hole_with_page(offset, piece)) holes_with_pages_.emplace(piece.size, offset);
   }
 
   Piece take(uint64_t offset) {
     const Piece piece = pieces_.extract(offset).mapped();
     if (piece.state == State::hole) holes_.erase({piece.size, offset});
     if (piece.state == State::gap) gaps_.erase(offset);
+    if (is_hole_with_page(offset, piece)) holes_with_pages_.erase({piece.size, offset});
     return piece;
   }
 
@@ -184,6 +190,7 @@ class AddressSpace {
   Pieces pieces_;
   /// Each is (size, offset).
   absl::btree_set<std::pair<uint64_t, uint64_t>> holes_;
+  absl::btree_set<std::pair<uint64_t, uint64_t>> holes_with_pages_;
   absl::btree_set<uint64_t> gaps_;
   absl::btree_map<uint64_t, BlockId> pages_;
   std::vector<BlockId> further_;

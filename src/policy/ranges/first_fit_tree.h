@@ -1,0 +1,115 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <random>
+#include <utility>
+
+#include "core/arithmetic.h"
+#include "core/slots.h"
+
+namespace vkpool {
+
+/// Gives the answer of a first-fit walk along a list, in logarithmic time. It is a treap in which
+/// each node knows the largest size below it, which no standard container keeps.
+class FirstFitTree {
+ public:
+  /// A list, and a place in it.
+  using Key = std::pair<uint64_t, uint64_t>;
+
+  FirstFitTree() { nodes_.add({}); }
+
+  /// Adds an entry, or changes the one with this key.
+  void set(Key key, uint64_t size, uint32_t id) { root_ = set(root_, {key, size, size, id}); }
+  /// Does nothing if no entry has this key.
+  void erase(Key key) { root_ = erase(root_, key); }
+
+  /// Returns the id of the first entry of at least `size` bytes in any list, or `kNone`.
+  uint32_t first_fit(uint64_t size) const { return nodes_[find(root_, {}, size)].id; }
+  uint32_t first_fit_in(uint64_t list, uint64_t size) const {
+    const Node& found = nodes_[find(root_, {list, 0}, size)];
+    return found.key.first == list ? found.id : kNone;
+  }
+
+ private:
+  /// The node at index 0 stands for no node.
+  static constexpr uint32_t kEmpty = 0;
+
+  struct Node {
+    Key key;
+    uint64_t size = 0;
+    uint64_t largest = 0;
+    uint32_t id = kNone;
+    uint32_t priority = 0;
+    uint32_t left = kEmpty;
+    uint32_t right = kEmpty;
+  };
+
+  uint32_t find(uint32_t top, Key from, uint64_t size) const {
+    for (; top != kEmpty && nodes_[top].largest >= size; top = nodes_[top].right) {
+      const Node& node = nodes_[top];
+      if (node.key < from) continue;
+      if (const uint32_t earlier = find(node.left, from, size); earlier != kEmpty) return earlier;
+      if (node.size >= size) return top;
+    }
+    return kEmpty;
+  }
+
+  // The rest each return the new top of the subtree.
+
+  uint32_t summarise(uint32_t top) {
+    Node& node = nodes_[top];
+    node.largest = std::max({node.size, nodes_[node.left].largest, nodes_[node.right].largest});
+    return top;
+  }
+
+  uint32_t set(uint32_t top, const Node& entry) {
+    if (top == kEmpty) {
+      top = nodes_.add(entry);
+      nodes_[top].priority = static_cast<uint32_t>(random_());
+      return top;
+    }
+    if (entry.key == nodes_[top].key) {
+      nodes_[top].size = entry.size;
+      nodes_[top].id = entry.id;
+      return summarise(top);
+    }
+    const bool goes_left = entry.key < nodes_[top].key;
+    const auto side = goes_left ? &Node::left : &Node::right;
+    const auto other_side = goes_left ? &Node::right : &Node::left;
+    const uint32_t child = set(nodes_[top].*side, entry);
+    const bool rises = nodes_[child].priority > nodes_[top].priority;
+    nodes_[top].*side = rises ? std::exchange(nodes_[child].*other_side, top) : child;
+    summarise(top);
+    return rises ? summarise(child) : top;
+  }
+
+  uint32_t erase(uint32_t top, Key key) {
+    if (top == kEmpty) return kEmpty;
+    Node& node = nodes_[top];
+    if (key == node.key) {
+      const uint32_t rest = join(node.left, node.right);
+      nodes_.remove(top);
+      return rest;
+    }
+    uint32_t& child = key < node.key ? node.left : node.right;
+    child = erase(child, key);
+    return summarise(top);
+  }
+
+  uint32_t join(uint32_t left, uint32_t right) {
+    if (left == kEmpty || right == kEmpty) return std::max(left, right);
+    if (nodes_[left].priority > nodes_[right].priority) {
+      nodes_[left].right = join(nodes_[left].right, right);
+      return summarise(left);
+    }
+    nodes_[right].left = join(left, nodes_[right].left);
+    return summarise(right);
+  }
+
+  Slots<Node> nodes_;
+  uint32_t root_ = kEmpty;
+  std::minstd_rand random_;
+};
+
+}  // namespace vkpool
