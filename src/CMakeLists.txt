@@ -2,7 +2,8 @@
 vkpool_folder(core LINKS fmt::fmt absl::strings absl::time absl::int128 absl::flat_hash_map absl::btree
               external::utf8proc nlohmann_json::nlohmann_json)
 vkpool_folder(system USES core LINKS ${CMAKE_DL_LIBS})
-vkpool_folder(trace USES core system LINKS simdjson::simdjson ZLIB::ZLIB external::zstd external::csv)
+vkpool_folder(trace USES core system LINKS simdjson::simdjson ZLIB::ZLIB external::zstd external::csv
+              Threads::Threads)
 vkpool_folder(policy USES core system)
 vkpool_folder(device USES core)
 vkpool_folder(sim USES core trace device)

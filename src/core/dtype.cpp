@@ -47,7 +47,7 @@ const DTypeEntry& entry_of(DType dtype) { return kDTypes[static_cast<size_t>(dty
 
 }  // namespace
 
-DType parse_dtype(std::string_view text) {
+std::optional<DType> find_dtype(std::string_view text) {
   const std::string lower = to_lower(trim(text));
   std::string_view name = lower;
   const bool numpy = remove_prefix(name, "numpy.") || remove_prefix(name, "np.");
@@ -61,8 +61,13 @@ DType parse_dtype(std::string_view text) {
   const auto* found = std::ranges::find_if(kDTypes, [&](const DTypeEntry& entry) {
     return entry.name == name || (!name.empty() && std::ranges::count(entry.aliases, name) > 0);
   });
-  if (found == kDTypes.end()) throw InputError(unknown_name("dtype", text, names_of(kDTypes)));
+  if (found == kDTypes.end()) return std::nullopt;
   return static_cast<DType>(found - kDTypes.begin());
+}
+
+DType parse_dtype(std::string_view text) {
+  if (const auto dtype = find_dtype(text)) return *dtype;
+  throw InputError(unknown_name("dtype", text, names_of(kDTypes)));
 }
 
 std::string_view to_string(DType dtype) { return entry_of(dtype).name; }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace vkpool {
@@ -33,6 +34,8 @@ enum class DType : uint8_t {
 
 /// Takes our names and NumPy's and PyTorch's, in any case. Throws an InputError.
 DType parse_dtype(std::string_view text);
+/// Does the same, but returns std::nullopt for an unknown name.
+std::optional<DType> find_dtype(std::string_view text);
 std::string_view to_string(DType dtype);
 uint32_t width_of(DType dtype);
 /// Returns 16 bytes of elements with the value 1, as little-endian words.

@@ -44,7 +44,7 @@ class LongList {
   Iterator end() const { return {this, size_}; }
 
   /// Returns the new element, to be filled in place.
-  T& append() {
+  [[gnu::always_inline]] T& append() {
     if (size_ % kPiece == 0) [[unlikely]]
       add_piece();
     ++size_;
@@ -55,7 +55,7 @@ class LongList {
   static constexpr size_t kPiece = 1 << 16;
 
   /// The first piece grows as a vector does, so that a short list takes little room.
-  void add_piece() { pieces_.emplace_back().reserve(size_ == 0 ? 0 : kPiece); }
+  [[gnu::noinline]] void add_piece() { pieces_.emplace_back().reserve(size_ == 0 ? 0 : kPiece); }
 
   std::vector<std::vector<T>> pieces_;
   size_t size_ = 0;

@@ -146,55 +146,25 @@ template <typename Read>
   }
 }
 
-// Flattened, so that each comparison of a key is against a constant.
-[[gnu::flatten]] bool EventDecoder::read_plain(simdjson::dom::object object) {
-  // Copying a trace needs fields that this fast path does not read.
-  if (builder_.is_copied()) return false;
-  auto member = object.begin();
-  const auto end = object.end();
-  const auto take = [&](std::string_view key, auto& value) {
-    if (member == end || member.key() != key || member.value().get(value) != simdjson::SUCCESS)
-      return false;
-    ++member;
-    return true;
-  };
-  std::string_view op;
-  if (!take("op", op) || !take("id", plain_.id.number)) return false;
-  plain_.op = op == "return" ? RawOp::give_back : RawOp::alloc;
-  if (plain_.op == RawOp::give_back) return member == end;
-  if (op == "use") {
-    plain_.op = RawOp::use;
-    plain_.together = false;
-    take("together", plain_.together);
-    return member == end;
-  }
-  if (op != "alloc") return false;
-
-  plain_.size.reset();
-  plain_.shape.reset();
-  plain_.dtype.reset();
-  plain_.tag = {};
-  if (uint64_t size = 0; take("size", size)) plain_.size = size;
-  if (simdjson::dom::array shape; take("shape", shape)) {
-    dimensions_.clear();
-    for (const simdjson::dom::element side : shape) {
-      if (dimensions_.size() == builder_.limits().rank ||
-          side.get(dimensions_.emplace_back()) != simdjson::SUCCESS)
-        return false;
-    }
-    plain_.shape = dimensions_;
-  }
-  if (std::string_view dtype; take("dtype", dtype)) plain_.dtype = read_dtype(trim(dtype));
-  take("tag", plain_.tag);
-  return member == end;
-}
-
 void EventDecoder::decode(const simdjson::dom::element& object, uint64_t line) {
   decode_with(line, [&] {
-    if (read_plain(object)) return builder_.add(plain_, line);
     collect_object(object, "");
     builder_.add(interpret(), line);
   });
+}
+
+void EventDecoder::decode(const EventBatch& batch, uint64_t first_line) {
+  auto other = batch.others().begin();
+  auto lines = batch.lines().begin();
+  for (const PlainEvents::Entry& entry : batch.events().entries()) {
+    const uint64_t line = first_line + *lines++;
+    if (!entry.is_plain) {
+      decode(*other++, line);
+      continue;
+    }
+    batch.events().fill(entry, plain_);
+    decode_with(line, [&] { builder_.add(plain_, line); });
+  }
 }
 
 void EventDecoder::decode(const std::vector<std::pair<Field, std::string_view>>& cells,

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/vulkan_flags.h"
+#include "trace/event_batch.h"
 #include "trace/field_value.h"
 #include "trace/trace_builder.h"
 
@@ -60,7 +61,8 @@ class EventDecoder {
  public:
   explicit EventDecoder(TraceBuilder& builder) : builder_(builder) {}
 
-  /// Both throw a LineError.
+  /// These throw a LineError.
+  void decode(const EventBatch& batch, uint64_t first_line);
   void decode(const simdjson::dom::element& object, uint64_t line);
   void decode(const std::vector<std::pair<Field, std::string_view>>& cells, uint64_t line);
 
@@ -70,9 +72,6 @@ class EventDecoder {
  private:
   template <typename Read>
   void decode_with(uint64_t line, Read read);
-  /// A fast path for the commonest fields in their usual order and types. It fills `plain_`, and
-  /// returns false for any other event.
-  bool read_plain(simdjson::dom::object object);
   void collect_object(simdjson::dom::element object, std::string_view prefix);
   template <typename Value>
   void set(Field field, Value value);

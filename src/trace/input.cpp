@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstring>
+#include <filesystem>
 #include <span>
 
+#include "core/arithmetic.h"
 #include "core/error.h"
 #include "core/units.h"
 #include "trace/raw_event.h"
@@ -29,9 +31,12 @@ namespace {
 /// The file's own bytes, a chunk at a time.
 class FileSource final : public ByteSource {
  public:
-  explicit FileSource(const std::string& path)
+  FileSource(const std::string& path, Input::Progress progress)
       : file_(path == "-" ? stdin : std::fopen(path.c_str(), "rb")) {
     if (file_ == nullptr) fail("cannot open it: {}", last_system_error());
+    std::error_code has_no_size;
+    size_ = std::filesystem::file_size(path, has_no_size);
+    if (!has_no_size && file_ != stdin) progress_ = std::move(progress);
   }
   FileSource(const FileSource&) = delete;
   FileSource& operator=(const FileSource&) = delete;
@@ -58,10 +63,14 @@ class FileSource final : public ByteSource {
   size_t read_file(std::span<char> out) {
     const size_t bytes = std::fread(out.data(), 1, out.size(), file_);
     if (std::ferror(file_) != 0) fail("cannot read it: {}", last_system_error());
+    if (progress_) progress_(fraction(position_ += bytes, size_));
     return bytes;
   }
 
   std::FILE* file_;
+  Input::Progress progress_;
+  uint64_t size_ = 0;
+  uint64_t position_ = 0;
   std::string chunk_ = std::string(kChunkBytes, '\0');
   std::span<char> pending_;
 };
@@ -145,8 +154,8 @@ class ZstdSource final : public Decompressor {
   std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
 };
 
-std::unique_ptr<ByteSource> open_source(const std::string& path) {
-  auto file = std::make_unique<FileSource>(path);
+std::unique_ptr<ByteSource> open_source(const std::string& path, Input::Progress progress) {
+  auto file = std::make_unique<FileSource>(path, std::move(progress));
   const std::string_view start(file->pending().data(), file->pending().size());
   if (start.starts_with("\x1f\x8b")) return std::make_unique<GzipSource>(std::move(file));
   // pzstd opens with a skippable frame.
@@ -158,14 +167,20 @@ std::unique_ptr<ByteSource> open_source(const std::string& path) {
 
 }  // namespace
 
-Input::Input(const std::string& path, uint64_t max_total_bytes)
-    : source_(open_source(path)), max_total_(max_total_bytes) {}
+Input::Input(const std::string& path, uint64_t max_total_bytes, Progress progress)
+    : source_(open_source(path, std::move(progress))), max_total_(max_total_bytes) {}
 
 Input::Input(std::string_view bytes) : buffer_(bytes), end_(bytes.size()), max_total_(0) {}
 
 Input::~Input() = default;
 
 bool Input::extend() {
+  if (fault_ahead_) std::rethrow_exception(fault_ahead_);
+  is_at_end_ = !read_more();
+  return !is_at_end_;
+}
+
+bool Input::read_more() {
   if (!source_) return false;
   if (begin_ > 0) std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
   end_ -= begin_;
@@ -173,12 +188,12 @@ bool Input::extend() {
   if (buffer_.size() < end_ + kChunkBytes) buffer_.resize(end_ + kChunkBytes);
 
   const size_t bytes = source_->read(std::span(buffer_).subspan(end_, kChunkBytes));
-  end_ += bytes;
   total_ += bytes;
   if (total_ > max_total_) {
     fail("it is larger than the limit of {} after decompression; split it, or raise --limit size",
          format_size(max_total_));
   }
+  end_ += bytes;
   return bytes > 0;
 }
 
@@ -186,6 +201,24 @@ std::string_view Input::peek(size_t bytes) {
   while (window().size() < bytes && extend()) {
   }
   return window();
+}
+
+std::string_view Input::look_ahead(size_t bytes) {
+  try {
+    while (!fault_ahead_ && window().size() < bytes && read_more()) {
+    }
+  } catch (const InputError&) {
+    fault_ahead_ = std::current_exception();
+  }
+  return window();
+}
+
+void Input::put_back(std::string_view text) {
+  const size_t missing = text.size() - std::min(text.size(), begin_);
+  buffer_.insert(0, missing, ' ');
+  end_ += missing;
+  begin_ = begin_ + missing - text.size();
+  std::ranges::copy(text, buffer_.data() + begin_);
 }
 
 std::optional<std::string_view> Input::take_line(uint64_t most_bytes) {
@@ -209,6 +242,6 @@ std::optional<std::string_view> Input::take_line(uint64_t most_bytes) {
   return window.substr(0, end);
 }
 
-bool Input::truncated() const { return source_ && source_->truncated(); }
+bool Input::truncated() const { return is_at_end_ && source_ && source_->truncated(); }
 
 }  // namespace vkpool

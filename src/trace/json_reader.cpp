@@ -5,6 +5,7 @@
 
 #include "core/suggest.h"
 #include "core/text.h"
+#include "trace/batch_pipeline.h"
 #include "trace/event_decoder.h"
 #include "trace/json_splitter.h"
 #include "trace/readers.h"
@@ -43,12 +44,7 @@ bool is_header(simdjson::dom::element object) {
 class JsonReader {
  public:
   JsonReader(Input& input, TraceBuilder& builder)
-      : splitter_(input, builder.limits()), builder_(builder), decoder_(builder) {
-    lines_.reserve(kBatchBytes + simdjson::SIMDJSON_PADDING + 2);
-    // Input that nests too deep for this parser goes to the splitter, which names the limit.
-    if (line_parser_.allocate(kBatchBytes + 2, builder.limits().nesting) != simdjson::SUCCESS)
-      throw std::bad_alloc();
-  }
+      : input_(input), splitter_(input, builder.limits()), builder_(builder), decoder_(builder) {}
 
   void read() {
     try {
@@ -76,8 +72,9 @@ class JsonReader {
 
   void read_array() {
     if (!splitter_.accept('[')) splitter_.refuse("a list of events");
+    BatchPipeline pipeline = make_pipeline(/*in_array=*/true);
     while (!splitter_.accept(']')) {
-      if (take_whole_lines(/*in_array=*/true)) continue;
+      if (take_batches(pipeline)) continue;
       queue_event();
       if (!splitter_.accept(',') && splitter_.peek() != ']') splitter_.refuse("',' or ']'");
     }
@@ -136,75 +133,33 @@ class JsonReader {
 
       throw LineError(line, "this is not a vkpool trace: it has neither 'events' nor an 'op'");
     }
+    BatchPipeline pipeline = make_pipeline(/*in_array=*/false);
     while (splitter_.peek() != JsonSplitter::kEnd) {
-      if (!take_whole_lines(/*in_array=*/false)) queue_event();
+      if (!take_batches(pipeline)) queue_event();
       splitter_.accept(',');
     }
   }
 
-  /// Most files have an event on each line, and then need no splitter. This assumes so for a batch,
-  /// and the parser confirms it. Returns false if it took no lines.
-  bool take_whole_lines(bool in_array) {
+  BatchPipeline make_pipeline(bool in_array) {
+    return {input_, builder_.limits(), in_array, builder_.options().threads};
+  }
+
+  /// Returns false if it took no events.
+  bool take_batches(BatchPipeline& pipeline) {
     // Waiting this long after a wrong guess keeps a file from being parsed twice throughout.
-    constexpr uint64_t kEventsBeforeNextGuess = 256;
-    if (records_ + queued_.size() < next_guess_) return false;
-    const std::string_view text =
-        splitter_.ahead().substr(0, std::min(kBatchBytes, builder_.limits().event_bytes));
-    const auto [bytes, count] = gather_lines(text, in_array);
-    simdjson::dom::array records;
-    if (count == 0 || line_parser_.parse(lines_).get(records) != simdjson::SUCCESS ||
-        records.size() != count || !only_lines_start_events(count)) {
-      next_guess_ = records_ + queued_.size() + (count == 0 ? 4 : kEventsBeforeNextGuess);
-      return false;
-    }
-    for (const simdjson::dom::element record : records) {
-      if (record.is_object()) continue;
-      next_guess_ = UINT64_MAX;
-      return false;
-    }
-    flush();
-    uint64_t line = splitter_.line();
-    for (const simdjson::dom::element record : records) take_record(record, line++);
-    splitter_.skip_lines(bytes, count);
-    return true;
-  }
-
-  /// Makes a list in `lines_` of the first lines that look like one event each. Returns their bytes
-  /// and their number.
-  [[gnu::flatten]] std::pair<size_t, size_t> gather_lines(std::string_view text, bool in_array) {
-    size_t count = 0;
-    size_t start = 0;
-    // One copy, mended in place, is faster than a copy of each line.
-    lines_.assign("[").append(text);
-    char* const copy = lines_.data() + 1;
-    for (size_t end = 0; (end = text.find('\n', start)) != std::string_view::npos;
-         start = end + 1, ++count) {
-      std::string_view line = text.substr(start, end - start);
-      if (line.ends_with('\r')) line.remove_suffix(1);
-      const bool has_comma = line.ends_with(',');
-      line.remove_suffix(has_comma ? 1 : 0);
-      const size_t after_event = start + line.size();
-      line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
-      if ((in_array && !has_comma) || !line.starts_with('{') || !line.ends_with('}')) break;
-      copy[after_event] = ' ';
-      copy[end] = ',';
-    }
-    lines_.resize(start + 1);
-    lines_.back() = ']';
-    return {start, count};
-  }
-
-  /// Two events on one line and one event on two lines would add up to the right count.
-  bool only_lines_start_events(size_t count) const {
-    // A narrow sum takes fewer vector instructions than std::count's.
-    static_assert(kBatchBytes < UINT16_MAX);
-    uint16_t braces = 0;
-    for (const char byte : lines_) braces = static_cast<uint16_t>(braces + (byte == '{' ? 1 : 0));
-    if (braces == count) return true;
-    size_t after_commas = 0;
-    for (size_t brace = 0; (brace = lines_.find('{', brace + 1)) != std::string::npos;)
-      after_commas += lines_[lines_.find_last_not_of(" \t\r", brace - 1)] == ',' ? 1 : 0;
-    return after_commas == count - 1;
+    constexpr uint64_t kMostWait = 256;
+    const uint64_t before = records_ + queued_.size();
+    if (before < next_guess_ || builder_.options().threads == 0) return false;
+    pipeline.run([&](const EventBatch& batch) {
+      flush();
+      decoder_.decode(batch, splitter_.line());
+      records_ += batch.events().entries().size();
+      splitter_.skip_lines(batch.lines().back());
+    });
+    const uint64_t taken = records_ + queued_.size() - before;
+    wait_ = taken > kMostWait ? 1 : std::min(2 * wait_, kMostWait);
+    next_guess_ = before + taken + wait_;
+    return taken > 0;
   }
 
   void queue_event() {
@@ -279,13 +234,14 @@ class JsonReader {
     throw LineError(line, error.what());
   }
 
+  Input& input_;
   JsonSplitter splitter_;
   TraceBuilder& builder_;
   EventDecoder decoder_;
   simdjson::dom::parser parser_;
-  simdjson::dom::parser line_parser_;
-  std::string lines_;
-  uint64_t next_guess_ = 0;
+  /// The first record may be a header, which only `take_record` knows.
+  uint64_t next_guess_ = 1;
+  uint64_t wait_ = 1;
   std::string batch_;
   std::vector<Queued> queued_;
   uint64_t records_ = 0;

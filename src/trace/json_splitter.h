@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 
@@ -36,12 +37,8 @@ class JsonSplitter {
   /// Takes the next value. The text lasts until the next call of any method.
   std::string_view take_value();
 
-  /// Returns the unconsumed text that has been read so far. `skip_lines` consumes some of it.
-  std::string_view ahead() const { return input_.window(); }
-  void skip_lines(size_t bytes, uint64_t lines) {
-    input_.consume(bytes);
-    line_ += lines;
-  }
+  /// Counts lines that were taken from the input in another way.
+  void skip_lines(uint64_t lines) { line_ += lines; }
 
   uint64_t line() const { return line_; }
   /// Whether all that is left lies on one line.
@@ -53,7 +50,9 @@ class JsonSplitter {
   /// The byte at `offset` into the value being taken, which is read if need be.
   int byte_at(size_t offset) {
     const std::string_view window = input_.window();
-    return offset < window.size() ? static_cast<unsigned char>(window[offset]) : read_to(offset);
+    return offset < std::min<uint64_t>(window.size(), limits_.event_bytes)
+               ? static_cast<unsigned char>(window[offset])
+               : read_to(offset);
   }
   int read_to(size_t offset);
   bool ends_line(int byte, size_t offset);

@@ -70,7 +70,7 @@ Trace load_from(const std::string& shown, const LoadOptions& options, Open open)
 
 Trace load_trace(const std::string& path, const LoadOptions& options) {
   return load_from(path == "-" ? "stdin" : path, options,
-                   [&] { return Input(path, options.limits.total_bytes); });
+                   [&] { return Input(path, options.limits.total_bytes, options.progress); });
 }
 
 Trace load_trace_text(std::string_view text, const LoadOptions& options) {

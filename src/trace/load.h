@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <functional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "trace/lifetimes.h"
@@ -28,6 +31,11 @@ struct LoadOptions {
   EventSink* copy = nullptr;
   /// If set, it is given the rows of a plan or of minimalloc's CSV.
   Lifetimes* lifetimes = nullptr;
+  /// How many threads may read a JSON trace. The result is the same for any number, and for 0,
+  /// which takes no batches and so gives the fuzzer a second opinion.
+  size_t threads = std::max(std::thread::hardware_concurrency(), 1U);
+  /// Called now and then, on any one of them, with the share of the file that is read.
+  std::function<void(double)> progress;
 };
 
 /// Reads any form of trace, told apart by content. "-" is standard input. Throws an InputError

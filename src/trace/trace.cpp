@@ -76,17 +76,17 @@ uint32_t Trace::first_steady_request(uint64_t warmup) const {
 }
 
 uint64_t Trace::peak_live_bytes() const {
-  std::vector<uint64_t> held(slot_count);
+  if (requests.empty()) return 0;
+  // With a small table and no branch on the kind of event, the cache misses overlap.
+  std::vector<uint64_t> bytes(specs.size());
+  std::ranges::transform(specs, bytes.begin(), &RequestSpec::bytes);
   uint64_t live = 0;
   uint64_t peak = 0;
   for (const Event& event : events) {
-    if (event.op == Op::alloc) {
-      held[event.slot] = spec_of(event.subject).bytes;
-      live += held[event.slot];
-      peak = std::max(peak, live);
-    } else if (event.op == Op::give_back) {
-      live -= held[event.slot];
-    }
+    const auto sign = static_cast<uint64_t>(event.op == Op::alloc) -
+                      static_cast<uint64_t>(event.op == Op::give_back);
+    live += sign * bytes[requests[event.subject * (sign & 1)].spec];
+    peak = std::max(peak, live);
   }
   return peak;
 }

@@ -28,6 +28,8 @@ TraceBuilder::TraceBuilder(std::string path, const LoadOptions& options)
   trace_.path = std::move(path);
   trace_.labels.intern("");
   streams_.intern(0);
+  // Ids come and go, and a fuller table would spend its time clearing out those that have gone.
+  live_.reserve(4096);
 }
 
 void TraceBuilder::set_name(std::string_view name) { trace_.name = compose(name); }
@@ -200,8 +202,9 @@ void TraceBuilder::add_reservation(const RawEvent& event, uint32_t line) {
   trace_.events.append() = {trace_.event_count, 0, held.subject, Op::reserve};
 }
 
-TraceBuilder::Held& TraceBuilder::open(HeldById& held, const RawId& raw_id, Op ending,
-                                       uint32_t line) {
+[[gnu::always_inline]] inline TraceBuilder::Held& TraceBuilder::open(HeldById& held,
+                                                                     const RawId& raw_id, Op ending,
+                                                                     uint32_t line) {
   const uint64_t id = intern_id(raw_id);
   const auto [entry, is_new] = held.try_emplace(id);
   if (!is_new) {
@@ -239,13 +242,13 @@ bool TraceBuilder::close(HeldById& held, uint64_t id, Op ending) {
   return false;
 }
 
-void TraceBuilder::emit_ending(const Held& held, Op ending) {
+[[gnu::always_inline]] inline void TraceBuilder::emit_ending(const Held& held, Op ending) {
   if (held.slot == kNone) return;
   trace_.events.append() = {trace_.event_count, held.slot, held.subject, ending};
   if (ending == Op::give_back) vacant_slots_.push_back(held.slot);
 }
 
-uint32_t TraceBuilder::number_stream(const RawId& stream) {
+[[gnu::always_inline]] inline uint32_t TraceBuilder::number_stream(const RawId& stream) {
   return stream.number == 0 && stream.text.empty() ? 0 : streams_.intern(intern_id(stream));
 }
 
@@ -258,7 +261,7 @@ uint64_t TraceBuilder::intern_id(const RawId& id) {
                                     : trace_.text_ids.intern(id.text));
 }
 
-uint32_t TraceBuilder::intern_label(std::string_view text) {
+[[gnu::always_inline]] inline uint32_t TraceBuilder::intern_label(std::string_view text) {
   if (text.empty()) return 0;
   return is_ascii(text) ? trace_.labels.intern(text) : trace_.labels.intern(compose(text));
 }

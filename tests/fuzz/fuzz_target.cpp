@@ -4,10 +4,12 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "core/text.h"
 #include "engine/replay.h"
 #include "gate/baseline.h"
 #include "gate/config.h"
 #include "policy/registry.h"
+#include "policy/torch/settings.h"
 #include "report/run_report.h"
 #include "report/tune_report.h"
 #include "sim/profile.h"
@@ -17,25 +19,38 @@
 #include "trace/limits.h"
 #include "trace/load.h"
 #include "trace/trace_writer.h"
+#include "what_if/apply.h"
+#include "what_if/changed_trace.h"
 
 namespace vkpool {
 namespace {
 
-std::optional<Trace> load(std::string_view text, const LoadOptions& options) try {
-  return load_trace_text(text, options);
-} catch (const InputError&) {
-  return std::nullopt;
+std::optional<Trace> load(std::string_view text, const LoadOptions& options, std::string& digest) {
+  try {
+    Trace trace = load_trace_text(text, options);
+    digest = trace.fingerprint() + join(trace.warnings);
+    for (const TraceRequest& request : trace.requests)
+      digest += fmt::format(" {} {} {}", request.id, request.line, trace.labels[request.tag]);
+    return trace;
+  } catch (const InputError& error) {
+    digest = error.what();
+    return std::nullopt;
+  }
 }
 
-/// Whatever loads must also convert to a trace that loads strictly, with the same demand.
+/// Whatever loads must also convert to a trace that loads strictly, with the same demand. Batches
+/// must give the same events and messages as the splitter alone.
 void fuzz_trace(const std::string& format, std::string_view text) {
   TraceWriter writer(/*anonymize=*/text.size() % 2 == 0);
-  // Without a copy, plain events take a short cut.
-  const std::optional<Trace> uncopied = load(text, {.format = format});
-  const std::optional<Trace> copied = load(text, {.format = format, .copy = &writer});
+  std::array<std::string, 3> digests;
+  const std::optional<Trace> copied = load(text, {.format = format, .copy = &writer}, digests[0]);
+  if (format.empty()) {
+    load(text, {.threads = 0}, digests[1]);
+    load(text, {.threads = 1}, digests[2]);
+    if (digests[1] != digests[2] || (copied && digests[0] != digests[1])) std::abort();
+  }
   if (!copied) return;
   const Trace& trace = *copied;
-  if (!uncopied || uncopied->fingerprint() != trace.fingerprint()) std::abort();
   const Trace again = load_trace_text(std::move(writer).finish(trace, "-"));
   if (again.requests.size() != trace.requests.size() ||
       again.peak_live_bytes() != trace.peak_live_bytes())
@@ -102,9 +117,30 @@ void fuzz_value(std::string_view text) {
   }
 }
 
+/// The first byte picks a change, and the rest is its value.
+void fuzz_change(std::string_view text) {
+  static const Trace trace = load_trace_text(R"json([{"op":"mark","name":"step"},
+    {"op":"alloc","id":1,"size":1000,"tag":"kv cache","role":"weights","stack":["f (model.py:12)"]},
+    {"op":"alloc","id":2,"size":300,"tag":"tex_1","module":"a.b"},{"op":"use","id":2},{"op":"return","id":2},
+    {"op":"mark","name":"step"},{"op":"alloc","id":3,"size":400,"tag":"tex_2"},{"op":"use","id":1}])json");
+  if (text.empty()) return;
+  const auto& options = change_options();
+  const ChangeKind kind = options[static_cast<uint8_t>(text[0]) % options.size()].kind;
+  static const TraceIndex index(trace);
+  static const Usage usage(trace);
+  Draft draft(index, usage);
+  changed_trace(draft, apply_changes(draft, {parse_change(kind, text.substr(1))}));
+}
+
 void fuzz_setting(const std::string& parser, std::string_view text) try {
   if (parser == "baseline" || parser == "limits") return fuzz_gate_file(parser, text);
   if (parser == "values") return fuzz_value(text);
+  if (parser == "change") return fuzz_change(text);
+  if (parser == "torch-conf") {
+    unmodelled_keys(text);
+    read_torch_settings(options_in_conf(change_conf(text, options_in_conf(text))));
+    return;
+  }
   if (to_lower(text).find("plugin") != std::string::npos) return;
   if (parser == "options") return replay_sample(parse_policy(text), {ideal_device_info()});
   if (parser == "vary") {
