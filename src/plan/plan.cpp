@@ -1,6 +1,7 @@
 #include "plan/plan.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <numeric>
 #include <stdexcept>
@@ -97,8 +98,19 @@ class Planner {
     GroupPlan plan;
   };
 
+  /// What follows a search takes as long as this many of its set-ups, which sort the same buffers.
+  static constexpr double kSetUpsToCheck = 1.5;
+  static constexpr double kSetUpsToPlanRoughly = 1;
+
+  bool has_time_for_first_plan() const {
+    return watch_.seconds() + (kSetUpsToCheck + kSetUpsToPlanRoughly) * set_up_seconds_ <
+           options_.seconds_for_first_plan.value_or(INFINITY);
+  }
+
   double share_used(uint64_t steps = 0) const {
-    const double of_time = options_.seconds ? watch_.seconds() / *options_.seconds : 0;
+    const double of_time =
+        options_.seconds ? (watch_.seconds() + kSetUpsToCheck * set_up_seconds_) / *options_.seconds
+                         : 0;
     return std::max(of_time,
                     options_.steps ? fraction(plan_.steps + steps + 1, *options_.steps + 1) : 0);
   }
@@ -133,9 +145,13 @@ class Planner {
   Packing pack_until(double end, std::span<const Buffer> buffers, std::optional<uint64_t> capacity,
                      Paging paging = {}) {
     PlanProgress progress;
+    std::optional<Stopwatch> setting_up(std::in_place);
     Effort effort([&](uint64_t steps) {
+      if (setting_up) set_up_seconds_ = std::max(set_up_seconds_, setting_up->seconds());
+      setting_up.reset();
       progress.share = share_used(steps);
-      return options_.go_on(progress) && progress.share < end;
+      if (!options_.go_on(progress) || !has_time_for_first_plan()) return Purpose::any_plan;
+      return progress.share < end ? Purpose::better_plan : Purpose::good_first_plan;
     });
     const auto note = [&](uint64_t height, uint64_t bound) {
       std::tie(progress.size, progress.bound) = std::pair(height, bound);
@@ -205,6 +221,7 @@ class Planner {
 
   const PlanOptions& options_;
   Stopwatch watch_;
+  double set_up_seconds_ = 0;
   Plan plan_;
   std::vector<Group> groups_;
 };

@@ -45,11 +45,14 @@ void require_allocatable(const PlanReport& report) {
          format_count(limits.max_allocation_count));
 }
 
-/// The time limit counts from `started`.
+/// The time limit counts from `started`, but a first plan may use all of it after the reading.
 void search_plan(const PlanRequest& request, const Stopwatch& started, Trace& trace,
                  Lifetimes& lifetimes, const Backend& backend, PlanReport& report,
                  Observer& observer) {
   constexpr double kDefaultSeconds = 10;
+  // Nobody notices this much, and it spares a small input the rough plan.
+  constexpr double kGraceSeconds = 0.1;
+  const Stopwatch since_reading;
   if (lifetimes.found && (request.phase || backend.info().id != "sim"))
     fail(
         "a list of lifetimes has no phases, and is planned as it stands; drop --phase and -d, or "
@@ -67,8 +70,11 @@ void search_plan(const PlanRequest& request, const Stopwatch& started, Trace& tr
       lifetimes.found ? std::vector<ResolvedSpec>() : backend.resolve(trace, report.device);
 
   PlanOptions options{.capacity = request.capacity, .steps = request.steps};
-  if (request.seconds || !request.steps)
-    options.seconds = std::max(request.seconds.value_or(kDefaultSeconds) - started.seconds(), 1e-9);
+  if (request.seconds || !request.steps) {
+    const double limit = request.seconds.value_or(kDefaultSeconds);
+    options.seconds = std::max(limit - started.seconds(), 1e-9);
+    options.seconds_for_first_plan = limit + kGraceSeconds - since_reading.seconds();
+  }
   options.go_on = [&](const PlanProgress& progress) {
     observer.progress(progress.size == 0
                           ? "making a first plan"

@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <numeric>
 #include <random>
 
 #include "plan/check.h"
 #include "plan/plan.h"
+#include "plan/search/unplaced.h"
 #include "support/helpers.h"
 #include "support/property.h"
 
@@ -104,6 +106,47 @@ std::vector<Buffer> random_lifetimes(int64_t count) {
                        .upper = time + 1 + static_cast<int64_t>(dice() % 40),
                        .size = 1 + dice() % 1000});
   return buffers;
+}
+
+TEST_CASE("the best unplaced item within some sections is the one that a scan finds") {
+  check_property(30, [] {
+    std::vector<Item> items(draw(1, 150));
+    for (Item& item : items) {
+      item.first = static_cast<uint32_t>(draw(0, 20));
+      item.last = static_cast<uint32_t>(draw(item.first + 1, 99));
+    }
+    std::vector<uint32_t> ranks(items.size());
+    std::iota(ranks.begin(), ranks.end(), 0);
+    Unplaced unplaced(items);
+    unplaced.refill(ranks);
+    for (size_t turn = 0; turn < 2 * items.size(); ++turn) {
+      const auto first = static_cast<uint32_t>(draw(0, 20));
+      const auto last = static_cast<uint32_t>(draw(first, 99));
+      const auto best = std::ranges::find_if(ranks, [&](uint32_t index) {
+        return items[index].first >= first && items[index].last <= last;
+      });
+      RC_ASSERT(unplaced.take_best_within(first, last).value_or(kNone) ==
+                (best == ranks.end() ? kNone : *best));
+      if (best != ranks.end()) ranks.erase(best);
+    }
+  });
+}
+
+TEST_CASE("with no time even for a first plan, the plan is legal and reuses memory") {
+  const PlanOptions hurried{.go_on = [](const PlanProgress&) { return false; }};
+  check_property(200, [&] {
+    std::vector<Buffer> buffers = draw_buffers(/*pins_and_gaps=*/true);
+    if (find_illegal_offset(buffers)) return;
+    const Plan plan = make_plan(buffers, hurried);
+    RC_ASSERT(plan.steps == 0U);
+    RC_ASSERT(plan.size() > 58 || fits_by_brute_force(plan.buffers, plan.size()));
+  });
+  // At most 40 buffers of 1,000 bytes are live at once.
+  CHECK_LE(make_plan(random_lifetimes(5000), hurried).size(), 40'000);
+  PlanOptions split = hurried;
+  split.largest_arena = 3000;
+  for (const Plan::Arena& arena : make_plan(random_lifetimes(5000), split).arenas)
+    CHECK_LE(arena.size, 3000);
 }
 
 TEST_CASE("the planner equals a brute-force search, with alignments") {

@@ -7,6 +7,10 @@
 
 namespace vkpool {
 
+/// With more items than this there is time for only a few turns, so the searches start from where
+/// the load is high instead of learning it.
+inline constexpr size_t kMostItemsToLearn = 100'000;
+
 /// Repairs the plan of a large plain part where it is highest. It packs only the core, the items
 /// that are live at a few crowded moments, and fits those that overlap them in time around it.
 /// Whatever then rises too high brings its most crowded moment into the core.
@@ -24,8 +28,10 @@ class CoreSearch {
   };
 
   void heat(uint32_t index);
+  void heat_full_sections(Span span, uint64_t goal);
   std::vector<uint32_t> core() const;
   Span span_of(const std::vector<uint32_t>& items) const;
+  Span widen_to_lulls(Span span) const;
   /// The items that overlap `span` but not `inner`.
   std::vector<uint32_t> items_in(Span span, Span inner) const;
 

@@ -1,36 +1,42 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <utility>
 
 namespace vkpool {
 
+/// What work is for, from the most dispensable to the least.
+enum class Purpose : uint8_t { better_plan, good_first_plan, any_plan };
+
 /// Counts work, so that a search does the same on every machine until it is stopped.
 class Effort {
  public:
   static constexpr uint64_t kUnitsPerStep = 1000;
 
-  /// `go_on` is called now and then with the number of steps so far.
-  explicit Effort(std::function<bool(uint64_t)> go_on) : go_on_(std::move(go_on)) {}
+  /// `ask` is called now and then with the number of steps so far. It returns the most dispensable
+  /// work that may go on.
+  explicit Effort(std::function<Purpose(uint64_t)> ask) : ask_(std::move(ask)) {}
 
-  /// Returns false once the search must stop.
-  bool spend(uint64_t units) {
+  /// Returns false once such work must stop.
+  bool spend(uint64_t units, Purpose purpose = Purpose::better_plan) {
     units_ += units;
-    if (units_ >= next_question_ && !stopped_) {
+    if (units_ >= next_question_) {
       next_question_ = units_ + 20 * kUnitsPerStep;
-      stopped_ = !go_on_(units_ / kUnitsPerStep);
+      allowed_ = std::max(allowed_, ask_(units_ / kUnitsPerStep));
     }
-    return !stopped_;
+    return allows(purpose);
   }
   uint64_t units() const { return units_; }
-  bool stopped() const { return stopped_; }
+  bool allows(Purpose purpose) const { return purpose >= allowed_; }
+  bool stopped() const { return !allows(Purpose::better_plan); }
 
  private:
-  std::function<bool(uint64_t)> go_on_;
+  std::function<Purpose(uint64_t)> ask_;
   uint64_t units_ = 0;
   uint64_t next_question_ = 0;
-  bool stopped_ = false;
+  Purpose allowed_ = Purpose::better_plan;
 };
 
 }  // namespace vkpool

@@ -89,7 +89,7 @@ uint64_t lowest_free(const Part& part, const Item& item, std::span<const Piece> 
 }  // namespace
 
 bool fit_around(const Part& part, std::span<const uint32_t> order, std::span<const uint32_t> fixed,
-                Offsets& offsets, Effort& effort, bool must_finish) {
+                Offsets& offsets, Effort& effort) {
   if (order.empty()) return true;
   uint32_t first = UINT32_MAX;
   uint32_t last = 0;
@@ -100,7 +100,7 @@ bool fit_around(const Part& part, std::span<const uint32_t> order, std::span<con
   Taken taken(first, last);
   for (const bool moves : {false, true}) {
     for (const uint32_t index : moves ? order : fixed) {
-      if (!effort.spend(50) && !must_finish) return false;
+      if (!effort.spend(50)) return false;
       const Item& item = part.items[index];
       const Piece whole{item.first, item.last, 0, item.size};
       const std::span<const Piece> pieces =
@@ -112,8 +112,7 @@ bool fit_around(const Part& part, std::span<const uint32_t> order, std::span<con
   return true;
 }
 
-std::optional<Offsets> first_fit(const Part& part, std::vector<uint32_t> order, Effort& effort,
-                                 bool must_finish) {
+std::optional<Offsets> first_fit(const Part& part, std::vector<uint32_t> order, Effort& effort) {
   Offsets offsets(part.items.size());
   std::vector<uint32_t> pinned;
   for (uint32_t index = 0; index < part.pins.size(); ++index) {
@@ -122,7 +121,7 @@ std::optional<Offsets> first_fit(const Part& part, std::vector<uint32_t> order, 
   }
   if (!pinned.empty())
     std::erase_if(order, [&](uint32_t index) { return part.pins[index].has_value(); });
-  if (!fit_around(part, order, pinned, offsets, effort, must_finish)) return std::nullopt;
+  if (!fit_around(part, order, pinned, offsets, effort)) return std::nullopt;
   return offsets;
 }
 

@@ -35,6 +35,7 @@ Packing pack(std::span<const Buffer> buffers, std::optional<uint64_t> capacity, 
   std::vector<Part> parts = split_into_parts(buffers, /*layered=*/paging.stride == 0);
   for (Part& part : parts) part.paging = paging;
   Packing packing = start_packing(buffers, parts);
+  effort.spend(0);
 
   // Only the highest part is worth working on. Parts that are low enough keep no solver.
   std::vector<std::unique_ptr<PartSolver>> solvers(parts.size());
@@ -69,10 +70,9 @@ Packing pack(std::span<const Buffer> buffers, std::optional<uint64_t> capacity, 
 Packing pack_greedily(std::span<const Buffer> buffers) {
   const std::vector<Part> parts = split_into_parts(buffers, /*layered=*/false);
   Packing packing = start_packing(buffers, parts);
-  Effort effort([](uint64_t) { return true; });
+  Effort effort([](uint64_t) { return Purpose::better_plan; });
   for (const Part& part : parts)
-    take_offsets(part, first_fit(part, largest_first(part), effort, /*must_finish=*/true).value(),
-                 packing);
+    take_offsets(part, first_fit(part, largest_first(part), effort).value(), packing);
   return packing;
 }
 

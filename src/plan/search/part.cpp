@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <numeric>
+#include <queue>
 #include <tuple>
 
 namespace vkpool {
@@ -39,21 +40,25 @@ std::vector<TimedPiece> cut_into_pieces(std::span<const Buffer> buffers) {
 
 /// A new section begins wherever a piece starts after another has ended.
 void number_sections(std::vector<TimedPiece>& pieces) {
-  std::vector<std::tuple<int64_t, bool, uint32_t>> changes;
-  changes.reserve(2 * pieces.size());
-  for (uint32_t index = 0; index < pieces.size(); ++index) {
-    changes.emplace_back(pieces[index].lower, true, index);
-    changes.emplace_back(pieces[index].upper, false, index);
-  }
-  std::ranges::sort(changes);
+  using Change = std::pair<int64_t, size_t>;
+  std::vector<Change> starts;
+  starts.reserve(pieces.size());
+  for (const TimedPiece& piece : pieces) starts.emplace_back(piece.lower, starts.size());
+  if (!std::ranges::is_sorted(starts)) std::ranges::sort(starts);
+  std::priority_queue<Change, std::vector<Change>, std::greater<>> ends;
   uint32_t section = 0;
-  bool any_ended = false;
-  for (const auto& [time, starts, index] : changes) {
-    if (starts && any_ended) ++section;
-    any_ended = !starts;
-    (starts ? pieces[index].piece.first : pieces[index].piece.last) =
-        starts ? section : section + 1;
+  const auto end_until = [&](int64_t time) {
+    const size_t before = ends.size();
+    for (; !ends.empty() && ends.top().first <= time; ends.pop())
+      pieces[ends.top().second].piece.last = section + 1;
+    if (ends.size() < before) ++section;
+  };
+  for (const auto& [time, index] : starts) {
+    end_until(time);
+    pieces[index].piece.first = section;
+    ends.emplace(pieces[index].upper, index);
   }
+  end_until(INT64_MAX);
 }
 
 void measure(Part& part) {
@@ -183,6 +188,7 @@ std::vector<Part> split_into_parts(std::span<const Buffer> buffers, bool layered
   std::vector<TimedPiece> pieces = cut_into_pieces(buffers);
   number_sections(pieces);
   std::vector<Item> items;
+  items.reserve(buffers.size());
   for (const TimedPiece& timed : pieces) {
     const Buffer& buffer = buffers[timed.buffer];
     if (items.empty() || items.back().buffer != timed.buffer)

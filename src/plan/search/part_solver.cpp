@@ -6,6 +6,7 @@
 
 #include "plan/search/first_fit.h"
 #include "plan/search/ordering.h"
+#include "plan/search/sweep_fit.h"
 
 namespace vkpool {
 namespace {
@@ -30,7 +31,9 @@ PartSolver::PartSolver(std::span<const Buffer> buffers, const Part& part, Effort
   for (const Piece& obstacle : part.obstacles) grain_ = std::gcd(grain_, obstacle.high);
   grain_ = std::gcd(grain_, part.paging.stride);
   if (part.is_plain()) {
-    keep(Skyline(part).pass(effort, /*must_finish=*/true));
+    if (effort.allows(Purpose::good_first_plan))
+      keep(Skyline(part).pass(effort, Purpose::good_first_plan));
+    if (offsets_.empty()) keep(sweep_fit(part));
   } else {
     solid_part_ = make_solid(part);
     if (!solid_part_.items.empty())
@@ -48,7 +51,7 @@ uint64_t PartSolver::share_of(Method method) const {
   if (method == kSolid) return solid_ && solid_->height() > solid_->bound() ? 200 : 0;
   if (method == kConstruct) return large ? 20 : 1;
   if (method == kCore)
-    return large && part_.is_plain() && (passes >= 3 || count > 200'000) ? 60 : 0;
+    return large && part_.is_plain() && passes >= (count > kMostItemsToLearn ? 1 : 3) ? 60 : 0;
   if (passes < 40 || count > (part_.is_plain() ? StackingSearch::kMostItems : kMostOrderedPieces))
     return 0;
   // A tighter capacity is often the easier one, because it rules more out. Once the goal has
@@ -108,11 +111,14 @@ void PartSolver::keep_solid() {
 
 void PartSolver::construct(uint64_t goal) {
   if (!part_.is_plain())
-    return keep(first_fit(part_,
-                          turns_[kConstruct] == 1 ? largest_first(part_) : shaken_order(goal),
-                          effort_, /*must_finish=*/false));
-  if (!skyline_) skyline_.emplace(part_).learn(offsets_, goal, random_);
-  std::optional<Offsets> offsets = skyline_->pass(effort_, /*must_finish=*/false);
+    return keep(first_fit(
+        part_, turns_[kConstruct] == 1 ? largest_first(part_) : shaken_order(goal), effort_));
+  if (!skyline_ && part_.items.size() > kMostItemsToLearn) {
+    skyline_.emplace(part_).favour_full_sections();
+  } else if (!skyline_) {
+    skyline_.emplace(part_).learn(offsets_, goal, random_);
+  }
+  std::optional<Offsets> offsets = skyline_->pass(effort_, Purpose::better_plan);
   if (offsets) skyline_->learn(*offsets, goal, random_);
   keep(std::move(offsets));
 }

@@ -1,6 +1,7 @@
 // A plan's offsets, for programs. They are written row by row, since there may be millions.
 
 #include <absl/strings/ascii.h>
+#include <fmt/compile.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -97,19 +98,26 @@ std::string plan_json(const PlanReport& report) {
   if (report.only_checked || !report.passed()) return out;
   out.resize(out.rfind("\n}"));
   out += ",\n  \"buffers\": [";
+  constexpr size_t kUsualRowBytes = 200;
+  out.reserve(out.size() + kUsualRowBytes * report.plan.buffers.size());
+  fmt::memory_buffer row;
   for (uint32_t index = 0; index < report.plan.buffers.size(); ++index) {
     const Buffer& buffer = report.plan.buffers[index];
+    row.clear();
     fmt::format_to(
-        std::back_inserter(out),
-        R"({}{{"id":{},"arena":{},"offset":{},"bytes":{},"size":{},"alignment":{},"lower":{},"upper":{},{}{}{}}})",
+        fmt::appender(row),
+        FMT_COMPILE(
+            R"({}{{"id":{},"arena":{},"offset":{},"bytes":{},"size":{},"alignment":{},"lower":{},"upper":{},{}{}{}}})"),
         index == 0 ? "\n    " : ",\n    ", json_string(buffer.id), buffer.arena,
         buffer.offset.value(), report.requested_bytes(index), buffer.size, buffer.alignment,
         buffer.lower, buffer.upper,
         buffer.gaps.empty() ? "" : fmt::format(R"("gaps":"{}",)", gaps_text(buffer)),
         tensor_fields(report.trace.get(), index),
         report.outlives_phase(buffer) ? R"(,"outlives_phase":true)" : "");
+    out.append(row.data(), row.size());
   }
-  return out += "\n  ]\n}\n";
+  out += "\n  ]\n}\n";
+  return out;
 }
 
 std::string plan_csv(const PlanReport& report) {
