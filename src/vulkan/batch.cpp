@@ -85,15 +85,18 @@ bool Batch::has_run(uint64_t submission) const {
          context_.is_signalled(submissions_[submission - finished_ - 1].fence.get());
 }
 
+void Batch::wait_for(uint64_t submission) {
+  if (submission <= finished_) return;
+  require_success(context_.vk().vkWaitForFences(
+                      context_.device(), 1, &submissions_[submission - finished_ - 1].fence.get(),
+                      VK_TRUE, kFenceTimeoutNs),
+                  "vkWaitForFences");
+}
+
 void Batch::finish() {
   if (idle()) return;
   submit();
-  for (size_t each = 0; each < in_flight_; ++each) {
-    require_success(
-        context_.vk().vkWaitForFences(context_.device(), 1, &submissions_[each].fence.get(),
-                                      VK_TRUE, kFenceTimeoutNs),
-        "vkWaitForFences");
-  }
+  for (size_t each = 1; each <= in_flight_; ++each) wait_for(finished_ + each);
   const size_t done = std::exchange(in_flight_, 0);
   finished_ += done;
   steps_ = 0;

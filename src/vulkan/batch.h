@@ -30,6 +30,7 @@ class Batch {
   /// Submissions are numbered from 1.
   uint64_t submissions() const { return finished_ + in_flight_; }
   bool has_run(uint64_t submission) const;
+  void wait_for(uint64_t submission);
   /// Counts the steps since the last `finish`.
   uint32_t steps() const { return steps_; }
   bool idle() const { return steps_ == 0; }

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/vulkan_flags.h"
-#include "device/memory_type.h"
+#include "core/arithmetic.h"
 #include "pattern_shader.h"
 
 namespace vkpool {
@@ -33,30 +32,12 @@ constexpr std::array<VkDescriptorSetLayoutBinding, 2> kBindings{{
 }};
 constexpr VkPushConstantRange kJobRange{VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(Job)};
 constexpr VkDescriptorPoolSize kPoolSize{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, Batch::kMostSteps * 2};
-constexpr VkBufferCreateInfo kScratchBuffer{.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
-                                            .size = PatternPipeline::kStagingBytes + kResultBytes,
-                                            .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
-                                                     VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
-                                                     VK_BUFFER_USAGE_TRANSFER_DST_BIT};
-
-VkMemoryAllocateInfo scratch_memory(const Context& context, VkBuffer buffer) {
-  VkMemoryRequirements needs{};
-  context.vk().vkGetBufferMemoryRequirements(context.device(), buffer, &needs);
-  const Outcome<uint32_t> type =
-      choose_memory_type(context.adapter().info, needs.memoryTypeBits,
-                         memory_flag::kHostVisible | memory_flag::kHostCoherent, 0);
-  if (!type) throw CallFailed(type.failure());
-  return {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr, needs.size, *type};
-}
 
 }  // namespace
 
 PatternPipeline::PatternPipeline(Context& context)
     : context_(context),
-      scratch_(context, context.vk().vkCreateBuffer, kScratchBuffer, context.vk().vkDestroyBuffer,
-               "vkCreateBuffer"),
-      memory_(context, context.vk().vkAllocateMemory, scratch_memory(context, scratch_.get()),
-              context.vk().vkFreeMemory, "vkAllocateMemory"),
+      scratch_(context, kStagingBytes + kResultBytes),
       set_layout_(
           context, context.vk().vkCreateDescriptorSetLayout,
           VkDescriptorSetLayoutCreateInfo{VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
@@ -86,16 +67,8 @@ PatternPipeline::PatternPipeline(Context& context)
       sets_(context, context.vk().vkCreateDescriptorPool,
             VkDescriptorPoolCreateInfo{VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, nullptr, 0,
                                        Batch::kMostSteps, 1, &kPoolSize},
-            context.vk().vkDestroyDescriptorPool, "vkCreateDescriptorPool") {
-  const DeviceCalls& vk = context.vk();
-  require_success(vk.vkBindBufferMemory(context.device(), scratch_.get(), memory_.get(), 0),
-                  "vkBindBufferMemory");
-  void* mapped = nullptr;
-  require_success(
-      vk.vkMapMemory(context.device(), memory_.get(), kStagingBytes, kResultBytes, 0, &mapped),
-      "vkMapMemory");
-  results_ = static_cast<uint32_t*>(mapped);
-}
+            context.vk().vkDestroyDescriptorPool, "vkCreateDescriptorPool"),
+      results_(reinterpret_cast<uint32_t*>(scratch_.bytes() + kStagingBytes)) {}
 
 void PatternPipeline::dispatch(VkCommandBuffer commands, const PatternRange& range,
                                const Pattern& pattern, uint32_t result) {
@@ -107,7 +80,7 @@ void PatternPipeline::dispatch(VkCommandBuffer commands, const PatternRange& ran
                   "vkAllocateDescriptorSets");
   const std::array<VkDescriptorBufferInfo, 2> buffers{
       {{range.buffer, range.offset, align_up(range.bytes, kCellBytes)},
-       {scratch_.get(), kStagingBytes, kResultBytes}}};
+       {scratch_.buffer(), kStagingBytes, kResultBytes}}};
   std::array<VkWriteDescriptorSet, 2> writes{};
   for (uint32_t binding = 0; binding < writes.size(); ++binding) {
     writes[binding] = {.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,

@@ -7,6 +7,7 @@
 #include "core/units.h"
 #include "vkpool/device.h"
 #include "vulkan/batch.h"
+#include "vulkan/scratch.h"
 
 namespace vkpool {
 
@@ -18,8 +19,8 @@ struct PatternRange {
   uint64_t position = 0;
 };
 
-/// Runs pattern.comp. It owns the only memory that vkpool maps or takes for itself: a staging
-/// area, and the words in which checks report.
+/// Runs pattern.comp. Its scratch memory holds a staging area, and the words in which checks
+/// report.
 class PatternPipeline {
  public:
   /// The shader works in cells; a range's position is a multiple of this.
@@ -32,7 +33,7 @@ class PatternPipeline {
   explicit PatternPipeline(Context& context);
 
   /// The staging area starts at offset 0 of this buffer.
-  VkBuffer staging() const { return scratch_.get(); }
+  VkBuffer staging() const { return scratch_.buffer(); }
 
   void write(Batch& batch, const PatternRange& range, const Pattern& pattern);
   void check(Batch& batch, const PatternRange& range, const Pattern& pattern, uint64_t ticket);
@@ -44,14 +45,13 @@ class PatternPipeline {
                 uint32_t result);
 
   Context& context_;
-  Owned<VkBuffer> scratch_;
-  Owned<VkDeviceMemory> memory_;
+  Scratch scratch_;
   Owned<VkDescriptorSetLayout> set_layout_;
   Owned<VkPipelineLayout> layout_;
   Owned<VkShaderModule> shader_;
   Owned<VkPipeline> pipeline_;
   Owned<VkDescriptorPool> sets_;
-  uint32_t* results_ = nullptr;
+  uint32_t* results_;
   /// Has an entry for each check in the batch, with the position of its range.
   std::vector<Mismatch> pending_;
 };

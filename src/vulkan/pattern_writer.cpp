@@ -29,11 +29,26 @@ bool is_one_word(const Pattern& pattern) {
 }  // namespace
 
 PatternWriter::PatternWriter(Context& context, std::function<void()> before_scratch)
-    : context_(context), before_scratch_(std::move(before_scratch)), batch_(context, [this] {
-        const auto found = pipeline_ ? pipeline_->collect() : std::nullopt;
-        if (!mismatch_) mismatch_ = found;
-        ++batches_done_;
-      }) {}
+    : context_(context),
+      before_scratch_(std::move(before_scratch)),
+      verifies_with_copies_(context.adapter().info.name.starts_with("llvmpipe")),
+      batch_(context, [this] { collect(); }) {}
+
+void PatternWriter::collect() {
+  for (const auto& found : {pipeline_ ? pipeline_->collect() : std::nullopt,
+                            copier_ ? copier_->collect() : std::nullopt}) {
+    if (found && (!mismatch_ || found->ticket < mismatch_->ticket)) mismatch_ = found;
+  }
+  ++batches_done_;
+}
+
+PatternCopier& PatternWriter::copier() {
+  if (!copier_) {
+    before_scratch_();
+    copier_.emplace(context_);
+  }
+  return *copier_;
+}
 
 PatternPipeline& PatternWriter::pipeline() {
   if (!pipeline_) {
@@ -70,6 +85,10 @@ bool PatternWriter::run(Resource& resource, const Task& task) {
 }
 
 void PatternWriter::run_on_buffer(VkBuffer buffer, uint64_t size, bool storage, const Task& task) {
+  if (verifies_with_copies_ && task.ticket)
+    return copier().check(batch_, buffer, size, task.pattern, *task.ticket);
+  if (verifies_with_copies_ && task.pattern.kind == Pattern::Kind::unique)
+    return copier().write_unique(batch_, buffer, size, task.pattern);
   const DeviceCalls& vk = context_.vk();
   const bool plain_fill = !task.ticket && is_one_word(task.pattern);
   uint64_t in_place = 0;

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "vulkan/batch.h"
+#include "vulkan/pattern_copier.h"
 #include "vulkan/pattern_pipeline.h"
 #include "vulkan/resource.h"
 
@@ -13,10 +14,11 @@ namespace vkpool {
 ///
 /// The shader works on storage buffers in place. Other buffers, the last bytes of an odd size, and
 /// colour images go through the staging area. Depth and multisampled images, whose bytes transfers
-/// do not preserve, are reached through a buffer over the same memory.
+/// do not preserve, are reached through a buffer over the same memory. On lavapipe, buffers are
+/// verified with copies instead, because its shaders move one word at a time.
 class PatternWriter {
  public:
-  /// `before_scratch` runs before the one allocation that the writer makes, and may throw.
+  /// `before_scratch` runs before each allocation that the writer makes, and may throw.
   PatternWriter(Context& context, std::function<void()> before_scratch);
 
   /// These two return false if the resource's bytes cannot be reached, and throw CallFailed.
@@ -28,7 +30,7 @@ class PatternWriter {
   bool idle() const { return batch_.idle(); }
   /// Rises each time all the work queued before has completed.
   uint64_t batches_done() const { return batches_done_; }
-  bool holds_scratch() const { return pipeline_.has_value(); }
+  uint64_t scratch_allocations() const { return (pipeline_ ? 1 : 0) + (copier_ ? 1 : 0); }
   const std::optional<Mismatch>& mismatch() const { return mismatch_; }
 
  private:
@@ -47,11 +49,15 @@ class PatternWriter {
   bool clear_image(const Resource& resource, bool ones);
   void take_over_memory(const Resource& resource);
   bool make_alias(Resource& resource);
+  void collect();
   PatternPipeline& pipeline();
+  PatternCopier& copier();
 
   Context& context_;
   std::function<void()> before_scratch_;
+  bool verifies_with_copies_;
   std::optional<PatternPipeline> pipeline_;
+  std::optional<PatternCopier> copier_;
   Batch batch_;
   uint64_t batches_done_ = 0;
   std::optional<Mismatch> mismatch_;

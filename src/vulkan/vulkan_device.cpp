@@ -194,12 +194,12 @@ class OpenDevice final : public VulkanDevice {
 
   void require_spare_allocation() const {
     const uint64_t most = info().limits.max_allocation_count;
-    if (memory_count_ + (writer_ && writer_->holds_scratch() ? 1 : 0) < most) return;
-    throw CallFailed(Failure::refusal(
-        Status::too_many_allocations, RefusedBy::max_allocation_count,
-        fmt::format("the maxMemoryAllocationCount of {} is reached, counting the one "
-                    "allocation that vkpool needs for fills and --verify",
-                    format_count(most))));
+    if (memory_count_ + (writer_ ? writer_->scratch_allocations() : 0) < most) return;
+    throw CallFailed(
+        Failure::refusal(Status::too_many_allocations, RefusedBy::max_allocation_count,
+                         fmt::format("the maxMemoryAllocationCount of {} is reached, counting what "
+                                     "vkpool needs for fills and --verify",
+                                     format_count(most))));
   }
 
   void make_room_for_scratch() {
