@@ -16,19 +16,24 @@ PageView::Setup Charting::for_file(const Trace& trace) const {
                      words_to_read(trace.path == "stdin" ? "-" : trace.path, options_)};
 }
 
+TraceRun run_without_peak(const Trace& trace, size_t policies) {
+  return {trace.name,
+          trace.path,
+          trace.requests.size(),
+          0,
+          trace.has_shapes(),
+          std::vector<Result>(policies),
+          trace.runtime()};
+}
+
 TraceRun Charting::begin(size_t file, const Trace& trace, const TraceIndex* index, size_t policies,
                          PageView::Setup setup) const {
-  TraceRun run{trace.name,
-               trace.path,
-               trace.requests.size(),
-               trace.peak_live_bytes(),
-               trace.has_shapes(),
-               std::vector<Result>(policies),
-               trace.runtime()};
+  TraceRun run = run_without_peak(trace, policies);
+  run.peak_live_bytes = trace.peak_live_bytes();
   if (index == nullptr) return run;
   if (has_page(file) && run.requests > 0) {
     setup.views = views_;
-    setup.replays = policies;
+    setup.replays += policies;
     run.page = std::make_shared<PageView>(*index, std::move(setup));
   }
   if (options_.for_timeline)

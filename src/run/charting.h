@@ -5,6 +5,9 @@
 
 namespace vkpool {
 
+/// A run with no results yet. Its live peak takes a pass over the trace, and is left to the caller.
+TraceRun run_without_peak(const Trace& trace, size_t policies);
+
 /// Gathers what a page explores and what a timeline draws, if the options ask for them.
 class Charting {
  public:

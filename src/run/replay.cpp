@@ -1,5 +1,6 @@
 #include "run/replay.h"
 
+#include <future>
 #include <map>
 
 #include "core/error.h"
@@ -42,9 +43,12 @@ TraceRun replay_trace(size_t file, Trace& trace, const std::vector<NamedPolicy>&
   }
 
   const auto charted = charting.wanted(file) ? std::make_unique<TraceIndex>(trace) : nullptr;
-  TraceRun done =
-      charting.begin(file, trace, charted.get(), policies.size(),
-                     request.half_precision ? PageView::Setup() : charting.for_file(trace));
+  const PageView::Setup setup =
+      request.half_precision ? PageView::Setup() : charting.for_file(trace);
+  TraceRun done = charted ? charting.begin(file, trace, charted.get(), policies.size(), setup)
+                          : run_without_peak(trace, policies.size());
+  // The replays use only one core.
+  std::future<uint64_t> peak = std::async(&Trace::peak_live_bytes, &trace);
   for (size_t index = 0; index < policies.size(); ++index) {
     ReplayLog log;
     ReplayOptions settings = options.replay;
@@ -62,6 +66,7 @@ TraceRun replay_trace(size_t file, Trace& trace, const std::vector<NamedPolicy>&
       }
     }
   }
+  done.peak_live_bytes = peak.get();
   return done;
 }
 

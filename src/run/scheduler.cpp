@@ -30,6 +30,7 @@ class Batch {
       : paths_(paths), options_(options), plan_(plan), observer_(observer), files_(paths.size()) {}
 
   std::vector<File> run(size_t threads) && {
+    threads_ = threads;
     {
       std::vector<std::jthread> helpers;
       try {
@@ -79,9 +80,17 @@ class Batch {
     const size_t number = next_file_++;
     ++loading_;
     lock.unlock();
+    LoadOptions options = options_;
+    // Several files keep the threads busy by themselves, and the bar is then for all of them.
+    options.threads = paths_.size() == 1 ? threads_ : 1;
+    if (paths_.size() == 1) {
+      options.progress = [this, label = "reading " + paths_[0]](double share) {
+        observer_.progress(label, share);
+      };
+    }
     std::shared_ptr<const Trace> trace;
     try {
-      trace = std::make_shared<const Trace>(load_for_report(paths_[number], options_));
+      trace = std::make_shared<const Trace>(load_for_report(paths_[number], options));
       files_[number] = {trace->name, trace->path, trace->warnings};
     } catch (const InputError& error) {
       files_[number].error = error.what();
@@ -114,6 +123,7 @@ class Batch {
   const PlanJobs& plan_;
   Observer& observer_;
   std::vector<File> files_;
+  size_t threads_ = 1;
 
   std::mutex mutex_;
   std::condition_variable changed_;

@@ -21,7 +21,11 @@ Trace load_for_report(const std::string& file, const LoadOptions& options) {
 }
 
 Trace load_and_warn(const std::string& file, const LoadOptions& options, Observer& observer) {
-  Trace trace = load_for_report(file, options);
+  LoadOptions watched = options;
+  watched.progress = [&observer, label = "reading " + file](double share) {
+    observer.progress(label, share);
+  };
+  Trace trace = load_for_report(file, watched);
   for (const std::string& warning : trace.warnings) observer.warn(warning);
   return trace;
 }

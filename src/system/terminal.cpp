@@ -9,6 +9,10 @@ namespace vkpool {
 
 bool is_terminal(std::FILE* stream) { return ::isatty(::fileno(stream)) != 0; }
 
+bool understands_escapes(std::FILE* stream) {
+  return is_terminal(stream) && environment("TERM") != "dumb";
+}
+
 std::optional<size_t> terminal_width(std::FILE* stream) {
   winsize size{};
   if (::ioctl(::fileno(stream), TIOCGWINSZ, &size) != 0 || size.ws_col == 0) return std::nullopt;

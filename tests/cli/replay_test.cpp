@@ -124,6 +124,18 @@ TEST_CASE("colour is for terminals only and obeys NO_COLOR") {
   CHECK_LACKS(shell("NO_COLOR=1 " + command).out, "\x1b");
 }
 
+TEST_CASE("a terminal shows that a command is at work, and nothing of that stays") {
+  SKIP_UNLESS(shell("command -v script").exit_code == 0, "no script command to make a terminal");
+  // The trace arrives only once the line has been drawn.
+  const std::string screen =
+      shell(
+          "script -qefc '{ timeout 20 sh -c \"until grep -q Working\\ f[o]r log; do sleep 0.1; "
+          "done\"; cat $TRACES/tiny.json; } | vkpool convert - -o t.json' log")
+          .out;
+  CHECK_HAS(screen, "\rWorking for ");
+  CHECK_HAS(screen, "\r\x1b[Kvkpool: wrote t.json");
+}
+
 TEST_CASE("without a driver replay exits 3 and sim still works") {
   const std::string hide = "export VK_DRIVER_FILES=/none VK_ICD_FILENAMES=/none; ";
   const Ran real = shell(hide + "vkpool replay $TRACES/tiny.json");

@@ -226,6 +226,9 @@ ExitCode run_command_line(int argc, char** argv) {
     if (!command.chosen()) continue;
     const bool writes_trace = app.got_subcommand("convert") || app.got_subcommand("record");
     require_separate_files(arguments, writes_trace);
+    // A recorded program has the terminal, and `check-policy` forks, which threads make unsafe.
+    const ProgressLine progress(!app.got_subcommand("record") &&
+                                !app.got_subcommand("check-policy"));
     return run(arguments);
   }
   std::fputs(app.help().c_str(), stderr);

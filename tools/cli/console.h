@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/stopwatch.h"
+#include "cli/progress_line.h"
 #include "run/options.h"
 #include "system/process.h"
 
@@ -15,6 +15,8 @@ bool use_colour(std::FILE* stream);
 
 /// Throws an InputError if the text cannot be fully written to standard output.
 void print(std::string_view text);
+/// Writes to standard error as it stands.
+void print_aside(const std::string& text);
 void print_error(std::string_view text);
 void print_warning(std::string_view text);
 void print_note(std::string_view text);
@@ -23,30 +25,21 @@ void print_note(std::string_view text);
 /// a search, a first Ctrl-C only asks it to stop.
 class ConsoleObserver final : public Observer {
  public:
-  ConsoleObserver();
-  ConsoleObserver(const ConsoleObserver&) = delete;
-  ConsoleObserver& operator=(const ConsoleObserver&) = delete;
-  ~ConsoleObserver() override { erase_bar(); }
-
-  void warn(std::string_view text) override;
-  void note(std::string_view text) override;
-  void progress(std::string_view label, double share) override;
+  void warn(std::string_view text) override { print_warning(text); }
+  void note(std::string_view text) override { print_note(text); }
+  void progress(std::string_view label, double share) override {
+    ProgressLine::report(label, share);
+  }
   void before_plugin() override { guard_against_plugins(); }
   void search_begins() override { interrupt_watch_.emplace(); }
   void search_ends() override { interrupt_watch_.reset(); }
   bool wants_to_stop() override { return InterruptWatch::interrupted(); }
 
  private:
-  void erase_bar();
-
-  bool shows_bar_;
-  bool bar_is_shown_ = false;
-  Stopwatch watch_;
-  double next_update_ = 0.5;
   std::optional<InterruptWatch> interrupt_watch_;
 };
 
-/// Returns `run(observer)`. The bar is gone by then, so the caller can print.
+/// Returns `run(observer)`.
 template <typename Run>
 auto on_console(Run run) {
   ConsoleObserver console;

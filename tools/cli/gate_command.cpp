@@ -58,7 +58,7 @@ void tell_github(const GateReport& report, const Output& output) {
   if (environment("GITHUB_ACTIONS") == "true") {
     const std::string annotations = gate_annotations(report);
     if (output.fills_standard_output()) {
-      std::fputs(annotations.c_str(), stderr);
+      print_aside(annotations);
     } else {
       print(annotations);
     }
@@ -112,7 +112,7 @@ ExitCode gate_command(const Arguments& arguments) {
   const bool verdict_unseen =
       output.fills_standard_output() || (arguments.output.file && !is_terminal(standard_output()));
   if (!report.passed() && trouble == kExitOk && verdict_unseen)
-    std::fputs(render_text(gate_verdict(report), false).c_str(), stderr);
+    print_aside(render_text(gate_verdict(report), false));
   tell_github(report, output);
   if (trouble != kExitOk) return trouble;
   return report.passed() ? kExitOk : kExitFailed;
