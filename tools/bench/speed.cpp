@@ -204,13 +204,10 @@ void measure_device(const std::string& path, const std::string& only) {
           15, only);
 }
 
-/// Once, because a second run would find its pages already there. Neither result is torn down.
-void measure_reading(const std::string& path, const std::string& reader) {
+/// Once, because a second run would find its pages already there. The result is not torn down.
+void measure_reading(const std::string& path) {
   static auto& document = *new nlohmann::json;
-  static auto& trace = *new Trace;
-  measure({{"dom", [&] { document = nlohmann::json::parse(std::ifstream(path)); }},
-           {"vkpool", [&] { trace = load_trace(path); }}},
-          1, reader);
+  measure({{"dom", [&] { document = nlohmann::json::parse(std::ifstream(path)); }}}, 1);
 }
 
 int run(int argc, char** argv) {
@@ -232,7 +229,7 @@ int run(int argc, char** argv) {
   CLI11_PARSE(app, argc, argv);
   if (job == "policies") measure_policies(events, live, only);
   if (job == "device") measure_device(path, only);
-  if (job == "read") measure_reading(path, only);
+  if (job == "read") measure_reading(path);
   if (job == "write")
     write_trace(events, live, doublings, [](const std::string& text) { fmt::print("{}", text); });
   return 0;

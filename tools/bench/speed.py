@@ -1,38 +1,16 @@
 """Prints the table of docs/speed.md. Usage: speed.py VKPOOL VKPOOL_SPEED TRACES"""
 
 import json
-import os
 import pathlib
 import subprocess
 import sys
 import tempfile
 import time
-from typing import IO, NamedTuple
+
+from usage import least, run
 
 VKPOOL, SPEED, TRACES = sys.argv[1:]
 MB = 1 << 20
-
-
-class Usage(NamedTuple):
-    cpu: float
-    wall: float
-    peak_bytes: int
-
-
-def run(*command: object, repeats: int = 3, stdin: IO[bytes] | None = None) -> Usage:
-    """The least of each over several runs."""
-    runs = []
-    for _ in range(repeats):
-        start = time.monotonic()
-        child = subprocess.Popen([str(word) for word in command], stdin=stdin,
-                                 stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-        if status != 0:
-            sys.exit(f"failed: {command}")
-        runs.append(Usage(usage.ru_utime + usage.ru_stime, time.monotonic() - start,
-                          usage.ru_maxrss * 1024))
-    return Usage(min(each.cpu for each in runs), min(each.wall for each in runs),
-                 min(each.peak_bytes for each in runs))
 
 
 def measure(*arguments: object) -> dict[str, float]:
@@ -69,19 +47,18 @@ def write_trace(path: pathlib.Path, events: int, live: int = 1000,
 
 def reading_rows(folder: pathlib.Path) -> None:
     events = 2_200_000
-    seconds: dict[str, list[float]] = {"dom": [], "vkpool": [], "replay": []}
-    memory = []
+    clock, work, memory = [], [], []
     for doublings in 9, 17:
         trace = write_trace(folder / "large.json", events, doublings=doublings)
-        for reader in "dom", "vkpool":
-            seconds[reader].append(
-                min(measure("read", trace, "--only", reader)[reader] for _ in range(3)))
-        replay = run(VKPOOL, "replay", trace, "-d", "sim", "-p", "tlsf", "--no-check")
-        seconds["replay"].append(replay.cpu)
-        memory.append(replay.peak_bytes / (64 * MB + 32 * events))
-    for what, name, most in ("reading 100 MB", "vkpool", 1 / 8), ("its replay", "replay", 1 / 5):
-        row(what, "nlohmann's DOM parse",
-            [ours / peer for ours, peer in zip(seconds[name], seconds["dom"])], most)
+        peers, replays = [], []
+        for _ in range(7):
+            peers.append(measure("read", trace)["dom"])
+            replays.append(run(VKPOOL, "replay", trace, "-d", "sim", "-p", "tlsf", "--no-check"))
+        clock.append(least(replays).wall / min(peers))
+        work.append(least(replays).cpu / min(peers))
+        memory.append(least(replays).peak_bytes / (64 * MB + 32 * events))
+    row("a whole replay of 100 MB, by the clock", "nlohmann's DOM parse", clock, round(1 / 7, 3))
+    row("the same in CPU time", "nlohmann's DOM parse", work, round(2 / 7, 3))
     row("that replay's memory", "64 MB and 32 bytes an event", memory, 1)
 
 
@@ -110,34 +87,28 @@ def what_if_rows(folder: pathlib.Path) -> None:
          for words in ((), policy)], 2)
 
 
+def verify_row() -> None:
+    """The peer moves each byte as often as verifying must: into the request, and out again."""
+    command = VKPOOL, "replay", TRACES, "-p", "size-multimap", "-p", "bump", "--format", "json"
+    results = json.loads(subprocess.check_output(command))["results"]
+    moved = 2 * sum(result["requested_bytes"] for result in results)
+    source, copy = bytes([1]) * (256 * MB), bytearray(256 * MB)
+    start = time.monotonic()
+    for _ in range(moved // len(source)):
+        memoryview(copy)[:] = source
+    copying = time.monotonic() - start
+    verifying = run(*command, "--verify", repeats=1).wall
+    row(f"`--verify` of traces/real on lavapipe ({verifying:.0f} s)", "copying its bytes twice",
+        [verifying / copying], 2)
+
+
 def longest_trace_row() -> None:
     events = 100_000_000
     with subprocess.Popen([SPEED, "write", f"--events={events}"], stdout=subprocess.PIPE) as source:
         replay = run(VKPOOL, "replay", "-", "-d", "sim", "-p", "tlsf", repeats=1,
                      stdin=source.stdout)
-    row(f"memory for 100 million events ({replay.cpu:.0f} s)", "64 MB and 32 bytes an event",
+    row(f"memory for 100 million events ({replay.wall:.0f} s)", "64 MB and 32 bytes an event",
         [replay.peak_bytes / (64 * MB + 32 * events)], 1)
-
-
-def scaling_rows(folder: pathlib.Path) -> None:
-    traces = [write_trace(folder / f"{events}-{live}.json", events, live)
-              for events, live in ((50_000, 1000), (500_000, 1000), (500_000, 10_000))]
-    listed = json.loads(subprocess.check_output([VKPOOL, "policies", "--format", "json"]))
-    commands = [f"replay TRACE -d sim -p {policy['name']}" for policy in listed["policies"]
-                if policy["name"] not in ("recorded", "planned", "plugin")]
-    commands += ["compare TRACE -p tlsf -p shape-pool -p bump --format html",
-                 "profile TRACE -p shape-pool -p tlsf --format html",
-                 "gate TRACE --baseline OUT --update", "diff TRACE -p tlsf -p bump",
-                 "plan TRACE --steps 1000", "tune TRACE -p bump --trials 8", "convert TRACE -o OUT"]
-    print("\n| command | ten times the events | ten times the live requests |\n| --- | --: | --: |")
-    for command in commands:
-        seconds = []
-        for trace in traces:
-            words = {"TRACE": trace, "OUT": folder / "out.json"}
-            seconds.append(run(VKPOOL, *(words.get(word, word) for word in command.split())).cpu)
-            words["OUT"].unlink(missing_ok=True)
-        print(f"| `{command}` | {seconds[1] / seconds[0]:.1f} | {seconds[2] / seconds[1]:.1f} |",
-              flush=True)
 
 
 def main() -> None:
@@ -150,9 +121,8 @@ def main() -> None:
     row("`direct` on the real device", "a bare loop", [device["direct"] / device["bare"]], 1.5)
     one, two = (run(VKPOOL, "compare", TRACES, "-j", jobs, repeats=9).wall for jobs in (1, 2))
     row("`compare` on two cores", "on one", [two / one], round(1 / 1.7, 2))
+    verify_row()
     longest_trace_row()
-    with tempfile.TemporaryDirectory() as folder:
-        scaling_rows(pathlib.Path(folder))
 
 
 if __name__ == "__main__":
