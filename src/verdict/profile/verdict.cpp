@@ -67,8 +67,8 @@ std::vector<Finding> verdict_to_show(const ProfileReport& report, bool brief) {
                 [](const Finding& finding) { return finding.kind == caveat_kind::kCutShort; });
   // The brief form lists the findings under each policy's name, so it keeps their order.
   if (!brief)
-    std::ranges::stable_partition(findings,
-                                  [](const Finding& each) { return each.kind == "failure"; });
+    std::stable_partition(findings.begin(), findings.end(),
+                          [](const Finding& each) { return each.kind == "failure"; });
   return findings;
 }
 
