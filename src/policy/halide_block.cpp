@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "core/error.h"
 #include "core/slots.h"
@@ -86,58 +87,73 @@ class HalideBlock final : public Policy {
 
   void clear() override {
     while (!seams_.empty()) merge_free_regions(ranges_[seams_.begin()->second].block);
-    for (BlockId id = kNone; (id = idle_blocks_.first_fit(0)) != kNone;) {
-      const RegionList& block = blocks_[id];
-      idle_blocks_.erase(block.place);
-      shared_blocks_.erase(block.place);
-      free_regions_.erase(place_of(block.first));
-      ranges_.remove(block.first);
-      pool_bytes_ -= block.size;
-      --block_count_;
-      backing_.release(id);
+    list_idle_blocks();
+    for (size_t list = 0; list < kLists; ++list) {
+      for (BlockId id = kNone; (id = idle_blocks_.first_fit(list, 1)) != kNone;) {
+        const RegionList& block = blocks_[id];
+        idle_blocks_.erase(list, block.place);
+        shared_blocks_.erase(list, block.place);
+        free_regions_.erase(id, 0);
+        ranges_.remove(block.first);
+        pool_bytes_ -= block.size;
+        --block_count_;
+        backing_.release(id);
+      }
     }
   }
 
  private:
-  using Place = FirstFitTree::Key;
+  /// A block and an offset.
+  using Place = std::pair<BlockId, uint64_t>;
+  /// Each alignment has a list of blocks.
+  static constexpr size_t kLists = std::bit_width(kMaxAlignment);
+  static size_t list_for(const Request& request) { return std::countr_zero(request.alignment); }
 
   struct RegionList {
     uint64_t size = 0;
     uint64_t used = 0;
     RangeId first = kNone;
     bool dedicated = false;
-    /// Each alignment has a list of blocks, with the newest first.
-    Place place;
+    size_t list = 0;
+    /// A newer block has an earlier place.
+    uint64_t place = 0;
+    bool in_changed = false;
   };
 
   Place place_of(RangeId region) const { return {ranges_[region].block, ranges_[region].offset}; }
   void list_free(RangeId region) {
-    free_regions_.set(place_of(region), ranges_[region].size, region);
+    free_regions_.set(ranges_[region].block, ranges_[region].offset, ranges_[region].size, region);
   }
 
   void list_block(BlockId id) {
-    const RegionList& block = blocks_[id];
-    if (block.used == 0) idle_blocks_.set(block.place, block.size, id);
-    if (block.used == 0 || (!block.dedicated && block.used < block.size)) {
-      shared_blocks_.set(block.place, block.size - block.used, id);
-    } else {
-      shared_blocks_.erase(block.place);
+    RegionList& block = blocks_[id];
+    const bool is_shared = block.used == 0 || !block.dedicated;
+    shared_blocks_.set(block.list, block.place, is_shared ? block.size - block.used : 0, id);
+    if (!std::exchange(block.in_changed, true)) changed_.push_back(id);
+  }
+
+  void list_idle_blocks() {
+    for (const BlockId id : changed_) {
+      RegionList& block = blocks_[id];
+      idle_blocks_.set(block.list, block.place, block.used == 0 ? block.size : 0, id);
+      block.in_changed = false;
     }
+    changed_.clear();
   }
 
   /// Only the newest block with enough spare bytes is tried, whether or not they are in one piece.
   RangeId find_region(const Request& request, uint64_t size) {
+    if (request.separate) list_idle_blocks();
     const BlockId block = (request.separate ? idle_blocks_ : shared_blocks_)
-                              .first_fit_in(request.alignment, request.size);
+                              .first_fit(list_for(request), request.size);
     if (block == kNone) return kNone;
-    if (const RangeId region = free_regions_.first_fit_in(block, size); region != kNone)
-      return region;
+    if (const RangeId region = free_regions_.first_fit(block, size); region != kNone) return region;
     merge_free_regions(block);
-    return free_regions_.first_fit_in(block, size);
+    return free_regions_.first_fit(block, size);
   }
 
   void occupy(RangeId region, uint64_t size) {
-    free_regions_.erase(place_of(region));
+    free_regions_.erase(ranges_[region].block, ranges_[region].offset);
     if (ranges_.is_hole(ranges_[region].below)) seams_.erase(place_of(region));
     if (size < ranges_[region].size) {
       list_free(ranges_.split(region, size));
@@ -145,9 +161,7 @@ class HalideBlock final : public Policy {
       seams_.erase(place_of(ranges_[region].above));
     }
     ranges_[region].free = false;
-    RegionList& block = blocks_[ranges_[region].block];
-    if (block.used == 0) idle_blocks_.erase(block.place);
-    block.used += size;
+    blocks_[ranges_[region].block].used += size;
     list_block(ranges_[region].block);
   }
 
@@ -155,7 +169,7 @@ class HalideBlock final : public Policy {
     auto seam = seams_.lower_bound({block, 0});
     for (; seam != seams_.end() && seam->first.first == block; seam = seams_.erase(seam)) {
       const RangeId below = ranges_[seam->second].below;
-      free_regions_.erase(seam->first);
+      free_regions_.erase(block, seam->first.second);
       ranges_.absorb_above(below);
       list_free(below);
     }
@@ -185,7 +199,7 @@ class HalideBlock final : public Policy {
     pool_bytes_ += bytes;
     ++block_count_;
     const RangeId region = ranges_.add_block(*id, bytes);
-    grow_to(blocks_, *id) = {bytes, 0, region, request.separate, {request.alignment, --front_}};
+    grow_to(blocks_, *id) = {bytes, 0, region, request.separate, list_for(request), --front_};
     return region;
   }
 
@@ -195,11 +209,13 @@ class HalideBlock final : public Policy {
   Ranges ranges_;
   std::vector<RegionList> blocks_;
   /// The blocks that a `separate` request may use, and those that any other may, by spare bytes.
-  FirstFitTree idle_blocks_;
-  FirstFitTree shared_blocks_;
+  FirstFitTree<uint64_t> idle_blocks_;
+  FirstFitTree<uint64_t> shared_blocks_;
+  /// `idle_blocks_` is seldom needed, so these blocks wait to be listed there.
+  std::vector<BlockId> changed_;
   uint64_t front_ = UINT64_MAX;
   /// Each block has a list of them, by offset.
-  FirstFitTree free_regions_;
+  FirstFitTree<uint64_t> free_regions_;
   /// The free regions that lie on another, and are not merged with it yet.
   absl::btree_map<Place, RangeId> seams_;
   uint64_t pool_bytes_ = 0;

@@ -22,13 +22,13 @@ class NcnnBlob final : public Policy {
   std::optional<Placement> allocate(const Request& request) override {
     if (request.separate) return place_in_own_block(backing_, request);
     const uint64_t size = align_up(padded_size(request, grain_), grain_);
-    RangeId hole = holes_.first_fit(size);
+    RangeId hole = holes_.first_fit(0, size);
     if (hole == kNone) hole = add_block(std::max(block_size_, size));
     if (hole == kNone) return std::nullopt;
     if (size < ranges_[hole].size) {
       list(ranges_.split(hole, size), places_[hole]);
     } else {
-      holes_.erase(places_[hole]);
+      holes_.erase(0, places_[hole]);
     }
     ranges_[hole].free = false;
     ++live_;
@@ -46,7 +46,7 @@ class NcnnBlob final : public Policy {
     if (joins_above) ranges_.absorb_above(id);
     if (ranges_.is_hole(below)) {
       ranges_.absorb_above(below);
-      if (joins_above) holes_.erase(places_[above]);
+      if (joins_above) holes_.erase(0, places_[above]);
       list(below, places_[below]);
     } else if (joins_above) {
       list(id, places_[above]);
@@ -64,6 +64,9 @@ class NcnnBlob final : public Policy {
   }
 
  private:
+  /// A block's age, and a place in its list.
+  using Place = std::pair<uint64_t, uint64_t>;
+
   RangeId add_block(uint64_t bytes) {
     const auto block = backing_.acquire(bytes);
     if (!block) return kNone;
@@ -73,8 +76,8 @@ class NcnnBlob final : public Policy {
     return hole;
   }
 
-  void list(RangeId hole, FirstFitTree::Key place) {
-    holes_.set(grow_to(places_, hole) = place, ranges_[hole].size, hole);
+  void list(RangeId hole, Place place) {
+    holes_.set(0, grow_to(places_, hole) = place, ranges_[hole].size, hole);
   }
 
   Backing& backing_;
@@ -83,9 +86,9 @@ class NcnnBlob final : public Policy {
   Ranges ranges_;
   std::vector<BlockId> oldest_first_;
   /// Each block has a list of holes. It is not sorted by offset, and its order decides placement.
-  FirstFitTree holes_;
+  FirstFitTree<Place> holes_;
   /// Indexed by range. One in use has the place that it had as a hole.
-  std::vector<FirstFitTree::Key> places_;
+  std::vector<Place> places_;
   uint64_t front_ = UINT64_MAX / 2;
   uint64_t back_ = front_;
   uint64_t live_ = 0;

@@ -1,5 +1,7 @@
 #include "policy/ranges/first_fit_tree.h"
 
+#include <algorithm>
+#include <array>
 #include <map>
 
 #include "support/property.h"
@@ -8,25 +10,23 @@ namespace vkpool::test {
 
 TEST_CASE("a first-fit tree answers as a walk along its lists would") {
   check_property(100, [] {
-    FirstFitTree tree;
-    std::map<FirstFitTree::Key, std::pair<uint64_t, uint32_t>> lists;
-    const auto walk = [&](std::optional<uint64_t> list, uint64_t size) {
-      for (const auto& [key, entry] : lists) {
-        if (key.first == list.value_or(key.first) && entry.first >= size) return entry.second;
-      }
-      return kNone;
-    };
+    FirstFitTree<uint64_t> tree;
+    std::array<std::map<uint64_t, std::pair<uint64_t, uint32_t>>, 3> lists;
     for (uint32_t id = 0; id < 200; ++id) {
-      const FirstFitTree::Key key{draw(0, 2), draw(0, 30)};
+      const uint64_t number = draw(0, 2);
+      const uint64_t key = draw(0, 30);
+      auto& list = lists.at(number);
       if (draw(0, 2) == 0) {
-        tree.erase(key);
-        lists.erase(key);
+        tree.erase(number, key);
+        list.erase(key);
       } else {
-        tree.set(key, (lists[key] = {draw(0, 50), id}).first, id);
+        tree.set(number, key, (list[key] = {draw(0, 50), id}).first, id);
       }
-      const uint64_t size = draw(0, 51);
-      RC_ASSERT(tree.first_fit(size) == walk(std::nullopt, size));
-      RC_ASSERT(tree.first_fit_in(key.first, size) == walk(key.first, size));
+      const uint64_t size = draw(1, 51);
+      const auto first =
+          std::ranges::find_if(list, [&](const auto& entry) { return entry.second.first >= size; });
+      RC_ASSERT(tree.first_fit(number, size) ==
+                (first == list.end() ? kNone : first->second.second));
     }
   });
 }

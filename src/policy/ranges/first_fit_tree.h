@@ -4,31 +4,41 @@
 #include <cstdint>
 #include <random>
 #include <utility>
+#include <vector>
 
 #include "core/arithmetic.h"
 #include "core/slots.h"
 
 namespace vkpool {
 
-/// Gives the answer of a first-fit walk along a list, in logarithmic time. It is a treap in which
-/// each node knows the largest size below it, which no standard container keeps.
+/// Numbered lists, each sorted by key, that give the answer of a first-fit walk in logarithmic
+/// time. Each is a treap whose nodes know the largest size below them, which no standard container
+/// keeps.
+template <typename Key>
 class FirstFitTree {
  public:
-  /// A list, and a place in it.
-  using Key = std::pair<uint64_t, uint64_t>;
-
   FirstFitTree() { nodes_.add({}); }
 
   /// Adds an entry, or changes the one with this key.
-  void set(Key key, uint64_t size, uint32_t id) { root_ = set(root_, {key, size, size, id}); }
+  void set(size_t list, Key key, uint64_t size, uint32_t id) {
+    uint32_t& root = grow_to(roots_, list);
+    root = set(root, {key, size, size, id});
+  }
   /// Does nothing if no entry has this key.
-  void erase(Key key) { root_ = erase(root_, key); }
+  void erase(size_t list, Key key) {
+    if (list < roots_.size()) roots_[list] = erase_below(roots_[list], key);
+  }
 
-  /// Returns the id of the first entry of at least `size` bytes in any list, or `kNone`.
-  uint32_t first_fit(uint64_t size) const { return nodes_[find(root_, {}, size)].id; }
-  uint32_t first_fit_in(uint64_t list, uint64_t size) const {
-    const Node& found = nodes_[find(root_, {list, 0}, size)];
-    return found.key.first == list ? found.id : kNone;
+  /// Returns the id of the list's first entry of at least `size` bytes, or `kNone`. The size must
+  /// not be 0.
+  uint32_t first_fit(size_t list, uint64_t size) const {
+    const Node* node = &nodes_[list < roots_.size() ? roots_[list] : kEmpty];
+    if (node->largest < size) return kNone;
+    for (;;) {
+      const Node& left = nodes_[node->left];
+      if (left.largest < size && node->size >= size) return node->id;
+      node = left.largest < size ? &nodes_[node->right] : &left;
+    }
   }
 
  private:
@@ -36,7 +46,7 @@ class FirstFitTree {
   static constexpr uint32_t kEmpty = 0;
 
   struct Node {
-    Key key;
+    Key key{};
     uint64_t size = 0;
     uint64_t largest = 0;
     uint32_t id = kNone;
@@ -44,16 +54,6 @@ class FirstFitTree {
     uint32_t left = kEmpty;
     uint32_t right = kEmpty;
   };
-
-  uint32_t find(uint32_t top, Key from, uint64_t size) const {
-    for (; top != kEmpty && nodes_[top].largest >= size; top = nodes_[top].right) {
-      const Node& node = nodes_[top];
-      if (node.key < from) continue;
-      if (const uint32_t earlier = find(node.left, from, size); earlier != kEmpty) return earlier;
-      if (node.size >= size) return top;
-    }
-    return kEmpty;
-  }
 
   // The rest each return the new top of the subtree.
 
@@ -84,7 +84,7 @@ class FirstFitTree {
     return rises ? summarise(child) : top;
   }
 
-  uint32_t erase(uint32_t top, Key key) {
+  uint32_t erase_below(uint32_t top, Key key) {
     if (top == kEmpty) return kEmpty;
     Node& node = nodes_[top];
     if (key == node.key) {
@@ -93,7 +93,7 @@ class FirstFitTree {
       return rest;
     }
     uint32_t& child = key < node.key ? node.left : node.right;
-    child = erase(child, key);
+    child = erase_below(child, key);
     return summarise(top);
   }
 
@@ -108,7 +108,7 @@ class FirstFitTree {
   }
 
   Slots<Node> nodes_;
-  uint32_t root_ = kEmpty;
+  std::vector<uint32_t> roots_;
   std::minstd_rand random_;
 };
 
