@@ -100,6 +100,7 @@ class Planner {
 
   /// What follows a search takes as long as this many of its set-ups, which sort the same buffers.
   static constexpr double kSetUpsToCheck = 1.5;
+  static constexpr double kSetUpsToWrite = 2;
   static constexpr double kSetUpsToPlanRoughly = 1;
 
   bool has_time_for_first_plan() const {
@@ -109,8 +110,10 @@ class Planner {
 
   double share_used(uint64_t steps = 0) const {
     const double of_time =
-        options_.seconds ? (watch_.seconds() + kSetUpsToCheck * set_up_seconds_) / *options_.seconds
-                         : 0;
+        options_.seconds
+            ? (watch_.seconds() + (kSetUpsToCheck + kSetUpsToWrite) * set_up_seconds_) /
+                  *options_.seconds
+            : 0;
     return std::max(of_time,
                     options_.steps ? fraction(plan_.steps + steps + 1, *options_.steps + 1) : 0);
   }

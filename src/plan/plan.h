@@ -47,7 +47,7 @@ struct PlanOptions {
   std::optional<uint64_t> capacity;
   /// An arena exceeds this only to hold a larger buffer. Not for buffers with pins or gaps.
   uint64_t largest_arena = kUnlimited;
-  /// The search ends early enough for the plan to be checked within this time.
+  /// The search ends early enough for the plan to be checked and written within this time.
   std::optional<double> seconds;
   /// A first plan may take this long. If it would take longer, a rougher one is made instead.
   std::optional<double> seconds_for_first_plan;

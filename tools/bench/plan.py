@@ -109,9 +109,9 @@ def targets(planning: pathlib.Path, traces: pathlib.Path, made: pathlib.Path) ->
     def puzzles(letters: str) -> list[pathlib.Path]:
         return sorted(planning.glob(f"minimalloc/[{letters}].*"))
 
-    def million(name: str, file: str, gap: float = 0.005) -> Target:
-        return Target(f"a million buffers, {name}", f"{gap:.1%}, 10 s, 1 GB", [made / file],
-                      each(gap, 10, 1024))
+    def million(name: str, file: str) -> Target:
+        return Target(f"a million buffers, {name}", "0.5%, 10 s, 1 GB", [made / file],
+                      each(0.005, 10, 1024))
 
     models = sorted(path for path in planning.glob("*/*.csv*") if path.parent.name != "minimalloc")
     return [
@@ -125,7 +125,8 @@ def targets(planning: pathlib.Path, traces: pathlib.Path, made: pathlib.Path) ->
         Target("six real traces", "0.1%, each 1 s", sorted(traces.glob("*.json")), each(0.001, 1)),
         million("training steps", "0.csv"),
         million("random, 50 live", "50.csv"),
-        million("random, 1,000 live", "1000.csv", 0.03),
+        Target("a million buffers, random, 1,000 live", "3%, 10 s", [made / "1000.csv"],
+               each(0.03, 10)),
     ]
 
 

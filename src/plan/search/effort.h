@@ -24,10 +24,12 @@ class Effort {
     units_ += units;
     if (units_ >= next_question_) {
       next_question_ = units_ + 20 * kUnitsPerStep;
-      allowed_ = std::max(allowed_, ask_(units_ / kUnitsPerStep));
+      ask_now();
     }
     return allows(purpose);
   }
+  /// For the middle of long work that is not counted.
+  void ask_now() { allowed_ = std::max(allowed_, ask_(units_ / kUnitsPerStep)); }
   uint64_t units() const { return units_; }
   bool allows(Purpose purpose) const { return purpose >= allowed_; }
   bool stopped() const { return !allows(Purpose::better_plan); }

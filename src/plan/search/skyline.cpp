@@ -103,7 +103,15 @@ void Skyline::rank_items() {
 
 std::optional<Offsets> Skyline::pass(Effort& effort, Purpose purpose) {
   constexpr uint64_t kUnitsPerItem = 25;
+  // Building the tree and ranking the items of a large part each take a noticeable time.
+  constexpr size_t kMostItemsUnasked = 100'000;
+  const auto may_go_on = [&] {
+    if (part_.items.size() > kMostItemsUnasked) effort.ask_now();
+    return effort.allows(purpose);
+  };
+  if (!may_go_on()) return std::nullopt;
   rank_items();
+  if (!may_go_on()) return std::nullopt;
   Offsets offsets(part_.items.size());
   Outline outline(part_.sections());
   for (size_t placed = 0; placed < offsets.size();) {
