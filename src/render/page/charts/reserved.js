@@ -114,6 +114,7 @@ export class ReservedOverTime {
         !replay.data.isPlaced,
       ),
     );
+    if (charted[0]?.data.isPlaced === false) shapes.reverse();
     plot.draw(scene, [plot.area([], live, `${LIVE_COLOUR}55`), ...shapes], guides);
   }
 

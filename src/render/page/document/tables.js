@@ -96,8 +96,10 @@ function makeSortable(table) {
 /** A phone shows few columns, so the deciding ones follow the names. @param {HTMLTableElement} table */
 function leadWithResults(table) {
   const titles = [...table.rows[0].cells].map((title) => title.textContent ?? '');
-  const names = titles.indexOf('policy');
-  const deciding = [...titles.keys()].filter((at) => /^(status|footprint)/.test(titles[at]));
+  const names = Math.max(titles.indexOf('policy'), titles.indexOf('block size'));
+  const deciding = [...titles.keys()].filter((at) =>
+    /^(status|footprint|pinned by)/.test(titles[at]),
+  );
   if (names < 0) return;
   for (const { cells } of table.rows) cells[names].after(...deciding.map((at) => cells[at]));
 }
