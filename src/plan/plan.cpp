@@ -109,11 +109,9 @@ class Planner {
   }
 
   double share_used(uint64_t steps = 0) const {
+    const double set_ups = kSetUpsToCheck + (options_.will_be_written ? kSetUpsToWrite : 0);
     const double of_time =
-        options_.seconds
-            ? (watch_.seconds() + (kSetUpsToCheck + kSetUpsToWrite) * set_up_seconds_) /
-                  *options_.seconds
-            : 0;
+        options_.seconds ? (watch_.seconds() + set_ups * set_up_seconds_) / *options_.seconds : 0;
     return std::max(of_time,
                     options_.steps ? fraction(plan_.steps + steps + 1, *options_.steps + 1) : 0);
   }

@@ -47,10 +47,12 @@ struct PlanOptions {
   std::optional<uint64_t> capacity;
   /// An arena exceeds this only to hold a larger buffer. Not for buffers with pins or gaps.
   uint64_t largest_arena = kUnlimited;
-  /// The search ends early enough for the plan to be checked and written within this time.
+  /// The search ends early enough for the plan to be checked, and perhaps written, within this
+  /// time.
   std::optional<double> seconds;
   /// A first plan may take this long. If it would take longer, a rougher one is made instead.
   std::optional<double> seconds_for_first_plan;
+  bool will_be_written = false;
   std::optional<uint64_t> steps;
   /// Called about every millisecond. Until this or the clock stops it, a search does the same on
   /// every machine.

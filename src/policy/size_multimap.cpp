@@ -1,5 +1,7 @@
 // The Vulkan memory pool of alibaba/MNN 1.1.0, commit d6795ad0318f. The options are ours.
 
+#include <absl/container/btree_map.h>
+
 #include <algorithm>
 #include <vector>
 
@@ -22,57 +24,78 @@ class SizeMultimap final : public CachingPool {
     BlockId oldest = kNone;
     BlockId newest = kNone;
   };
-  /// Sorted by size. It stays short, because n sizes in one wide class take 32 n² bytes or more.
+  /// Sorted by size.
   using Queues = std::vector<Queue>;
+  static constexpr size_t kMostQueuesInClass = 256;
 
   static Queues::iterator at_least(Queues& queues, uint64_t size) {
     return std::ranges::lower_bound(queues, size, {}, &Queue::size);
   }
 
-  BlockId take(const Request& request) override {
-    uint32_t bin = SizeClasses::bin_of(request.size);
-    auto smallest = at_least(idle_[bin], request.size);
-    if (smallest == idle_[bin].end()) {
-      bin = filled_.first_from(bin + 1);
-      if (bin == SizeClasses::kCount) return kNone;
-      smallest = idle_[bin].begin();
+  /// Returns the queue of the smallest blocks of at least `size` bytes, or null.
+  Queue* smallest(uint64_t size) {
+    uint32_t bin = SizeClasses::bin_of(size);
+    Queue* found = nullptr;
+    if (const auto own = at_least(idle_[bin], size); own != idle_[bin].end()) {
+      found = &*own;
+    } else if ((bin = filled_.first_from(bin + 1)) != SizeClasses::kCount) {
+      found = &idle_[bin].front();
     }
-    const uint64_t slack = smallest->size - request.size;
-    if (max_slack_ && max_slack_->compare(slack, request.size) > 0) return kNone;
-    return take_oldest(bin, smallest);
+    if (overflow_.empty()) [[likely]]
+      return found;
+    const auto other = overflow_.lower_bound(size);
+    const bool is_smaller =
+        other != overflow_.end() && (found == nullptr || other->first < found->size);
+    return is_smaller ? &other->second : found;
   }
 
-  BlockId take_oldest(uint32_t bin, Queues::iterator queue) {
-    const BlockId id = queue->oldest;
-    if (id == queue->newest) {
-      idle_[bin].erase(queue);
+  BlockId take(const Request& request) override {
+    Queue* const queue = smallest(request.size);
+    if (queue == nullptr ||
+        (max_slack_ && max_slack_->compare(queue->size - request.size, request.size) > 0))
+      return kNone;
+    return take_oldest(*queue);
+  }
+
+  BlockId take_oldest(Queue& queue) {
+    const BlockId id = queue.oldest;
+    const uint64_t size = queue.size;
+    if (id != queue.newest) {
+      queue.oldest = block_of(id).link;
+    } else if (overflow_.empty() || overflow_.erase(size) == 0) {
+      const uint32_t bin = SizeClasses::bin_of(size);
+      idle_[bin].erase(idle_[bin].begin() + (&queue - idle_[bin].data()));
       filled_.erase_if(bin, idle_[bin].empty());
-    } else {
-      queue->oldest = block_of(id).link;
     }
     return id;
   }
 
   void remember(BlockId id, CachedBlock& block) override {
+    const auto append_to = [&](Queue& queue) {
+      block_of(std::exchange(queue.newest, id)).link = id;
+    };
     const uint32_t bin = SizeClasses::bin_of(block.size);
-    const auto queue = at_least(idle_[bin], block.size);
-    if (queue != idle_[bin].end() && queue->size == block.size) {
-      block_of(std::exchange(queue->newest, id)).link = id;
-    } else {
-      idle_[bin].insert(queue, {block.size, id, id});
+    const auto place = at_least(idle_[bin], block.size);
+    if (place != idle_[bin].end() && place->size == block.size) return append_to(*place);
+    if (idle_[bin].size() < kMostQueuesInClass &&
+        (overflow_.empty() || !overflow_.contains(block.size))) {
+      idle_[bin].insert(place, {block.size, id, id});
       filled_.insert(bin);
+    } else if (const auto [entry, is_new] =
+                   overflow_.try_emplace(block.size, Queue{block.size, id, id});
+               !is_new) {
+      append_to(entry->second);
     }
   }
 
-  void forget(const CachedBlock& block) override {
-    const uint32_t bin = SizeClasses::bin_of(block.size);
-    take_oldest(bin, at_least(idle_[bin], block.size));
-  }
+  void forget(const CachedBlock& block) override { take_oldest(*smallest(block.size)); }
 
   std::optional<Ratio> max_slack_;
   /// Indexed by size class.
   std::vector<Queues> idle_ = std::vector<Queues>(SizeClasses::kCount);
   SizeClasses filled_;
+  /// The queues of classes with so many sizes that a vector would be slow.
+  absl::btree_map<uint64_t, Queue> overflow_;
 };
 
 }  // namespace

@@ -69,7 +69,9 @@ void search_plan(const PlanRequest& request, const Stopwatch& started, Trace& tr
   const std::vector<ResolvedSpec> resolved_specs =
       lifetimes.found ? std::vector<ResolvedSpec>() : backend.resolve(trace, report.device);
 
-  PlanOptions options{.capacity = request.capacity, .steps = request.steps};
+  PlanOptions options{.capacity = request.capacity,
+                      .will_be_written = request.writes_offsets,
+                      .steps = request.steps};
   if (request.seconds || !request.steps) {
     const double limit = request.seconds.value_or(kDefaultSeconds);
     options.seconds = std::max(limit - started.seconds(), 1e-9);

@@ -13,6 +13,8 @@ struct PlanRequest {
   bool transient = false;
   bool check = false;
   bool with_greedy = false;
+  /// The caller will write every offset, and the search leaves it time for that.
+  bool writes_offsets = false;
 };
 
 PlanReport run_plan(const RunOptions& options, const PlanRequest& request, Observer& observer);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <set>
-#include <thread>
 
 #include "advice/torch_check.h"
 #include "core/error.h"
@@ -102,7 +101,7 @@ std::vector<Backend> open_backends(const DeviceOptions& options,
 size_t threads_for(const std::vector<Backend>& backends, std::optional<uint64_t> jobs) {
   constexpr uint64_t kMostThreads = 256;
   if (std::ranges::any_of(backends, &Backend::is_real)) return 1;
-  return std::clamp<uint64_t>(jobs.value_or(std::thread::hardware_concurrency()), 1, kMostThreads);
+  return std::clamp<uint64_t>(jobs.value_or(usable_cores()), 1, kMostThreads);
 }
 
 std::vector<DeviceListing> list_devices(const DeviceOptions& options, Observer& observer) {

@@ -13,6 +13,11 @@ bool understands_escapes(std::FILE* stream) {
   return is_terminal(stream) && environment("TERM") != "dumb";
 }
 
+bool is_in_foreground(std::FILE* stream) {
+  const pid_t group = tcgetpgrp(fileno(stream));
+  return group < 0 || group == getpgrp();
+}
+
 std::optional<size_t> terminal_width(std::FILE* stream) {
   winsize size{};
   if (::ioctl(::fileno(stream), TIOCGWINSZ, &size) != 0 || size.ws_col == 0) return std::nullopt;

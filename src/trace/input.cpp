@@ -61,6 +61,8 @@ class FileSource final : public ByteSource {
 
  private:
   size_t read_file(std::span<char> out) {
+    // A terminal would wait for a second end of file.
+    if (std::feof(file_) != 0) return 0;
     const size_t bytes = std::fread(out.data(), 1, out.size(), file_);
     if (std::ferror(file_) != 0) fail("cannot read it: {}", last_system_error());
     if (progress_) progress_(fraction(position_ += bytes, size_));

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <algorithm>
 #include <functional>
 #include <string>
-#include <thread>
 #include <vector>
 
+#include "system/cores.h"
 #include "trace/lifetimes.h"
 #include "trace/limits.h"
 #include "trace/raw_event.h"
@@ -33,7 +32,7 @@ struct LoadOptions {
   Lifetimes* lifetimes = nullptr;
   /// How many threads may read a JSON trace. The result is the same for any number, and for 0,
   /// which takes no batches and so gives the fuzzer a second opinion.
-  size_t threads = std::max(std::thread::hardware_concurrency(), 1U);
+  size_t threads = usable_cores();
   /// Called now and then, on any one of them, with the share of the file that is read.
   std::function<void(double)> progress;
 };

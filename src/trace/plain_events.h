@@ -41,7 +41,6 @@ class PlainEvents {
     event.op = entry.op;
     event.id.number = entry.id;
     event.together = entry.together;
-    if (entry.op != RawOp::alloc) return;
     event.size = entry.has_size ? std::optional(entry.size) : std::nullopt;
     event.dtype = entry.has_dtype ? std::optional(entry.dtype) : std::nullopt;
     event.tag = entry.tag;

@@ -25,33 +25,35 @@
 namespace vkpool {
 namespace {
 
-std::optional<Trace> load(std::string_view text, const LoadOptions& options, std::string& digest) {
-  try {
-    Trace trace = load_trace_text(text, options);
-    digest = trace.fingerprint() + join(trace.warnings);
-    for (const TraceRequest& request : trace.requests)
-      digest += fmt::format(" {} {} {}", request.id, request.line, trace.labels[request.tag]);
-    return trace;
-  } catch (const InputError& error) {
-    digest = error.what();
-    return std::nullopt;
-  }
+/// What a file gives: a trace and its copy, or else a message.
+struct Reading {
+  std::optional<Trace> trace;
+  std::string copy;
+  std::string digest;
+};
+
+Reading read_with_copy(std::string_view text, const std::string& format, size_t threads) try {
+  TraceWriter writer(/*anonymize=*/text.size() % 2 == 0);
+  Trace trace = load_trace_text(text, {.format = format, .copy = &writer, .threads = threads});
+  std::string digest = trace.fingerprint() + join(trace.warnings);
+  for (const TraceRequest& request : trace.requests) digest += fmt::format(" {}", request.line);
+  std::string copy = std::move(writer).finish(trace, "-");
+  return {std::move(trace), std::move(copy), std::move(digest)};
+} catch (const InputError& error) {
+  return {.digest = error.what()};
 }
 
 /// Whatever loads must also convert to a trace that loads strictly, with the same demand. Batches
 /// must give the same events and messages as the splitter alone.
 void fuzz_trace(const std::string& format, std::string_view text) {
-  TraceWriter writer(/*anonymize=*/text.size() % 2 == 0);
-  std::array<std::string, 3> digests;
-  const std::optional<Trace> copied = load(text, {.format = format, .copy = &writer}, digests[0]);
+  const Reading read = read_with_copy(text, format, 1);
   if (format.empty()) {
-    load(text, {.threads = 0}, digests[1]);
-    load(text, {.threads = 1}, digests[2]);
-    if (digests[1] != digests[2] || (copied && digests[0] != digests[1])) std::abort();
+    const Reading split = read_with_copy(text, format, 0);
+    if (split.digest != read.digest || split.copy != read.copy) std::abort();
   }
-  if (!copied) return;
-  const Trace& trace = *copied;
-  const Trace again = load_trace_text(std::move(writer).finish(trace, "-"));
+  if (!read.trace) return;
+  const Trace& trace = *read.trace;
+  const Trace again = load_trace_text(read.copy);
   if (again.requests.size() != trace.requests.size() ||
       again.peak_live_bytes() != trace.peak_live_bytes())
     std::abort();

@@ -50,6 +50,24 @@ TEST_CASE("size-multimap takes the smallest that fits within max_slack") {
   CHECK_EQ(simulate("a=111 -a b=100", "size-multimap:max_slack=10%").figures.allocations, 2);
 }
 
+TEST_CASE("size-multimap finds the exact size among very many close ones") {
+  constexpr uint64_t kSizes = 700;
+  std::string script;
+  const auto for_each_size = [&](uint64_t stride, const char* event) {
+    for (uint64_t step = 0; step < 2 * kSizes; ++step) {
+      const uint64_t id = step * stride % (2 * kSizes);
+      script += fmt::format(fmt::runtime(event), id, kMB + id / 2);
+    }
+  };
+  for_each_size(1, "a{}={} ");
+  for_each_size(3, "-a{} ");
+  for_each_size(11, "b{}={} ");
+  for_each_size(13, "-b{} ");
+  const Figures figures = simulate(script + "clear", "size-multimap:max_slack=0%").figures;
+  CHECK_EQ(figures.allocations, 2 * kSizes);
+  CHECK_EQ(figures.final_reserved_bytes, 0);
+}
+
 TEST_CASE("size-multimap with options equals a std::multimap model") {
   check_property(100, [] {
     MultimapModel model{draw(0, 300), draw(0, 200)};

@@ -4,6 +4,7 @@
 
 #include "core/text.h"
 #include "support/program.h"
+#include "trace/trace_writer.h"
 
 namespace vkpool::test {
 namespace {
@@ -78,6 +79,20 @@ TEST_CASE("a trace has the same events and lines in any layout, on any number of
       CHECK_EQ(trace.labels[trace.requests[9971].tag], "},{é");
     }
   }
+}
+
+TEST_CASE("a copy of a trace gives no event the fields of the one before") {
+  const std::string list = R"({"op":"mark"},
+{"op":"alloc","id":1,"shape":[2,3],"dtype":"f16","tag":"t"},
+{"op":"alloc","id":2,"size":64},
+{"op":"use","id":1},
+{"op":"return","id":1},
+{"op":"alloc","id":3,"shape":[5]},
+{"op":"return","id":2},
+{"op":"clear"})";
+  TraceWriter writer(/*anonymize=*/false);
+  const Trace trace = load_trace_text("[" + list + "]", {.copy = &writer});
+  CHECK_HAS(std::move(writer).finish(trace, "-"), list);
 }
 
 TEST_CASE("a fault far into a trace is named with its line, on any number of threads") {

@@ -56,6 +56,13 @@ def holes(count: int) -> Iterator[Event]:
     yield from (alloc(2 * count + request, 2048) for request in range(count))
 
 
+def close_sizes(count: int) -> Iterator[Event]:
+    """The sizes differ by little, and are returned from the largest down."""
+    for first in 0, count:
+        yield from (alloc(first + request, 2**29 + 64 * request) for request in range(count))
+        yield from (give_back(first + request) for request in reversed(range(count)))
+
+
 def clears(count: int) -> Iterator[Event]:
     chance = random.Random(1)
     yield from (alloc(request, chance.choice(SIZES)) for request in range(count))
@@ -100,6 +107,7 @@ AXES: dict[str, tuple[int, Axis]] = {
     "holes": (5000, holes),
     "sizes": (10_000, sizes),
     "rising": (5000, lambda n: churn(n, 4, lambda i: eight_tags(i) | {"size": 4096 + 256 * i})),
+    "close": (2000, close_sizes),
     "tags": (10_000, lambda n: churn(n, 100, lambda i: {"tag": f"tag{i}"})),
     "tagsleak": (10_000, lambda n: churn(n, n // 2, lambda i: {"tag": f"tag{i}"}, n // 10)),
     "stacks": (10_000, lambda n: churn(

@@ -10,6 +10,7 @@
 #include "core/error.h"
 #include "core/suggest.h"
 #include "core/text.h"
+#include "system/terminal.h"
 
 namespace vkpool {
 namespace {
@@ -226,9 +227,11 @@ ExitCode run_command_line(int argc, char** argv) {
     if (!command.chosen()) continue;
     const bool writes_trace = app.got_subcommand("convert") || app.got_subcommand("record");
     require_separate_files(arguments, writes_trace);
-    // A recorded program has the terminal, and `check-policy` forks, which threads make unsafe.
-    const ProgressLine progress(!app.got_subcommand("record") &&
-                                !app.got_subcommand("check-policy"));
+    const bool shares_terminal =
+        app.got_subcommand("record") ||
+        (is_terminal(stdin) && std::ranges::count(arguments.run.traces, "-") > 0);
+    // `check-policy` forks, which a thread would make unsafe.
+    const ProgressLine progress(!shares_terminal && !app.got_subcommand("check-policy"));
     return run(arguments);
   }
   std::fputs(app.help().c_str(), stderr);

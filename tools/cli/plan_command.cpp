@@ -21,9 +21,10 @@ ExitCode plan_command(const Arguments& arguments) {
                  report,
                  std::filesystem::path(arguments.output.file.value_or("plan")).stem().string());
            }});
-  report = on_console([&](Observer& console) {
-    return run_plan(arguments.run_for(output), arguments.plan, console);
-  });
+  PlanRequest request = arguments.plan;
+  request.writes_offsets = output.format() != Format::text && output.format() != Format::markdown;
+  report = on_console(
+      [&](Observer& console) { return run_plan(arguments.run_for(output), request, console); });
 
   // These two formats cannot say that their offsets are not to be used.
   const bool only_offsets = output.format() == Format::csv || output.format() == Format::header;

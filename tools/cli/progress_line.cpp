@@ -70,6 +70,7 @@ void ProgressLine::count_seconds() {
 }
 
 void ProgressLine::draw(const std::string& text) {
+  if (!is_in_foreground(stderr)) return;
   // A line that wrapped could not be erased.
   const std::string fitted = shorten(text, terminal_width(stderr).value_or(80) - 1);
   std::fputs(("\r" + fitted + "\x1b[K").c_str(), stderr);
@@ -77,7 +78,7 @@ void ProgressLine::draw(const std::string& text) {
 }
 
 void ProgressLine::erase() {
-  if (is_shown_) std::fputs("\r\x1b[K", stderr);
+  if (is_shown_ && is_in_foreground(stderr)) std::fputs("\r\x1b[K", stderr);
   is_shown_ = false;
 }
 

@@ -120,7 +120,7 @@ std::optional<Offsets> Skyline::pass(Effort& effort, Purpose purpose) {
       return piece.low <= valley.height && valley.height < piece.high &&
              piece.first < valley.last && valley.first < piece.last;
     });
-    effort.spend(part_.obstacles.size() / 16);
+    if (!effort.spend(part_.obstacles.size() / 16, purpose)) return std::nullopt;
     if (obstacle != part_.obstacles.end()) {
       outline.raise(valley, {std::max(valley.first, obstacle->first),
                              std::min(valley.last, obstacle->last), obstacle->high});
