@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <system_error>
-#include <thread>
-#include <vector>
 
 namespace vkpool {
 namespace {
@@ -55,17 +53,19 @@ void BatchPipeline::take_batches(const std::function<void(const EventBatch&)>& t
     lock.unlock();
     take(batch);
     lock.lock();
-    if (++taken_ == kBatchesAlone) {
-      while (threads_ > 1 && slots_.size() < kMostAhead) slots_.emplace_back(limits_, in_array_);
-      try {
-        while (helpers.size() < std::min(threads_ - 1, kMostHelpers))
-          helpers.emplace_back([this] { help(); });
-      } catch (const std::system_error&) {
-        threads_ = helpers.size() + 1;
-      }
-    }
+    if (++taken_ == kBatchesAlone) start_helpers(helpers);
     // Waking a thread is dear, so helpers sleep until there is much to do.
     if (cut_ - taken_ <= kMostAhead / 2) changed_.notify_all();
+  }
+}
+
+void BatchPipeline::start_helpers(std::vector<std::thread>& helpers) {
+  while (threads_ > 1 && slots_.size() < kMostAhead) slots_.emplace_back(limits_, in_array_);
+  try {
+    while (helpers.size() < std::min(threads_ - 1, kMostHelpers))
+      helpers.emplace_back([this] { help(); });
+  } catch (const std::system_error&) {
+    threads_ = helpers.size() + 1;
   }
 }
 

@@ -5,6 +5,8 @@
 #include <exception>
 #include <functional>
 #include <mutex>
+#include <thread>
+#include <vector>
 
 #include "trace/event_batch.h"
 
@@ -32,6 +34,7 @@ class BatchPipeline {
 
   Slot& slot(uint64_t number) { return slots_[number % slots_.size()]; }
   void take_batches(const std::function<void(const EventBatch&)>& take);
+  void start_helpers(std::vector<std::thread>& helpers);
   bool can_prepare() const;
   void prepare_next(Lock& lock);
   void help();

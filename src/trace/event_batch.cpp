@@ -69,7 +69,7 @@ bool EventBatch::cut(Input& input, size_t bytes) {
 
 size_t EventBatch::length_of_events(std::string_view text) const {
   for (size_t start = text.size();
-       start > 0 && (start = text.rfind('{', start - 1)) != text.npos;) {
+       start > 0 && (start = text.rfind('{', start - 1)) != std::string_view::npos;) {
     const size_t end = skip_gap_backwards(text, start);
     if (end > 0 && text[end - 1] == '}' && (!in_array_ || text.find(',', end) < start))
       return start;

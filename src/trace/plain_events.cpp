@@ -35,7 +35,7 @@ bool read_plain_op(simdjson::ondemand::value& value, RawOp& op) {
   for (auto found : records) {
     simdjson::ondemand::value record;
     simdjson::ondemand::object object;
-    if (std::move(found).get(record) != simdjson::SUCCESS) return false;
+    if (found.get(record) != simdjson::SUCCESS) return false;
     Entry& entry = entries_.emplace_back();
     entry.start = static_cast<uint32_t>(record.raw_json_token().data() - list.data());
     if (record.get(object) != simdjson::SUCCESS) return false;
@@ -46,37 +46,37 @@ bool read_plain_op(simdjson::ondemand::value& value, RawOp& op) {
 }
 
 bool PlainEvents::read_plain(simdjson::ondemand::object& object, uint64_t most_rank, Entry& entry) {
-  enum Member : uint8_t { kOp, kId, kSize, kShape, kDtype, kTag, kEnd };
-  Member next = kOp;
+  enum class Member : uint8_t { op, id, size, shape, dtype, tag, none };
+  Member next = Member::op;
   for (auto found : object) {
     simdjson::ondemand::field field;
     if (std::move(found).get(field) != simdjson::SUCCESS) return false;
     simdjson::ondemand::value& value = field.value();
     const auto is_next = [&](Member member, std::string_view key) {
       if (next > member || !is_string(field.key(), key)) return false;
-      next = static_cast<Member>(member + 1);
+      next = static_cast<Member>(static_cast<int>(member) + 1);
       return true;
     };
     bool is_read = false;
-    if (next == kOp) {
-      is_read = is_next(kOp, "op\"") && read_plain_op(value, entry.op);
-    } else if (next == kId) {
-      is_read = is_next(kId, "id\"") && value.get(entry.id) == simdjson::SUCCESS;
+    if (next == Member::op) {
+      is_read = is_next(Member::op, "op\"") && read_plain_op(value, entry.op);
+    } else if (next == Member::id) {
+      is_read = is_next(Member::id, "id\"") && value.get(entry.id) == simdjson::SUCCESS;
     } else if (entry.op != RawOp::alloc) {
-      is_read = entry.op == RawOp::use && is_next(kTag, "together\"") &&
+      is_read = entry.op == RawOp::use && is_next(Member::tag, "together\"") &&
                 value.get(entry.together) == simdjson::SUCCESS;
-    } else if (is_next(kSize, "size\"")) {
+    } else if (is_next(Member::size, "size\"")) {
       is_read = entry.has_size = value.get(entry.size) == simdjson::SUCCESS;
-    } else if (is_next(kShape, "shape\"")) {
+    } else if (is_next(Member::shape, "shape\"")) {
       is_read = entry.has_shape = read_shape(value, most_rank, entry);
-    } else if (is_next(kDtype, "dtype\"")) {
+    } else if (is_next(Member::dtype, "dtype\"")) {
       is_read = entry.has_dtype = read_dtype(value, entry);
-    } else if (is_next(kTag, "tag\"")) {
+    } else if (is_next(Member::tag, "tag\"")) {
       is_read = value.get(entry.tag) == simdjson::SUCCESS;
     }
     if (!is_read) return false;
   }
-  return next > kId;
+  return next > Member::id;
 }
 
 bool PlainEvents::read_shape(simdjson::ondemand::value& value, uint64_t most_rank, Entry& entry) {

@@ -26,7 +26,7 @@ uint64_t take_in_order(BatchPipeline& pipeline, uint64_t next, uint64_t throws_a
 bool reads_everything() {
   std::string text;
   for (uint64_t id = 0; id < kEvents; ++id)
-    text += fmt::format("{{\"op\":\"return\",\"id\":{}}}{}", id, id == kEvents / 2 ? "\r" : "\n");
+    text += fmt::format(R"({{"op":"return","id":{}}}{})", id, id == kEvents / 2 ? '\r' : '\n');
   const TraceLimits limits;
   Input input(text);
   BatchPipeline pipeline(input, limits, /*in_array=*/false, /*threads=*/4);

@@ -108,7 +108,7 @@ class TracePacker {
   }
 
   Json requests() {
-    std::vector<uint32_t> last_use(trace_.uses.size() > 0 ? index_.request_count() : 0);
+    std::vector<uint32_t> last_use(trace_.uses.empty() ? 0 : index_.request_count());
     for (const Use& use : trace_.uses) last_use[use.request] = use.index - index_.born(use.request);
     const auto each = [&](auto value_of) {
       Numbers numbers;
