@@ -1,3 +1,4 @@
+#include <absl/cleanup/cleanup.h>
 #include <simdjson.h>
 
 #include <string>
@@ -59,6 +60,9 @@ class JsonReader {
       const bool at_the_cut =
           builder_.ended() ? splitter_.peek() == JsonSplitter::kEnd : splitter_.on_last_line();
       if (!builder_.recording() || !broken.unfinished() || !at_the_cut) throw;
+    } catch (const InputError&) {
+      flush();
+      throw;
     }
     flush();
   }
@@ -174,6 +178,11 @@ class JsonReader {
 
   void flush() {
     if (queued_.empty()) return;
+    // The queue empties even if an event has a fault, so that no event is taken twice.
+    const absl::Cleanup empty_the_queue = [&] {
+      batch_.clear();
+      queued_.clear();
+    };
     batch_ += ']';
     batch_.reserve(batch_.size() + simdjson::SIMDJSON_PADDING);
     simdjson::dom::array records;
@@ -186,8 +195,6 @@ class JsonReader {
         take_record(parse(batch_.substr(place.offset, place.length), place.line), place.line);
       }
     }
-    batch_.clear();
-    queued_.clear();
   }
 
   void take_record(const simdjson::dom::element& record, uint64_t line) {

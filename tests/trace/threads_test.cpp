@@ -120,6 +120,12 @@ TEST_CASE("a fault far into a trace is named with its line, on any number of thr
   }
 }
 
+TEST_CASE("an event's fault is named before a limit that a later one breaks") {
+  const std::string text = R"([{"op":"mark"},{"op":"return"},{"x":)" + std::string(100, '[');
+  for (const size_t threads : {0, 1})
+    CHECK_HAS(error_of([&] { load_trace_text(text, {.threads = threads}); }), "it has no 'id'");
+}
+
 TEST_CASE("a fault in the text is named before a cut in the compressed data that lies after it") {
   const TempDir folder;
   const std::string plain = folder.write(
