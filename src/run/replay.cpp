@@ -48,7 +48,8 @@ TraceRun replay_trace(size_t file, Trace& trace, const std::vector<NamedPolicy>&
   TraceRun done = charted ? charting.begin(file, trace, charted.get(), policies.size(), setup)
                           : run_without_peak(trace, policies.size());
   // The replays use only one core.
-  std::future<uint64_t> peak = std::async(&Trace::peak_live_bytes, &trace);
+  std::future<uint64_t> peak;
+  if (!charted) peak = std::async(&Trace::peak_live_bytes, &trace);
   for (size_t index = 0; index < policies.size(); ++index) {
     ReplayLog log;
     ReplayOptions settings = options.replay;
@@ -66,7 +67,7 @@ TraceRun replay_trace(size_t file, Trace& trace, const std::vector<NamedPolicy>&
       }
     }
   }
-  done.peak_live_bytes = peak.get();
+  if (peak.valid()) done.peak_live_bytes = peak.get();
   return done;
 }
 

@@ -121,10 +121,11 @@ export class View {
         askedTime = trace.timeOf(trace.first[request]);
       }
       const usual = trace.momentFor(askedTime);
-      const peak = filter.peakBetween(from, to);
-      const showsNothing = request < 0 && filter.totals[usual] === 0 && filter.totals[peak] > 0;
-      if (usual < from || usual > to || (filter.isActive && showsNothing))
-        askedTime = trace.timeOf(peak);
+      const isOutside = usual < from || usual > to;
+      if (isOutside || (filter.isActive && request < 0 && filter.totals[usual] === 0)) {
+        const peak = filter.peakBetween(from, to);
+        if (isOutside || filter.totals[peak] > 0) askedTime = trace.timeOf(peak);
+      }
     }
     const moment = trace.momentFor(askedTime);
     if (moment < from || moment > to) [from, to] = [0, trace.momentCount - 1];
