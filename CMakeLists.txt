@@ -10,6 +10,8 @@ option(VKPOOL_VULKAN "Build for real devices; OFF builds the simulator alone" ON
 option(VKPOOL_PROGRAM "Build the program and its recording layer; OFF builds the library alone" ON)
 option(VKPOOL_TESTS "Build the tests" OFF)
 option(VKPOOL_WERROR "Treat warnings as errors" OFF)
+option(VKPOOL_BUNDLE_ONNX "Install the reader of ONNX models with copies of its libraries" OFF)
+set(VKPOOL_LICENSES "" CACHE PATH "A folder with the licences of statically linked libraries, to install")
 set(VKPOOL_SANITIZERS "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
 
 if(VKPOOL_TESTS AND NOT (VKPOOL_VULKAN AND VKPOOL_PROGRAM))
@@ -28,6 +30,12 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+# Windows' own names for DLLs have no prefix.
+if(WIN32)
+  set(CMAKE_SHARED_LIBRARY_PREFIX "")
+  set(CMAKE_SHARED_MODULE_PREFIX "")
+endif()
 
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)

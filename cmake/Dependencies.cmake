@@ -26,7 +26,7 @@ vkpool_find_c_library(zstd zstd.h)
 if(VKPOOL_PROGRAM)
   find_package(CLI11 CONFIG REQUIRED)
   find_file(VKPOOL_D3 d3.min.js PATHS /usr/share /usr/local/lib /usr/lib
-            PATH_SUFFIXES nodejs/d3/dist node_modules/d3/dist)
+            PATH_SUFFIXES nodejs/d3/dist node_modules/d3/dist NO_CMAKE_FIND_ROOT_PATH)
   if(NOT VKPOOL_D3)
     message(NOTICE "vkpool: without D3 (node-d3, or -DVKPOOL_D3=d3.min.js), "
                    "HTML pages will have tables but no charts")
@@ -42,7 +42,8 @@ if(VKPOOL_ONNX_INCLUDE_DIR AND VKPOOL_PROGRAM AND NOT VKPOOL_SANITIZERS
    AND NOT (CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 15))
   find_library(VKPOOL_ONNX_LIBRARY onnx HINTS "${VKPOOL_ONNX_INCLUDE_DIR}/../lib")
   cmake_path(GET VKPOOL_ONNX_LIBRARY PARENT_PATH folder)
-  file(GLOB companions "${folder}/libonnx_proto.so" "${folder}/libprotobuf.so" "${folder}/libabsl_*.so")
+  file(GLOB companions "${folder}/libonnx_proto.so" "${folder}/libprotobuf.so" "${folder}/libabsl_*.so"
+       "${folder}/libstdc++.so.6" "${folder}/libgcc_s.so.1")
   if(EXISTS "${folder}/libprotobuf.so")
     add_library(external::onnx INTERFACE IMPORTED)
     target_include_directories(external::onnx INTERFACE "${VKPOOL_ONNX_INCLUDE_DIR}")
@@ -58,7 +59,14 @@ if(NOT VKPOOL_VULKAN)
 endif()
 
 if(VKPOOL_PROGRAM)
-  vkpool_find_c_library(dw elfutils/libdwfl.h)
+  # What names the frames of a stack. libdw is opened at run time.
+  add_library(external::symbols INTERFACE IMPORTED)
+  if(WIN32)
+    target_link_libraries(external::symbols INTERFACE dbghelp)
+  else()
+    find_path(VKPOOL_dw_INCLUDE_DIR elfutils/libdwfl.h REQUIRED)
+    target_include_directories(external::symbols INTERFACE "${VKPOOL_dw_INCLUDE_DIR}")
+  endif()
 endif()
 
 # Headers only: volk opens the loader at run time, so the program starts without one.

@@ -1,4 +1,5 @@
-# Writes the files in INPUTS to OUTPUT as one raw string literal, for use inside an HTML page.
+# Writes the files in INPUTS to OUTPUT as the C++ constant NAME, for use inside an HTML page.
+# It is an array, because MSVC takes no string literal above 64 KB.
 set(text "")
 foreach(input IN LISTS INPUTS)
   file(READ "${input}" part)
@@ -11,7 +12,10 @@ foreach(input IN LISTS INPUTS)
 endforeach()
 # A browser's developer tools would fetch a source map.
 string(REGEX REPLACE "//# sourceMappingURL=[^\n]*" "" text "${text}")
-if(text MATCHES "</script|</style|\\)vkpool\"")
+if(text MATCHES "</script|</style")
   message(FATAL_ERROR "${INPUTS} cannot be embedded: it holds ${CMAKE_MATCH_0}")
 endif()
-file(WRITE "${OUTPUT}" "R\"vkpool(${text})vkpool\"\n")
+string(HEX "${text}" bytes)
+string(REGEX REPLACE "(..)" "'\\\\x\\1'," bytes "${bytes}")
+file(WRITE "${OUTPUT}" "constexpr char ${NAME}Bytes[] = {${bytes}0};\n"
+                       "constexpr std::string_view ${NAME}(${NAME}Bytes, sizeof ${NAME}Bytes - 1);\n")

@@ -16,8 +16,10 @@ if(VKPOOL_PROGRAM)
   install(TARGETS vkpool)
   add_dependencies(vkpool_installable vkpool)
 endif()
-# It finds ONNX where the build did, so it is installed only on request and is in no package.
-if(TARGET vkpool_onnx)
+if(TARGET vkpool_onnx AND VKPOOL_BUNDLE_ONNX)
+  include(cmake/BundleOnnx.cmake)
+elseif(TARGET vkpool_onnx)
+  # It finds ONNX where the build did, so it is installed only on request.
   install(TARGETS vkpool_onnx COMPONENT onnx EXCLUDE_FROM_ALL)
 endif()
 if(TARGET vkpool_layer)
@@ -26,7 +28,9 @@ if(TARGET vkpool_layer)
   target_compile_definitions(vkpool PRIVATE VKPOOL_INSTALLED_LAYER="${layer_from_program}")
   install(TARGETS vkpool_layer DESTINATION "${layer_folder}")
   install(FILES "${PROJECT_BINARY_DIR}/layer/VkLayer_vkpool_record.json" DESTINATION "${layer_folder}")
-  install(DIRECTORY "${PROJECT_BINARY_DIR}/layer/vulkan" DESTINATION "${layer_folder}")
+  if(NOT WIN32)
+    install(DIRECTORY "${PROJECT_BINARY_DIR}/layer/vulkan" DESTINATION "${layer_folder}")
+  endif()
 endif()
 install(DIRECTORY "include/vkpool" TYPE INCLUDE)
 install(FILES tools/python/vkpool_torch.py "cmake/VkpoolGate.cmake"
@@ -37,6 +41,9 @@ install(FILES "traces/tiny.json" "traces/staging.csv"
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/vkpool")
 install(TARGETS ${libraries} EXPORT vkpoolTargets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+if(WIN32)
+  install(DIRECTORY "${PROJECT_BINARY_DIR}/lib/" TYPE LIB FILES_MATCHING PATTERN "vkpool_*.def")
+endif()
 install(EXPORT vkpoolTargets NAMESPACE vkpool:: DESTINATION "${package_folder}")
 configure_package_config_file(cmake/vkpoolConfig.cmake.in vkpoolConfig.cmake
   INSTALL_DESTINATION "${package_folder}" PATH_VARS CMAKE_INSTALL_BINDIR CMAKE_INSTALL_DATADIR)
@@ -62,7 +69,8 @@ if(TARGET vkpool_vma_shared)
 endif()
 
 # The program writes these itself, so they follow its options.
-if(VKPOOL_PROGRAM AND NOT CMAKE_CROSSCOMPILING AND NOT VKPOOL_SANITIZERS)
+if(VKPOOL_PROGRAM AND NOT WIN32 AND (NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
+   AND NOT VKPOOL_SANITIZERS)
   set(kinds man bash zsh fish)
   set(places "${CMAKE_INSTALL_MANDIR}/man1/vkpool.1" "${CMAKE_INSTALL_DATADIR}/bash-completion/completions/vkpool"
       "${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions/_vkpool" "${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d/vkpool.fish")
@@ -99,6 +107,9 @@ foreach(package libabsl-dev libcli11-dev libfmt-dev libsimdjson-dev libvulkan-de
   file(REAL_PATH "/usr/share/doc/${package}/copyright" licence)
   install(FILES "${licence}" DESTINATION "${doc_folder}/licenses" RENAME "${package}" OPTIONAL)
 endforeach()
+if(VKPOOL_LICENSES)
+  install(DIRECTORY "${VKPOOL_LICENSES}/" DESTINATION "${doc_folder}/licenses")
+endif()
 if(VKPOOL_VMA_INCLUDE_DIR)
   file(READ "${VKPOOL_VMA_INCLUDE_DIR}/vk_mem_alloc.h" licence LIMIT 2000)
   string(REGEX REPLACE "#ifndef.*" "" licence "${licence}")

@@ -3,7 +3,8 @@
 
 set(runtime_patterns
   core/dtype core/image_format core/options core/status core/suggest core/text core/units core/vulkan_flags
-  system/file_size_limit system/shared_library
+  system/${VKPOOL_SYSTEM}/environment system/${VKPOOL_SYSTEM}/file_size_limit
+  system/${VKPOOL_SYSTEM}/shared_library system/${VKPOOL_SYSTEM}/win32
   trace/event_text trace/specs
   policy/* policy/torch/*
   device/memory_type
@@ -57,7 +58,8 @@ function(vkpool_standalone_libraries name symbols)
   set_target_properties(vkpool_${name}_static PROPERTIES EXPORT_NAME ${name}_static)
   foreach(target vkpool_${name}_shared vkpool_${name}_static)
     set_target_properties(${target} PROPERTIES OUTPUT_NAME vkpool_${name} LINKER_LANGUAGE CXX
-                          LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib" ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+                          LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib" ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib"
+                          RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
     target_include_directories(${target} INTERFACE
       "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<BUILD_INTERFACE:${VKPOOL_VULKAN_INCLUDE_DIR}>")
     target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS} -pthread)
@@ -66,7 +68,7 @@ function(vkpool_standalone_libraries name symbols)
   target_link_libraries(vkpool_${name}_static INTERFACE ${VKPOOL_CXX_RUNTIME})
   set(exports "${VKPOOL_GENERATED_DIR}/${name}.map")
   file(CONFIGURE OUTPUT "${exports}" CONTENT "{ global: ${symbols}; local: *; };\n")
-  target_link_options(vkpool_${name}_shared PRIVATE LINKER:--gc-sections,--as-needed "LINKER:--version-script=${exports}")
+  vkpool_limit_exports(vkpool_${name}_shared "${exports}")
   if(VKPOOL_SANITIZERS)
     target_link_options(vkpool_${name}_shared PRIVATE -fsanitize=${VKPOOL_SANITIZERS})
   else()
@@ -75,9 +77,16 @@ function(vkpool_standalone_libraries name symbols)
 endfunction()
 
 vkpool_compile_standalone(runtime ${VKPOOL_RUNTIME_SOURCES})
+# windows.h must not reach the other files of a unit.
+file(GLOB windows_sources "${PROJECT_SOURCE_DIR}/src/system/windows/*.cpp")
+if(WIN32)
+  list(FILTER windows_sources INCLUDE REGEX "/(environment|shared_library|win32)\\.cpp$")
+  set_source_files_properties(${windows_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endif()
 # clang-tidy has already seen these files in their own folders.
 set_target_properties(vkpool_runtime_fast vkpool_runtime_small PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 vkpool_standalone_objects(vkpool_c_api -Os ${VKPOOL_C_SOURCES})
+target_compile_definitions(vkpool_c_api PRIVATE VKPOOL_BUILDING)
 list(APPEND runtime_objects $<TARGET_OBJECTS:vkpool_c_api>)
 vkpool_standalone_libraries(runtime "vkpool_*" ${runtime_objects})
 

@@ -10,6 +10,8 @@ target_compile_definitions(vkpool_settings INTERFACE VKPOOL_VERSION="${PROJECT_V
 target_compile_options(vkpool_settings INTERFACE
   -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wnon-virtual-dtor
   -Wno-missing-field-initializers $<$<BOOL:${VKPOOL_WERROR}>:-Werror>)
+# Reports are the same on every processor: none may fuse a product and a sum, or take a byte for positive.
+target_compile_options(vkpool_settings INTERFACE -ffp-contract=off -fsigned-char)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # GCC 12 sees overlapping copies inside std::string that cannot happen.
   target_compile_options(vkpool_settings INTERFACE -Wno-restrict)
@@ -21,6 +23,30 @@ if(VKPOOL_SANITIZERS)
   target_link_options(vkpool_settings INTERFACE -fsanitize=${VKPOOL_SANITIZERS})
 endif()
 
+if(WIN32)
+  set(VKPOOL_SYSTEM windows)
+  set(VKPOOL_OTHER_SYSTEM posix)
+else()
+  set(VKPOOL_SYSTEM posix)
+  set(VKPOOL_OTHER_SYSTEM windows)
+endif()
+if(MINGW)
+  # A folder that is compiled as one file has more sections than a plain object file can hold.
+  target_compile_options(vkpool_settings INTERFACE -Wa,-mbig-obj)
+endif()
+
+# The shared library exports only what the version script lists. Windows goes by VKPOOL_API instead,
+# and the .def file is for making another compiler's import library.
+function(vkpool_limit_exports target script)
+  target_link_options(${target} PRIVATE LINKER:--gc-sections)
+  if(WIN32)
+    target_link_options(${target} PRIVATE
+      "LINKER:--output-def,$<TARGET_FILE_DIR:${target}>/$<TARGET_FILE_BASE_NAME:${target}>.def")
+  else()
+    target_link_options(${target} PRIVATE LINKER:--as-needed "LINKER:--version-script=${script}")
+  endif()
+endfunction()
+
 # One static library for the folder src/NAME. USES names the folders it may include, which
 # scripts/check-layers holds it to.
 function(vkpool_folder name)
@@ -29,6 +55,7 @@ function(vkpool_folder name)
     set(arg_TYPE STATIC)
   endif()
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/${name}/*.cpp")
+  list(FILTER sources EXCLUDE REGEX "/src/system/${VKPOOL_OTHER_SYSTEM}/")
   add_library(vkpool_${name} ${arg_TYPE} ${sources})
   list(TRANSFORM arg_USES PREPEND vkpool_)
   set(scope PRIVATE)
@@ -60,12 +87,12 @@ function(vkpool_needs_generated target file)
   add_dependencies(vkpool_generated vkpool_generate_${file})
 endfunction()
 
-# Makes NAME.inc for the target, which holds the files that follow as one C++ string literal.
-function(vkpool_embed target name)
+# Makes NAME.inc for the target, which defines CONSTANT as the text of the files that follow.
+function(vkpool_embed target name constant)
   set(script "${PROJECT_SOURCE_DIR}/cmake/Embed.cmake")
   add_custom_command(
     OUTPUT "${VKPOOL_GENERATED_DIR}/${name}.inc"
-    COMMAND "${CMAKE_COMMAND}" "-DINPUTS=${ARGN}" "-DOUTPUT=${VKPOOL_GENERATED_DIR}/${name}.inc"
+    COMMAND "${CMAKE_COMMAND}" -DNAME=${constant} "-DINPUTS=${ARGN}" "-DOUTPUT=${VKPOOL_GENERATED_DIR}/${name}.inc"
             -P "${script}"
     DEPENDS ${ARGN} "${script}"
     VERBATIM)

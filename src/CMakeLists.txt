@@ -1,7 +1,13 @@
 # The simulator: all that a replay needs.
 vkpool_folder(core LINKS fmt::fmt absl::strings absl::time absl::int128 absl::flat_hash_map absl::btree
               external::utf8proc nlohmann_json::nlohmann_json)
-vkpool_folder(system USES core LINKS ${CMAKE_DL_LIBS})
+# Declared this way, its functions link from a DLL and from a static library alike.
+target_compile_definitions(vkpool_core PRIVATE $<$<PLATFORM_ID:Windows>:UTF8PROC_STATIC>)
+vkpool_folder(system USES core LINKS ${CMAKE_DL_LIBS} Threads::Threads)
+# Only the layer needs this file, and with it libdw's headers or DbgHelp.
+get_target_property(sources vkpool_system SOURCES)
+list(FILTER sources EXCLUDE REGEX "/symbols\\.cpp$")
+set_target_properties(vkpool_system PROPERTIES SOURCES "${sources}")
 vkpool_folder(trace USES core system LINKS simdjson::simdjson ZLIB::ZLIB external::zstd external::csv
               Threads::Threads)
 vkpool_folder(policy USES core system)
@@ -11,10 +17,7 @@ vkpool_folder(engine USES core trace device)
 vkpool_folder(plan USES core trace engine)
 vkpool_folder(backend USES core trace policy device sim engine plan)
 
-# A search that is limited in steps must do the same on every processor.
-target_compile_options(vkpool_plan PRIVATE -ffp-contract=off)
-
-vkpool_embed(vkpool_sim device_profiles "${CMAKE_CURRENT_SOURCE_DIR}/sim/profiles.json")
+vkpool_embed(vkpool_sim device_profiles kBuiltInProfiles "${CMAKE_CURRENT_SOURCE_DIR}/sim/profiles.json")
 
 if(VKPOOL_VMA_INCLUDE_DIR)
   target_include_directories(vkpool_policy SYSTEM PRIVATE "${VKPOOL_VMA_INCLUDE_DIR}" "${VKPOOL_VULKAN_INCLUDE_DIR}")
@@ -62,10 +65,13 @@ endif()
 add_library(vkpool::vkpool ALIAS vkpool_library)
 set_target_properties(vkpool_library PROPERTIES OUTPUT_NAME vkpool EXPORT_NAME vkpool
                       VERSION "${PROJECT_VERSION}" SOVERSION "${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}")
+set_target_properties(vkpool_library PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 target_compile_features(vkpool_library PUBLIC cxx_std_20)
 target_include_directories(vkpool_library INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
-target_link_options(vkpool_library PRIVATE LINKER:--gc-sections,--as-needed
-                    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/library/exports.map")
+foreach(target vkpool_core vkpool_library)
+  target_compile_definitions(${target} PRIVATE VKPOOL_BUILDING)
+endforeach()
+vkpool_limit_exports(vkpool_library "${CMAKE_CURRENT_SOURCE_DIR}/library/exports.map")
 
 if(NOT VKPOOL_PROGRAM)
   return()
@@ -91,31 +97,36 @@ set(page "${CMAKE_CURRENT_SOURCE_DIR}/render/page")
 # The modules are joined into one script, in which main.js must come last.
 file(GLOB_RECURSE page_modules CONFIGURE_DEPENDS "${page}/*.js")
 list(REMOVE_ITEM page_modules "${page}/main.js")
-vkpool_embed(vkpool_render page_script ${page_modules} "${page}/main.js")
-vkpool_embed(vkpool_render page_style "${page}/page.css" "${page}/explorer.css")
+vkpool_embed(vkpool_render page_script kScript ${page_modules} "${page}/main.js")
+vkpool_embed(vkpool_render page_style kStyle "${page}/page.css" "${page}/explorer.css")
 set(chart_library "")
 if(VKPOOL_D3)
   set(chart_library "${VKPOOL_D3}")
 endif()
-vkpool_embed(vkpool_render page_library ${chart_library})
+vkpool_embed(vkpool_render page_library kLibrary ${chart_library})
 
 if(NOT VKPOOL_VULKAN)
   return()
 endif()
 
-# The layer is loaded into other people's programs: it exports one symbol, and stays loaded when an
-# instance is destroyed.
-vkpool_folder(layer USES core system trace vulkan TYPE MODULE LINKS external::volk external::dw Threads::Threads)
+# The layer is loaded into other people's programs, so it exports one symbol.
+vkpool_folder(layer USES core system trace vulkan TYPE MODULE LINKS external::volk external::symbols)
+target_sources(vkpool_layer PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}/system/${VKPOOL_SYSTEM}/symbols.cpp")
+set_source_files_properties(system/windows/symbols.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_target_properties(vkpool_layer PROPERTIES OUTPUT_NAME VkLayer_vkpool_record
                       LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/layer$<0:>")
-target_link_options(vkpool_layer PRIVATE LINKER:--gc-sections,--as-needed,-z,nodelete
-                    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/layer/exports.map")
+vkpool_limit_exports(vkpool_layer "${CMAKE_CURRENT_SOURCE_DIR}/layer/exports.map")
 # One manifest is for VK_ADD_LAYER_PATH, and the other for XDG_DATA_DIRS.
-set(layer_location .)
+set(layer_location "./")
+if(WIN32)
+  set(layer_location [[.\\]])
+endif()
 configure_file(layer/manifest.json "${PROJECT_BINARY_DIR}/layer/VkLayer_vkpool_record.json" @ONLY)
-set(layer_location ../..)
-configure_file(layer/manifest.json
-               "${PROJECT_BINARY_DIR}/layer/vulkan/explicit_layer.d/VkLayer_vkpool_record.json" @ONLY)
+if(NOT WIN32)
+  set(layer_location "../../")
+  configure_file(layer/manifest.json
+                 "${PROJECT_BINARY_DIR}/layer/vulkan/explicit_layer.d/VkLayer_vkpool_record.json" @ONLY)
+endif()
 
 # The layer's thread test replaces this one object file by its own.
 set_source_files_properties(trace/resource_tracker.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -103,11 +103,12 @@ typedef struct vkpool_policy_v1 {
 } vkpool_policy_v1;
 
 /* The one function that a plugin defines. The table must be static. */
-#ifdef __GNUC__
+#ifdef _WIN32
+__declspec(dllexport)
+#elif defined(__GNUC__)
 __attribute__((visibility("default")))
 #endif
-const vkpool_policy_v1*
-vkpool_plugin_v1(void);
+    const vkpool_policy_v1* vkpool_plugin_v1(void);
 
 /* Returns the value of a size, count or flag in `create`'s options, or 0 if it is absent. */
 static inline uint64_t vkpool_option_value(const char* options, const char* name) {

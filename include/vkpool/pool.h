@@ -138,7 +138,7 @@ class PoolState;
 
 /// Any thread may call any method. No method throws, prints or exits. A method that returns an
 /// optional `Failure` returns std::nullopt on success.
-class Pool {
+class VKPOOL_API Pool {
  public:
   static Outcome<Pool> create(const PoolOptions& options);
   /// Runs a policy of your own in place of `options.policy`.

@@ -36,7 +36,7 @@ struct Replayed {
 struct Trace;
 
 /// Copies share the trace, and any number of threads may replay it.
-class LoadedTrace {
+class VKPOOL_API LoadedTrace {
  public:
   /// Reads a trace in any format that the command line accepts.
   static Outcome<LoadedTrace> load(const std::string& path, bool lenient = false);

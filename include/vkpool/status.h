@@ -8,6 +8,8 @@
 #include <utility>
 #include <variant>
 
+#include "vkpool/export.h"
+
 namespace vkpool {
 
 enum class Status : uint8_t {
@@ -24,7 +26,7 @@ enum class Status : uint8_t {
 };
 
 /// Returns the spelling used in reports.
-std::string_view to_string(Status status);
+VKPOOL_API std::string_view to_string(Status status);
 
 /// What refused a request. Later versions may add values at the end.
 enum class RefusedBy : uint8_t {

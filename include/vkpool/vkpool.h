@@ -13,13 +13,7 @@
 #include <stdint.h>
 #include <vulkan/vulkan_core.h>
 
-#ifndef VKPOOL_API
-#ifdef __GNUC__
-#define VKPOOL_API __attribute__((visibility("default")))
-#else
-#define VKPOOL_API
-#endif
-#endif
+#include "vkpool/export.h"
 
 #ifdef __cplusplus
 extern "C" {

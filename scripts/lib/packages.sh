@@ -75,6 +75,16 @@ install_if_offered() {
   is_installed "$1" || { apt-cache show "$1" >/dev/null 2>&1 && install_packages "$1"; }
 }
 
+# debian_mirror prints the address and the release that this machine takes Debian from.
+debian_mirror() {
+  # shellcheck disable=SC2016
+  apt-get indextargets --format '$(REPO_URI) $(RELEASE)' 'Created-By: Packages' 'Label: Debian' |
+    sort | grep -m 1 . || {
+    echo "This needs Debian, with its package lists fetched by apt-get update." >&2
+    return 1
+  }
+}
+
 # CMake says what a build without these lacks.
 install_d3() {
   install_if_offered node-d3 || true

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "core/logarithm.h"
 #include "core/units.h"
 #include "policy/torch/model.h"
 
@@ -36,7 +37,7 @@ Cost one_run(bool finished, uint64_t requests, uint64_t allocations, uint64_t bi
           .binds = binds,
           .allocated_bytes = allocated,
           .total_footprint = bytes,
-          .log_footprint = std::log(std::max(bytes, 1.0))};
+          .log_footprint = portable_log(std::max(bytes, 1.0))};
 }
 
 bool clearly_beats(const Cost& one, const Cost& other) {
@@ -150,7 +151,7 @@ Cost& Cost::operator+=(const Cost& other) {
 }
 
 double Cost::footprint() const {
-  return traces <= 1 ? total_footprint : std::exp(log_footprint / static_cast<double>(traces));
+  return traces <= 1 ? total_footprint : portable_exp(log_footprint / static_cast<double>(traces));
 }
 
 Cost cost_of(const Result& result) {

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "advice/caveats.h"
+#include "core/logarithm.h"
 
 namespace vkpool {
 namespace {
@@ -45,8 +46,8 @@ std::vector<Standing> rank_scores(const std::vector<Score>& scores) {
 double geometric_mean(const std::vector<double>& values) {
   if (values.size() == 1) return values.front();
   double sum = 0;
-  for (const double value : values) sum += std::log(value);
-  return std::exp(sum / static_cast<double>(values.size()));
+  for (const double value : values) sum += portable_log(value);
+  return portable_exp(sum / static_cast<double>(values.size()));
 }
 
 /// `policy` may be the index of `recorded`.

@@ -88,7 +88,8 @@ struct Comparison {
   /// Points into `policies` or to `yours`. Returns null if the traces cannot support a choice.
   const PolicySummary* recommended() const { return winner_of(choice); }
   const PolicySummary* recommended_without_sparse() const {
-    return winner_of(choice_without_sparse);
+    const PolicySummary* chosen = recommended();
+    return chosen != nullptr && chosen->uses_sparse ? winner_of(choice_without_sparse) : chosen;
   }
   const PolicySummary* winner_of(const Choice& among) const;
   /// Null unless a plan finished every trace.

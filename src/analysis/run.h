@@ -10,6 +10,7 @@
 #include "analysis/charts.h"
 #include "analysis/page/page_view.h"
 #include "core/result.h"
+#include "core/text.h"
 #include "vkpool/device.h"
 
 namespace vkpool {
@@ -33,11 +34,15 @@ struct TraceRun {
   bool has_shapes = false;
   std::vector<Result> results;
   Runtime runtime = Runtime::other;
+  /// The options that another command needs to read the file in the same way, each after a space.
+  std::string read_with{};
   /// Each set of charts is present only if that output will be written.
   std::shared_ptr<PageView> page;
   std::optional<RunCharts> sparklines;
   std::optional<RunCharts> timeline;
 
+  /// The file and its options, as a command line would have them.
+  std::string words() const { return file_word(path) + read_with; }
   /// The least footprint that any policy could have. Lazily allocated memory is in none.
   uint64_t floor_bytes() const {
     for (const Result& result : results) {

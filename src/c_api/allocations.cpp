@@ -27,26 +27,17 @@ uint32_t required_by(const vkpool_options& options) {
 
 /// Returns the types that a replay would consider.
 uint32_t usable_types(const Allocator& allocator, uint32_t wanted) {
-  using namespace memory_flag;
-  constexpr uint32_t kAmdFlags = kDeviceCoherent | kDeviceUncached;
-  const uint32_t asked = (wanted & kAmdFlags) != 0 ? wanted | kAmdFlags : wanted;
-  const uint32_t only_if_asked = (kProtected | kLazilyAllocated | kAmdFlags) & ~asked;
-  uint32_t bits = (wanted & kAmdFlags) != 0 ? ~0U : ~allocator.context().adapter().unusable_types;
-  const std::vector<MemoryType>& types = allocator.device().types;
-  for (uint32_t type = 0; type < types.size(); ++type) {
-    if ((types[type].flags & only_if_asked) != 0) bits &= ~(1U << type);
-  }
-  return bits;
+  const uint32_t unusable =
+      (wanted & kAmdMemoryFlags) != 0 ? 0 : allocator.context().adapter().unusable_types;
+  return ordinary_types(allocator.device().types, wanted) & ~unusable;
 }
 
 /// `order` already says what the memory is for.
 Granted allocate_with(Allocator& allocator, MemoryOrder order, const vkpool_options& options) {
   require_known_flags(options.flags, 2 * VKPOOL_MAY_ALIAS - 1);
   const uint32_t wanted = options.required | options.preferred;
-  if (order.occupant.kind == Occupant::Kind::buffer &&
-      !allocator.context().has_device_addresses() &&
-      (order.occupant.usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0)
-    fail("a buffer with a device address needs VKPOOL_CREATE_DEVICE_ADDRESS");
+  if (order.occupant.kind == Occupant::Kind::buffer)
+    allocator.context().require_address_flag(order.occupant.usage, "VKPOOL_CREATE_DEVICE_ADDRESS");
   order.needs.alignment = std::max(order.needs.alignment, std::max<uint64_t>(options.alignment, 1));
   order.needs.type_bits &= usable_types(allocator, wanted);
   order.wishes = {required_by(options), options.preferred};

@@ -21,15 +21,13 @@ inline constexpr uint32_t kNone = ~0U;
 inline constexpr uint64_t kGoldenRatio = 0x9E37'79B9'7F4A'7C15;
 
 constexpr std::optional<uint64_t> checked_add(uint64_t a, uint64_t b) {
-  uint64_t sum = 0;
-  if (__builtin_add_overflow(a, b, &sum)) return std::nullopt;
-  return sum;
+  if (a + b < a) return std::nullopt;
+  return a + b;
 }
 
 constexpr std::optional<uint64_t> checked_multiply(uint64_t a, uint64_t b) {
-  uint64_t product = 0;
-  if (__builtin_mul_overflow(a, b, &product)) return std::nullopt;
-  return product;
+  if (a != 0 && a * b / a != b) return std::nullopt;
+  return a * b;
 }
 
 /// `alignment` is a power of two.

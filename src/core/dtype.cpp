@@ -58,7 +58,7 @@ std::optional<DType> find_dtype(std::string_view text) {
   if (name == "single") return DType::f32;
   if (name == "intc") return DType::i32;
 
-  const auto* found = std::ranges::find_if(kDTypes, [&](const DTypeEntry& entry) {
+  const auto found = std::ranges::find_if(kDTypes, [&](const DTypeEntry& entry) {
     return entry.name == name || (!name.empty() && std::ranges::count(entry.aliases, name) > 0);
   });
   if (found == kDTypes.end()) return std::nullopt;

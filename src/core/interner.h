@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/arithmetic.h"
+#include "core/compiler.h"
 
 namespace vkpool {
 
@@ -43,8 +44,8 @@ class Interner {
       if (guess == index_.end()) continue;
       // A value may lie in two cache lines.
       const T* value = &(*values_)[guess->index];
-      __builtin_prefetch(value);
-      __builtin_prefetch(reinterpret_cast<const char*>(value + 1) - 1);
+      prefetch_address(value);
+      prefetch_address(reinterpret_cast<const char*>(value + 1) - 1);
     }
     for (size_t each = 0; each < views.size(); ++each) {
       if (numbers[each] == kNone || !(views[each] == (*values_)[numbers[each]]))

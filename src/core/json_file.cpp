@@ -8,6 +8,7 @@
 #include <set>
 #include <vector>
 
+#include "core/path.h"
 #include "core/suggest.h"
 #include "core/units.h"
 
@@ -18,10 +19,10 @@ constexpr uint64_t kMostJsonBytes = kGB;
 constexpr size_t kMostJsonDepth = 32;
 
 std::string read_small_file(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
+  std::ifstream file(Path(path).c_str(), std::ios::binary);
   std::string text;
   std::error_code no_size;
-  if (const uint64_t size = std::filesystem::file_size(path, no_size);
+  if (const uint64_t size = std::filesystem::file_size(Path(path), no_size);
       !no_size && size > kMostJsonBytes)
     fail("it is over the limit of {}", format_size(kMostJsonBytes));
   std::array<char, 64 * kKB> chunk{};

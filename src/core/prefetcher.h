@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/compiler.h"
 #include "vkpool/policy.h"
 
 namespace vkpool {
@@ -30,7 +31,7 @@ class FetchedIndices {
 
 template <typename T>
 void prefetch_if_within(const std::vector<T>& table, uint64_t index) {
-  __builtin_prefetch(table.data() + (index < table.size() ? index : 0));
+  prefetch_address(table.data() + (index < table.size() ? index : 0));
 }
 
 }  // namespace vkpool

@@ -79,4 +79,8 @@ std::string shell_word(const std::string& word) {
   return "'" + replace_all(word, "'", R"('\'')") + "'";
 }
 
+std::string file_word(const std::string& file) {
+  return shell_word(file.size() > 1 && file[0] == '-' ? "./" + file : file);
+}
+
 }  // namespace vkpool

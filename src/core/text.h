@@ -34,6 +34,8 @@ std::string quote(std::string_view text);
 
 /// Puts the word in single quotes if a POSIX shell would need them.
 std::string shell_word(const std::string& word);
+/// The same for a file, whose name must not look like an option.
+std::string file_word(const std::string& file);
 
 /// Terminal columns taken by printable text.
 size_t display_width(std::string_view text);

@@ -9,30 +9,48 @@
 #include "core/vulkan_flags.h"
 
 namespace vkpool {
+namespace {
+
+uint32_t special_flags_beside(uint32_t wanted) {
+  if ((wanted & kAmdMemoryFlags) != 0) wanted |= kAmdMemoryFlags;
+  return (memory_flag::kProtected | memory_flag::kLazilyAllocated | kAmdMemoryFlags) & ~wanted;
+}
+
+}  // namespace
+
+uint32_t ordinary_types(const std::vector<MemoryType>& types, uint32_t wanted) {
+  uint32_t bits = 0;
+  for (uint32_t index = 0; index < types.size(); ++index) {
+    if ((types[index].flags & special_flags_beside(wanted)) == 0) bits |= 1U << index;
+  }
+  return bits;
+}
+
+std::optional<uint32_t> best_memory_type(const std::vector<MemoryType>& types, uint32_t type_bits,
+                                         const TypeWishes& wishes) {
+  std::optional<uint32_t> best;
+  int fewest = INT32_MAX;
+  for (uint32_t index = 0; index < types.size(); ++index) {
+    const uint32_t flags = types[index].flags;
+    if ((type_bits >> index & 1) == 0 || (wishes.required & ~flags) != 0) continue;
+    if ((wishes.preferred & ~flags) == 0 && (wishes.unwanted & flags) == 0) return index;
+    const int faults =
+        std::popcount(uint64_t{wishes.preferred & ~flags} << 32 | (wishes.unwanted & flags));
+    if (faults >= fewest) continue;
+    best = index;
+    fewest = faults;
+  }
+  return best;
+}
 
 Outcome<uint32_t> choose_memory_type(const DeviceInfo& device, uint32_t type_bits,
                                      uint32_t required, uint32_t preferred) {
   if (device.ideal) return 0U;
+  const uint32_t ordinary = ordinary_types(device.types, required | preferred);
+  if (const auto best = best_memory_type(device.types, type_bits & ordinary, {required, preferred}))
+    return *best;
 
-  constexpr uint32_t kAmdFlags = memory_flag::kDeviceCoherent | memory_flag::kDeviceUncached;
-  uint32_t wanted = required | preferred;
-  if ((wanted & kAmdFlags) != 0) wanted |= kAmdFlags;  // Drivers set the two together.
-  const uint32_t unwanted =
-      (memory_flag::kProtected | memory_flag::kLazilyAllocated | kAmdFlags) & ~wanted;
-
-  uint32_t best = 0;
-  int best_score = -1;
-  for (uint32_t index = 0; index < device.types.size(); ++index) {
-    const uint32_t flags = device.types[index].flags;
-    const bool suits =
-        (required & ~flags) == 0 && (type_bits >> index & 1) != 0 && (flags & unwanted) == 0;
-    if (const int score = std::popcount(flags & preferred); suits && score > best_score) {
-      best = index;
-      best_score = score;
-    }
-  }
-  if (best_score >= 0) return best;
-
+  const uint32_t unwanted = special_flags_beside(required | preferred);
   std::vector<std::string> reasons;
   for (uint32_t index = 0; index < device.types.size(); ++index) {
     const uint32_t flags = device.types[index].flags;
@@ -80,6 +98,10 @@ bool has_unified_memory(const DeviceInfo& device) {
 }
 
 bool is_lazy(const MemoryType& type) { return (type.flags & memory_flag::kLazilyAllocated) != 0; }
+
+bool follows_preference(const Requirements& needs, const MemoryType& type) {
+  return needs.prefers_dedicated && !is_non_coherent(type);
+}
 
 bool is_non_coherent(const MemoryType& type) {
   return (type.flags & (memory_flag::kHostVisible | memory_flag::kHostCoherent)) ==

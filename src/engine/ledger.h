@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/compiler.h"
 #include "core/result.h"
 #include "core/slots.h"
 #include "engine/counting.h"
@@ -42,7 +43,7 @@ class Ledger {
     return id < blocks_.extent() && blocks_[id].size != 0 ? &blocks_[id] : nullptr;
   }
   void prefetch(BlockId id) const {
-    if (id < blocks_.extent()) __builtin_prefetch(&blocks_[id]);
+    if (id < blocks_.extent()) prefetch_address(&blocks_[id]);
   }
   /// All blocks have lower ids than this.
   BlockId block_limit() const { return blocks_.extent(); }

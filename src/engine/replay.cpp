@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/compiler.h"
 #include "core/error.h"
 #include "core/stopwatch.h"
 #include "engine/arenas.h"
@@ -103,8 +104,8 @@ class Replay {
     const auto spec_at = [&](size_t ahead) {
       return &placer_.resolver()[trace_.requests[requests + ahead].spec];
     };
-    __builtin_prefetch(live_at(2 * kEventsAhead));
-    __builtin_prefetch(spec_at(2 * kRequestsAhead));
+    prefetch_address(live_at(2 * kEventsAhead));
+    prefetch_address(spec_at(2 * kRequestsAhead));
     // These were fetched some events ago, and now lead to the blocks.
     const Placement& returned = live_at(kEventsAhead)->memory.placement;
     placer_.ledger().prefetch(returned.block);

@@ -6,6 +6,7 @@
 #include <map>
 #include <vector>
 
+#include "engine/page_runs.h"
 #include "engine/spec_resolver.h"
 #include "trace/trace.h"
 
@@ -68,12 +69,9 @@ struct ReplayLog {
     const Placed& first = placements[request];
     const auto several = pieces.find(request);
     if (several == pieces.end()) return visit(first, bytes);
-    for (auto piece = several->second.begin(); piece != several->second.end() && bytes > 0;
-         ++piece) {
-      const uint64_t size = std::min(bytes, piece->size);
-      visit(Placed{piece->offset, piece->block, first.pool}, size);
-      bytes -= size;
-    }
+    for_each_run(several->second, bytes, [&](const PageRun& piece) {
+      visit(Placed{piece.offset, piece.block, first.pool}, piece.size);
+    });
   }
 
   /// Calls `visit(event, changes)` for each event that was begun. A request is placed after its

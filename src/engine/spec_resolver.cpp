@@ -105,9 +105,7 @@ std::optional<Failure> SpecResolver::resolve_new(uint32_t spec_index) {
   if (!type) return type.failure();
   if (needs.stand_in) stand_ins_.push_back(spec.image);
   const bool lazy = is_lazy(device_.types[*type]);
-  // A fallback to shared memory would need another size there.
-  const bool preferred = needs.prefers_dedicated && !is_non_coherent(device_.types[*type]);
-  const bool dedicated = needs.dedicated || lazy || preferred;
+  const bool dedicated = needs.dedicated || lazy || follows_preference(needs, device_.types[*type]);
 
   Request sized{needs.size,
                 std::max({needs.alignment, uint64_t{1} << spec.alignment_log2, kLeastAlignment})};

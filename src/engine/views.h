@@ -7,6 +7,7 @@
 
 #include "core/arithmetic.h"
 #include "core/slots.h"
+#include "engine/page_runs.h"
 #include "vkpool/figures.h"
 #include "vkpool/policy.h"
 
@@ -27,14 +28,9 @@ class Views {
     bool in_use = false;
     bool ever_used = false;
 
-    /// Calls `visit(run)` for the memory under the first `bytes`. The last run may end mid-page.
     template <typename Visit>
     void for_each_piece(uint64_t bytes, Visit visit) const {
-      for (auto run = runs.begin(); run != runs.end() && bytes > 0; ++run) {
-        const uint64_t taken = std::min(bytes, run->size);
-        visit(PageRun{run->block, run->offset, taken});
-        bytes -= taken;
-      }
+      for_each_run(runs, bytes, visit);
     }
   };
 

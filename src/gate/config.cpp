@@ -5,7 +5,7 @@
 
 #include "core/json_file.h"
 #include "core/suggest.h"
-#include "system/files.h"
+#include "system/wildcards.h"
 
 namespace vkpool {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <vulkan/vk_layer.h>
 
+#include "core/compiler.h"
 #include "layer/recorder.h"
 
 namespace vkpool {
@@ -127,7 +128,7 @@ VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL get_instance_proc_address(VkInstance in
 }  // namespace vkpool
 
 // NOLINTBEGIN(readability-identifier-naming): the names are the loader's.
-extern "C" __attribute__((visibility("default"))) VKAPI_ATTR VkResult VKAPI_CALL
+extern "C" VKPOOL_EXPORT VKAPI_ATTR VkResult VKAPI_CALL
 vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface* pVersionStruct) {
   constexpr uint32_t kInterfaceVersion = 2;
   if (pVersionStruct->loaderLayerInterfaceVersion < kInterfaceVersion)

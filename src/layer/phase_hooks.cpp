@@ -1,6 +1,7 @@
 // The commands that may start a phase.
 
 #include "layer/recorder.h"
+#include "system/host.h"
 
 namespace vkpool {
 namespace {
@@ -12,7 +13,8 @@ void record_mark(RecordedDevice& device, Change change) {
     change(device.recording.marker, tracker);
     is_over = device.recording.marker.is_complete() && device.recording.file.complete();
   });
-  if (is_over) Recorder::ask_process_to_end();
+  // `vkpool record` ends the process that it started, but it cannot reach those further down.
+  if (is_over) ask_process_to_end();
 }
 
 template <auto Next, void (PhaseMarker::*Mark)(), typename... Arguments>
@@ -50,8 +52,8 @@ VKAPI_ATTR Result VKAPI_CALL leave_commands(Handle handle, Arguments... argument
   RecordedDevice& device = device_of(handle);
   if (device.has_command_labels) {
     device.record([](ResourceTracker& tracker) {
-      while (!tracker.is_outermost(Recorder::current_thread(), MarkSource::command_label))
-        tracker.close_label(Recorder::current_thread(), MarkSource::command_label);
+      while (!tracker.is_outermost(own_thread_id(), MarkSource::command_label))
+        tracker.close_label(own_thread_id(), MarkSource::command_label);
     });
   }
   return (device.*Next)(handle, arguments...);
@@ -66,8 +68,8 @@ VKAPI_ATTR void VKAPI_CALL add_label(Handle handle, const VkDebugUtilsLabelEXT* 
           .substr(0, kMostNameBytes);
   if (Kind == MarkSource::command_label) device.has_command_labels = true;
   record_mark(device, [&](PhaseMarker& marker, ResourceTracker& tracker) {
-    if (tracker.is_outermost(Recorder::current_thread(), Kind)) marker.label(Kind, name);
-    if (Opens) tracker.open_label(Recorder::current_thread(), Kind, name);
+    if (tracker.is_outermost(own_thread_id(), Kind)) marker.label(Kind, name);
+    if (Opens) tracker.open_label(own_thread_id(), Kind, name);
   });
   if (device.*Next != nullptr) (device.*Next)(handle, label);
 }
@@ -75,8 +77,7 @@ VKAPI_ATTR void VKAPI_CALL add_label(Handle handle, const VkDebugUtilsLabelEXT* 
 template <auto Next, MarkSource Kind, typename Handle>
 VKAPI_ATTR void VKAPI_CALL close_label(Handle handle) {
   RecordedDevice& device = device_of(handle);
-  device.record(
-      [](ResourceTracker& tracker) { tracker.close_label(Recorder::current_thread(), Kind); });
+  device.record([](ResourceTracker& tracker) { tracker.close_label(own_thread_id(), Kind); });
   if (device.*Next != nullptr) (device.*Next)(handle);
 }
 

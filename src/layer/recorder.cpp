@@ -1,12 +1,10 @@
 #include "layer/recorder.h"
 
-#include <pthread.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <csignal>
 #include <cstdlib>
 
+#include "system/environment.h"
+#include "system/host.h"
+#include "system/platform.h"
 #include "trace/recording.h"
 
 namespace vkpool {
@@ -14,6 +12,11 @@ namespace {
 
 /// The loader's dispatch table, which a handle shares with its children.
 const void* dispatch_key(const void* handle) { return *static_cast<const void* const*>(handle); }
+
+/// By the time that a library hears of the exit, Windows has stopped every other thread.
+bool is_held_for_good(std::mutex& mutex) {
+  return kIsWindows && !std::unique_lock(mutex, std::try_to_lock);
+}
 
 }  // namespace
 
@@ -23,32 +26,28 @@ Recorder& Recorder::get() {
 }
 
 Recorder::Recorder() {
-  const char* stacks = std::getenv(kStacksVariable);
-  if (stacks != nullptr && std::string_view(stacks) == "1") stacks_ = std::make_unique<Stacks>();
-  if (const char* frames = std::getenv(kFramesVariable))
-    most_marks_ = std::strtoull(frames, nullptr, 10);
+  stay_loaded();
+  if (environment(kStacksVariable) == "1") stacks_ = std::make_unique<Stacks>();
+  most_marks_ = std::strtoull(environment(kFramesVariable).value_or("0").c_str(), nullptr, 10);
   std::atexit([] { get().end_all(); });
-  pthread_atfork([] { get().mutex_.lock(); }, [] { get().mutex_.unlock(); },
-                 [] {
-                   Recorder& child = get();
-                   for (auto& [identity, recording] : child.recordings_)
-                     child.abandoned_.emplace_back(std::move(recording))->abandoned = true;
-                   child.recordings_.clear();
-                   // Another thread may have held the old object's lock at the fork, so that object
-                   // is leaked.
-                   if (child.stacks_.release() != nullptr)
-                     child.stacks_ = std::make_unique<Stacks>();
-                   child.mutex_.unlock();
-                 });
+  on_fork([] { get().mutex_.lock(); }, [] { get().mutex_.unlock(); },
+          [] {
+            Recorder& child = get();
+            for (auto& [identity, recording] : child.recordings_)
+              child.abandoned_.emplace_back(std::move(recording))->abandoned = true;
+            child.recordings_.clear();
+            // Another thread may have held the old object's lock at the fork, so that object
+            // is leaked.
+            if (child.stacks_.release() != nullptr) child.stacks_ = std::make_unique<Stacks>();
+            child.mutex_.unlock();
+          });
 }
 
-void Recorder::ask_process_to_end() { ::kill(::getpid(), SIGTERM); }
-
-uint64_t Recorder::current_thread() { return pthread_self(); }
-
 void Recorder::end_all() {
+  if (is_held_for_good(mutex_)) return;
   const std::lock_guard lock(mutex_);
   for (auto& [key, device] : devices_) {
+    if (is_held_for_good(device->recording.mutex)) continue;
     device->record([&recording = device->recording](ResourceTracker& tracker) {
       tracker.finish();
       recording.file.end_for_good();
@@ -76,8 +75,8 @@ RecordedDevice& Recorder::add_device(VkDevice device, const VkPhysicalDeviceProp
   const std::lock_guard lock(mutex_);
   std::unique_ptr<Recording>& recording = recordings_[identity];
   if (!recording)
-    recording = std::make_unique<Recording>(
-        std::string(program_invocation_short_name) + " on " + properties.deviceName, most_marks_);
+    recording =
+        std::make_unique<Recording>(program_name() + " on " + properties.deviceName, most_marks_);
   RecordedDevice& added =
       *(devices_[dispatch_key(device)] = std::make_unique<RecordedDevice>(*recording));
   for (Shortcut& shortcut : shortcuts_) {

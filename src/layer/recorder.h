@@ -128,10 +128,6 @@ class Recorder {
 
   /// The result is empty unless stacks are being recorded.
   std::string_view current_stack() { return stacks_ ? stacks_->current() : std::string_view(); }
-  static uint64_t current_thread();
-  /// `vkpool record` ends the process that it started, but it cannot reach those further down. No
-  /// lock may be held, because the program's handler may exit.
-  static void ask_process_to_end();
 
  private:
   Recorder();

@@ -7,6 +7,7 @@
 #include "core/image_format.h"
 #include "core/vulkan_flags.h"
 #include "layer/recorder.h"
+#include "system/host.h"
 #include "vulkan/structures.h"
 
 namespace vkpool {
@@ -40,17 +41,15 @@ bool is_out_of_memory(VkResult result) {
 
 void record_refusal(RecordedDevice& device, const ResourceTracker::Memory& memory) {
   const std::string_view stack = Recorder::get().current_stack();
-  device.record(
-      [&](ResourceTracker& tracker) { tracker.refuse(memory, stack, Recorder::current_thread()); });
+  device.record([&](ResourceTracker& tracker) { tracker.refuse(memory, stack, own_thread_id()); });
 }
 
 void record_binding(RecordedDevice& device, ResourceKind kind, uint64_t handle,
                     VkDeviceMemory memory, VkDeviceSize offset, const VkMemoryRequirements& needs,
                     bool plane = false) {
-  const ResourceTracker::Binding binding{
-      number_of(memory),         offset, needs.size,
-      needs.alignment,           plane,  Recorder::get().current_stack(),
-      Recorder::current_thread()};
+  const ResourceTracker::Binding binding{number_of(memory), offset, needs.size,
+                                         needs.alignment,   plane,  Recorder::get().current_stack(),
+                                         own_thread_id()};
   device.record([&](ResourceTracker& tracker) { tracker.bind(kind, handle, binding); });
 }
 

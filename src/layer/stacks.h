@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-struct Dwfl;
+#include "system/symbols.h"
 
 namespace vkpool {
 
@@ -18,12 +18,10 @@ class Stacks {
   const std::string& current();
 
  private:
-  void add_frame(void* address, std::string& stack);
-
   std::mutex mutex_;
-  Dwfl* session_ = nullptr;
+  Symbols symbols_;
   std::map<std::vector<void*>, std::string> known_;
-  std::map<void*, std::string> lines_;
+  std::map<void*, std::string> frames_;
 };
 
 }  // namespace vkpool

@@ -1,71 +1,43 @@
 #include "layer/trace_file.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
-#include <cerrno>
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
-#include <filesystem>
 
-#include "system/files.h"
+#include "system/environment.h"
+#include "system/host.h"
 #include "trace/event_text.h"
 #include "trace/intent.h"
 
 namespace vkpool {
 namespace {
 
-constexpr uint64_t kWindowBytes = uint64_t{256} << 10;
+constexpr size_t kWindowBytes = size_t{256} << 10;
 
 /// Under `vkpool record`, processes number their files by adding a byte to a shared one. The byte
 /// is mapped, so that it can still be set when the disk is full or a sandbox forbids opening files.
-std::string claim_number(const char* states, const std::string& first, TraceState*& state) {
-  const int file = ::open(states, O_RDWR | O_APPEND | O_CLOEXEC);
-  if (file < 0) return "";
-  ::flock(file, LOCK_EX);
-  const auto number = static_cast<uint64_t>(::lseek(file, 0, SEEK_END)) + 1;
-  const char* recorder = std::getenv(kRecorderVariable);
-  const TraceState initial = recorder != nullptr && recorder == std::to_string(::getppid())
+std::string claim_number(const std::string& states, const std::string& first, TraceState*& state) {
+  const TraceState initial = environment(kRecorderVariable) == std::to_string(parent_process_id())
                                  ? TraceState::by_child
                                  : TraceState::by_descendant;
-  void* mapped = ::write(file, &initial, 1) == 1
-                     ? ::mmap(nullptr, number, PROT_WRITE, MAP_SHARED, file, 0)
-                     : MAP_FAILED;
-  // The mapping keeps the file open, so closing it would not release the lock.
-  ::flock(file, LOCK_UN);
-  ::close(file);
-  if (mapped == MAP_FAILED) return "";
-  state = static_cast<TraceState*>(mapped) + (number - 1);
-  return numbered_trace_path(first, number);
-}
-
-std::pair<uint64_t, uint64_t> identity_of_file(int file) {
-  struct stat status {};
-  ::fstat(file, &status);
-  return {status.st_dev, status.st_ino};
+  const SharedByte byte = append_shared_byte(states, static_cast<char>(initial));
+  state = reinterpret_cast<TraceState*>(byte.address);
+  return state == nullptr ? "" : numbered_trace_path(first, byte.number);
 }
 
 std::string next_trace_path(TraceState*& state) {
-  const char* wanted = std::getenv(kTraceVariable);
-  std::string path = wanted != nullptr && *wanted != '\0' ? wanted : "vkpool-%p.json";
-  if (const char* states = std::getenv(kTraceStatesVariable))
-    return claim_number(states, path, state);
+  std::string path = environment(kTraceVariable).value_or("vkpool-%p.json");
+  if (const auto states = environment(kTraceStatesVariable))
+    return claim_number(*states, path, state);
 
-  static pid_t process = 0;
+  static const uint64_t first_process = own_process_id();
   static uint64_t files = 0;
-  // A forked child must not take its parent's file.
-  const bool forked = process != 0 && process != ::getpid();
-  if (process == 0) process = ::getpid();
   if (const size_t place = path.find("%p"); place != std::string::npos) {
-    path.replace(place, 2, std::to_string(::getpid()));
-  } else if (forked) {
-    path = numbered_trace_path(path, static_cast<uint64_t>(::getpid()));
+    path.replace(place, 2, std::to_string(own_process_id()));
+  } else if (own_process_id() != first_process) {
+    // A forked child must not take its parent's file.
+    path = numbered_trace_path(path, own_process_id());
   }
   return numbered_trace_path(path, ++files);
 }
@@ -74,70 +46,31 @@ std::string next_trace_path(TraceState*& state) {
 
 TraceFile::TraceFile(std::string_view source) {
   path_ = next_trace_path(state_);
-  if (path_.empty()) return;
-  // Another process may have the old file mapped, and truncating it would crash that process.
-  struct stat old {};
-  if (::stat(path_.c_str(), &old) == 0 && S_ISREG(old.st_mode)) ::unlink(path_.c_str());
-  file_ = ::open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  if (file_ < 0) {
-    give_up();
-    return;
-  }
-  identity_ = identity_of_file(file_);
-  // `vkpool record` waits for this lock, in case this process outlives the one that it started.
-  ::flock(file_, LOCK_SH);
-  std::error_code ignored;
-  path_ = std::filesystem::absolute(path_, ignored);
+  if (path_.empty() || !succeeded(file_.create(path_))) return;
   // The header is written first, so that the file is a trace even if there is no room for a window.
   const std::string header = recording_header(source, kMappingsKey);
   if (write_at(0, header)) length_ = header.size();
 }
 
-TraceFile::~TraceFile() {
-  unmap();
-  if (file_ >= 0) ::close(file_);
-}
-
-bool TraceFile::holds_file() {
-  if (file_ < 0 || identity_of_file(file_) == identity_) return file_ >= 0;
-  file_ = ::open(path_.c_str(), O_RDWR | O_CLOEXEC);
-  if (file_ >= 0 && identity_of_file(file_) == identity_) return true;
-  if (file_ >= 0) ::close(std::exchange(file_, -1));
-  errno = EBADF;
-  return give_up();
-}
-
-bool TraceFile::give_up() {
-  std::fprintf(stderr, "vkpool: recording stops: cannot write %s: %s\n", path_.c_str(),
-               std::strerror(errno));
+void TraceFile::give_up(const char* cause) {
+  std::fprintf(stderr, "vkpool: recording stops: cannot write %s: %s\n", path_.c_str(), cause);
   if (state_ != nullptr) *state_ = TraceState::failed;
-  close_file();
-  return false;
+  unmap();
+  file_.close();
 }
 
-void TraceFile::close_file() {
-  unmap();
-  if (file_ >= 0 && identity_of_file(file_) == identity_) ::close(file_);
-  file_ = -1;
+bool TraceFile::succeeded(bool outcome) {
+  if (!outcome) give_up(file_.error().c_str());
+  return outcome;
 }
 
 void TraceFile::unmap() {
-  if (window_ != nullptr) ::munmap(std::exchange(window_, nullptr), kWindowBytes);
+  file_.unmap();
+  window_ = nullptr;
 }
 
 bool TraceFile::write_at(uint64_t offset, std::string_view text) {
-  // A write past the limit would kill the program with SIGXFSZ.
-  if (file_ >= 0 && offset + text.size() > file_size_limit()) {
-    errno = EFBIG;
-    return give_up();
-  }
-  while (!text.empty() && holds_file()) {
-    const ssize_t written = ::pwrite(file_, text.data(), text.size(), static_cast<off_t>(offset));
-    if (written < 0 && errno != EINTR) return give_up();
-    text.remove_prefix(static_cast<size_t>(std::max<ssize_t>(written, 0)));
-    offset += static_cast<uint64_t>(std::max<ssize_t>(written, 0));
-  }
-  return file_ >= 0;
+  return file_.is_open() && succeeded(file_.write_at(offset, text));
 }
 
 bool TraceFile::map_more() {
@@ -147,15 +80,12 @@ bool TraceFile::map_more() {
   window_start_ = length_ - length_ % kWindowBytes;
   // Blanks are written first, so that a full disk is an error here and not a signal later.
   if (!write_at(length_, std::string_view(blanks).substr(length_ - window_start_))) return false;
-  void* mapped = ::mmap(nullptr, kWindowBytes, PROT_WRITE, MAP_SHARED, file_,
-                        static_cast<off_t>(window_start_));
-  if (mapped == MAP_FAILED) return give_up();
-  window_ = static_cast<char*>(mapped);
-  return true;
+  window_ = file_.map(window_start_, kWindowBytes);
+  return succeeded(window_ != nullptr);
 }
 
 void TraceFile::append(std::string_view text) {
-  while (file_ >= 0 && !text.empty()) {
+  while (file_.is_open() && !text.empty()) {
     if ((window_ == nullptr || length_ == window_start_ + kWindowBytes) && !map_more()) return;
     const size_t bytes = std::min<uint64_t>(text.size(), window_start_ + kWindowBytes - length_);
     char* place = window_ + (length_ - window_start_);
@@ -173,7 +103,7 @@ void TraceFile::take(const RawEvent& event) {
   line_ += "},\n";
   // A kill can stop a copy anywhere, so the line starts with a zero until it is whole. Readers take
   // that for the place where the recording was cut.
-  if (file_ < 0 || (window_ == nullptr && !map_more())) return;
+  if (!file_.is_open() || (window_ == nullptr && !map_more())) return;
   const uint64_t start = length_;
   line_.front() = '\0';
   append(line_);
@@ -188,8 +118,8 @@ void TraceFile::take(const RawEvent& event) {
 
 bool TraceFile::complete() {
   end();
-  if (file_ < 0) return false;
-  close_file();
+  if (!file_.is_open()) return false;
+  file_.close();
   if (state_ != nullptr) *state_ = TraceState::complete;
   return state_ != nullptr;
 }
@@ -202,9 +132,7 @@ void TraceFile::end_for_good() {
 void TraceFile::end() {
   if (std::exchange(ended_, true)) return;
   unmap();
-  if (write_at(length_, kRecordingEnd) &&
-      ::ftruncate(file_, static_cast<off_t>(length_ + kRecordingEnd.size())) != 0)
-    give_up();
+  if (write_at(length_, kRecordingEnd)) succeeded(file_.truncate(length_ + kRecordingEnd.size()));
 }
 
 }  // namespace vkpool

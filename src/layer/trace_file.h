@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "system/shared_file.h"
 #include "trace/raw_event.h"
 #include "trace/recording.h"
 
@@ -18,11 +19,10 @@ class TraceFile final : public EventSink {
   explicit TraceFile(std::string_view source);
   TraceFile(const TraceFile&) = delete;
   TraceFile& operator=(const TraceFile&) = delete;
-  ~TraceFile() override;
 
   void take(const RawEvent& event) override;
   /// Leaves the trace cut short.
-  void abandon() { give_up(); }
+  void abandon() { give_up("the host has run out of memory"); }
   /// Closes the trace. Another event opens it again.
   void end();
   /// The process is exiting: close the trace now, and after each event that destructors still
@@ -37,14 +37,12 @@ class TraceFile final : public EventSink {
   bool map_more();
   void unmap();
   bool write_at(uint64_t offset, std::string_view text);
-  /// A program may close descriptors that are not its own, and open its files under those numbers.
-  bool holds_file();
-  bool give_up();
-  void close_file();
+  /// Gives up unless a call to the file went well.
+  bool succeeded(bool outcome);
+  void give_up(const char* cause);
 
   std::string path_;
-  int file_ = -1;
-  std::pair<uint64_t, uint64_t> identity_;
+  SharedFile file_;
   bool exiting_ = false;
   /// The bytes of the header and the events.
   uint64_t length_ = 0;

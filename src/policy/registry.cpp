@@ -6,6 +6,7 @@
 #include "core/suggest.h"
 #include "core/text.h"
 #include "policy/plugin.h"
+#include "system/environment.h"
 
 namespace vkpool {
 namespace {

@@ -27,6 +27,9 @@ namespace {
 
 #ifdef VKPOOL_VMA_VERSION
 
+/// No structure of VMA's needs more.
+constexpr size_t kHostAlignment = alignof(std::max_align_t);
+
 class Vma final : public Policy {
  public:
   Vma(Backing& backing, const Options& options) : backing_(backing) {
@@ -40,14 +43,14 @@ class Vma final : public Policy {
     // VMA does not check what malloc gives it.
     const VkAllocationCallbacks host{
         .pfnAllocation =
-            [](void*, size_t size, size_t alignment, VkSystemAllocationScope) {
-              void* memory = std::aligned_alloc(
-                  std::max(alignment, alignof(std::max_align_t)),
-                  align_up(size, std::max(alignment, alignof(std::max_align_t))));
-              if (memory == nullptr) throw std::bad_alloc();
-              return memory;
+            [](void*, size_t size, [[maybe_unused]] size_t alignment, VkSystemAllocationScope) {
+              assert(alignment <= kHostAlignment);
+              return ::operator new (size, std::align_val_t{kHostAlignment});
             },
-        .pfnFree = [](void*, void* memory) { std::free(memory); }};
+        .pfnFree =
+            [](void*, void* memory) {
+              ::operator delete (memory, std::align_val_t{kHostAlignment});
+            }};
     const VmaAllocatorCreateInfo info{.flags = VMA_ALLOCATOR_CREATE_EXTERNALLY_SYNCHRONIZED_BIT,
                                       .physicalDevice = reinterpret_cast<VkPhysicalDevice>(this),
                                       .device = reinterpret_cast<VkDevice>(this),

@@ -5,15 +5,9 @@
 namespace vkpool {
 namespace {
 
-constexpr std::string_view kStyle{
-#include <page_style.inc>
-};
-constexpr std::string_view kLibrary{
 #include <page_library.inc>
-};
-constexpr std::string_view kScript{
 #include <page_script.inc>
-};
+#include <page_style.inc>
 
 }  // namespace
 

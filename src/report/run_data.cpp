@@ -111,8 +111,7 @@ Json recommendation_json(const RunReport& report, const Comparison& comparison) 
                {"footprint_mb", chosen->footprint_bytes / kMB},
                {"allocations", chosen->candidate.cost.allocations},
                {"worst_trace", chosen->worst_trace}});
-  const PolicySummary* plain =
-      chosen->uses_sparse ? comparison.recommended_without_sparse() : chosen;
+  const PolicySummary* plain = comparison.recommended_without_sparse();
   json.update({{"binds", chosen->candidate.cost.binds},
                {"needs_sparse_binding", chosen->uses_sparse},
                {"without_sparse_binding", plain != nullptr ? Json(plain->policy) : Json()}});

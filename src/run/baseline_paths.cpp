@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "core/options.h"
+#include "core/path.h"
 #include "core/text.h"
 #include "policy/plugin.h"
 #include "policy/registry.h"
+#include "system/paths.h"
 
 namespace vkpool {
 namespace {
@@ -23,9 +25,8 @@ BaselinePaths::BaselinePaths(const std::string& baseline) {
   namespace fs = std::filesystem;
   std::error_code error;
   // Links are resolved, so that a path with .. means the same through any link.
-  folder_ = fs::is_other(baseline, error)
-                ? fs::current_path(error)
-                : fs::weakly_canonical(fs::absolute(baseline, error), error).parent_path();
+  folder_ = fs::is_other(Path(baseline), error) ? fs::current_path(error)
+                                                : real_path(baseline, error).parent_path();
 }
 
 void BaselinePaths::note_release_of(const Baseline& baseline) {
@@ -46,21 +47,22 @@ std::string BaselinePaths::file_of(const std::string& device_or_policy) {
 std::string BaselinePaths::to_store(const std::string& typed) const {
   const std::string file = file_of(typed);
   std::error_code error;
-  if (!std::filesystem::is_regular_file(file, error)) return typed;
-  const std::filesystem::path whole = std::filesystem::absolute(file, error);
-  const std::filesystem::path real =
-      std::filesystem::weakly_canonical(whole.parent_path(), error) / whole.filename();
-  return with_file(typed, file, real.lexically_relative(folder_).generic_string());
+  if (!std::filesystem::is_regular_file(Path(file), error)) return typed;
+  const std::filesystem::path whole = absolute_path(file);
+  const std::filesystem::path real = real_path(whole.parent_path(), error) / whole.filename();
+  // No relative path leads to another drive.
+  const std::filesystem::path relative = real.lexically_relative(folder_);
+  return with_file(typed, file, portable_text(relative.empty() ? real : relative));
 }
 
 std::string BaselinePaths::to_use(const std::string& stored) const {
   const std::string file = file_of(stored);
-  const std::filesystem::path beside = (folder_ / file).lexically_normal();
+  const std::filesystem::path beside = without_dots(folder_ / Path(file));
   std::error_code missing;
-  if (file.empty() || (as_typed_ && std::filesystem::exists(file, missing)) ||
+  if (file.empty() || (as_typed_ && std::filesystem::exists(Path(file), missing)) ||
       !std::filesystem::exists(beside, missing))
     return stored;
-  return with_file(stored, file, beside.string());
+  return with_file(stored, file, portable_text(beside));
 }
 
 }  // namespace vkpool

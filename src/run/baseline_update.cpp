@@ -4,8 +4,10 @@
 #include <set>
 
 #include "advice/caveats.h"
+#include "core/path.h"
 #include "results/result_json.h"
 #include "system/files.h"
+#include "system/locks.h"
 
 namespace vkpool {
 namespace {
@@ -73,8 +75,8 @@ std::string update_baseline(const Gate& gate, const GateReport& report, bool par
   const std::string& path = report.baseline_path;
   const FolderLock lock(final_target(path).parent_path());
   std::error_code missing;
-  const bool exists = std::filesystem::is_regular_file(path, missing) &&
-                      std::filesystem::file_size(path, missing) > 0;
+  const bool exists = std::filesystem::is_regular_file(Path(path), missing) &&
+                      std::filesystem::file_size(Path(path), missing) > 0;
   return write_over(exists ? read_baseline(path) : Baseline{}, gate, report, partial, observer);
 }
 

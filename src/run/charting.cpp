@@ -30,6 +30,7 @@ TraceRun Charting::begin(size_t file, const Trace& trace, const TraceIndex* inde
                          PageView::Setup setup) const {
   TraceRun run = run_without_peak(trace, policies);
   run.peak_live_bytes = trace.peak_live_bytes();
+  run.read_with = options_to_read(options_);
   if (index == nullptr) return run;
   if (has_page(file) && run.requests > 0) {
     setup.views = views_;

@@ -1,33 +1,34 @@
 #include "run/check_policy.h"
 
-#include <sstream>
-
 #include "conformance/shrink.h"
 #include "core/error.h"
 #include "core/stopwatch.h"
 #include "core/text.h"
 #include "run/setup.h"
-#include "system/process.h"
+#include "run/trials.h"
 
 namespace vkpool {
 namespace {
 
-TestOutcome try_isolated(const TestCase& test, const PolicyFactory& policy) {
-  // A whole trial takes milliseconds.
-  constexpr unsigned kSecondsForHang = 3;
-  const Isolated outcome = run_isolated(
-      [&] {
-        const TestOutcome finding = run_test_case(test, policy);
-        return fmt::format("{}\n{}\n{}", finding.placed, printable(finding.fault),
-                           printable(finding.refusal));
-      },
-      kSecondsForHang);
-  if (!outcome.returned) return {outcome.text};
-  TestOutcome finding;
-  std::istringstream lines(outcome.text);
-  (lines >> finding.placed).ignore();
-  std::getline(std::getline(lines, finding.fault), finding.refusal);
-  return finding;
+void shrink_fault(const TestCase& test, const std::vector<std::string>& command,
+                  CheckPolicyReport& report, Observer& observer) {
+  constexpr double kMostSeconds = 60;
+  const Stopwatch watch;
+  report.failing_case = shrink(test, [&](const TestCase& candidate) {
+    if (watch.seconds() > kMostSeconds) return false;
+    observer.progress("shrinking a failing trace", watch.seconds() / kMostSeconds);
+    const std::string fault = run_trials(command, {&candidate, 1}).outcomes.front().fault;
+    if (!fault.empty()) report.fault = fault;
+    return !fault.empty();
+  });
+}
+
+/// The last lines may be those of the policy's own assertion.
+void show_last_lines(std::string_view messages, Observer& observer) {
+  constexpr size_t kMostLines = 10;
+  const auto lines = split(messages, "\r\n");
+  for (const std::string_view line : std::span(lines).last(std::min(lines.size(), kMostLines)))
+    observer.note(fmt::format("the policy printed: {}", line));
 }
 
 }  // namespace
@@ -38,26 +39,26 @@ CheckPolicyReport run_check_policy(const std::string& name, const CheckPolicyReq
   if (!policy.factory.create)
     fail("{} is not an online policy, so there is nothing to check", quote(policy.name));
 
+  std::vector<std::string> command = request.trial_command;
+  command.push_back(name);
+  // Starting a process takes longer than a trial, so each serves several.
+  constexpr uint64_t kTrialsInAProcess = 25;
   CheckPolicyReport report;
-  for (uint64_t number = 0; number < request.trials && !report.failing_case; ++number) {
+  for (uint64_t number = 0; number < request.trials && !report.failing_case;) {
     observer.progress(policy.name, fraction(number, request.trials));
-    const TestCase test = make_test_case(request.seed + number);
-    const TestOutcome outcome = try_isolated(test, policy.factory);
-    report.placed_requests += outcome.placed;
-    report.finished_trials += outcome.refusal.empty() ? 1 : 0;
-    if (report.first_refusal.empty()) report.first_refusal = outcome.refusal;
-    if (outcome.fault.empty()) continue;
-
-    report.fault = outcome.fault;
-    constexpr double kMostShrinkingSeconds = 60;
-    const Stopwatch watch;
-    report.failing_case = shrink(test, [&](const TestCase& candidate) {
-      if (watch.seconds() > kMostShrinkingSeconds) return false;
-      observer.progress("shrinking a failing trace", watch.seconds() / kMostShrinkingSeconds);
-      const std::string fault = try_isolated(candidate, policy.factory).fault;
-      if (!fault.empty()) report.fault = fault;
-      return !fault.empty();
-    });
+    std::vector<TestCase> tests;
+    while (tests.size() < kTrialsInAProcess && number < request.trials)
+      tests.push_back(make_test_case(request.seed + number++));
+    const auto [outcomes, messages] = run_trials(command, tests);
+    for (const TestOutcome& outcome : outcomes) {
+      report.placed_requests += outcome.placed;
+      report.finished_trials += outcome.refusal.empty() ? 1 : 0;
+      if (report.first_refusal.empty()) report.first_refusal = outcome.refusal;
+    }
+    report.fault = outcomes.back().fault;
+    if (report.fault.empty()) continue;
+    show_last_lines(messages, observer);
+    shrink_fault(tests[outcomes.size() - 1], command, report, observer);
   }
   return report;
 }

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "conformance/test_case.h"
 #include "run/options.h"
@@ -12,6 +13,8 @@ struct CheckPolicyRequest {
   uint64_t trials = 500;
   /// The seed of the first trial.
   uint64_t seed = 0;
+  /// With the policy as one more word, this starts a process that calls `serve_trials`.
+  std::vector<std::string> trial_command;
 };
 
 struct CheckPolicyReport {

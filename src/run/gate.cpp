@@ -6,6 +6,7 @@
 #include <memory>
 #include <set>
 
+#include "core/path.h"
 #include "policy/registry.h"
 #include "results/result_json.h"
 #include "run/baseline_paths.h"
@@ -22,8 +23,8 @@ std::vector<std::string> trace_files(const RunOptions& options, const GateReques
   std::vector<std::string> files = expand_folders(options.traces);
   std::erase_if(files, [&](const std::string& file) {
     std::error_code missing;
-    return std::filesystem::equivalent(file, request.baseline, missing) ||
-           std::filesystem::equivalent(file, request.config.value_or(""), missing);
+    return std::filesystem::equivalent(Path(file), Path(request.baseline), missing) ||
+           std::filesystem::equivalent(Path(file), Path(request.config.value_or("")), missing);
   });
   if (files.empty()) fail("there is no trace but the baseline or the file of limits; name one");
   return files;
@@ -130,9 +131,9 @@ void GateRun::read_inputs() {
   }
 
   std::error_code error;
-  const bool exists = std::filesystem::exists(request_.baseline, error);
+  const bool exists = std::filesystem::exists(Path(request_.baseline), error);
   if (request_.update) {
-    if (!exists || std::filesystem::file_size(request_.baseline, error) == 0) return;
+    if (!exists || std::filesystem::file_size(Path(request_.baseline), error) == 0) return;
   } else if (!exists) {
     report_.problems.push_back({"no_baseline",
                                 fmt::format("the baseline {} does not exist; --update writes it",
@@ -168,7 +169,7 @@ Json GateRun::describe(Backend& backend) const {
   const auto is_same = [&](const Json& old) {
     const std::string stored = BaselinePaths::file_of(paths_.to_use(text_at(old, "id")));
     std::error_code missing;
-    return std::filesystem::equivalent(stored, file, missing) ||
+    return std::filesystem::equivalent(Path(stored), Path(file), missing) ||
            std::ranges::all_of(
                std::array{"limits", "heaps", "memory_types", "requirements"},
                [&](const char* key) { return old.value(key, Json()) == device[key]; });

@@ -29,6 +29,11 @@ class Observer {
   virtual void search_begins() {}
   virtual void search_ends() {}
   virtual bool wants_to_stop() { return false; }
+
+  /// Returns what `LoadOptions::progress` takes.
+  auto progress_of_reading(const std::string& file) {
+    return [this, label = "reading " + file](double share) { progress(label, share); };
+  }
 };
 
 /// What every run takes. Each field means what the command line's option of that name does.

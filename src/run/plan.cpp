@@ -59,18 +59,18 @@ void search_plan(const PlanRequest& request, const Stopwatch& started, Trace& tr
         "`vkpool convert` it to a trace");
   if (request.phase) {
     report.outside = keep_only_phase(trace, *request.phase, !request.transient);
-  } else if (trace.comes_from(source_word::kOnnxModel)) {
+  } else if (trace.runtime() == Runtime::onnx_model) {
     report.outside = keep_only_phase(trace, "run", !request.transient);
   } else if (request.transient) {
     fail("--transient leaves out what outlives a phase; name one with --phase");
   }
-  if (trace.comes_from(source_word::kOnnxModel) && request.phase.value_or("run") == "run")
+  if (trace.runtime() == Runtime::onnx_model && request.phase.value_or("run") == "run")
     report.initializer_bytes = std::exchange(report.outside.earlier_bytes, 0);
   const std::vector<ResolvedSpec> resolved_specs =
       lifetimes.found ? std::vector<ResolvedSpec>() : backend.resolve(trace, report.device);
 
   PlanOptions options{.capacity = request.capacity,
-                      .will_be_written = request.writes_offsets,
+                      .will_be_written = request.will_be_written,
                       .steps = request.steps};
   if (request.seconds || !request.steps) {
     const double limit = request.seconds.value_or(kDefaultSeconds);

@@ -14,7 +14,7 @@ struct PlanRequest {
   bool check = false;
   bool with_greedy = false;
   /// The caller will write every offset, and the search leaves it time for that.
-  bool writes_offsets = false;
+  bool will_be_written = false;
 };
 
 PlanReport run_plan(const RunOptions& options, const PlanRequest& request, Observer& observer);

@@ -5,10 +5,14 @@
 #include <fstream>
 
 #include "core/error.h"
+#include "core/path.h"
 #include "core/text.h"
+#include "system/environment.h"
 #include "system/files.h"
+#include "system/host.h"
+#include "system/layer_search.h"
+#include "system/locks.h"
 #include "system/process.h"
-#include "system/terminal.h"
 #include "trace/recording.h"
 #include "trace/summary.h"
 #include "trace/trace_writer.h"
@@ -18,29 +22,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::map<std::string, std::string> layer_variables(const RecordRequest& request,
-                                                   const ScratchFile& states) {
-  std::map<std::string, std::string> variables{
-      {kTraceVariable, final_target(request.output)},
-      {kTraceStatesVariable, states.path()},
-      {kRecorderVariable, std::to_string(own_process_id())},
-      {kFramesVariable, std::to_string(request.frames)},
-      {kStacksVariable, request.stacks ? "1" : "0"}};
-  const auto put_first = [&](const char* name, const std::string& value) {
-    const auto others = environment(name);
-    variables[name] = others ? value + ':' + *others : value;
-  };
-  // Every loader looks in the data folders, while VK_ADD_LAYER_PATH needs 1.3.207 or later. All of
-  // them ignore both when VK_LAYER_PATH replaces the whole search path.
-  if (environment("VK_LAYER_PATH")) {
-    put_first("VK_LAYER_PATH", request.layer_folder);
-  } else {
-    variables["XDG_DATA_DIRS"] =
-        request.layer_folder + ':' +
-        environment("XDG_DATA_DIRS").value_or("/usr/local/share:/usr/share");
-  }
+void enable_layer(const RecordRequest& request, const ScratchFile& states, Observer& observer) {
+  set_environment(kTraceVariable, final_target(request.output).string());
+  set_environment(kTraceStatesVariable, states.path());
+  set_environment(kRecorderVariable, std::to_string(own_process_id()));
+  set_environment(kFramesVariable, std::to_string(request.frames));
+  set_environment(kStacksVariable, request.stacks ? "1" : "0");
   put_first("VK_INSTANCE_LAYERS", kLayerName);
-  return variables;
+  if (const auto warning = offer_layer(request.layer_manifest)) observer.warn(*warning);
 }
 
 /// One file that the layer wrote, in its final form.
@@ -53,7 +42,7 @@ struct Recorded {
 };
 
 std::vector<TraceState> read_states(const ScratchFile& states) {
-  std::ifstream file(states.path(), std::ios::binary);
+  std::ifstream file(Path(states.path()).c_str(), std::ios::binary);
   std::vector<TraceState> all;
   for (char state = 0; file.get(state);) all.push_back(static_cast<TraceState>(state));
   return all;
@@ -111,16 +100,16 @@ void explain_emptiness(uint64_t files, Observer& observer) {
 /// The busiest recording takes the name that was asked for, and the others are numbered.
 void finish_recordings(const std::string& output, const ScratchFile& states, bool ended_well,
                        Observer& observer) {
-  const std::string first = final_target(output);
+  const std::string first = final_target(output).string();
   std::vector<Recorded> recordings;
-  for (uint64_t number = 1; number <= fs::file_size(states.path()); ++number) {
+  for (uint64_t number = 1; number <= fs::file_size(Path(states.path())); ++number) {
     const std::string file = numbered_trace_path(first, number);
     wait_until_unlocked(file, [&] {
       observer.note(fmt::format("waiting for the process that is still writing {}", file));
     });
     std::error_code missing;
     // A process that was killed at once leaves no header.
-    if (fs::file_size(file, missing) == 0 || missing) {
+    if (fs::file_size(Path(file), missing) == 0 || missing) {
       recordings.push_back(no_events(output));
     } else {
       recordings.push_back(
@@ -129,7 +118,7 @@ void finish_recordings(const std::string& output, const ScratchFile& states, boo
   }
   const uint64_t files = recordings.size();
   for (uint64_t stale = std::max<uint64_t>(files, 1) + 1;
-       fs::remove(numbered_trace_path(first, stale));)
+       fs::remove(Path(numbered_trace_path(first, stale)));)
     ++stale;
   std::ranges::stable_sort(recordings, std::greater(), [](const Recorded& each) {
     return std::pair(each.requests, !each.empty);
@@ -139,9 +128,10 @@ void finish_recordings(const std::string& output, const ScratchFile& states, boo
 
   for (uint64_t number = 1; number <= recordings.size(); ++number) {
     const Recorded& recorded = recordings[number - 1];
-    const std::string file = numbered_trace_path(fs::is_symlink(output) ? first : output, number);
+    const std::string file =
+        numbered_trace_path(fs::is_symlink(Path(output)) ? first : output, number);
     if (number > 1 && recorded.empty) {
-      fs::remove(file);
+      fs::remove(Path(file));
       continue;
     }
     write_whole_file(file, recorded.contents);
@@ -155,20 +145,21 @@ void finish_recordings(const std::string& output, const ScratchFile& states, boo
 
 RecordOutcome run_record(const RecordRequest& request, Observer& observer) {
   const std::string& output = request.output;
-  if (output == "-" || (fs::exists(output) && !fs::is_regular_file(output)))
+  if (output == "-" || is_stream(output) || fs::is_directory(Path(output)))
     fail("a recording needs a regular file, not {}", quote(output));
   const NameClaim claim(output);
   const ScratchFile states;
   const auto is_complete = [&] {
     return std::ranges::count(read_states(states), TraceState::complete) > 0;
   };
-  Ending ending = run_program(request.command, layer_variables(request, states),
-                              request.frames == 0 ? nullptr : std::function(is_complete));
+  enable_layer(request, states, observer);
+  Ending ending =
+      run_program(request.command, request.frames == 0 ? nullptr : std::function(is_complete));
   const bool ended_well = ending.exit_code == 0;
   if (is_complete()) ending = {};
   if (!ending.signal.empty())
-    observer.warn(
-        fmt::format("{} was ended by a signal: {}", request.command.front(), ending.signal));
+    observer.warn(fmt::format("{} was ended by {}: {}", request.command.front(),
+                              kIsWindows ? "an exception" : "a signal", ending.signal));
   try {
     finish_recordings(output, states, ended_well, observer);
   } catch (const InputError& error) {

@@ -11,8 +11,7 @@ struct RecordRequest {
   /// The program and its arguments.
   std::vector<std::string> command;
   std::string output;
-  /// The folder with the recording layer's manifest.
-  std::string layer_folder;
+  std::string layer_manifest;
   bool stacks = false;
   /// The recording is closed after this many marks, and the program is ended. 0 is no limit.
   uint64_t frames = 0;

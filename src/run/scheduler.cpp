@@ -83,11 +83,7 @@ class Batch {
     LoadOptions options = options_;
     // Several files keep the threads busy by themselves, and the bar is then for all of them.
     options.threads = paths_.size() == 1 ? threads_ : 1;
-    if (paths_.size() == 1) {
-      options.progress = [this, label = "reading " + paths_[0]](double share) {
-        observer_.progress(label, share);
-      };
-    }
+    if (paths_.size() == 1) options.progress = observer_.progress_of_reading(paths_[0]);
     std::shared_ptr<const Trace> trace;
     try {
       trace = std::make_shared<const Trace>(load_for_report(paths_[number], options));

@@ -21,16 +21,14 @@ Trace load_for_report(const std::string& file, const LoadOptions& options) {
 
 Trace load_and_warn(const std::string& file, const LoadOptions& options, Observer& observer) {
   LoadOptions watched = options;
-  watched.progress = [&observer, label = "reading " + file](double share) {
-    observer.progress(label, share);
-  };
+  watched.progress = observer.progress_of_reading(file);
   Trace trace = load_for_report(file, watched);
   for (const std::string& warning : trace.warnings) observer.warn(warning);
   return trace;
 }
 
-std::string words_to_read(const std::string& file, const RunOptions& options) {
-  std::string words = shell_word(file.size() > 1 && file[0] == '-' ? "./" + file : file);
+std::string options_to_read(const RunOptions& options) {
+  std::string words;
   const auto add = [&](const char* option, const std::string& value) {
     if (!value.empty()) words += fmt::format(" {} {}", option, shell_word(value));
   };
@@ -41,6 +39,10 @@ std::string words_to_read(const std::string& file, const RunOptions& options) {
   for (const std::string& dim : options.load.dims) add("--dim", dim);
   for (const std::string& limits : options.typed_limits) add("--limit", limits);
   return words;
+}
+
+std::string words_to_read(const std::string& file, const RunOptions& options) {
+  return file_word(file) + options_to_read(options);
 }
 
 std::vector<std::string> device_kinds() {

@@ -18,6 +18,8 @@ Trace load_and_warn(const std::string& file, const LoadOptions& options, Observe
 
 /// The words that make a command read this file as these options do.
 std::string words_to_read(const std::string& file, const RunOptions& options);
+/// The same without the file.
+std::string options_to_read(const RunOptions& options);
 
 std::vector<std::string> device_kinds();
 std::string parse_device_kind(std::string_view text);

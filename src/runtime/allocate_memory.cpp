@@ -45,7 +45,8 @@ Placer::UnboundOrder Allocator::size_up(const MemoryOrder& order, uint32_t type)
       !occupant.is_of_any_kind() && occupant.kind == Occupant::Kind::optimal_image;
   const bool lazy = is_lazy(device().types[type]);
   // The last quarter of the device's allocations is kept for blocks that many requests share.
-  const bool prefers = needs.prefers_dedicated && !non_coherent && !order.terms.never_allocate &&
+  const bool prefers = follows_preference(needs, device().types[type]) &&
+                       !order.terms.never_allocate &&
                        placer_->ledger().block_count() < limits.max_allocation_count / 4 * 3;
   if (needs.dedicated || lazy || prefers) sized.dedicated_size = needs.size;
   const bool has_neighbours = !wanted.separate && !needs.dedicated && !lazy;

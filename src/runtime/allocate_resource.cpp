@@ -100,9 +100,8 @@ uint32_t Allocator::intern(const RawEvent& event) {
   // An application needs the image itself, and no buffer in its place.
   spec.recorded_size = false;
   if (spec.bytes == 0) fail("the request is empty; Vulkan has no resource of 0 bytes");
-  if (event.image == nullptr && (spec.usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0 &&
-      !host_.context().has_device_addresses())
-    fail("a buffer with a device address needs VulkanContext::buffer_device_address");
+  if (event.image == nullptr)
+    host_.context().require_address_flag(spec.usage, "VulkanContext::buffer_device_address");
   if (const auto shape = shape_of(event)) spec.shape = specs_.shapes.intern(*shape, make_shape);
   spec.stream = streams_.intern(event.stream.number);
   if (const auto known = spec_numbers_.find(spec); known != spec_numbers_.end())

@@ -182,11 +182,7 @@ void Allocator::complete_once_filled(uint64_t id) {
 void Allocator::drop(Live& live) {
   placer_->abandon(live.memory);
   const Granted& granted = live.granted;
-  const Context& context = host_.context();
-  if (live.owns_resource && granted.buffer != VK_NULL_HANDLE)
-    context.vk().vkDestroyBuffer(context.device(), granted.buffer, context.callbacks());
-  if (live.owns_resource && granted.image != VK_NULL_HANDLE)
-    context.vk().vkDestroyImage(context.device(), granted.image, context.callbacks());
+  if (live.owns_resource) host_.context().destroy_own(granted.buffer, granted.image);
   heaps_.count_return(granted.memory_type, live.counted_bytes);
   live_.remove(static_cast<uint32_t>(granted.id % kMostLive));
 }
@@ -282,10 +278,7 @@ void Allocator::synchronise(uint64_t id, uint64_t offset, uint64_t size, bool to
   // A linear image's rows may be padded, so its bytes reach further than its texels.
   if (granted.image != VK_NULL_HANDLE) whole.size = required_bytes;
   const VkMappedMemoryRange range = whole.atoms_over(offset, size, device().limits.atom_size);
-  const DeviceCalls& vk = context().vk();
-  require_success((to_device ? vk.vkFlushMappedMemoryRanges : vk.vkInvalidateMappedMemoryRanges)(
-                      context().device(), 1, &range),
-                  to_device ? "vkFlushMappedMemoryRanges" : "vkInvalidateMappedMemoryRanges");
+  context().synchronise({&range, 1}, to_device);
 }
 
 void Allocator::use(std::span<const uint64_t> ids) {

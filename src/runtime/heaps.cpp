@@ -116,11 +116,7 @@ void Heaps::ask_for_budgets() {
   const Adapter& adapter = context().adapter();
   changes_since_asking_ = 0;
   if (!options_.has_budgets || adapter.calls.memory2 == nullptr) return;
-  VkPhysicalDeviceMemoryBudgetPropertiesEXT now{
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT};
-  VkPhysicalDeviceMemoryProperties2 properties{
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2, &now};
-  adapter.calls.memory2(adapter.handle, &properties);
+  const auto now = adapter.budgets_now();
   for (size_t index = 0; index < heaps_.size(); ++index) {
     Heap& heap = heaps_[index];
     // Some drivers give no budget, or one above the heap's size.

@@ -1,7 +1,5 @@
 #include "runtime/memory_order.h"
 
-#include <bit>
-
 #include "vulkan/structures.h"
 
 namespace vkpool {
@@ -26,23 +24,6 @@ Occupant Occupant::of(const VkImageCreateInfo& info, bool with_description) {
   }
   if (with_description) occupant.image = std::make_shared<ImageDesc>(describe_image(info));
   return occupant;
-}
-
-std::optional<uint32_t> best_memory_type(const std::vector<MemoryType>& types, uint32_t type_bits,
-                                         const TypeWishes& wishes) {
-  std::optional<uint32_t> best;
-  int fewest = INT32_MAX;
-  for (uint32_t index = 0; index < types.size(); ++index) {
-    const uint32_t flags = types[index].flags;
-    if ((type_bits >> index & 1) == 0 || (wishes.required & ~flags) != 0) continue;
-    if ((wishes.preferred & ~flags) == 0 && (wishes.unwanted & flags) == 0) return index;
-    const int faults =
-        std::popcount(uint64_t{wishes.preferred & ~flags} << 32 | (wishes.unwanted & flags));
-    if (faults >= fewest) continue;
-    best = index;
-    fewest = faults;
-  }
-  return best;
 }
 
 VkMappedMemoryRange MemoryRange::atoms_over(uint64_t from, uint64_t bytes,

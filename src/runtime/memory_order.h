@@ -4,6 +4,7 @@
 #include <optional>
 #include <string_view>
 
+#include "device/memory_type.h"
 #include "runtime/heaps.h"
 #include "trace/specs.h"
 
@@ -32,18 +33,6 @@ struct Occupant {
   uint64_t usage = 0;
   std::shared_ptr<const ImageDesc> image{};
 };
-
-/// Which memory types will do, and which are better.
-struct TypeWishes {
-  uint32_t required = 0;
-  uint32_t preferred = 0;
-  uint32_t unwanted = 0;
-};
-
-/// Of the types in `type_bits` with the required properties, returns the first that lacks the
-/// fewest preferred ones and has the fewest unwanted ones, counted together.
-std::optional<uint32_t> best_memory_type(const std::vector<MemoryType>& types, uint32_t type_bits,
-                                         const TypeWishes& wishes);
 
 struct MemoryOrder {
   /// Memory that is dedicated to one resource may hold no other, so the driver's advice gives way.

@@ -40,11 +40,7 @@ OwnResource::OwnResource(const Context& context, const VkImageCreateInfo& info)
 }
 
 OwnResource::~OwnResource() {
-  if (!owns_) return;
-  if (buffer_ != VK_NULL_HANDLE)
-    context_.vk().vkDestroyBuffer(context_.device(), buffer_, context_.callbacks());
-  if (image_ != VK_NULL_HANDLE)
-    context_.vk().vkDestroyImage(context_.device(), image_, context_.callbacks());
+  if (owns_) context_.destroy_own(buffer_, image_);
 }
 
 }  // namespace vkpool

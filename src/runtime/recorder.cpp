@@ -1,6 +1,7 @@
 #include "runtime/recorder.h"
 
 #include "core/error.h"
+#include "core/path.h"
 #include "core/text.h"
 #include "system/files.h"
 #include "trace/event_text.h"
@@ -13,7 +14,7 @@ TraceRecorder::TraceRecorder(std::string path, std::string_view source) : path_(
   if (!to_lower(path_).ends_with(".json"))
     fail("the recording {} must be a .json file", quote(path_));
   room_ = file_size_limit();
-  file_.open(path_, std::ios::binary);
+  file_.open(Path(path_).c_str(), std::ios::binary);
   write(recording_header(source, kStatedMemoryKey), /*flush=*/true);
   if (error_ != 0) end();
 }

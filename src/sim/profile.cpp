@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "core/arithmetic.h"
+#include "core/path.h"
 #include "core/suggest.h"
 #include "core/units.h"
 #include "core/vulkan_flags.h"
@@ -16,9 +17,7 @@ namespace vkpool {
 namespace {
 
 // Selected fields of device reports at vulkan.gpuinfo.org, under CC BY 4.0.
-constexpr std::string_view kBuiltInProfiles{
 #include <device_profiles.inc>
-};
 
 constexpr std::array kImageClassNames{"color", "depth", "linear"};
 
@@ -177,7 +176,7 @@ DeviceProfile find_profile(const std::string& name_or_path) {
   }
   std::error_code ignored;
   if (name_or_path.find_first_of("./") == std::string::npos &&
-      !std::filesystem::exists(name_or_path, ignored))
+      !std::filesystem::exists(Path(name_or_path), ignored))
     throw InputError(unknown_name("device profile", name_or_path, names));
   DeviceProfile profile = read_profile_file(name_or_path);
   profile.info.id = "sim:" + name_or_path;

@@ -4,12 +4,14 @@
 #include <filesystem>
 
 #include "advice/caveats.h"
+#include "core/path.h"
 #include "results/result_json.h"
 
 namespace vkpool {
 namespace {
 
-constexpr auto kRuntimes = std::to_array<std::string_view>({"other", "pytorch", "rmm"});
+constexpr auto kRuntimes =
+    std::to_array<std::string_view>({"other", "pytorch", "rmm", "vma_drop_in", "onnx_model"});
 
 Json space_json(const Space& space) {
   Json json{{"axes", Json::object()}, {"changes", Json::array()}};
@@ -36,7 +38,7 @@ Space read_space(const Json& json, const std::vector<std::string>& policies) {
 Json job_json(const Sweep& sweep, const std::vector<size_t>& ranks) {
   std::vector<std::string> names(ranks.size());
   for (size_t file = 0; file < ranks.size(); ++file)
-    names[ranks[file]] = std::filesystem::path(sweep.files[file].path).filename();
+    names[ranks[file]] = Path(sweep.files[file].path).filename().string();
   Json devices = Json::array();
   for (const DeviceInfo& device : sweep.devices) {
     devices.push_back(to_json(device));
@@ -82,6 +84,7 @@ Json file_json(const Sweep::File& file, size_t rank, size_t policies) {
                {"peak_live_bytes", run.peak_live_bytes},
                {"has_shapes", run.has_shapes},
                {"runtime", kRuntimes.at(static_cast<size_t>(run.runtime))},
+               {"read_with", run.read_with},
                {"recorded", run.results.size() > policies}});
   return json;
 }
@@ -96,13 +99,14 @@ void read_file(const Json& json, ShardFile& read) {
   file.fingerprint = text_at(json, "fingerprint");
   const bool recorded = json.at("recorded") == true;
   if (sweep.policies.empty() && !recorded) fail("its policies are wrong");
-  const auto* runtime = std::ranges::find(kRuntimes, json.value("runtime", "other"));
+  const auto runtime = std::ranges::find(kRuntimes, json.value("runtime", "other"));
   if (runtime == kRuntimes.end()) fail("its runtime is unknown");
-  file.runs.assign(sweep.devices.size(),
-                   {text_at(json, "name"), file.path, count_at(json, "requests"),
-                    count_at(json, "peak_live_bytes"), json.at("has_shapes") == true,
-                    std::vector<Result>(sweep.policies.size() + (recorded ? 1 : 0)),
-                    static_cast<Runtime>(runtime - kRuntimes.begin())});
+  file.runs.assign(
+      sweep.devices.size(),
+      {text_at(json, "name"), file.path, count_at(json, "requests"),
+       count_at(json, "peak_live_bytes"), json.at("has_shapes") == true,
+       std::vector<Result>(sweep.policies.size() + (recorded ? 1 : 0)),
+       static_cast<Runtime>(runtime - kRuntimes.begin()), json.value("read_with", "")});
 }
 
 /// Calls `visit(run, device, policy)` for each result of this shard, in one order.

@@ -4,6 +4,8 @@
 #include <cassert>
 #include <filesystem>
 
+#include "core/path.h"
+
 namespace vkpool {
 
 std::vector<std::string> Sweep::all_errors() const {
@@ -49,7 +51,7 @@ SweepConclusion conclude(Sweep sweep) {
 std::vector<size_t> Sweep::file_ranks() const {
   std::vector<std::tuple<std::string, std::string, size_t>> sorted;
   for (const File& file : files)
-    sorted.emplace_back(std::filesystem::path(file.path).filename(), file.path, sorted.size());
+    sorted.emplace_back(Path(file.path).filename().string(), file.path, sorted.size());
   std::ranges::sort(sorted);
   std::vector<size_t> ranks(files.size());
   for (size_t rank = 0; rank < sorted.size(); ++rank) ranks[std::get<2>(sorted[rank])] = rank;

@@ -1,53 +1,49 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdio>
 #include <filesystem>
 #include <string>
 #include <string_view>
 
+#include "core/path.h"
+
 namespace vkpool {
 
 /// The file that a path leads to, which need not exist. Writing there keeps a symbolic link.
-std::filesystem::path final_target(const std::filesystem::path& path);
+std::filesystem::path final_target(const Path& path);
+
+/// A device, a pipe or the log behind /dev/stdout is appended to: renaming would replace it.
+bool is_stream(const Path& path);
 
 /// Throws an InputError if `write_whole_file` would be refused, so that no long run is wasted.
-void require_writable(const std::filesystem::path& path);
+void require_writable(const Path& path);
 /// Replaces the file whole or leaves it as it was. Throws an InputError.
-void write_whole_file(const std::filesystem::path& path, std::string_view contents);
+void write_whole_file(const Path& path, std::string_view contents);
 
 /// Adds to the end of a file that others write too. Throws an InputError.
-void append_to_file(const std::filesystem::path& path, std::string_view contents);
+void append_to_file(const Path& path, std::string_view contents);
 
 /// The most bytes that this process may put in a file. Going past it raises a signal.
 uint64_t file_size_limit();
 
-/// Locks a folder, waiting for any other holder. On a file system without locks it does nothing.
-class FolderLock {
+/// Opens a file for its bytes. Returns null on failure, with `errno` set.
+std::FILE* open_to_read(const std::string& path);
+/// Whether standard input is redirected from this file.
+bool is_standard_input(const Path& path);
+
+/// An empty file that is deleted when this object is destroyed.
+class ScratchFile {
  public:
-  explicit FolderLock(const std::filesystem::path& folder);
-  FolderLock(const FolderLock&) = delete;
-  FolderLock& operator=(const FolderLock&) = delete;
-  ~FolderLock();
+  ScratchFile();
+  ScratchFile(const ScratchFile&) = delete;
+  ScratchFile& operator=(const ScratchFile&) = delete;
+  ~ScratchFile();
+
+  const std::string& path() const { return path_; }
 
  private:
-  int folder_;
+  std::string path_;
 };
-
-/// Claims a file's name for this process, through a hidden file beside it.
-class NameClaim {
- public:
-  /// Throws an InputError if another process has the claim.
-  explicit NameClaim(const std::filesystem::path& path);
-  NameClaim(const NameClaim&) = delete;
-  NameClaim& operator=(const NameClaim&) = delete;
-  ~NameClaim();
-
- private:
-  std::filesystem::path marker_;
-  int file_ = -1;
-};
-
-/// Whether `text` equals `pattern`, or matches it as a shell's wildcard.
-bool matches_pattern(const std::string& pattern, const std::string& text);
 
 }  // namespace vkpool

@@ -2,7 +2,7 @@
 
 #include <cstdio>
 #include <optional>
-#include <string>
+#include <string_view>
 
 namespace vkpool {
 
@@ -13,7 +13,7 @@ bool understands_escapes(std::FILE* stream);
 bool is_in_foreground(std::FILE* stream);
 /// Returns the number of columns, if `stream` is a terminal.
 std::optional<size_t> terminal_width(std::FILE* stream);
-/// Returns std::nullopt if the variable is unset or empty.
-std::optional<std::string> environment(const char* name);
+/// Writes UTF-8 and flushes. Returns false on failure, with `errno` set.
+bool write_text(std::FILE* stream, std::string_view text);
 
 }  // namespace vkpool

@@ -64,7 +64,7 @@ void add_uncounted(const Trace& trace, std::vector<Caveat>& caveats) {
     // A resource that was never bound holds no memory, so nothing is missing.
     if (name == kRefusedReason || name == "unbound") continue;
     if (name == "swapchain" && trace.swapchain_bytes) continue;
-    const auto* reason = std::ranges::find(kReasons, name, &Reason::name);
+    const auto reason = std::ranges::find(kReasons, name, &Reason::name);
     const std::string resources = "The trace leaves out " + format_counted(count, "resource");
     caveats.push_back(reason == kReasons.end()
                           ? Caveat{kUncounted, fmt::format("{} as {}.", resources, quote(name))}

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "trace/json_splitter.h"
+
 namespace vkpool {
 namespace {
 
 size_t skip_space_backwards(std::string_view text, size_t end) {
-  while (end > 0 && (text[end - 1] == '\n' || text[end - 1] == ' ' || text[end - 1] == '\r' ||
-                     text[end - 1] == '\t'))
-    --end;
+  while (end > 0 && is_json_space(text[end - 1])) --end;
   return end;
 }
 

@@ -69,7 +69,7 @@ Meaning read_keyword(const FieldValue& value, const std::array<Keyword<Meaning>,
 }
 
 MarkSource read_mark_source(const FieldValue& value) {
-  const auto* found = std::ranges::find(kMarkSourceNames, to_lower(value.word()));
+  const auto found = std::ranges::find(kMarkSourceNames, to_lower(value.word()));
   if (found == kMarkSourceNames.end())
     throw InputError(unknown_name(value.name(), value.word(),
                                   {kMarkSourceNames.begin(), kMarkSourceNames.end()}));
@@ -105,7 +105,7 @@ std::optional<std::string> likely_field(std::string_view name) {
   });
   std::string_view part = name;
   const bool in_image = remove_prefix(part, "image.");
-  const auto* synonym =
+  const auto synonym =
       std::ranges::find(kSynonyms, fold_name(part), &Keyword<std::string_view>::name);
   if (synonym != kSynonyms.end()) return std::string(synonym->meaning);
   // These words are too common to be slips.
@@ -127,7 +127,7 @@ std::optional<Field> find_field(std::string_view name) {
   if (name == "shape") return Field::shape;
   if (name == "dtype") return Field::dtype;
   if (name == "tag") return Field::tag;
-  const auto* found = std::ranges::find(kFieldNames, name);
+  auto found = std::ranges::find(kFieldNames, name);
   if (found == kFieldNames.end())
     found = std::ranges::find(kFieldNames, fold_name(name), fold_name);
   if (found == kFieldNames.end()) return std::nullopt;

@@ -138,7 +138,7 @@ bool starts_like_onnx(std::string_view start) {
                            {".tflite", kModel},
                            {".gguf", kModel},
                            {".safetensors", kModel}});
-  const auto* kind = std::ranges::find_if(
+  const auto kind = std::ranges::find_if(
       kKinds, [&](const Kind& each) { return to_lower(path).ends_with(each.first); });
   fail(
       "this is {}. vkpool reads its own JSON and CSV traces, PyTorch snapshots and profiles, "

@@ -11,7 +11,9 @@
 
 #include "core/arithmetic.h"
 #include "core/error.h"
+#include "core/path.h"
 #include "core/units.h"
+#include "system/files.h"
 #include "trace/raw_event.h"
 
 namespace vkpool {
@@ -32,10 +34,10 @@ namespace {
 class FileSource final : public ByteSource {
  public:
   FileSource(const std::string& path, Input::Progress progress)
-      : file_(path == "-" ? stdin : std::fopen(path.c_str(), "rb")) {
+      : file_(path == "-" ? stdin : open_to_read(path)) {
     if (file_ == nullptr) fail("cannot open it: {}", last_system_error());
     std::error_code has_no_size;
-    size_ = std::filesystem::file_size(path, has_no_size);
+    size_ = std::filesystem::file_size(Path(path), has_no_size);
     if (!has_no_size && file_ != stdin) progress_ = std::move(progress);
   }
   FileSource(const FileSource&) = delete;

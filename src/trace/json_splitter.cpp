@@ -3,11 +3,6 @@
 #include "core/text.h"
 
 namespace vkpool {
-namespace {
-
-bool is_json_space(int byte) { return byte == ' ' || byte == '\n' || byte == '\r' || byte == '\t'; }
-
-}  // namespace
 
 int JsonSplitter::read_to(size_t offset) {
   require_within_limit(offset);

@@ -10,6 +10,10 @@
 
 namespace vkpool {
 
+constexpr bool is_json_space(int byte) {
+  return byte == ' ' || byte == '\n' || byte == '\r' || byte == '\t';
+}
+
 /// Brackets, quotes or commas that are not as JSON has them.
 class BrokenJson : public LineError {
  public:

@@ -28,7 +28,7 @@ void set_input_limits(std::string_view text, TraceLimits& limits) {
   });
   for (const std::string_view setting : split_settings(text)) {
     const std::string name = option_name_in(setting);
-    const auto* limit = std::ranges::find(kSettable, name, &Settable::name);
+    const auto limit = std::ranges::find(kSettable, name, &Settable::name);
     if (limit == kSettable.end())
       throw InputError(unknown_name("limit", name, names_of(kSettable)));
     const auto typed = option_value_in(setting);

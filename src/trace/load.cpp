@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "core/path.h"
 #include "core/text.h"
+#include "system/paths.h"
 #include "trace/formats.h"
 
 namespace vkpool {
@@ -19,10 +21,8 @@ struct FileName {
 };
 
 /// "llama-3.1.json.gz" keeps its "3.1".
-FileName split_file_name(const fs::path& path) {
-  const auto extension_of = [](const fs::path& name) {
-    return to_lower(name.extension().string());
-  };
+FileName split_file_name(const Path& path) {
+  const auto extension_of = [](const Path& name) { return to_lower(name.extension().string()); };
   fs::path name = path.filename();
   for (const auto* compressed : {".gz", ".gzip", ".zst", ".zstd"}) {
     if (extension_of(name) == compressed) name = name.stem();
@@ -108,15 +108,15 @@ std::vector<std::string> expand_folders(const std::vector<std::string>& paths) {
   std::vector<std::string> files;
   for (const std::string& path : paths) {
     std::error_code error;
-    if (path == "-" || !fs::is_directory(path, error)) {
+    if (path == "-" || !fs::is_directory(Path(path), error)) {
       files.push_back(path);
       continue;
     }
     std::vector<std::string> found;
-    for (const fs::directory_entry& entry : fs::directory_iterator(path, error)) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(Path(path), error)) {
       std::error_code ignored;
-      if (has_trace_extension(entry.path()) && !entry.is_directory(ignored)) {
-        found.push_back(entry.path().string());
+      if (has_trace_extension(entry.path().string()) && !entry.is_directory(ignored)) {
+        found.push_back(portable_text(entry.path()));
       }
     }
     if (error) fail("{}: cannot list it: {}", printable(path), error.message());

@@ -94,7 +94,7 @@ std::optional<std::string_view> meaning_of(std::string_view kind) {
       {kWhatIf, "This is not a recording. `vkpool what-if` made it by changing one."},
       {kPrivatePools, "Some of the program's memory is in private pools, which a replay shares."},
   });
-  const auto* found = std::ranges::find(kMeanings, kind, &Meaning::first);
+  const auto found = std::ranges::find(kMeanings, kind, &Meaning::first);
   return found == kMeanings.end() ? std::nullopt : std::optional(found->second);
 }
 

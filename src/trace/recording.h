@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string>
 
+#include "system/platform.h"
+
 // What `vkpool record` and the layer agree on.
 
 namespace vkpool {
@@ -31,7 +33,7 @@ enum class TraceState : char {
 /// own.
 inline std::string numbered_trace_path(std::string path, uint64_t number) {
   if (number == 1) return path;
-  const size_t name = path.rfind('/') + 1;
+  const size_t name = path.find_last_of(kFolderSeparators) + 1;
   const size_t json = path.find(".json", name);
   return path.insert(std::min(json, path.size()), ".extra-" + std::to_string(number));
 }

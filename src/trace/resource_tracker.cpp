@@ -92,7 +92,7 @@ void ResourceTracker::bind(ResourceKind kind, uint64_t handle, const Binding& bi
   if (block == blocks_.end())
     return leave_uncounted(binding.memory == 0 ? "swapchain" : "unknown_memory");
   if (block->second.memory.imported) return leave_uncounted("imported");
-  auto* use = std::ranges::find(resource.uses, 0, &Use::block);
+  const auto use = std::ranges::find(resource.uses, 0, &Use::block);
   if (use == resource.uses.end() || binding.offset > kMaxSize) return;
   *use = {binding.memory, block->second.id, binding.offset};
 

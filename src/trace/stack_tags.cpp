@@ -13,7 +13,7 @@ namespace vkpool {
 namespace {
 
 /// A stack's frames, innermost first.
-using Path = std::vector<std::string_view>;
+using CallPath = std::vector<std::string_view>;
 
 struct Naming {
   /// The specs that the path asks for.
@@ -24,15 +24,15 @@ struct Naming {
 };
 
 /// Leaves out the " (file:line)" of each frame, so that two calls from one function are alike.
-Path functions_of(std::string_view stack) {
-  Path frames = split(stack, "\n");
+CallPath functions_of(std::string_view stack) {
+  CallPath frames = split(stack, "\n");
   for (std::string_view& frame : frames) frame = frame.substr(0, frame.rfind(" ("));
   return frames;
 }
 
 /// A lone stack has nothing to part from. If a function up to `main` is in another file or library
 /// than the innermost, then the frames before it are an allocator's.
-size_t first_frame_elsewhere(const Path& frames) {
+size_t first_frame_elsewhere(const CallPath& frames) {
   const auto file_of = [](std::string_view frame) {
     frame.remove_prefix(frame.rfind('(') + 1);
     return frame.substr(0, std::min(frame.rfind(':'), frame.rfind("+0x")));
@@ -47,9 +47,9 @@ size_t first_frame_elsewhere(const Path& frames) {
 /// Walks the tree that the paths form from their innermost frames outwards.
 class Namer {
  public:
-  explicit Namer(std::map<Path, Naming>& paths) {
+  explicit Namer(std::map<CallPath, Naming>& paths) {
     for (auto& entry : paths) {
-      const Path& path = entry.first;
+      const CallPath& path = entry.first;
       if (!path.empty()) sorted_.push_back(&entry);
       for (size_t depth = 1; depth < path.size(); ++depth) {
         callees_[path[depth]].insert(path[depth - 1]);
@@ -78,7 +78,7 @@ class Namer {
   }
 
  private:
-  using Entry = std::pair<const Path, Naming>;
+  using Entry = std::pair<const CallPath, Naming>;
 
   /// Paths that agree up to `depth`, where they parted from others.
   struct Branch {
@@ -98,7 +98,7 @@ class Namer {
   }
 
   static size_t next_fork(const Branch& branch) {
-    const Path& first = branch.paths.front()->first;
+    const CallPath& first = branch.paths.front()->first;
     return static_cast<size_t>(std::ranges::mismatch(first, branch.paths.back()->first).in1 -
                                first.begin());
   }
@@ -123,7 +123,7 @@ class Namer {
 
   /// An allocator may reach its innermost frames by a short and a long way. The fork between those
   /// tells nothing, so the path goes on to where the allocator's own callers differ, if they do.
-  size_t past_detour(const Path& path, size_t depth) {
+  size_t past_detour(const CallPath& path, size_t depth) {
     if (depth == 0) return depth;
     // On the long way the next frame also calls the one before the fork. On the short way, this
     // frame also has a callee that does.
@@ -147,7 +147,7 @@ class Namer {
     });
   }
 
-  void name(const Path& path, size_t depth, Naming& naming) {
+  void name(const CallPath& path, size_t depth, Naming& naming) {
     const bool is_alone = depth == 0;
     if (is_alone) {
       // Nothing shares this way into Vulkan, so the tag is where the program turned towards it.
@@ -174,8 +174,8 @@ void tag_from_stacks(Trace& trace) {
   }
   // The texts are copied, because new tags may move the table that holds them.
   std::map<uint32_t, std::string> texts;
-  std::map<Path, Naming> by_function;
-  std::map<Path, Naming> by_line;
+  std::map<CallPath, Naming> by_function;
+  std::map<CallPath, Naming> by_line;
   for (const auto& [label, specs] : specs_by_label) {
     const std::string& text = texts[label] = trace.labels[label];
     by_function[functions_of(text)].specs.insert(specs.begin(), specs.end());
@@ -193,7 +193,7 @@ void tag_from_stacks(Trace& trace) {
   // The first of the pair is the tag that older recordings gave an unnamed request.
   std::map<uint32_t, std::pair<std::string_view, std::string_view>> tags;
   for (const auto& [label, text] : texts) {
-    const Path functions = functions_of(text);
+    const CallPath functions = functions_of(text);
     if (functions.empty()) continue;
     const Naming& naming = use_lines ? by_line[split(text, "\n")] : by_function[functions];
     if (naming.depth > 0) trace.common_frames[label] = static_cast<uint32_t>(naming.depth);

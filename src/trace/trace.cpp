@@ -19,6 +19,7 @@ bool Trace::comes_from(std::string_view word) const {
 
 Runtime Trace::runtime() const {
   if (comes_from(source_word::kVmaDropIn)) return Runtime::vma_drop_in;
+  if (comes_from(source_word::kOnnxModel)) return Runtime::onnx_model;
   if (comes_from(source_word::kPyTorch)) return Runtime::pytorch;
   return comes_from(source_word::kRmmLog) ? Runtime::rmm : Runtime::other;
 }

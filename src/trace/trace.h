@@ -80,7 +80,7 @@ inline constexpr std::string_view kD3d12maDump = "D3D12MA dump";
 }  // namespace source_word
 
 /// What allocates for the traced program, which decides what its owner can change.
-enum class Runtime : uint8_t { other, pytorch, rmm, vma_drop_in };
+enum class Runtime : uint8_t { other, pytorch, rmm, vma_drop_in, onnx_model };
 
 using TextTable = Interner<std::string, std::string_view>;
 

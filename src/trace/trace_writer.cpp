@@ -36,16 +36,19 @@ std::string to_gzip(std::string& text) {
   if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, MAX_WBITS + kGzipWrapper,
                    MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
     throw std::bad_alloc();
-  std::string out(deflateBound(&stream, text.size()), '\0');
-  stream.next_in = reinterpret_cast<Bytef*>(text.data());
-  stream.next_out = reinterpret_cast<Bytef*>(out.data());
-  for (int code = Z_OK; code == Z_OK;) {
-    const uint64_t left = text.size() - stream.total_in;
-    stream.avail_in = static_cast<uInt>(std::min(left, kGB));
-    stream.avail_out = static_cast<uInt>(std::min<uint64_t>(out.size() - stream.total_out, kGB));
-    code = deflate(&stream, left <= kGB ? Z_FINISH : Z_NO_FLUSH);
+  // zlib counts in `long`, which has 32 bits on Windows, so both sides go by pieces.
+  std::string out;
+  std::string piece(kMB, '\0');
+  size_t given = 0;
+  for (int code = Z_OK; code == Z_OK; given -= stream.avail_in) {
+    stream.next_in = reinterpret_cast<Bytef*>(text.data() + given);
+    stream.avail_in = static_cast<uInt>(std::min<uint64_t>(text.size() - given, kGB));
+    given += stream.avail_in;
+    stream.next_out = reinterpret_cast<Bytef*>(piece.data());
+    stream.avail_out = static_cast<uInt>(piece.size());
+    code = deflate(&stream, given == text.size() ? Z_FINISH : Z_NO_FLUSH);
+    out.append(piece, 0, piece.size() - stream.avail_out);
   }
-  out.resize(stream.total_out);
   deflateEnd(&stream);
   return out;
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <tuple>
 
+#include "core/logarithm.h"
 #include "tune/neighbours.h"
 
 namespace vkpool {
@@ -40,8 +41,9 @@ TraceSamples sample_trace(size_t number, const TraceRun& trace, const Goal& goal
         .reuse_rate = figures.reuse_rate(),
         .worst_reuse_rate = figures.reuse_rate(),
         .candidate = candidate_of(result, trace.recorded())};
-    samples.by_policy.push_back({score, std::log(score.footprint_bytes), std::log(score.overhead),
-                                 std::log(reuse_rate_for_mean(figures))});
+    samples.by_policy.push_back({score, portable_log(score.footprint_bytes),
+                                 portable_log(score.overhead),
+                                 portable_log(reuse_rate_for_mean(figures))});
   }
   return samples;
 }
@@ -64,11 +66,11 @@ TuneScore score_over(const Traces& traces, size_t policy) {
     score.worst_reuse_rate = std::min(score.worst_reuse_rate, own.score.reuse_rate);
     sum.log_reuse += own.log_reuse;
   }
-  score.footprint_bytes = std::exp(sum.log_footprint / static_cast<double>(traces.size()));
-  score.overhead = std::exp(sum.log_overhead / static_cast<double>(traces.size()));
+  score.footprint_bytes = portable_exp(sum.log_footprint / static_cast<double>(traces.size()));
+  score.overhead = portable_exp(sum.log_overhead / static_cast<double>(traces.size()));
   const bool reuses =
       with_reuse > 0 && score.candidate.cost.allocations < score.candidate.cost.requests;
-  score.reuse_rate = reuses ? std::exp(sum.log_reuse / static_cast<double>(with_reuse)) : 0;
+  score.reuse_rate = reuses ? portable_exp(sum.log_reuse / static_cast<double>(with_reuse)) : 0;
   return score;
 }
 
@@ -174,7 +176,7 @@ void leave_each_out(const Traces& traces, const Neighbours& neighbours, Tuning& 
     log_ratios += trace->by_policy[chosen].log_footprint - trace->by_policy[0].log_footprint;
   }
   if (finished)
-    tuning.left_out_saving = 1 - std::exp(log_ratios / static_cast<double>(traces.size()));
+    tuning.left_out_saving = 1 - portable_exp(log_ratios / static_cast<double>(traces.size()));
 }
 
 }  // namespace

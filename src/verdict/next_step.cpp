@@ -20,7 +20,7 @@ std::string family_of(const std::string& policy) {
 
 /// Returns the traces as a command line would name them.
 std::string files_of(const std::vector<const TraceRun*>& traces) {
-  return traces.size() == 1 ? shell_word(traces.front()->path) : "TRACES";
+  return traces.size() == 1 ? traces.front()->words() : "TRACES";
 }
 
 std::string profile_step(const std::vector<const TraceRun*>& traces) {
@@ -62,9 +62,15 @@ std::string step_for(const std::vector<const TraceRun*>& traces, const Compariso
     return fmt::format(
         "`vkpool profile {}` says why it ran out, and which policy or setting would "
         "have survived",
-        shell_word(refused->path));
+        refused->words());
   }
   if (all_run_on(Runtime::pytorch)) return torch_step(traces, comparison, torch);
+  if (all_run_on(Runtime::onnx_model)) {
+    return fmt::format(
+        "a model's lifetimes are known ahead, so it needs no allocator. `vkpool plan {}` lays its "
+        "tensors out in one arena",
+        traces.size() == 1 ? files_of(traces) : "MODEL");
+  }
   if (comparison.keeps_yours()) return "to need less memory, ask for less. " + profile_step(traces);
   if (all_run_on(Runtime::rmm)) {
     return fmt::format("RMM cannot run {}, so this shows what is possible. {}", chosen.policy,
@@ -83,8 +89,7 @@ std::string step_for(const std::vector<const TraceRun*>& traces, const Compariso
       chosen.uses_sparse ? "vkpool::Pool::create_sparse" : "vkpool_create or vkpool::Pool",
       quote(chosen.policy));
   // The drop-in cannot stitch a buffer that the program has described.
-  const PolicySummary* plain =
-      chosen.uses_sparse ? comparison.recommended_without_sparse() : &chosen;
+  const PolicySummary* plain = comparison.recommended_without_sparse();
   if (plain == nullptr || (comparison.yours && plain == &*comparison.yours) ||
       family_of(plain->policy) == "vma")
     return library;

@@ -201,8 +201,14 @@ class Adviser {
       return "It is about as small as any, and needs no sparse binding";
     if (const PolicySummary* smaller = policy_at(smallest_marked(Mark::eligible))) {
       const bool binds = smaller->candidate.cost.binds + chosen_->candidate.cost.binds > 0;
-      return fmt::format("It is about as small as any, with fewer {}",
-                         binds ? "device calls" : "allocations");
+      const char* calls = binds ? "device calls" : "allocations";
+      // On a small trace, a few MB are a large share.
+      constexpr double kNoticeablyLarger = 1.25;
+      if (chosen_->footprint_bytes < kNoticeablyLarger * smaller->footprint_bytes)
+        return fmt::format("It is about as small as any, with fewer {}", calls);
+      return fmt::format(
+          "It has fewer {} than {}, which takes {} less", calls, smaller->policy,
+          format_size(static_cast<uint64_t>(chosen_->footprint_bytes - smaller->footprint_bytes)));
     }
     if (smallest_marked(Mark::falls_behind))
       return "It is the smallest of those that hold up as the sizes grow";

@@ -23,7 +23,7 @@ class TuneAdviser {
   std::vector<Finding> advise() && {
     if (const TraceRun* refused = first_refused(deciding_traces(report_.traces))) {
       say(Severity::bad, "{} `vkpool profile {}` does.", refusal_warning(*refused),
-          shell_word(refused->path));
+          refused->words());
     }
     if (tuning_.traces == 0) {
       say(Severity::bad, "There is nothing to tune: no trace has a request.");

@@ -79,10 +79,9 @@ VkResult allocate_for(VmaAllocator allocator, VkBuffer buffer, VkImage image,
 }
 
 void require_address_flag(const VmaAllocator_T& allocator, const Occupant& occupant) {
-  if (occupant.kind == Occupant::Kind::buffer &&
-      (occupant.usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0 &&
-      !allocator.core->context().has_device_addresses())
-    fail("a buffer with a device address needs VMA_ALLOCATOR_CREATE_BUFFER_DEVICE_ADDRESS_BIT");
+  if (occupant.kind == Occupant::Kind::buffer)
+    allocator.core->context().require_address_flag(
+        occupant.usage, "VMA_ALLOCATOR_CREATE_BUFFER_DEVICE_ADDRESS_BIT");
 }
 
 template <typename Info, typename Handle>
@@ -300,17 +299,11 @@ VkResult vmaCreateAliasingImage2(VmaAllocator allocator, VmaAllocation allocatio
 }
 
 void vmaDestroyBuffer(VmaAllocator allocator, VkBuffer buffer, VmaAllocation allocation) {
-  if (buffer != VK_NULL_HANDLE) {
-    const vkpool::Context& context = allocator->core->context();
-    context.vk().vkDestroyBuffer(context.device(), buffer, context.callbacks());
-  }
+  if (buffer != VK_NULL_HANDLE) allocator->core->context().destroy_own(buffer, VK_NULL_HANDLE);
   if (allocation != nullptr) free_allocation(*allocator, allocation);
 }
 
 void vmaDestroyImage(VmaAllocator allocator, VkImage image, VmaAllocation allocation) {
-  if (image != VK_NULL_HANDLE) {
-    const vkpool::Context& context = allocator->core->context();
-    context.vk().vkDestroyImage(context.device(), image, context.callbacks());
-  }
+  if (image != VK_NULL_HANDLE) allocator->core->context().destroy_own(VK_NULL_HANDLE, image);
   if (allocation != nullptr) free_allocation(*allocator, allocation);
 }

@@ -6,6 +6,7 @@
 #include "core/units.h"
 #include "core/vulkan_flags.h"
 #include "policy/registry.h"
+#include "system/environment.h"
 #include "vma/functions.h"
 #include "vma/objects.h"
 
@@ -54,10 +55,7 @@ class OpenRecordings {
   int made_ = 0;
 };
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return std::string(trim(value != nullptr ? value : ""));
-}
+std::string variable(const char* name) { return std::string(trim(environment(name).value_or(""))); }
 
 void choose_policy_and_trace(AllocatorOptions& options) {
   std::string policy = variable("VKPOOL_POLICY");

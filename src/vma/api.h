@@ -6,9 +6,10 @@
 
 #include <new>
 
+#include "core/compiler.h"
 #include "vulkan/api.h"
 
-#define VMA_CALL_PRE __attribute__((visibility("default")))
+#define VMA_CALL_PRE VKPOOL_EXPORT
 #include <vk_mem_alloc.h>
 
 namespace vkpool::vma {

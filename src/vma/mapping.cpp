@@ -43,12 +43,7 @@ VkResult synchronise(VmaAllocator allocator, uint32_t count, const VmaAllocation
       mappings.emplace_back(*allocator, allocation);
       ranges.push_back(allocation.place.range.atoms_over(offset, size, device.limits.atom_size));
     }
-    if (ranges.empty()) return;
-    const Context& context = allocator->core->context();
-    const auto call = to_device ? context.vk().vkFlushMappedMemoryRanges
-                                : context.vk().vkInvalidateMappedMemoryRanges;
-    require_success(call(context.device(), static_cast<uint32_t>(ranges.size()), ranges.data()),
-                    "the flush");
+    if (!ranges.empty()) allocator->core->context().synchronise(ranges, to_device);
   });
 }
 

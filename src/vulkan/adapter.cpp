@@ -105,6 +105,15 @@ size_t rank_of(const Adapter& adapter) {
 
 }  // namespace
 
+VkPhysicalDeviceMemoryBudgetPropertiesEXT Adapter::budgets_now() const {
+  VkPhysicalDeviceMemoryBudgetPropertiesEXT now{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT};
+  VkPhysicalDeviceMemoryProperties2 properties{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2, &now};
+  calls.memory2(handle, &properties);
+  return now;
+}
+
 bool Adapter::offers(std::string_view extension) const {
   return std::ranges::count(extensions, extension) > 0;
 }

@@ -28,6 +28,8 @@ struct Adapter {
   /// Says why this device cannot run a replay. It is empty if the device is usable.
   std::string unusable;
 
+  /// The device must have VK_EXT_memory_budget enabled.
+  VkPhysicalDeviceMemoryBudgetPropertiesEXT budgets_now() const;
   bool offers(std::string_view extension) const;
   /// `selector` is an index or a part of the name, and `kind` a value of `--device-type`. Either
   /// may be empty.

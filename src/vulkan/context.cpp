@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/error.h"
+
 namespace vkpool {
 
 const char* name_of(Call call) {
@@ -24,6 +26,18 @@ Context::Context(const Adapter& adapter, const BorrowedDevice& borrowed)
       sparse_queue_(borrowed.sparse_queue),
       table_(borrowed.functions),
       device_addresses_(borrowed.device_addresses) {}
+
+void Context::require_address_flag(uint64_t buffer_usage, const char* flag) const {
+  if ((buffer_usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0 && !device_addresses_)
+    fail("a buffer with a device address needs {}", flag);
+}
+
+void Context::synchronise(std::span<const VkMappedMemoryRange> ranges, bool to_device) const {
+  const auto function =
+      to_device ? table_.vkFlushMappedMemoryRanges : table_.vkInvalidateMappedMemoryRanges;
+  require_success(function(device_, static_cast<uint32_t>(ranges.size()), ranges.data()),
+                  to_device ? "vkFlushMappedMemoryRanges" : "vkInvalidateMappedMemoryRanges");
+}
 
 Context::~Context() {
   if (!borrowed_) table_.vkDestroyDevice(device_, callbacks());

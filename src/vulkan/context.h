@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -69,6 +70,16 @@ class Context {
   /// Returns true if the user has enabled any extension that vkpool would not have.
   bool has_chosen_extensions() const;
   bool has_device_addresses() const { return device_addresses_; }
+  /// Throws an InputError, which names `flag`, if a buffer wants an address and none can be had.
+  void require_address_flag(uint64_t buffer_usage, const char* flag) const;
+
+  /// For the application's own buffer or image, which is not counted. Either may be null.
+  void destroy_own(VkBuffer buffer, VkImage image) const {
+    if (buffer != VK_NULL_HANDLE) table_.vkDestroyBuffer(device_, buffer, callbacks_);
+    if (image != VK_NULL_HANDLE) table_.vkDestroyImage(device_, image, callbacks_);
+  }
+  /// Flushes or invalidates. Throws CallFailed.
+  void synchronise(std::span<const VkMappedMemoryRange> ranges, bool to_device) const;
 
   /// Makes a call for the replay itself, counted and timed. Throws CallFailed.
   template <typename Function, typename... Args>

@@ -265,11 +265,7 @@ class OpenDevice final : public VulkanDevice {
 
   /// Asking can be slow, so it is done each time our own peak has grown by 1%.
   void sample_budgets() {
-    VkPhysicalDeviceMemoryBudgetPropertiesEXT now{
-        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT};
-    VkPhysicalDeviceMemoryProperties2 properties{
-        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2, &now};
-    adapter_.calls.memory2(adapter_.handle, &properties);
+    const auto now = adapter_.budgets_now();
     for (size_t heap = 0; heap < budgets_.size(); ++heap) {
       if (now.heapUsage[heap] >= budgets_[heap].peak_usage_bytes) {
         budgets_[heap] = {now.heapBudget[heap], now.heapUsage[heap]};

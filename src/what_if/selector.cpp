@@ -10,7 +10,7 @@
 #include "core/suggest.h"
 #include "core/text.h"
 #include "core/units.h"
-#include "system/files.h"
+#include "system/wildcards.h"
 
 namespace vkpool {
 namespace {
@@ -78,7 +78,7 @@ class Term {
 
  private:
   bool matches(std::string_view text) const {
-    return is_literal_ ? text == pattern_ : matches_pattern(pattern_, std::string(text));
+    return is_literal_ ? text == pattern_ : matches_pattern(pattern_, text);
   }
 
   bool matches_frames(std::string_view stack) const {
@@ -187,6 +187,10 @@ std::string describe_near_names(const TraceIndex& index, std::string_view typed)
   const bool is_near = !near.empty();
   if (!is_near) near.assign(names.begin(), names.begin() + std::min(kMostListed, names.size()));
   std::ranges::transform(near, near.begin(), [](const std::string& name) { return quote(name); });
+  if (!is_near && names.size() == 1 && names.front() == index.tag_name(0)) {
+    return "the trace has no tags. Select by 'size:4MB' or 'shape:*R8G8B8A8*', or name the "
+           "resources, or record with --stacks";
+  }
   if (!is_near) return "the largest tags are " + join(near);
   return fmt::format("did you mean {}?", near.size() == 1 ? near[0] : join_alternatives(near));
 }

@@ -72,8 +72,9 @@ std::string broken_promise(const Report& report) {
 size_t check_folder(const std::string& folder) {
   size_t traces = 0;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
-    if (!has_trace_extension(entry.path())) continue;
-    const Ran ran = shell("vkpool compare --no-check --format json " + entry.path().string());
+    if (!has_trace_extension(entry.path().string())) continue;
+    const Ran ran =
+        shell("vkpool compare --no-check --format json " + entry.path().generic_string());
     if (ran.exit_code == 2) continue;
     CHECK_MESSAGE(broken_promise(ran.json()).empty(), entry.path(), ": ",
                   broken_promise(ran.json()));

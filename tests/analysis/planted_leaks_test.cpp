@@ -119,7 +119,7 @@ void plant_in(const std::filesystem::path& file, Tallies& tallies) {
   if (file.filename().string().find("leak") != std::string::npos &&
       !file.string().ends_with("none.jsonl.zst"))
     return;
-  if (error_of([&] { trace = load_trace(file); }) != "no error") return;
+  if (error_of([&] { trace = load_trace(file.string()); }) != "no error") return;
   CHECK_MESSAGE(!blamed_in(trace), file, " is called a leak");
   ++tallies.clean;
   const TraceIndex index(trace);
@@ -145,7 +145,7 @@ void plant_in_all(const std::vector<std::string>& folders) {
   std::set<std::filesystem::path> files;
   for (const std::string& folder : folders) {
     for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
-      if (has_trace_extension(entry.path())) files.insert(entry.path());
+      if (has_trace_extension(entry.path().string())) files.insert(entry.path());
     }
   }
   Tallies tallies;

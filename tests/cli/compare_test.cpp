@@ -8,6 +8,15 @@
 namespace vkpool::test {
 namespace {
 
+TEST_CASE("a policy that is much larger than the smallest is not called about as small") {
+  const TempDir folder;
+  folder.write("t.json", events("a=128KB b=128KB c=128KB d=128KB e=128KB f=128KB g=128KB h=128KB -a"));
+  // Seven more allocations count as 1.75 MB.
+  const std::string text = shell(folder, "vkpool compare t.json -p direct -p bump:chunk=2MB").out;
+  CHECK_HAS(text, "It has fewer allocations than direct, which takes 1.0 MB less");
+  CHECK_HAS(shell(folder, "vkpool what-if t.json --drop weights").err, "the trace has no tags");
+}
+
 TEST_CASE("compare gives replay's figures on any number of threads, and ends with advice") {
   const auto figures = [](const std::string& command) {
     auto results = shell(command +

@@ -32,6 +32,7 @@ TEST_CASE("no output replaces a trace, a snapshot or a baseline that it was not 
 }
 
 TEST_CASE("a second recording to one name is refused while the first runs") {
+  SKIP_ON_WINDOWS("it records a Unix shell; another test has the same for Windows");
   const TempDir folder;
   const Ran ran = shell(
       folder,
@@ -42,6 +43,7 @@ TEST_CASE("a second recording to one name is refused while the first runs") {
 }
 
 TEST_CASE("driver: a limit on the size of files stops the recording, not the program") {
+  SKIP_ON_WINDOWS("Windows has no limit on the size of files");
   const TestDriver driver;
   REQUIRE_DRIVER(driver);
   SKIP_UNLESS(driver.name() != "lavapipe26", "this driver keeps its own memory in a file");
@@ -53,6 +55,7 @@ TEST_CASE("driver: a limit on the size of files stops the recording, not the pro
 
 #ifndef __SANITIZE_ADDRESS__
 TEST_CASE("too little memory is exit 2 with a message, never a signal") {
+  SKIP_UNLESS(!kIsEmulated, "the limit on memory would be that of Wine or qemu");
   const Gated gated;
   gated.folder.write("many.jsonl", events(repeat(1, 50'000, "$=$")));
   gated.run("(echo [; yes '[0,0],' | head -3000000; echo 0]) > huge.json");

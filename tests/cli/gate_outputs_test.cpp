@@ -107,6 +107,22 @@ TEST_CASE("the GitHub action's script gates the traces that its inputs name") {
            0);
 }
 
+TEST_CASE("the action takes the program from a release, unless its checksum is wrong") {
+  const Gated gated;
+  const std::string action =
+      "RUNNER_TEMP=$PWD INPUT_RELEASE=release INPUT_TRACES=t.json INPUT_BASELINE=base.json " +
+      source_path("tools/ci/github/gate.sh");
+  gated.run(R"(name=vkpool-9.9-linux-$(uname -m); mkdir -p release $name/bin
+    printf '#!/bin/sh\necho "released $1"' >$name/bin/vkpool; chmod +x $name/bin/vkpool
+    tar -czf release/$name.tar.gz $name; rm -r $name; cd release; sha256sum *.gz >SHA256SUMS)");
+  CHECK_EQ(gated.run(action).out, "released gate\n");
+  const Ran damaged = gated.run("echo >>release/vkpool-*; " + action);
+  CHECK_EQ(damaged.exit_code, 2);
+  CHECK_HAS(damaged.err, "does not match its checksum");
+  CHECK_HAS(gated.run("echo >release/SHA256SUMS; " + action).err, "has no file for linux-");
+  CHECK_HAS(gated.run("rm release/*; " + action).err, "cannot get SHA256SUMS");
+}
+
 TEST_CASE("vkpool_add_gate() records, gates and updates from CMake") {
   const TempDir folder;
   folder.write("CMakeLists.txt", fmt::format(R"(cmake_minimum_required(VERSION 3.22)

@@ -40,6 +40,25 @@ constexpr const char* kResidual = R"(g (float[batch, 16] x) => (float[batch, 16]
     y = Add (b, x)
   })";
 
+TEST_CASE("advice on a model is to plan it, by a command that runs") {
+  REQUIRE_ONNX();
+  const std::string step = "`vkpool plan m.onnx --dim batch=10`";
+  CHECK_HAS(with_model(kResidual, "vkpool compare m.onnx --dim batch=10").out, step);
+  CHECK_HAS(
+      with_model(kResidual,
+                 "vkpool compare m.onnx --dim batch=10 --shard 1/1 -o s.json; vkpool merge s.json")
+          .out,
+      step);
+  CHECK_HAS(with_model(kResidual,
+                       "gate='vkpool gate m.onnx --baseline b.json'; $gate --dim batch=1 --update; "
+                       "$gate --dim batch=99999")
+                .out,
+            "--dim batch=99999 --update");
+  CHECK_LACKS(with_model(kResidual, "vkpool profile m.onnx --dim batch=10").out, "leaks");
+  CHECK_HAS(with_model(kResidual, "vkpool plan m.onnx --budget 1MB").err,
+            "did you mean '--capacity'");
+}
+
 TEST_CASE("a model's arena follows its graph, and its initializers are apart") {
   REQUIRE_ONNX();
   const Ran ran = plan_model(kResidual, "--dim batch=10");

@@ -6,11 +6,11 @@ namespace {
 
 /// Each takes 3 bytes at a multiple of 4, so they need 7 though only 6 are live.
 constexpr const char* kAlignedPair = "id,lower,upper,size,alignment\na,0,2,3,4\nb,1,3,3,4\n";
-/// Tight enough that no search ends by itself.
+/// The alignments put the lower bound out of reach, so no search ends by itself.
 constexpr const char* kMakeHard =
-    "python3 -c 'import random; random.seed(1); print(\"id,lower,upper,size\")\n"
+    "python3 -c 'import random; random.seed(1); print(\"id,lower,upper,size,alignment\")\n"
     "for i in range(500): print(i, i, i + random.randint(1, 300), random.randint(1, 10**6), "
-    "sep=\",\")' > hard.csv; ";
+    "2**random.randint(0, 19), sep=\",\")' > hard.csv; ";
 
 Ran plan_of(const std::string& contents, const std::string& command) {
   const TempDir folder;
@@ -39,11 +39,10 @@ TEST_CASE("plan gives its best at a limit or on Ctrl-C, and says when it found n
                "b.json; cmp a.json b.json && cat a.json")
                .json()["stopped_by"],
            "steps");
-  const Ran interrupted =
-      run("set -m; vkpool plan hard.csv --time-limit 5m -o p.json & "
-          "until (( 0x$(awk '/SigCgt/ {print $2}' /proc/$!/status) & 2 )) && [ $(cat "
-          "/proc/$!/comm) = vkpool ]; do sleep 0.01; done; "
-          "kill -INT $!; wait $! && vkpool plan --check p.json >/dev/null && cat p.json");
+  // A Ctrl-C that comes before the search ends the command, so it is tried later and later.
+  const Ran interrupted = run(R"(set -m; for seconds in 0.25 1 4 16; do
+      vkpool plan hard.csv --time-limit 1m -o p.json & sleep $seconds; kill -INT $!; wait $! && break
+    done; vkpool plan --check p.json >/dev/null && cat p.json)");
   CHECK_EQ(interrupted.json()["stopped_by"], "interrupt");
   const Ran missed =
       run("vkpool plan hard.csv --steps 0 --format json --capacity $(vkpool plan hard.csv --steps "

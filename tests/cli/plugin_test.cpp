@@ -98,6 +98,21 @@ TEST_CASE("check-policy finds each planted fault, and shrinks it to a few events
   }
 }
 
+TEST_CASE("a trial that hangs or exits is a fault") {
+  const auto outcome = [](const std::string& fault) {
+    const TempDir folder;
+    const std::string steps =
+        R"({"budget":null,"steps":[[0,0,64,1,false,false,false,0],[0,1,64,1,false,false,false,0]]})";
+    folder.write("cases", "{\"steps\":[]}\n" + steps + "\n");
+    return shell(folder, "FAULT=" + fault +
+                             " vkpool --serve-trials plugin:path=$PROGRAMS/libfaulty.so <cases")
+        .out;
+  };
+  CHECK_EQ(outcome("hang"), "[\"\",0,\"\"]\n[\"it hung for 3 s\",0,\"\"]\n");
+  CHECK_HAS(shell("FAULT=quitting vkpool check-policy plugin:path=$PROGRAMS/libfaulty.so").out,
+            "it ended the process, with exit code 0");
+}
+
 TEST_CASE("driver: the example plugins verify and validate") {
   const TestDriver driver;
   REQUIRE_DRIVER(driver);

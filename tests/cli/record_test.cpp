@@ -1,8 +1,12 @@
+#include "core/text.h"
 #include "support/drivers.h"
 #include "support/program.h"
 
 namespace vkpool::test {
 namespace {
+
+// Wine cannot wait for a Linux program that it starts, and gives it the first process as its parent.
+constexpr const char* kRecordsShell = "it records a Unix shell; another test records a batch file";
 
 nlohmann::json profile_in(const TempDir& folder, const std::string& trace) {
   return shell(folder, "vkpool profile --format json " + trace).json();
@@ -64,20 +68,22 @@ TEST_CASE("driver: a recording has chained usage, image flags, view formats and 
   CHECK_EQ(recorded("-- " VKPOOL_WORKLOAD " late-map", "alloc", "never_mapped"), "[true,null]");
 }
 
-TEST_CASE("driver: --frames ends a program that does not end, also under a shell") {
+TEST_CASE("driver: --frames ends a program that does not end, and keeps its last frame") {
   const TestDriver driver;
   REQUIRE_DRIVER(driver);
-  for (const std::string command :
-       {VKPOOL_WORKLOAD " forever", "sh -c '$0 forever; exec sleep 60' " VKPOOL_WORKLOAD})
-    CHECK_EQ(recorded("--frames 3 -- " + command, "mark", "name"),
-             R"(["step 2","step 3","step 4"])");
-}
-
-TEST_CASE("driver: --frames keeps the last labelled frame, and lets a handler exit") {
-  const TestDriver driver;
-  REQUIRE_DRIVER(driver);
+  CHECK_EQ(recorded("--frames 3 -- " VKPOOL_WORKLOAD " forever", "mark", "name"),
+           R"(["step 2","step 3","step 4"])");
   CHECK_EQ(recorded("--frames 2 -- " VKPOOL_WORKLOAD " labels", "alloc", "size"),
            "[256,256,256,256]");
+}
+
+TEST_CASE("driver: --frames ends a program under a shell, and lets a handler exit") {
+  SKIP_ON_WINDOWS(kRecordsShell);
+  const TestDriver driver;
+  REQUIRE_DRIVER(driver);
+  CHECK_EQ(
+      recorded("--frames 3 -- sh -c '$0 forever; exec sleep 60' " VKPOOL_WORKLOAD, "mark", "name"),
+      R"(["step 2","step 3","step 4"])");
   const TempDir folder;
   const Ran ran = shell(folder,
                         "vkpool record --frames 3 -- sh -c 'trap : TERM; $0 exit-on-term forever; "
@@ -95,11 +101,14 @@ TEST_CASE("driver: a process that ends well without closing its device gives a w
     return profile_in(folder, "t.json");
   };
   CHECK_EQ(profile_of(VKPOOL_WORKLOAD " steps quick-exit")["caveats"].size(), 0);
-  CHECK_EQ(profile_of("sh -c '$0 steps quick-exit; true' " VKPOOL_WORKLOAD)["caveats"][0]["kind"],
-           "unseen_exit");
+  const std::string under_shell =
+      kIsWindows ? "cmd /c 'Z:" + replace_all(VKPOOL_WORKLOAD, "/", "\\") + " steps quick-exit'"
+                 : "sh -c '$0 steps quick-exit; true' " VKPOOL_WORKLOAD;
+  CHECK_EQ(profile_of(under_shell)["caveats"][0]["kind"], "unseen_exit");
   CHECK_EQ(shell(folder, "vkpool gate t.json --baseline b.json --update").exit_code, 0);
   CHECK_EQ(profile_of(VKPOOL_WORKLOAD " steps quick-failure")["cut_short"], true);
-  CHECK_EQ(profile_of("sh -c 'ulimit -f 600; $0 cycles' " VKPOOL_WORKLOAD)["cut_short"], true);
+  if (!kIsWindows)
+    CHECK_EQ(profile_of("sh -c 'ulimit -f 600; $0 cycles' " VKPOOL_WORKLOAD)["cut_short"], true);
 }
 
 TEST_CASE("driver: a failed vkAllocateMemory is recorded with its stack and what was held") {
@@ -119,6 +128,7 @@ TEST_CASE("driver: a failed vkAllocateMemory is recorded with its stack and what
 }
 
 TEST_CASE("driver: what a killed program recorded replays, and never passes a gate") {
+  SKIP_ON_WINDOWS("Windows has no SIGKILL; another test records a crash");
   const TestDriver driver;
   REQUIRE_DRIVER(driver);
   // The second also kills vkpool.
@@ -138,6 +148,7 @@ TEST_CASE("driver: what a killed program recorded replays, and never passes a ga
 }
 
 TEST_CASE("driver: devices on one GPU share a trace, and each process has its own") {
+  SKIP_ON_WINDOWS(kRecordsShell);
   const TestDriver driver;
   REQUIRE_DRIVER(driver);
   const TempDir folder;
@@ -151,6 +162,7 @@ TEST_CASE("driver: devices on one GPU share a trace, and each process has its ow
 }
 
 TEST_CASE("driver: a program that closes the layer's descriptor keeps its own files") {
+  SKIP_ON_WINDOWS("a Windows program cannot close handles by their numbers");
   const TestDriver driver;
   REQUIRE_DRIVER(driver);
   const TempDir folder;
@@ -162,6 +174,7 @@ TEST_CASE("driver: a program that closes the layer's descriptor keeps its own fi
 }
 
 TEST_CASE("driver: the layer works from a moved install, and by variables alone") {
+  SKIP_ON_WINDOWS("scripts/check-release tries the zip in another folder");
   const TestDriver driver;
   REQUIRE_DRIVER(driver);
   const TempDir folder;
@@ -181,6 +194,7 @@ TEST_CASE("driver: the layer works from a moved install, and by variables alone"
 }
 
 TEST_CASE("record passes output and exit code through, and says why nothing was recorded") {
+  SKIP_ON_WINDOWS(kRecordsShell);
   const TempDir folder;
   folder.write("t.json", events("stale=64"));
   const Ran ran =

@@ -10,7 +10,7 @@ namespace {
 #ifdef __SANITIZE_ADDRESS__
 constexpr const char* kMemoryCap = "";  // The sanitizer's shadow memory would not fit.
 #else
-constexpr const char* kMemoryCap = "ulimit -v 1048576; ";
+constexpr const char* kMemoryCap = kIsEmulated ? "" : "ulimit -v 1048576; ";
 #endif
 
 TEST_CASE("endless input is refused at a lowered limit, within 1 GB of memory") {
@@ -35,7 +35,7 @@ TEST_CASE("endless input is refused at a lowered limit, within 1 GB of memory") 
                     kMemoryCap, start, repeated, limit));
     CHECK_EQ(ran.exit_code, 2);
     CHECK_HAS(ran.err, cause);
-    CHECK_HAS(ran.err, "--limit " + std::string(limit, std::strchr(limit, '=')));
+    CHECK_HAS(ran.err, "--limit " + std::string(limit, std::strcspn(limit, "=")));
   }
   CHECK_HAS(shell("vkpool profile $TRACES/tiny.json --limit evnts=9").err, "did you mean 'events'");
   CHECK_EQ(shell("vkpool profile $TRACES/tiny.json --limit events=99,rank=9").exit_code, 0);
@@ -83,6 +83,7 @@ TEST_CASE("no output replaces a file that the command reads, or another output")
 }
 
 TEST_CASE("an output is written through a link whose file does not exist yet") {
+  SKIP_ON_WINDOWS("Wine shows no symbolic links to a Windows program");
   const Ran ran = shell(R"(mkdir real; ln -s real/out.txt link.txt
     vkpool policies -o link.txt && test -L link.txt && test -s real/out.txt)");
   CHECK_EQ(ran.exit_code, 0);

@@ -97,6 +97,7 @@ TEST_CASE("a cut recording or an empty trace meets no limit") {
 }
 
 TEST_CASE("writing to a redirected standard stream keeps the log behind it") {
+  SKIP_ON_WINDOWS("Windows has no /dev/stdout");
   const Ran ran = shell(
       "echo earlier >log; { vkpool policies -o /dev/stdout; vkpool policies -o /dev/stderr;"
       " echo later; } >>log 2>&1; grep -cE '^(earlier|later|direct)' log");
@@ -104,6 +105,7 @@ TEST_CASE("writing to a redirected standard stream keeps the log behind it") {
 }
 
 TEST_CASE("verify fails on a driver that runs nothing") {
+  SKIP_UNLESS(!kIsEmulated, "the mock driver is built for this machine's own system");
   const std::string mock = "/usr/lib/chromium/libVkICD_mock_icd.so";
   SKIP_UNLESS(std::filesystem::exists(mock), "no mock driver");
   const TempDir folder;

@@ -160,7 +160,8 @@ size_t check_commands(const std::string& file, const std::string& options) {
 size_t check_commands_in(const std::string& folder) {
   size_t count = 0;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
-    if (has_trace_extension(entry.path())) count += check_commands(entry.path(), "");
+    if (has_trace_extension(entry.path().string()))
+      count += check_commands(entry.path().generic_string(), "");
   }
   return count;
 }

@@ -15,7 +15,7 @@
 #include "sim/profile.h"
 #include "sim/sim_device.h"
 #include "sweep/shard_file.h"
-#include "system/terminal.h"
+#include "system/environment.h"
 #include "trace/limits.h"
 #include "trace/load.h"
 #include "trace/trace_writer.h"
@@ -83,7 +83,7 @@ void report_on_shard(const Json& json) {
 /// A baseline that is accepted must be accepted again once it is rewritten.
 void fuzz_gate_file(const std::string& parser, std::string_view text) {
   static const std::string path =
-      std::filesystem::temp_directory_path() / ("vkpool-fuzz-" + parser);
+      (std::filesystem::temp_directory_path() / ("vkpool-fuzz-" + parser)).string();
   std::ofstream(path) << text;
   if (parser == "limits") {
     read_limits_file(path).limits_for("trace", "bump", {}).highest_heap();

@@ -1,9 +1,15 @@
 # Programs that the tests record.
 enable_language(C)
 option(VKPOOL_THREAD_TESTS "Run the thread tests under ThreadSanitizer" ON)
+# That sanitizer cannot be combined with others, and runs under neither Wine nor qemu.
+set(can_watch_threads OFF)
+if(VKPOOL_THREAD_TESTS AND NOT VKPOOL_SANITIZERS AND NOT CMAKE_CROSSCOMPILING)
+  set(can_watch_threads ON)
+endif()
 
 add_executable(workload workload.cpp ../../src/vulkan/volk.cpp)
-target_compile_options(workload PRIVATE -g -O1)
+# Wine reads no later version of DWARF.
+target_compile_options(workload PRIVATE -g $<$<PLATFORM_ID:Windows>:-gdwarf-4> -O1)
 target_link_libraries(workload PRIVATE vkpool_settings external::volk Threads::Threads)
 set_target_properties(workload PROPERTIES UNITY_BUILD OFF)
 
@@ -25,7 +31,7 @@ target_compile_options(header_threads PRIVATE -Wall -Wextra -Wpedantic -Wconvers
 target_link_libraries(header_threads PRIVATE Threads::Threads)
 
 add_executable(layer_threads layer_threads.cpp)
-target_link_libraries(layer_threads PRIVATE vkpool_system vkpool_trace external::volk external::dw Threads::Threads)
+target_link_libraries(layer_threads PRIVATE vkpool_system vkpool_trace external::volk external::symbols Threads::Threads)
 if(VKPOOL_THREAD_TESTS)
   # The layer's own code is built again, because the sanitizer must see it.
   get_target_property(layer_sources vkpool_layer SOURCES)
@@ -36,7 +42,7 @@ else()
 endif()
 
 add_executable(reader_threads reader_threads.cpp)
-target_link_libraries(reader_threads PRIVATE vkpool_core simdjson::simdjson ZLIB::ZLIB external::zstd
+target_link_libraries(reader_threads PRIVATE vkpool_system simdjson::simdjson ZLIB::ZLIB external::zstd
                       Threads::Threads)
 if(VKPOOL_THREAD_TESTS)
   foreach(part batch_pipeline event_batch input plain_events)
@@ -52,22 +58,24 @@ if(VKPOOL_SANITIZERS)
 endif()
 if(VKPOOL_THREAD_TESTS)
   foreach(program header_threads layer_threads reader_threads)
-    if(NOT VKPOOL_SANITIZERS)
+    if(can_watch_threads)
       target_compile_options(${program} PRIVATE -fsanitize=thread -g1)
       target_link_options(${program} PRIVATE -fsanitize=thread)
     endif()
+    find_runnable(${program})
     add_test(NAME ${program} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/check-threads"
-             $<TARGET_FILE:${program}> $<TARGET_FILE:vkpool> "${VKPOOL_SANITIZERS}")
+             "${${program}}" "${vkpool}" ${can_watch_threads})
   endforeach()
 endif()
 
-# Plugins that the tests load. They are left unsanitized, as a user's would be.
+# Plugins that the tests load. They are left unsanitized, as a user's would be, and have one name on
+# every platform.
 function(add_plugin name source)
   add_library(${name} MODULE ${source})
   target_include_directories(${name} PRIVATE ../../include)
   target_compile_options(${name} PRIVATE -Wall -Wextra -Werror)
   target_compile_definitions(${name} PRIVATE ${ARGN})
-  set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD OFF PREFIX lib SUFFIX .so)
   add_dependencies(workload ${name})
 endfunction()
 add_plugin(size_classes ../../tools/examples/plugins/size_classes.c)
@@ -88,7 +96,7 @@ add_executable(pool_example ${example}/main.cpp ${example}/gpu.cpp)
 add_dependencies(pool_example example_shader)
 find_package(Vulkan REQUIRED)
 target_link_libraries(pool_example PRIVATE vkpool_settings Vulkan::Vulkan Threads::Threads)
-if(VKPOOL_THREAD_TESTS AND NOT VKPOOL_SANITIZERS)
+if(can_watch_threads)
   foreach(part library runtime engine vulkan)
     get_target_property(sources vkpool_${part} SOURCES)
     add_library(watched_${part} OBJECT ${sources})
@@ -106,14 +114,23 @@ if(VKPOOL_THREAD_TESTS AND NOT VKPOOL_SANITIZERS)
 else()
   target_link_libraries(pool_example PRIVATE vkpool_library)
 endif()
-add_test(NAME pool_example COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/check-pool-example"
-         $<TARGET_FILE:pool_example> $<TARGET_FILE:vkpool>)
-set_tests_properties(pool_example PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" COST 100)
+set(no_driver "there is no Vulkan driver for this processor here")
+if(CMAKE_CROSSCOMPILING AND NOT WIN32)
+  add_skipped_test(pool_example "${no_driver}")
+else()
+  find_runnable(pool_example)
+  add_test(NAME pool_example COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/check-pool-example" "${pool_example}" "${vkpool}"
+           $<$<PLATFORM_ID:Windows>:wine>)
+  set_tests_properties(pool_example PROPERTIES ${skip} COST 100)
+endif()
+set(no_compiler "it builds the installed examples with this machine's compiler")
 if(VKPOOL_SANITIZERS)
   target_sources(pool_example PRIVATE ../support/sanitizer_hooks.cpp)
+elseif(CMAKE_CROSSCOMPILING)
+  add_skipped_test(package "${no_compiler}")
 else()
   add_test(NAME package COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/check-package" "${PROJECT_BINARY_DIR}")
-  set_tests_properties(package PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:")
+  set_tests_properties(package PROPERTIES ${skip})
 endif()
 
 add_subdirectory(runtime)

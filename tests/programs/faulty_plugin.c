@@ -33,6 +33,8 @@ static int32_t allocate(void* self, const vkpool_request* request, vkpool_placem
   static uint64_t ever_served;
   struct pool* pool = self;
   if (is("crash") && pool->live == 2) abort();
+  while (is("hang") && pool->live == 1) {
+  }
   if (is("silence") && request->size > 1000) return VKPOOL_FAILED;
   if (is("misaligned")) placement->offset = 64;
   if (is("unsteady")) placement->offset = ++ever_served * request->alignment;

@@ -1,10 +1,13 @@
 // A Vulkan program that knows nothing of vkpool. Each argument is a scene, played in order.
 
+#ifndef _WIN32
 #include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 #include <volk.h>
 
+#include <bit>
 #include <chrono>
 #include <csignal>
 #include <cstdio>
@@ -56,7 +59,7 @@ class Gpu {
     VkBuffer probe = create(64);
     vkGetBufferMemoryRequirements(device_, probe, &needs);
     destroy(probe);
-    memory_type_ = static_cast<uint32_t>(__builtin_ctz(needs.memoryTypeBits));
+    memory_type_ = static_cast<uint32_t>(std::countr_zero(needs.memoryTypeBits));
     const VkMemoryAllocateInfo memory_info{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr, 1 << 20,
                                            memory_type_};
     require(vkAllocateMemory(device_, &memory_info, nullptr, &memory_));
@@ -253,6 +256,10 @@ void play_timing(Gpu& gpu) {
           kCycles);
 }
 
+/// A string's letters are in memory that cannot be written.
+void crash() { *const_cast<volatile char*>("constant") = 0; }
+
+#ifndef _WIN32
 /// The child uses its parent's device, which must not reach the parent's trace.
 void play_fork(Gpu& gpu) {
   if (::fork() == 0) {
@@ -271,6 +278,7 @@ void take_descriptor() {
       ::dup2(own, other);
   }
 }
+#endif
 
 }  // namespace
 
@@ -288,13 +296,16 @@ int main(int argc, char** argv) {
       {"labels", [&] { play_labels(gpu); }},
       {"late-map", [&] { play_late_map(gpu); }},
       {"chains", [&] { gpu.make_with_chained_structs(); }},
-      {"quick-exit", [] { ::_exit(0); }},
-      {"quick-failure", [] { ::_exit(1); }},
+      {"quick-exit", [] { std::_Exit(0); }},
+      {"quick-failure", [] { std::_Exit(1); }},
       {"timing", [&] { play_timing(gpu); }},
+      {"crash", crash},
+#ifndef _WIN32
       {"fork", [&] { play_fork(gpu); }},
       {"take-descriptor", [] { take_descriptor(); }},
       {"kill", [] { std::raise(SIGKILL); }},
       {"kill-group", [] { ::kill(0, SIGKILL); }},
+#endif
       {"second-device", [] {
          Gpu second;
          play_basics(second);

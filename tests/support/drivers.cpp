@@ -5,7 +5,8 @@
 #include <filesystem>
 
 #include "core/error.h"
-#include "system/terminal.h"
+#include "support/helpers.h"
+#include "system/environment.h"
 
 namespace vkpool::test {
 namespace {
@@ -15,7 +16,7 @@ std::string manifest_in(const std::string& folder, std::string_view prefix) {
   for (const auto& entry : std::filesystem::directory_iterator(folder, missing)) {
     const std::string name = entry.path().filename().string();
     const bool is_32_bit = name.find("i686") != std::string::npos;
-    if (name.starts_with(prefix) && !is_32_bit) return entry.path();
+    if (name.starts_with(prefix) && !is_32_bit) return entry.path().string();
   }
   return "";
 }
@@ -49,13 +50,14 @@ bool has_gpu() {
 TestDriver::TestDriver() : name_(chosen) {
   if (name_ == "gpu") {
     if (!has_gpu()) return;
-  } else {
+  } else if (!kIsWindows) {
+    // Wine passes calls on to this machine's drivers, and qemu does not.
     const std::string manifest = manifest_of(name_);
-    if (manifest.empty()) return;
+    if (manifest.empty() || kIsEmulated) return;
     for (const char* variable : {"VK_DRIVER_FILES", "VK_ICD_FILENAMES"})
-      setenv(variable, manifest.c_str(), 1);
+      set_environment(variable, manifest);
   }
-  instance_ = std::make_unique<Instance>(VulkanOptions{.validate = true});
+  instance_ = std::make_unique<Instance>(VulkanOptions{.validate = kCanValidate});
   adapter_ = &select_adapter(instance_->adapters(), "", "");
 }
 

@@ -3,9 +3,11 @@
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
+#include <random>
 #include <sstream>
 
 #include "core/error.h"
+#include "core/path.h"
 #include "core/text.h"
 #include "policy/registry.h"
 
@@ -44,14 +46,16 @@ std::string source_path(std::string_view relative) {
 
 std::string read_file(const std::string& path) {
   std::ostringstream contents;
-  contents << std::ifstream(path, std::ios::binary).rdbuf();
+  contents << std::ifstream(Path(path).c_str(), std::ios::binary).rdbuf();
   return contents.str();
 }
 
 TempDir::TempDir() {
-  std::string name = (std::filesystem::temp_directory_path() / "vkpool-test-XXXXXX").string();
-  if (mkdtemp(name.data()) == nullptr) fail("cannot make {}", name);
-  path_ = name;
+  // Under Wine, the shell that a test starts must know the folder by the same name.
+  const std::string parent = kIsWindows ? "/tmp" : std::filesystem::temp_directory_path().string();
+  do {
+    path_ = fmt::format("{}/vkpool-test-{:08x}", parent, std::random_device()());
+  } while (!std::filesystem::create_directory(path_));
 }
 
 TempDir::~TempDir() {
@@ -60,8 +64,9 @@ TempDir::~TempDir() {
 }
 
 std::string TempDir::write(std::string_view name, std::string_view contents) const {
-  std::filesystem::create_directories((path_ / name).parent_path());
-  std::ofstream(path_ / name, std::ios::binary) << contents;
+  const Path file = path(name);
+  std::filesystem::create_directories(file.parent_path());
+  std::ofstream(file.c_str(), std::ios::binary) << contents;
   return path(name);
 }
 

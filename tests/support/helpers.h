@@ -10,16 +10,23 @@
 #include "core/result.h"
 #include "engine/replay.h"
 #include "sim/sim_device.h"
+#include "system/platform.h"
 #include "trace/load.h"
 
 /// Ends the test, which CTest then reports as skipped.
 #define SKIP_UNLESS(condition, reason) \
   if (!(condition)) return vkpool::test::report_skip(reason)
+#define SKIP_ON_WINDOWS(reason) SKIP_UNLESS(!vkpool::kIsWindows, reason)
 
 #define CHECK_HAS(text, part) vkpool::test::check_has(text, part, true, __FILE__, __LINE__)
 #define CHECK_LACKS(text, part) vkpool::test::check_has(text, part, false, __FILE__, __LINE__)
 
 namespace vkpool::test {
+
+/// The tests of a cross-build run under Wine or qemu.
+inline constexpr bool kIsEmulated = VKPOOL_CROSS_BUILT != 0;
+/// Debian has no validation layer for Windows, so `shell` leaves --validate out there.
+inline constexpr bool kCanValidate = !kIsWindows;
 
 void report_skip(const std::string& reason);
 void check_has(std::string_view text, std::string_view part, bool expected, const char* file,
@@ -36,12 +43,12 @@ class TempDir {
   TempDir& operator=(const TempDir&) = delete;
   ~TempDir();
 
-  std::string path(std::string_view name = "") const { return (path_ / name).string(); }
+  std::string path(std::string_view name = "") const { return path_ + '/' + std::string(name); }
   /// Gives the file's path.
   std::string write(std::string_view name, std::string_view contents) const;
 
  private:
-  std::filesystem::path path_;
+  std::string path_;
 };
 
 Trace load_text(std::string_view text, const LoadOptions& options = {});

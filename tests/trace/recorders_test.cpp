@@ -1,4 +1,6 @@
+#ifndef _WIN32
 #include <sys/resource.h>
+#endif
 
 #include "core/text.h"
 #include "core/vulkan_flags.h"
@@ -161,6 +163,9 @@ TEST_CASE("the header records a Vulkan resource by its numbers, and its memory a
 }
 
 TEST_CASE("a limit on the size of files stops the header's recording, not the program") {
+#ifdef _WIN32
+  report_skip("Windows has no such limit");
+#else
   const TempDir folder;
   rlimit usual{};
   getrlimit(RLIMIT_FSIZE, &usual);
@@ -174,6 +179,7 @@ TEST_CASE("a limit on the size of files stops the header's recording, not the pr
   const Trace trace = load_trace(folder.path("t.json"));
   CHECK(trace.cut_short);
   CHECK_GT(trace.requests.size(), 100);
+#endif
 }
 
 TEST_CASE("any bytes in a tag give a trace that loads") {

@@ -1,12 +1,14 @@
 # Copy this into .gitlab-ci.yml. It expects vkpool as a submodule in third_party/vkpool.
+# Set the variable VKPOOL_RELEASE to the URL of a release's files, or each run builds vkpool.
 memory:
-  image: debian:12
+  image: buildpack-deps:bookworm-curl
   variables:
     GIT_SUBMODULE_STRATEGY: normal
   script:
-    - third_party/vkpool/scripts/build
+    - folder=$(INPUT_RELEASE=$VKPOOL_RELEASE third_party/vkpool/tools/ci/find.sh)
+    - export PATH=$folder:$PATH
     - ./record-trace.sh # Yours: it writes trace.json.
-    - third_party/vkpool/build/vkpool gate trace.json --baseline memory-baseline.json --junit memory.xml
+    - vkpool gate trace.json --baseline memory-baseline.json --junit memory.xml
   artifacts:
     when: always
     paths: [trace.json]

@@ -3,9 +3,10 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "core/error.h"
+#include "core/path.h"
 #include "sim/profile.h"
 #include "system/files.h"
-#include "system/process.h"
+#include "system/this_process.h"
 
 namespace vkpool {
 namespace {
@@ -17,7 +18,7 @@ Document report_fault(const Arguments& arguments, const TestCase& test, const st
   write_whole_file(file, trace);
   std::string device = "sim";
   if (test.device) {
-    const std::string profile = std::filesystem::path(file).replace_extension("device.json");
+    const std::string profile = Path(file).replace_extension("device.json").string();
     write_whole_file(profile, profile_text({*test.device}));
     device += ':' + profile;
   }
@@ -48,8 +49,10 @@ ExitCode check_policy_command(const Arguments& arguments) {
   const std::string& policy = arguments.run.policies.front();
   const std::string file = arguments.output.file.value_or("check-policy.json");
   require_writable(file);
-  const CheckPolicyReport report = on_console(
-      [&](Observer& console) { return run_check_policy(policy, arguments.check_policy, console); });
+  CheckPolicyRequest request = arguments.check_policy;
+  request.trial_command = {own_path().string(), kServeTrials};
+  const CheckPolicyReport report =
+      on_console([&](Observer& console) { return run_check_policy(policy, request, console); });
   if (report.failing_case)
     return print_with_code(report_fault(arguments, *report.failing_case, report.fault, file),
                            kExitFailed);

@@ -10,7 +10,11 @@
 #include "core/error.h"
 #include "core/suggest.h"
 #include "core/text.h"
+#include "run/trials.h"
+#include "system/platform.h"
 #include "system/terminal.h"
+#include "system/this_process.h"
+#include "system/wildcards.h"
 
 namespace vkpool {
 namespace {
@@ -27,25 +31,56 @@ namespace {
   for (const CLI::Option* option : command.get_options()) {
     for (const std::string& name : option->get_lnames()) names.push_back("--" + name);
   }
-  const auto guess = closest(extra.substr(0, extra.find('=')), names);
+  const std::string option = extra.substr(0, extra.find('='));
+  // What limits an allocator in every other command has this counterpart in a plan.
+  const auto guess = option == "--budget" && command.get_name() == "plan"
+                         ? std::optional<std::string>("--capacity")
+                         : closest(option, names);
   fail("unexpected argument {}: {}", quote(extra),
        guess ? fmt::format("did you mean '{}'?", *guess)
              : fmt::format("see vkpool {}--help", chosen.empty() ? "" : command.get_name() + " "));
 }
 
+/// cmd.exe knows no single quotes, which the manual and the commands in reports use.
+std::vector<std::string> join_single_quoted(const std::vector<std::string>& words) {
+  std::vector<std::string> joined;
+  for (auto first = words.begin(); first != words.end(); ++first) {
+    const auto last = std::find_if(first, words.end(), [&](const std::string& word) {
+      return word.ends_with('\'') && (&word != &*first || word.size() > 1);
+    });
+    if (!first->starts_with('\'') || last == words.end()) {
+      joined.push_back(*first);
+      continue;
+    }
+    const std::string quoted = join({first, last + 1}, " ");
+    joined.push_back(replace_all(quoted.substr(1, quoted.size() - 2), R"('\'')", "'"));
+    first = last;
+  }
+  return joined;
+}
+
 }  // namespace
 
-ExitCode run_command_line(int argc, char** argv) {
+ExitCode run_command_line(std::vector<std::string> words) {
+  if (words.empty()) words.emplace_back("vkpool");
+  Arguments arguments{own_command(words.front())};
+  words.erase(words.begin());
+  if (words.size() == 2 && words.front() == kServeTrials) {
+    serve_trials(words.back());
+    return kExitOk;
+  }
+
   CLI::App app("Replay GPU memory traces against allocator policies, and see what each costs.",
                "vkpool");
   app.set_version_flag("--version", "vkpool " VKPOOL_VERSION);
   app.get_formatter()->column_width(36);
+  // On Windows, CLI11 would take the path /traces for an option.
+  app.allow_windows_style_options(false);
   app.allow_extras()->require_subcommand(0, 1);
   app.footer(
       "Example:\n  vkpool record -o trace.json -- vkcube --c 100\n  vkpool compare trace.json\n\n"
       "Exit codes: 0 done, 1 a limit or a check failed, 2 bad usage or input, 3 no device");
 
-  Arguments arguments{argc > 0 ? argv[0] : "vkpool"};
   std::string manual_kind;
   std::vector<std::pair<Command, std::function<ExitCode(const Arguments&)>>> commands;
   const auto manual_command = [&](const Arguments& /*arguments*/) {
@@ -199,19 +234,20 @@ ExitCode run_command_line(int argc, char** argv) {
   };
 
   // What follows -- is another program's, and may look like any of our options and commands.
-  if (argc > 1 && argv[1] == std::string_view("record")) {
-    char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
-    arguments.command.assign(std::min(dashes + 1, argv + argc), argv + argc);
-    argc = static_cast<int>(dashes - argv);
+  if (!words.empty() && words.front() == "record") {
+    const auto dashes = std::ranges::find(words, "--");
+    if (dashes != words.end()) arguments.command.assign(dashes + 1, words.end());
+    words.erase(dashes, words.end());
   }
   // "help replay" is "replay --help".
-  std::string help_flag = "--help";
-  if (argc > 1 && argv[1] == std::string_view("help")) {
-    std::rotate(argv + 1, argv + 2, argv + argc);
-    argv[argc - 1] = help_flag.data();
+  if (!words.empty() && words.front() == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
   }
+  if (kIsWindows) words = join_single_quoted(words);
   try {
-    app.parse(argc, argv);
+    // CLI11 takes them last first.
+    app.parse(std::vector(words.rbegin(), words.rend()));
   } catch (const CLI::Success& request) {
     std::ostringstream answer;
     app.exit(request, answer);
@@ -223,6 +259,8 @@ ExitCode run_command_line(int argc, char** argv) {
          chosen.empty() ? "" : chosen.front()->get_name() + " ");
   }
   if (app.remaining_size(true) > 0) refuse_extras(app);
+  arguments.run.traces = expand_wildcards(arguments.run.traces);
+  arguments.reports = expand_wildcards(arguments.reports);
   for (const auto& [command, run] : commands) {
     if (!command.chosen()) continue;
     const bool writes_trace = app.got_subcommand("convert") || app.got_subcommand("record");
@@ -230,8 +268,7 @@ ExitCode run_command_line(int argc, char** argv) {
     const bool shares_terminal =
         app.got_subcommand("record") ||
         (is_terminal(stdin) && std::ranges::count(arguments.run.traces, "-") > 0);
-    // `check-policy` forks, which a thread would make unsafe.
-    const ProgressLine progress(!shares_terminal && !app.got_subcommand("check-policy"));
+    const ProgressLine progress(!shares_terminal);
     return run(arguments);
   }
   std::fputs(app.help().c_str(), stderr);

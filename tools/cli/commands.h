@@ -77,7 +77,10 @@ ExitCode check_policy_command(const Arguments& arguments);
 ExitCode devices_command(const Arguments& arguments);
 ExitCode policies_command(const Arguments& arguments);
 
+/// `check-policy` starts vkpool again with this and a policy. It is not for users.
+inline constexpr const char* kServeTrials = "--serve-trials";
+
 /// Parses the arguments and runs the command they name.
-ExitCode run_command_line(int argc, char** argv);
+ExitCode run_command_line(std::vector<std::string> words);
 
 }  // namespace vkpool

@@ -2,8 +2,9 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "system/process.h"
+#include "system/environment.h"
 #include "system/terminal.h"
+#include "system/this_process.h"
 
 namespace vkpool {
 namespace {
@@ -22,15 +23,13 @@ bool use_colour(std::FILE* stream) {
 
 void print(std::string_view text) {
   ProgressLine::make_way_for([&] {
-    if (std::fwrite(text.data(), 1, text.size(), standard_output()) != text.size() ||
-        std::fflush(standard_output()) != 0) {
+    if (!write_text(standard_output(), text))
       fail("cannot write to standard output: {}", last_system_error());
-    }
   });
 }
 
 void print_aside(const std::string& text) {
-  ProgressLine::make_way_for([&] { std::fputs(text.c_str(), stderr); });
+  ProgressLine::make_way_for([&] { write_text(stderr, text); });
 }
 
 void print_error(std::string_view text) { print_diagnostic("error", 31, text); }

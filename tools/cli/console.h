@@ -6,7 +6,7 @@
 
 #include "cli/progress_line.h"
 #include "run/options.h"
-#include "system/process.h"
+#include "system/this_process.h"
 
 namespace vkpool {
 
@@ -30,7 +30,10 @@ class ConsoleObserver final : public Observer {
   void progress(std::string_view label, double share) override {
     ProgressLine::report(label, share);
   }
-  void before_plugin() override { guard_against_plugins(); }
+  void before_plugin() override {
+    divert_output();
+    blame_plugins();
+  }
   void search_begins() override { interrupt_watch_.emplace(); }
   void search_ends() override { interrupt_watch_.reset(); }
   bool wants_to_stop() override { return InterruptWatch::interrupted(); }

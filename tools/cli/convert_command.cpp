@@ -15,7 +15,8 @@ ExitCode convert_command(const Arguments& arguments) {
   TraceWriter writer(arguments.anonymize);
   LoadOptions options = arguments.run.load;
   options.copy = &writer;
-  options.progress = [&](double share) { ProgressLine::report(files.front(), share); };
+  ConsoleObserver console;
+  options.progress = console.progress_of_reading(files.front());
   const Trace trace = load_trace(files.front(), options);
   for (const std::string& warning : trace.warnings) print_warning(warning);
   write_output(output, std::move(writer).finish(trace, output));

@@ -6,6 +6,7 @@
 
 #include "cli/console.h"
 #include "core/error.h"
+#include "core/path.h"
 #include "core/text.h"
 #include "gate/baseline.h"
 #include "policy/plugin.h"
@@ -13,6 +14,7 @@
 #include "report/timeline.h"
 #include "run/baseline_paths.h"
 #include "system/files.h"
+#include "system/paths.h"
 #include "trace/formats.h"
 
 namespace vkpool {
@@ -21,9 +23,9 @@ namespace {
 namespace fs = std::filesystem;
 using Files = std::vector<std::string>;
 
-bool is_same_file(const fs::path& output, const std::string& input) {
+bool is_same_file(const Path& output, const std::string& input) {
   std::error_code missing;
-  return fs::equivalent(output, input == "-" ? "/dev/stdin" : input, missing);
+  return input == "-" ? is_standard_input(output) : fs::equivalent(output, Path(input), missing);
 }
 
 /// Unreadable files are ignored here, because the command itself reports them.
@@ -53,7 +55,7 @@ Files settings_files(const Arguments& arguments) {
   for (const std::string& policy : arguments.run.policies) add_plugin_file(policy, files);
   for (const std::string& device : arguments.run.device.devices) add_profile_file(device, files);
   // A pipe can be read only once.
-  if (std::error_code missing; fs::is_regular_file(arguments.gate.baseline, missing)) {
+  if (std::error_code missing; fs::is_regular_file(Path(arguments.gate.baseline), missing)) {
     if_readable([&] {
       const BaselinePaths paths(arguments.gate.baseline);
       for (const Baseline::Entry& entry : read_baseline(arguments.gate.baseline).entries) {
@@ -114,9 +116,9 @@ class Outputs {
   bool add(const std::string& file, const Files& inputs) {
     if (is_standard_output(file)) return false;
     require_writable(file);
-    std::error_code missing;
-    if (fs::is_other(file, missing)) return false;
-    if (!taken_.insert(final_target(file)).second)
+    if (std::error_code missing; is_stream(file) && !fs::is_regular_file(Path(file), missing))
+      return false;
+    if (!taken_.insert(folded_name(final_target(file))).second)
       fail("two outputs are both {}; choose another name for one", quote(file));
     if (std::ranges::any_of(inputs, [&](const auto& input) { return is_same_file(file, input); }))
       fail("the output {} is also an input; choose another name", quote(file));
@@ -124,7 +126,7 @@ class Outputs {
   }
 
  private:
-  std::set<fs::path> taken_;
+  std::set<std::string> taken_;
 };
 
 }  // namespace
@@ -152,7 +154,7 @@ void require_separate_files(const Arguments& arguments, bool writes_trace) {
     require_replaceable(file, writes_trace || file == arguments.saved_trace,
                         file == arguments.export_file);
     if (!has_trace_extension(file)) continue;
-    const fs::path folder = fs::absolute(file).parent_path();
+    const fs::path folder = absolute_path(file).parent_path();
     if (std::ranges::any_of(sources,
                             [&](const auto& each) { return is_same_file(folder, each); })) {
       print_warning(

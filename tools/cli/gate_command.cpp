@@ -3,12 +3,15 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "core/path.h"
 #include "report/charts.h"
 #include "report/gate_report.h"
 #include "report/run_report.h"
+#include "run/setup.h"
+#include "system/environment.h"
 #include "system/files.h"
-#include "system/process.h"
 #include "system/terminal.h"
+#include "system/this_process.h"
 
 namespace vkpool {
 namespace {
@@ -19,13 +22,9 @@ std::string accept_command(const Arguments& arguments) {
   const auto add = [&](const char* flag, const std::string& value) {
     words.insert(words.end(), {flag, shell_word(value)});
   };
-  const auto not_an_option = [](const std::string& file) {
-    return file.size() > 1 && file.front() == '-' ? "./" + file : file;
-  };
-  for (const std::string& trace : arguments.run.traces)
-    words.push_back(shell_word(not_an_option(trace)));
-  add("--baseline", not_an_option(arguments.gate.baseline));
-  if (arguments.gate.config) add("--config", not_an_option(*arguments.gate.config));
+  for (const std::string& trace : arguments.run.traces) words.push_back(file_word(trace));
+  words.push_back("--baseline " + file_word(arguments.gate.baseline));
+  if (arguments.gate.config) words.push_back("--config " + file_word(*arguments.gate.config));
   for (const std::string& policy : arguments.run.policies) add("-p", policy);
   for (const std::string& device : arguments.run.device.devices) add("-d", device);
   if (!arguments.run.device.kind.empty()) add("--device-type", arguments.run.device.kind);
@@ -35,14 +34,8 @@ std::string accept_command(const Arguments& arguments) {
     add("--budget",
         arguments.run.replay.budget ? std::to_string(*arguments.run.replay.budget) : "off");
   if (arguments.gate.warmup_given) add("--warmup", std::to_string(arguments.run.replay.warmup));
-  if (arguments.run.load.lenient) words.emplace_back("--lenient");
-  if (!arguments.run.load.format.empty()) add("--from", arguments.run.load.format);
-  if (!arguments.run.load.device.empty()) add("--trace-device", arguments.run.load.device);
-  if (!arguments.run.load.assume_memory.empty())
-    add("--assume-memory", arguments.run.load.assume_memory);
-  for (const std::string& limits : arguments.run.typed_limits) add("--limit", limits);
   if (arguments.gate.partial) words.emplace_back("--partial");
-  return join(words, " ") + " --update";
+  return join(words, " ") + options_to_read(arguments.run) + " --update";
 }
 
 void write_ci_files(const CiFiles& options, const GateReport& report) {
@@ -67,7 +60,7 @@ void tell_github(const GateReport& report, const Output& output) {
     // Past this size GitHub drops the whole summary, with what others wrote in it.
     constexpr uint64_t kMostSummaryBytes = kMB;
     std::error_code missing;
-    const uint64_t size = std::filesystem::file_size(*path, missing);
+    const uint64_t size = std::filesystem::file_size(Path(*path), missing);
     const uint64_t used = std::min(missing ? 0 : size, kMostSummaryBytes) + 1;
     if (used < kMostSummaryBytes)
       append_to_file(*path, '\n' + render_markdown(gate_document(report, Medium::comment),

@@ -9,7 +9,7 @@
 #include "policy/registry.h"
 #include "report/listings.h"
 #include "run/setup.h"
-#include "system/process.h"
+#include "system/this_process.h"
 
 namespace vkpool {
 
@@ -41,7 +41,7 @@ ExitCode policies_command(const Arguments& arguments) {
   for (const std::string& name : arguments.run.policies) {
     const auto settings = plugin_settings(name);
     if (!settings) fail("policies lists the built-in ones; its -p takes plugin:path=FILE");
-    guard_against_plugins();
+    ConsoleObserver().before_plugin();
     const Plugin& plugin = plugins.emplace_back(*settings);
     policies.push_back({name, plugin.name(), plugin.options()});
   }

@@ -6,7 +6,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "core/error.h"
-#include "system/process.h"
+#include "system/this_process.h"
 
 namespace {
 
@@ -29,10 +29,10 @@ constexpr const char* kOutOfMemory = "this machine ran out of memory; split the 
 
 int main(int argc, char** argv) {
   vkpool::ExitCode code = vkpool::kExitBadInput;
-  vkpool::report_file_size_limit_as_error();
+  vkpool::prepare_process();
   std::set_terminate(end_on_lack_of_memory);
   try {
-    code = vkpool::run_command_line(argc, argv);
+    code = vkpool::run_command_line({argv, argv + argc});
   } catch (const vkpool::DeviceError& error) {
     vkpool::print_error(error.what());
     code = vkpool::kExitNoDevice;

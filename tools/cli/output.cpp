@@ -6,11 +6,12 @@
 
 #include "cli/console.h"
 #include "core/error.h"
+#include "core/path.h"
 #include "core/suggest.h"
 #include "core/text.h"
 #include "system/files.h"
-#include "system/process.h"
 #include "system/terminal.h"
+#include "system/this_process.h"
 
 namespace vkpool {
 namespace {
@@ -30,7 +31,7 @@ constexpr std::array<FormatName, 6> kFormatNames{{{"text", "txt"},
 
 std::optional<Format> format_named(std::string_view text) {
   const std::string name = to_lower(text);
-  const auto* found = std::ranges::find_if(kFormatNames, [&](const FormatName& each) {
+  const auto found = std::ranges::find_if(kFormatNames, [&](const FormatName& each) {
     return each.name == name || each.short_name == name;
   });
   if (found == kFormatNames.end()) return std::nullopt;
@@ -58,7 +59,7 @@ void write_output(const std::string& file, std::string_view contents) {
 Output::Output(const OutputOptions& options, Renderers renderers)
     : renderers_(std::move(renderers)), format_(options.format.value_or(options.usual)) {
   if (options.file && !is_standard_output(*options.file)) file_ = options.file;
-  const std::string extension = std::filesystem::path(file_.value_or("")).extension().string();
+  const std::string extension = Path(file_.value_or("")).extension().string();
   if (!options.format && !extension.empty()) {
     const auto named = format_named(extension.substr(1));
     if (!named) {
@@ -111,7 +112,7 @@ void Output::write() const {
     return;
   }
   write_whole_file(*file_, contents);
-  if (is_terminal(standard_output()) && std::filesystem::is_regular_file(*file_)) {
+  if (is_terminal(standard_output()) && std::filesystem::is_regular_file(Path(*file_))) {
     Document document = renderers_.document(Medium::terminal);
     document.emplace_back(Paragraph{"Wrote " + *file_, Tone::faint});
     print(render_text(document, use_colour(standard_output())));

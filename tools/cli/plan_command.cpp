@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "core/path.h"
 #include "report/plan_report.h"
 
 namespace vkpool {
@@ -17,12 +18,11 @@ ExitCode plan_command(const Arguments& arguments) {
            [&] { return render_page("plan", report.name, plan_document(report, Medium::page)); },
        .header =
            [&] {
-             return plan_header(
-                 report,
-                 std::filesystem::path(arguments.output.file.value_or("plan")).stem().string());
+             return plan_header(report,
+                                Path(arguments.output.file.value_or("plan")).stem().string());
            }});
   PlanRequest request = arguments.plan;
-  request.writes_offsets = output.format() != Format::text && output.format() != Format::markdown;
+  request.will_be_written = output.format() != Format::text && output.format() != Format::markdown;
   report = on_console(
       [&](Observer& console) { return run_plan(arguments.run_for(output), request, console); });
 

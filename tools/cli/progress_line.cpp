@@ -73,12 +73,12 @@ void ProgressLine::draw(const std::string& text) {
   if (!is_in_foreground(stderr)) return;
   // A line that wrapped could not be erased.
   const std::string fitted = shorten(text, terminal_width(stderr).value_or(80) - 1);
-  std::fputs(("\r" + fitted + "\x1b[K").c_str(), stderr);
+  write_text(stderr, "\r" + fitted + "\x1b[K");
   is_shown_ = true;
 }
 
 void ProgressLine::erase() {
-  if (is_shown_ && is_in_foreground(stderr)) std::fputs("\r\x1b[K", stderr);
+  if (is_shown_ && is_in_foreground(stderr)) write_text(stderr, "\r\x1b[K");
   is_shown_ = false;
 }
 

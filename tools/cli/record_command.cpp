@@ -5,7 +5,8 @@
 #include "cli/files.h"
 #include "core/error.h"
 #include "run/record.h"
-#include "system/process.h"
+#include "system/files.h"
+#include "system/this_process.h"
 #include "trace/trace_writer.h"
 
 namespace vkpool {
@@ -13,12 +14,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string find_layer_folder() {
+std::string find_layer_manifest() {
 #ifdef VKPOOL_INSTALLED_LAYER
   const fs::path here = own_path().parent_path();
-  const fs::path installed = (here / VKPOOL_INSTALLED_LAYER).lexically_normal();
+  const fs::path installed = final_target(here / VKPOOL_INSTALLED_LAYER);
   for (const fs::path& folder : {here / "layer", installed}) {
-    if (fs::exists(folder / "VkLayer_vkpool_record.json")) return folder;
+    const fs::path manifest = folder / "VkLayer_vkpool_record.json";
+    if (fs::exists(manifest)) return manifest.string();
   }
   fail("the recording layer is in neither {} nor {}; build or install vkpool whole",
        (here / "layer").string(), installed.string());
@@ -39,7 +41,7 @@ ExitCode record_command(const Arguments& arguments) {
                          /*writes_trace=*/true);
   const RecordOutcome outcome = on_console([&](Observer& console) {
     return run_record(
-        {arguments.command, output, find_layer_folder(), arguments.stacks, arguments.frames},
+        {arguments.command, output, find_layer_manifest(), arguments.stacks, arguments.frames},
         console);
   });
   if (!outcome.error.empty()) print_error(outcome.error);

@@ -51,7 +51,7 @@ constexpr auto kElementTypes = std::to_array<ElementType>({
 
 ElementType element_type(int type) {
   const std::string name(onnx::TensorProto_DataType_Name(type));
-  const auto* found = std::ranges::find(kElementTypes, name, &ElementType::onnx_name);
+  const auto found = std::ranges::find(kElementTypes, name, &ElementType::onnx_name);
   return found == kElementTypes.end() ? ElementType{} : *found;
 }
 

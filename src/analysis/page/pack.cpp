@@ -29,10 +29,13 @@ std::string pack(const Json& json) {
   // Higher levels take several times as long on digits, and gain little.
   constexpr int kLevel = 4;
   const std::string text = json.dump();
-  uLongf size = compressBound(text.size());
+  // zlib counts in 32 bits on Windows, and no browser would open so much.
+  if (text.size() > INT32_MAX) throw std::bad_alloc();
+  const auto length = static_cast<uLong>(text.size());
+  uLongf size = compressBound(length);
   std::string deflated(size, '\0');
   if (compress2(reinterpret_cast<Bytef*>(deflated.data()), &size,
-                reinterpret_cast<const Bytef*>(text.data()), text.size(), kLevel) != Z_OK)
+                reinterpret_cast<const Bytef*>(text.data()), length, kLevel) != Z_OK)
     throw std::bad_alloc();
   deflated.resize(size);
   return absl::Base64Escape(deflated);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/arithmetic.h"
+#include "core/compiler.h"
 #include "core/prefetcher.h"
 #include "vkpool/policy.h"
 
@@ -46,8 +47,8 @@ class Ranges {
   void prefetch(uint64_t id) const { prefetch_if_within(ranges_, id + 1); }
   void prefetch_neighbours(uint64_t id) const {
     const Range& range = ranges_[id + 1 < ranges_.size() ? id + 1 : 0];
-    __builtin_prefetch(ranges_.data() + (range.below + 1));
-    __builtin_prefetch(ranges_.data() + (range.above + 1));
+    prefetch_address(ranges_.data() + (range.below + 1));
+    prefetch_address(ranges_.data() + (range.above + 1));
   }
 
   /// Returns the hole that covers the new block.

@@ -51,7 +51,7 @@ List plan_notes(const PlanReport& report, Medium medium) {
         "{} from earlier phases are live when this one starts, and are not in its plan.",
         format_size(report.outside.earlier_bytes))});
   }
-  if (report.initializer_bytes) {
+  if (report.initializer_bytes.value_or(0) > 0) {
     notes.items.push_back({fmt::format("The initializers take {} more, and are not in the arena.",
                                        format_exact_size(*report.initializer_bytes))});
   }

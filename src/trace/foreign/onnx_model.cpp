@@ -1,9 +1,11 @@
 #include <filesystem>
 
 #include "core/text.h"
-#include "system/filter.h"
+#include "system/environment.h"
+#include "system/files.h"
+#include "system/paths.h"
 #include "system/process.h"
-#include "system/terminal.h"
+#include "system/this_process.h"
 #include "trace/readers.h"
 
 namespace vkpool {
@@ -17,21 +19,23 @@ std::string find_onnx_reader() {
   if (const auto named = environment("VKPOOL_ONNX")) return *named;
   std::vector<fs::path> folders{own_path().parent_path()};
   const std::string path = environment("PATH").value_or("");
-  for (const std::string_view folder : split(path, ":")) folders.emplace_back(folder);
+  for (const std::string_view folder : split(path, kListSeparator)) folders.push_back(Path(folder));
   for (const fs::path& folder : folders) {
-    if (std::error_code missing; fs::is_regular_file(folder / kOnnxReader, missing))
-      return folder / kOnnxReader;
+    const fs::path file = folder / fmt::format("{}{}", kOnnxReader, kProgramSuffix);
+    if (std::error_code missing; fs::is_regular_file(file, missing)) return file.string();
   }
   fail(
       "this is an ONNX model, and the optional program {} that reads those is neither beside "
-      "vkpool nor on the PATH. In a checkout, run `scripts/build onnx`; docs/onnx.md has more",
+      "vkpool nor on the PATH. The download for x86-64 Linux has it, and in a checkout "
+      "`scripts/build onnx` builds it; docs/onnx.md has more",
       kOnnxReader);
 }
 
 }  // namespace
 
 void read_onnx_model(Input& input, TraceBuilder& builder) {
-  std::vector<std::string> command{find_onnx_reader(), fs::absolute(builder.path()).parent_path()};
+  std::vector<std::string> command{find_onnx_reader(),
+                                   absolute_path(builder.path()).parent_path().string()};
   command.insert(command.end(), builder.options().dims.begin(), builder.options().dims.end());
   const ScratchFile trace;
   size_t given = 0;

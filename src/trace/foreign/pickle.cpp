@@ -128,6 +128,12 @@ class Pickle::Machine {
     return value;
   }
 
+  uint64_t big_endian_number(size_t bytes) {
+    uint64_t value = 0;
+    for (const char digit : take(bytes)) value = value << 8 | static_cast<uint8_t>(digit);
+    return value;
+  }
+
   void count_value() {
     if (++pickle_.value_count_ > most_values_)
       fail("it has more than the limit of {} values; raise --limit pickle_values",
@@ -218,7 +224,7 @@ class Pickle::Machine {
       case Opcode::binint: push_integer(4); break;
       case Opcode::long1: push_integer(number(1)); break;
       case Opcode::long4: push_integer(number(4)); break;
-      case Opcode::binfloat: push({Type::real, 0, __builtin_bswap64(number(8))}); break;
+      case Opcode::binfloat: push({Type::real, 0, big_endian_number(8)}); break;
       case Opcode::short_binunicode:
       case Opcode::short_binstring: push_text(Type::text, 1); break;
       case Opcode::binunicode:

@@ -226,7 +226,7 @@ class PolicyJudge : FindingWriter {
   void judge_misses() {
     const Figures& figures = result_.figures;
     if (figures.allocations == 0) return;
-    const auto* most = std::ranges::max_element(policy_.misses, {}, &Amount::count);
+    const auto most = std::ranges::max_element(policy_.misses, {}, &Amount::count);
     const std::string opening =
         fmt::format("it misses on {} of {}", format_count(figures.allocations),
                     format_counted(figures.requests, "request"));

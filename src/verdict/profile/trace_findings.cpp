@@ -125,6 +125,8 @@ class TraceJudge : FindingWriter {
   }
 
   void judge_leak() {
+    // A graph is one pass, and no program that could forget a return.
+    if (index().trace().runtime() == Runtime::onnx_model) return;
     const Leaks& leaks = report().trace.leaks;
     const std::string repetitions =
         format_counted(leaks.repetitions.count(), "repetition") +

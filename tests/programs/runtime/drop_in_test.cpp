@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "mock_driver.h"
+#include "system/environment.h"
 
 namespace {
 
@@ -228,9 +229,9 @@ TEST_CASE("drop-in: what it cannot do is an error") {
     void* mapped = nullptr;
     CHECK_EQ(vmaMapMemory(vma.handle, vma.held.back(), &mapped), VK_ERROR_MEMORY_MAP_FAILED);
   }
-  setenv("VKPOOL_POLICY", "adaptve", 1);
+  vkpool::set_environment("VKPOOL_POLICY", "adaptve");
   CHECK_EQ(Vma().created, VK_ERROR_INITIALIZATION_FAILED);
-  unsetenv("VKPOOL_POLICY");
+  vkpool::set_environment("VKPOOL_POLICY", "");
 }
 
 class InC {

@@ -29,12 +29,20 @@ void* take_memory(size_t size, size_t alignment) {
     throw std::bad_alloc();
   }
   ++host_allocations;
+#ifdef _WIN32
+  return _aligned_malloc(size + 1, alignment);
+#else
   return std::aligned_alloc(alignment, (size / alignment + 1) * alignment);
+#endif
 }
 
 void give_memory(void* memory) {
   host_allocations -= memory != nullptr ? 1 : 0;
+#ifdef _WIN32
+  _aligned_free(memory);
+#else
   std::free(memory);
+#endif
 }
 
 bool succeeds(int result) {

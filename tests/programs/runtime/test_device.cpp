@@ -3,6 +3,8 @@
 #include <cstdio>
 #include <cstring>
 
+#include "system/platform.h"
+
 namespace {
 
 VKAPI_ATTR VkBool32 VKAPI_CALL on_fault(VkDebugUtilsMessageSeverityFlagBitsEXT /*severity*/,
@@ -26,12 +28,20 @@ TestDevice::TestDevice(const std::string& name) : is_real_(name == "real") {
 }
 
 void TestDevice::open() {
+  // Debian has no validation layer for Windows.
+  constexpr uint32_t kLayers = vkpool::kIsWindows ? 0 : 1;
   const char* layer = "VK_LAYER_KHRONOS_validation";
   const char* extension = VK_EXT_DEBUG_UTILS_EXTENSION_NAME;
   const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                       .apiVersion = VK_API_VERSION_1_2};
-  const VkInstanceCreateInfo instance{
-      VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, nullptr, 0, &application, 1, &layer, 1, &extension};
+  const VkInstanceCreateInfo instance{VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+                                      nullptr,
+                                      0,
+                                      &application,
+                                      kLayers,
+                                      &layer,
+                                      1,
+                                      &extension};
   MOCK_EXPECT(vkCreateInstance(&instance, nullptr, &instance_) == VK_SUCCESS);
   const VkDebugUtilsMessengerCreateInfoEXT messenger{
       VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,

@@ -17,8 +17,11 @@ inputs:
   reports:
     description: The folder for the JUnit and benchmark files
     default: vkpool-reports
+  release:
+    description: The URL or folder of a release's files, from which the program is taken in seconds
+    default: ""
   vkpool:
-    description: The program. By default the one on the path, or else it is built from this action's checkout
+    description: The program. By default that of `release` or the one on the path, or else it is built from this action's checkout
     default: ""
 
 runs:
@@ -33,4 +36,5 @@ runs:
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_ARGUMENTS: ${{ inputs.arguments }}
         INPUT_REPORTS: ${{ inputs.reports }}
+        INPUT_RELEASE: ${{ inputs.release }}
         INPUT_VKPOOL: ${{ inputs.vkpool }}

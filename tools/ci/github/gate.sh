@@ -2,14 +2,7 @@
 # The body of action.yml, which describes the INPUT_ variables.
 set -euo pipefail
 
-vkpool=${INPUT_VKPOOL:-$(command -v vkpool || true)}
-if [ -z "$vkpool" ]; then
-  root=$(cd "$(dirname "$0")/../../.." && pwd)
-  vkpool=$root/build/vkpool
-  # A program restored from a cache still needs its libraries.
-  (cd "$root" && source scripts/lib/packages.sh && install_packages "${BUILD_PACKAGES[@]}")
-  "$vkpool" --version 2>/dev/null || "$root/scripts/build"
-fi
+vkpool=${INPUT_VKPOOL:-$("$(dirname "$0")/../find.sh")/vkpool}
 
 traces=()
 while read -r line; do

@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import pickle
 import shutil
+import signal
 import subprocess
+import sys
 import tempfile
 import weakref
 from collections.abc import Mapping, Sequence
@@ -13,10 +15,14 @@ from typing import Any, Union
 
 Trace = Union[str, "os.PathLike[str]", Mapping[str, Any]]
 
+# The wheels for Linux and Windows have the program here.
+_INSTALLED = os.path.join(os.path.dirname(__file__), "_installed", "bin",
+                          "vkpool.exe" if os.name == "nt" else "vkpool")
+
 _HOW_TO_GET_IT = (
-    "The Python package does not contain the program. In a checkout of vkpool, run "
-    "`scripts/build simulator`, and then set VKPOOL to the full path of build-simulator/vkpool, "
-    "or run `cmake --install build-simulator --prefix ~/.local` to put it on the PATH.")
+    "A release's wheel for Linux or Windows contains the program, and this copy of the package does "
+    "not. Install that wheel. Or, in a checkout of vkpool, run `scripts/build simulator`, and set "
+    "VKPOOL to the full path of build-simulator/vkpool.")
 
 # A report that is shown again must not write these again.
 _WRITING = ("update", "widen", "junit", "timeline", "bencher", "benchmark_smaller",
@@ -36,14 +42,28 @@ class ProgramNotFound(Error, FileNotFoundError):
 
 
 def find_program() -> str:
-    """The path of the program: the one that VKPOOL names, or else `vkpool` on the PATH."""
+    """The path of the program: VKPOOL, or else the package's own, or else `vkpool` on the PATH."""
     named = os.environ.get("VKPOOL")
+    if not named and os.path.isfile(_INSTALLED):
+        return _INSTALLED
     found = shutil.which(os.path.expanduser(named or "vkpool"))
     if found is None:
         problem = (f"VKPOOL is {named!r}, which is not a program." if named
                    else "The program vkpool is not on the PATH, and VKPOOL is not set.")
         raise ProgramNotFound(f"{problem} {_HOW_TO_GET_IT}")
     return os.path.abspath(found)
+
+
+def main() -> int:
+    """The command `vkpool` of a wheel that contains the program."""
+    if os.name != "nt":
+        # Python ignores these, which the program would inherit.
+        for number in (signal.SIGPIPE, signal.SIGXFSZ):
+            signal.signal(number, signal.SIG_DFL)
+        os.execv(_INSTALLED, ["vkpool", *sys.argv[1:]])
+    # Windows cannot replace a process, and Ctrl-C reaches the program by itself.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    return subprocess.call([_INSTALLED, *sys.argv[1:]])
 
 
 def _flags(options: Mapping[str, object]) -> list[str]:

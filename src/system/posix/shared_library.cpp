@@ -11,8 +11,8 @@ namespace vkpool {
 SharedLibrary::SharedLibrary(const std::string& path)
     : SharedLibrary(::dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL)) {}
 
-SharedLibrary SharedLibrary::vulkan_loader() {
-  return SharedLibrary(::dlopen("libvulkan.so.1", RTLD_NOW | RTLD_LOCAL));
+SharedLibrary SharedLibrary::named(const char* file_name) {
+  return SharedLibrary(::dlopen(file_name, RTLD_NOW | RTLD_LOCAL));
 }
 
 SharedLibrary::SharedLibrary(void* handle) : handle_(handle) {
