@@ -50,6 +50,8 @@ endif()
 
 if(WIN32)
   target_sources(vkpool_tests PRIVATE ../tools/cli/windows/manifest.rc)
+  # The tests link both vkpool.dll and the code that it was made of.
+  target_link_options(vkpool_tests PRIVATE LINKER:--allow-multiple-definition)
   set_source_files_properties(support/program.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
 

@@ -38,8 +38,10 @@ choose_target() {
       "-DCMAKE_C_COMPILER=$TRIPLET-gcc-posix" "-DCMAKE_CXX_COMPILER=$TRIPLET-g++-posix"
       "-DCMAKE_RC_COMPILER=$TRIPLET-windres")
   else
-    local name=${1/x86_64/64}
-    TRIPLET=$(conda_environment "gcc-$1" "gxx_impl_linux-$name=14.3" "sysroot_linux-$name=2.17")
+    # A static library links only with the same GCC or a later one, so an old one is best.
+    local name=64 gcc=12.4
+    [ "$1" = x86_64 ] || name=$1 gcc=14.3
+    TRIPLET=$(conda_environment "gcc-$1" "gxx_impl_linux-$name=$gcc" "sysroot_linux-$name=2.17")
     TRIPLET+=/bin/$1-conda-linux-gnu
     CROSS_OPTIONS=(-DCMAKE_SYSTEM_NAME=Linux "-DCMAKE_SYSTEM_PROCESSOR=$1"
       "-DCMAKE_C_COMPILER=$TRIPLET-gcc" "-DCMAKE_CXX_COMPILER=$TRIPLET-g++")

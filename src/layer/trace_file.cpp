@@ -46,7 +46,11 @@ std::string next_trace_path(TraceState*& state) {
 
 TraceFile::TraceFile(std::string_view source) {
   path_ = next_trace_path(state_);
-  if (path_.empty() || !succeeded(file_.create(path_))) return;
+  if (path_.empty()) return;
+  if (!succeeded(file_.create(path_))) {
+    if (state_ != nullptr) *state_ = TraceState::not_created;
+    return;
+  }
   // The header is written first, so that the file is a trace even if there is no room for a window.
   const std::string header = recording_header(source, kMappingsKey);
   if (write_at(0, header)) length_ = header.size();

@@ -49,11 +49,10 @@ std::string describe_run(const TraceRun& trace, const std::string& where) {
 }
 
 std::string describe_setting(const RunReport& report) {
-  const auto budget = report.traces.empty() || report.traces.front().results.empty()
-                          ? std::nullopt
-                          : report.traces.front().results.front().budget_bytes;
-  return "Device: " + describe_device(report.device) +
-         (budget ? "; budget " + format_size(*budget) : "");
+  std::string text = "Device: " + describe_device(report.device);
+  if (report.traces.empty() || report.traces.front().results.empty()) return text;
+  const auto& budget = report.traces.front().results.front().budget_bytes;
+  return budget ? text + "; budget " + format_size(*budget) : text;
 }
 
 Table figures_table(const std::vector<Result>& results) {

@@ -44,7 +44,8 @@ CheckPolicyReport run_check_policy(const std::string& name, const CheckPolicyReq
   // Starting a process takes longer than a trial, so each serves several.
   constexpr uint64_t kTrialsInAProcess = 25;
   CheckPolicyReport report;
-  for (uint64_t number = 0; number < request.trials && !report.failing_case;) {
+  for (uint64_t number = 0; number < request.trials && report.fault.empty();) {
+    const uint64_t first_seed = request.seed + number;
     observer.progress(policy.name, fraction(number, request.trials));
     std::vector<TestCase> tests;
     while (tests.size() < kTrialsInAProcess && number < request.trials)
@@ -58,7 +59,12 @@ CheckPolicyReport run_check_policy(const std::string& name, const CheckPolicyReq
     report.fault = outcomes.back().fault;
     if (report.fault.empty()) continue;
     show_last_lines(messages, observer);
-    shrink_fault(tests[outcomes.size() - 1], command, report, observer);
+    const TestCase& last = tests[outcomes.size() - 1];
+    if (run_trials(command, {&last, 1}).outcomes.front().fault.empty()) {
+      report.failing_trials = {first_seed, outcomes.size()};
+    } else {
+      shrink_fault(last, command, report, observer);
+    }
   }
   return report;
 }

@@ -17,9 +17,16 @@ struct CheckPolicyRequest {
   std::vector<std::string> trial_command;
 };
 
+struct TrialRange {
+  uint64_t seed = 0;
+  uint64_t trials = 0;
+};
+
 struct CheckPolicyReport {
   /// The smallest case that was found to show `fault`, if there is one.
   std::optional<TestCase> failing_case;
+  /// Set in its place if `fault` showed only at the end of these trials in one process.
+  std::optional<TrialRange> failing_trials;
   std::string fault;
   uint64_t placed_requests = 0;
   uint64_t finished_trials = 0;

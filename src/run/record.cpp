@@ -104,6 +104,12 @@ void finish_recordings(const std::string& output, const ScratchFile& states, boo
   std::vector<Recorded> recordings;
   for (uint64_t number = 1; number <= fs::file_size(Path(states.path())); ++number) {
     const std::string file = numbered_trace_path(first, number);
+    if (read_states(states).at(number - 1) == TraceState::not_created) {
+      recordings.push_back(no_events(output));
+      recordings.back().summary += ", because the program could not create the file";
+      recordings.back().cut_short = true;
+      continue;
+    }
     wait_until_unlocked(file, [&] {
       observer.note(fmt::format("waiting for the process that is still writing {}", file));
     });

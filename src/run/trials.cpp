@@ -1,6 +1,7 @@
 #include "run/trials.h"
 
 #include <condition_variable>
+#include <cstdio>
 #include <cstdlib>
 #include <fstream>
 #include <iostream>
@@ -102,6 +103,8 @@ TrialOutcomes run_trials(const std::vector<std::string>& command, std::span<cons
 
 void serve_trials(const std::string& policy) {
   divert_output();
+  // What the policy prints just before a crash must not wait in a buffer.
+  std::setvbuf(stdout, nullptr, _IONBF, 0);
   crash_quietly();
   const PolicyFactory factory = parse_policy(policy);
   for (std::string line; std::getline(std::cin, line);) {

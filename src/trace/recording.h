@@ -25,6 +25,8 @@ enum class TraceState : char {
   by_descendant = 'd',
   /// The layer could not write, and dropped the rest.
   failed = '!',
+  /// The layer could not create the file, so whatever has its name is older.
+  not_created = '?',
   /// Closed after the wanted number of marks.
   complete = '.',
 };

@@ -55,6 +55,8 @@ std::string PlanReport::message() const {
   switch (verdict()) {
     case Verdict::illegal: return "The plan is illegal: " + fault.value_or("") + '.';
     case Verdict::fits:
+      if (initializer_bytes.value_or(0) > 0)
+        return fmt::format("The arena fits in {}. The initializers come on top of that.", limit);
       return fmt::format("{} fits in {}.", only_checked ? "The plan is legal, and" : "It", limit);
     case Verdict::too_large:
       return fmt::format("The plan is legal, but does not fit in {}.", limit);

@@ -128,7 +128,7 @@ class Adviser {
   }
 
   void advise_keeping() {
-    if (torch_ && torch_->names_a_setting()) {
+    if (refused_ != nullptr || (torch_ && torch_->names_a_setting())) {
       say("No other allocator clearly beats yours, which today takes {}{}.", describe(*chosen_),
           scope());
     } else {

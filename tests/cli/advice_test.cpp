@@ -98,6 +98,12 @@ TEST_CASE("no saving is claimed between figures that count different memory") {
   CHECK_HAS(in_data("compare cases/recorded-below-live.pickle").out, "the file is inconsistent");
 }
 
+TEST_CASE("nobody is told to keep an allocator that ran out of memory") {
+  const std::string text = in_data("compare cases/oom.pickle").out;
+  CHECK_LACKS(text, "Keep yours");
+  CHECK_HAS(text, "`vkpool profile cases/oom.pickle` says why it ran out");
+}
+
 TEST_CASE("a program that ran out of memory is sent to the profile, not told that all is well") {
   for (const std::string command : {"compare", "tune -p torch-caching"}) {
     const std::string text = json_of(command + " cases/oom.pickle")["recommendation"]["text"];

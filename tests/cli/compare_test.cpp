@@ -10,7 +10,8 @@ namespace {
 
 TEST_CASE("a policy that is much larger than the smallest is not called about as small") {
   const TempDir folder;
-  folder.write("t.json", events("a=128KB b=128KB c=128KB d=128KB e=128KB f=128KB g=128KB h=128KB -a"));
+  folder.write("t.json",
+               events("a=128KB b=128KB c=128KB d=128KB e=128KB f=128KB g=128KB h=128KB -a"));
   // Seven more allocations count as 1.75 MB.
   const std::string text = shell(folder, "vkpool compare t.json -p direct -p bump:chunk=2MB").out;
   CHECK_HAS(text, "It has fewer allocations than direct, which takes 1.0 MB less");

@@ -13,7 +13,7 @@ TEST_CASE("driver: the small bundled traces verify and validate without a messag
   CHECK_GE(results.size(), 36);
   for (const auto& result : results) {
     CHECK_EQ(result["device"], driver.adapter().info.id);
-    CHECK_EQ(result["validation"]["count"], 0);
+    if (kCanValidate) CHECK_EQ(result["validation"]["count"], 0);
     if (driver.name() != "gpu") CHECK_EQ(result["verification"]["requests"], result["requests"]);
   }
 }
@@ -54,6 +54,7 @@ TEST_CASE("driver: a policy that outgrows the heap shows out_of_memory and the o
 }
 
 TEST_CASE("driver: buffers with a device address or an extension's usage validate") {
+  SKIP_UNLESS(kCanValidate, "there is no validation layer for Windows here");
   const TestDriver driver;
   REQUIRE_DRIVER(driver);
   const Ran ran =
@@ -68,7 +69,7 @@ TEST_CASE("driver: a missing layer or extension or device is an error that lists
   REQUIRE_DRIVER(driver);
   const std::string& name = driver.adapter().info.name;
   const std::vector<std::pair<std::string, std::string>> cases{
-      {"--layer VK_LAYER_NONE", "VK_LAYER_KHRONOS_validation"},
+      {"--layer VK_LAYER_NONE", kCanValidate ? "VK_LAYER_KHRONOS_validation" : "VK_LAYER_VKPOOL"},
       {"--extension VK_KHR_maintenance", "VK_KHR_maintenance1"},
       {"-d vulkan:99", name},
       {"-d vulkan:no-such-name", name},

@@ -63,6 +63,8 @@ std::string wrong_commands_in(const std::string& page) {
     script += fmt::format("{{ {}\n}} >'{}' 2>&1; echo $?\n", commands[number].command,
                           folder.path(std::to_string(number)));
   }
+  // Under Wine, removing the folder would remove what a link points to.
+  script += fmt::format("cd '{}' && rm build/vkpool traces tools\n", folder.path());
   std::istringstream exit_codes(shell(folder, script).out);
   std::string wrong;
   for (size_t number = 0; number < commands.size(); ++number) {
@@ -77,6 +79,7 @@ std::string wrong_commands_in(const std::string& page) {
 }
 
 TEST_CASE("the guide and the pages on CI and what-if print what their commands do") {
+  SKIP_UNLESS(!kIsEmulated, "the guide builds its example with this machine's compiler");
   const TestDriver driver;
   REQUIRE_DRIVER(driver);
   for (const std::string page : {"docs/guide.md", "docs/ci.md", "docs/what-if.md"}) {

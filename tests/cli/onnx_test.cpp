@@ -57,6 +57,8 @@ TEST_CASE("advice on a model is to plan it, by a command that runs") {
   CHECK_LACKS(with_model(kResidual, "vkpool profile m.onnx --dim batch=10").out, "leaks");
   CHECK_HAS(with_model(kResidual, "vkpool plan m.onnx --budget 1MB").err,
             "did you mean '--capacity'");
+  CHECK_HAS(with_model(kResidual, "vkpool plan m.onnx --dim batch=1 --capacity 192").out,
+            "The arena fits in 192 bytes. The initializers come on top");
 }
 
 TEST_CASE("a model's arena follows its graph, and its initializers are apart") {
@@ -244,6 +246,7 @@ TEST_CASE("a model that is cut or damaged anywhere gives a plan or a message") {
 }
 
 TEST_CASE("without its optional reader, a model is refused with the way to get that") {
+  SKIP_ON_WINDOWS("it stands a shell script in for the reader");
   const TempDir folder;
   folder.write("m.onnx", "\x08\x07\x12\x04made");
   const Ran ran = shell(folder, "cp $(command -v vkpool) alone; PATH=/nowhere ./alone plan m.onnx");

@@ -74,7 +74,7 @@ TEST_CASE("a command in single quotes can be pasted into cmd.exe") {
   const Gated gated;
   gated.folder.write("it's mine.json", usual_program());
   gated.folder.write("run.bat", R"(@Z:)" VKPOOL_BUILD_DIR
-                                R"(/vkpool.exe what-if 'it'\''s mine.json' --scale '*=0.5')");
+                                R"(/vkpool.exe what-if 'it'\''s mine.json' --scale='*=0.5')");
   const Ran ran = gated.run(source_path("scripts/lib/wine") + " cmd /c run.bat");
   CHECK_EQ(ran.out, gated.run("vkpool what-if \"it's mine.json\" --scale '*=0.5'").out);
   CHECK_HAS(ran.out, "mine");
@@ -88,6 +88,16 @@ TEST_CASE("an output that another program has open stays as it was") {
   CHECK_HAS(ran.err, "another program has it open");
   CHECK_EQ(ran.out, "2\nbase.json\nr.csv\nt.json\n");
   CHECK_EQ(gated.read("r.csv"), "earlier");
+}
+
+TEST_CASE("driver: an earlier trace that another program has open does not pass for a recording") {
+  ONLY_ON_WINDOWS();
+  const TempDir folder;
+  const std::ofstream editor(folder.write("t.json", events("stale=64")), std::ios::app);
+  const Ran ran = shell(folder, "vkpool record -o t.json -- " VKPOOL_WORKLOAD " basics");
+  CHECK_EQ(ran.exit_code, 2);
+  CHECK_HAS(ran.err, "another program has it open");
+  CHECK_EQ(read_file(folder.path("t.json")), events("stale=64"));
 }
 
 TEST_CASE("record gives a Windows program its arguments, streams and exit code") {

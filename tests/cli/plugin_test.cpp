@@ -98,6 +98,15 @@ TEST_CASE("check-policy finds each planted fault, and shrinks it to a few events
   }
 }
 
+TEST_CASE("a fault that needs earlier trials blames no trace, and its command shows it again") {
+  const Ran ran = shell(R"(export FAULT=ageing
+    vkpool check-policy plugin:path=$PROGRAMS/libfaulty.so >out; ls; eval $(tail -1 out))");
+  CHECK_EQ(ran.exit_code, 1);
+  CHECK_LACKS(ran.out, "check-policy.json");
+  CHECK_HAS(ran.out, "The same trace passes in a fresh process");
+  CHECK_HAS(ran.err, "the policy printed: too old");
+}
+
 TEST_CASE("a trial that hangs or exits is a fault") {
   const auto outcome = [](const std::string& fault) {
     const TempDir folder;

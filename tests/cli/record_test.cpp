@@ -5,7 +5,8 @@
 namespace vkpool::test {
 namespace {
 
-// Wine cannot wait for a Linux program that it starts, and gives it the first process as its parent.
+// Wine cannot wait for a Linux program that it starts, and gives it the first process as its
+// parent.
 constexpr const char* kRecordsShell = "it records a Unix shell; another test records a batch file";
 
 nlohmann::json profile_in(const TempDir& folder, const std::string& trace) {

@@ -100,7 +100,7 @@ TEST_CASE("driver: stitch verifies and validates, and the device's profile predi
   const Ran ran = shell(folder, replay + "-d vulkan --verify --validate");
   REQUIRE_EQ(ran.exit_code, 0);
   const auto real = ran.json()["results"][0];
-  CHECK_EQ(real["validation"]["count"], 0);
+  if (kCanValidate) CHECK_EQ(real["validation"]["count"], 0);
   CHECK_EQ(real["binds"] > 0, driver.adapter().sparse_queue_family.has_value());
 
   REQUIRE_EQ(shell(folder, "vkpool devices --export p.json").exit_code, 0);

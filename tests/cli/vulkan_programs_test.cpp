@@ -25,7 +25,7 @@ TEST_CASE("driver: recordings with planar and newer formats replay under validat
   for (const std::string trace : {"programs/ffmpeg-nv12.json.zst", "cases/new-format.json"}) {
     const auto result = replayed("-p tlsf --validate --verify $DATA/" + trace);
     CHECK_EQ(result["status"], "ok");
-    CHECK_EQ(result["validation"]["count"], 0);
+    if (kCanValidate) CHECK_EQ(result["validation"]["count"], 0);
     // The driver that recorded ffmpeg makes its images itself.
     if (driver.name() == "lavapipe26" && trace.starts_with("programs"))
       CHECK_LACKS(result["caveats"].dump(), "stand_in");

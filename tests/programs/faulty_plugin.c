@@ -12,9 +12,11 @@ struct pool {
 };
 
 static int32_t create(const vkpool_host* host, const char* options, void** self) {
+  static int ever_created;
   struct pool* pool = NULL;
   uint32_t arena = 0;
   if (is("stillborn")) abort();
+  if (is("ageing") && ++ever_created == 40 && puts("too old") >= 0) abort();
   if (host->struct_size < sizeof *host || host->placement_size < sizeof(vkpool_placement)) abort();
   if (is("quitting")) exit(0);
   if (is("chatty")) puts("hello");

@@ -229,19 +229,23 @@ void play_late_map(Gpu& gpu) {
 /// Workers stream assets beside each other, so no two runs have the same order.
 void play_threads(Gpu& gpu, uint64_t percent) {
   const auto scene = gpu.make((uint64_t{128} << 20) * percent / 100);
+  // These outlive the threads, so that the peak is alike even if the threads run one after another.
+  std::vector<std::deque<std::pair<VkBuffer, VkDeviceMemory>>> assets(4);
   const auto work = [&](unsigned seed) {
     std::minstd_rand random(seed);
-    std::deque<std::pair<VkBuffer, VkDeviceMemory>> held;
+    auto& held = assets[seed - 1];
     for (int asset = 0; asset < 300; ++asset) {
       held.push_back(gpu.make((uint64_t{64 << 10} << random() % 5) * percent / 100));
       std::this_thread::sleep_for(std::chrono::microseconds(random() % 200));
       for (; held.size() > 6; held.pop_front()) gpu.unmake(held.front());
     }
-    for (const auto& made : held) gpu.unmake(made);
   };
   {
     std::vector<std::jthread> workers;
-    for (unsigned seed = 1; seed <= 4; ++seed) workers.emplace_back(work, seed);
+    for (unsigned seed = 1; seed <= assets.size(); ++seed) workers.emplace_back(work, seed);
+  }
+  for (const auto& held : assets) {
+    for (const auto& made : held) gpu.unmake(made);
   }
   gpu.unmake(scene);
 }

@@ -21,7 +21,7 @@ Result replay_on(TestDriver& driver, const std::string& text, const PolicyFactor
 }
 
 void check_silent(const DriverReport& report) {
-  CHECK(report.validated);
+  CHECK_EQ(report.validated, kCanValidate);
   for (const std::string& message : report.validation_messages) FAIL_CHECK(message);
 }
 
@@ -166,6 +166,7 @@ TEST_CASE("driver: the driver's calls match the handle cache's counts") {
 }
 
 TEST_CASE("driver: validation reports a planted rebind") {
+  SKIP_UNLESS(kCanValidate, "there is no validation layer for Windows here");
   TestDriver driver;
   REQUIRE_DRIVER(driver);
   const auto device = VulkanDevice::open(driver.instance(), driver.adapter());

@@ -38,6 +38,17 @@ Document report_fault(const Arguments& arguments, const TestCase& test, const st
   return document;
 }
 
+Document report_late_fault(const Arguments& arguments, const TrialRange& range,
+                           const std::string& fault) {
+  const std::string& policy = arguments.run.policies.front();
+  return {
+      Heading{policy + " has a fault"}, Paragraph{fault, Tone::bad},
+      Paragraph{"The same trace passes in a fresh process. So the policy keeps state between "
+                "its instances, damaged memory earlier, or fails by chance. To try again:"},
+      Code{fmt::format("{} check-policy {} --seed {} --trials {}", shell_word(arguments.program),
+                       shell_word(policy), range.seed, range.trials)}};
+}
+
 ExitCode print_with_code(const Document& document, ExitCode code) {
   print(render_text(document, use_colour(standard_output())));
   return code;
@@ -55,6 +66,9 @@ ExitCode check_policy_command(const Arguments& arguments) {
       on_console([&](Observer& console) { return run_check_policy(policy, request, console); });
   if (report.failing_case)
     return print_with_code(report_fault(arguments, *report.failing_case, report.fault, file),
+                           kExitFailed);
+  if (report.failing_trials)
+    return print_with_code(report_late_fault(arguments, *report.failing_trials, report.fault),
                            kExitFailed);
 
   const uint64_t trials = arguments.check_policy.trials;

@@ -45,15 +45,17 @@ namespace {
 std::vector<std::string> join_single_quoted(const std::vector<std::string>& words) {
   std::vector<std::string> joined;
   for (auto first = words.begin(); first != words.end(); ++first) {
+    const size_t start = first->starts_with("--") ? first->find('=') + 1 : 0;
     const auto last = std::find_if(first, words.end(), [&](const std::string& word) {
-      return word.ends_with('\'') && (&word != &*first || word.size() > 1);
+      return word.ends_with('\'') && (&word != &*first || word.size() > start + 1);
     });
-    if (!first->starts_with('\'') || last == words.end()) {
+    if ((*first)[start] != '\'' || last == words.end()) {
       joined.push_back(*first);
       continue;
     }
-    const std::string quoted = join({first, last + 1}, " ");
-    joined.push_back(replace_all(quoted.substr(1, quoted.size() - 2), R"('\'')", "'"));
+    std::string quoted = join({first, last + 1}, " ");
+    quoted.erase(start, 1).pop_back();
+    joined.push_back(replace_all(quoted, R"('\'')", "'"));
     first = last;
   }
   return joined;

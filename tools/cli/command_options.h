@@ -295,7 +295,7 @@ class Command {
         "Only the requests made in this phase; NAME#2 is the second of that name");
     flag("--transient", plan.transient, "With --phase: leave out the requests that outlive it");
     parsed("--capacity", "SIZE", plan.capacity, parse_size,
-           "Only ask whether it fits in this; exit 1 if not");
+           "Only ask whether the arena fits in this; exit 1 if not");
     parsed("--time-limit", "SECONDS", plan.seconds, parse_seconds,
            "Then give the best so far (default 10)");
     parsed("--steps", "N", plan.steps, parse_count,

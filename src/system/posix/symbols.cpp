@@ -26,9 +26,6 @@ std::string function_name(const char* symbol) {
   char* demangled = abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr);
   std::string name = demangled != nullptr ? demangled : symbol;
   std::free(demangled);
-  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
-  for (size_t place = 0; (place = name.find(kAnonymous)) != std::string::npos;)
-    name.erase(place, kAnonymous.size());
   // Only the last brackets hold the parameters: a lambda's name has others before them.
   size_t open = name.rfind(')');
   for (int depth = 1; open != std::string::npos && open > 0 && depth > 0;) {

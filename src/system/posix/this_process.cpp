@@ -41,9 +41,12 @@ std::filesystem::path own_path() {
   ::_NSGetExecutablePath(path.data(), &room);
   return std::filesystem::canonical(path.data());
 #else
-  // Unlike /proc/self/exe, this is also there in a bare chroot. vkpool never changes its folder.
+  std::error_code no_proc;
+  std::filesystem::path path = std::filesystem::read_symlink("/proc/self/exe", no_proc);
+  if (!no_proc) return path;
+  // A bare chroot has only the path as it was typed.
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  return std::filesystem::canonical(reinterpret_cast<const char*>(::getauxval(AT_EXECFN)));
+  return std::filesystem::weakly_canonical(reinterpret_cast<const char*>(::getauxval(AT_EXECFN)));
 #endif
 }
 

@@ -113,8 +113,10 @@ class Command:
             raise Error(f"Cannot run {self._start[0]}: {error.strerror}.") from error
         # Advice must not name a folder that is about to be deleted.
         for folder in self._temporary:
-            done.stdout = done.stdout.replace(folder + os.sep, "")
-            done.stderr = done.stderr.replace(folder + os.sep, "")
+            # JSON doubles the backslashes of Windows.
+            for spelled in (folder + os.sep, (folder + os.sep).replace("\\", "\\\\")):
+                done.stdout = done.stdout.replace(spelled, "")
+                done.stderr = done.stderr.replace(spelled, "")
         # Exit code 1 comes with a report that says which limit is broken.
         if done.returncode not in (0, 1) or not done.stdout:
             raise Error(done.stderr.strip() or f"vkpool ended with status {done.returncode}.",
