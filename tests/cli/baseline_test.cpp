@@ -91,12 +91,13 @@ TEST_CASE("a device profile is known by its content, and found from the baseline
 
 TEST_CASE("updates of one baseline at the same time all survive") {
   const Gated gated;
-  // Each job has read the baseline by the time that it opens its trace.
-  gated.run(
-      "for n in a b c; do mkfifo $n.json; vkpool gate $n.json --baseline base.json --update "
-      "--partial & done; "
-      "exec 3>a.json 4>b.json 5>c.json; cat t.json >&3; cat t.json >&4; cat t.json >&5; exec 3>&- "
-      "4>&- 5>&-; wait");
+  // The trace is more than a pipe holds, so each job has read the baseline once it is written.
+  gated.run(R"(for policy in bump tlsf direct; do
+      mkfifo $policy; vkpool gate - -p $policy --baseline base.json --update --partial <$policy &
+    done
+    exec 3>bump 4>tlsf 5>direct
+    for pipe in 3 4 5; do cat $TRACES/real/resnet18-infer.json >&$pipe; done
+    exec 3>&- 4>&- 5>&-; wait)");
   CHECK_EQ(nlohmann::json::parse(gated.read("base.json"))["results"].size(), 4);
 }
 

@@ -63,8 +63,6 @@ std::string wrong_commands_in(const std::string& page) {
     script += fmt::format("{{ {}\n}} >'{}' 2>&1; echo $?\n", commands[number].command,
                           folder.path(std::to_string(number)));
   }
-  // Under Wine, removing the folder would remove what a link points to.
-  script += fmt::format("cd '{}' && rm build/vkpool traces tools\n", folder.path());
   std::istringstream exit_codes(shell(folder, script).out);
   std::string wrong;
   for (size_t number = 0; number < commands.size(); ++number) {

@@ -13,6 +13,12 @@ namespace {
 
 #define ONLY_ON_WINDOWS() SKIP_UNLESS(kIsWindows, "it is about Windows")
 
+/// Writes a batch file that runs `line` from the build folder, and gives the command that runs it.
+std::string cmd_exe(const Gated& gated, const std::string& line) {
+  gated.folder.write("run.bat", "@Z:" VKPOOL_BUILD_DIR "/" + line);
+  return source_path("scripts/lib/wine") + " cmd /c run.bat";
+}
+
 TEST_CASE("every kind of file may have spaces and any letters in its path") {
   const Gated gated;
   const Ran ran = gated.run(R"(set -e; d='größe 模型 🎮'; mkdir "$d"; cp t.json "$d/след 1.json"
@@ -38,7 +44,11 @@ TEST_CASE("standard input and output carry bytes unchanged") {
       "vkpool convert piped.json -o filed.json && cmp piped.json filed.json");
   CHECK_MESSAGE(ran.exit_code == 0, ran.err, ran.out);
   CHECK_LACKS(gated.read("piped.json"), "\r");
-  CHECK_HAS(gated.run("vkpool convert - -o t.json <t.json").err, "is also an input");
+  // Wine cannot tell which file a Unix shell has opened.
+  const std::string overwrite = " convert - -o t.json <t.json";
+  const std::string command =
+      kIsWindows ? cmd_exe(gated, "vkpool.exe" + overwrite) : "vkpool" + overwrite;
+  CHECK_HAS(gated.run(command).err, "is also an input");
 }
 
 TEST_CASE("vkpool expands a wildcard in its inputs, and nowhere else") {
@@ -73,9 +83,8 @@ TEST_CASE("a command in single quotes can be pasted into cmd.exe") {
   ONLY_ON_WINDOWS();
   const Gated gated;
   gated.folder.write("it's mine.json", usual_program());
-  gated.folder.write("run.bat", R"(@Z:)" VKPOOL_BUILD_DIR
-                                R"(/vkpool.exe what-if 'it'\''s mine.json' --scale='*=0.5')");
-  const Ran ran = gated.run(source_path("scripts/lib/wine") + " cmd /c run.bat");
+  const Ran ran =
+      gated.run(cmd_exe(gated, R"(vkpool.exe what-if 'it'\''s mine.json' --scale='*=0.5')"));
   CHECK_EQ(ran.out, gated.run("vkpool what-if \"it's mine.json\" --scale '*=0.5'").out);
   CHECK_HAS(ran.out, "mine");
 }
@@ -111,10 +120,9 @@ TEST_CASE("record gives a Windows program its arguments, streams and exit code")
   CHECK_HAS(gated.run("vkpool record -- ./missing").err, "cannot run './missing'");
 
   // The inner recording runs while the outer one has the name.
-  CHECK_HAS(gated
-                .run("vkpool record -o r.json -- " VKPOOL_BUILD_DIR
-                     "/vkpool.exe record -o R.json -- cmd /c exit; ls -A >listing")
-                .err,
+  gated.folder.write("inner.bat",
+                     "@Z:" VKPOOL_BUILD_DIR "/vkpool.exe record -o R.json -- cmd /c exit");
+  CHECK_HAS(gated.run("vkpool record -o r.json -- cmd /c inner.bat; ls -A >listing").err,
             "another vkpool is writing it");
   CHECK_LACKS(gated.read("listing"), ".vkpool");
 }

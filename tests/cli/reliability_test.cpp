@@ -104,9 +104,10 @@ TEST_CASE("a full disk leaves each kind of output as it was, and nothing beside 
     INFO(std::string(command));
     shell(folder, fmt::format("rm -f out.json; vkpool {} out.json $TRACES/tiny.json", command));
     const std::string before = read_file(folder.path("out.json"));
+    // A Windows program cannot handle the signal that Linux sends with the error.
     const Ran ran = shell(
-        folder,
-        fmt::format("ulimit -f 1; vkpool {} out.json $TRACES/images-and-buffers.json", command));
+        folder, fmt::format("{}ulimit -f 1; vkpool {} out.json $TRACES/images-and-buffers.json",
+                            kIsWindows ? "trap '' XFSZ; " : "", command));
     CHECK_EQ(ran.exit_code, 2);
     CHECK_HAS(ran.err, "cannot write out.json");
     CHECK_EQ(read_file(folder.path("out.json")), before);
@@ -120,10 +121,11 @@ TEST_CASE("Ctrl-C, a kill and a closed pipe leave a baseline whole") {
   shell(folder, update + "$TRACES/tiny.json; mkfifo slow.json");
   const std::string before = read_file(folder.path("base.json"));
   for (const auto& [signal, code] : {std::pair("INT", 130), {"TERM", 143}, {"KILL", 137}}) {
-    // The pipe opens only once vkpool has started to read it.
-    const Ran ran =
-        shell(folder, fmt::format("set -m; {}slow.json & exec 3>slow.json; kill -{} $!; wait $!",
-                                  update, signal));
+    // The trace is more than a pipe holds, so vkpool has started to read once it is written.
+    const Ran ran = shell(folder, fmt::format("set -m; {}- <slow.json & exec 3>slow.json; "
+                                              "cat $TRACES/real/resnet18-infer.json >&3; "
+                                              "kill -{} $!; wait $!",
+                                              update, signal));
     CHECK_EQ(ran.exit_code, code);
     CHECK_EQ(read_file(folder.path("base.json")), before);
   }

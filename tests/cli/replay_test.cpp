@@ -1,3 +1,4 @@
+#include "core/text.h"
 #include "support/program.h"
 
 namespace vkpool::test {
@@ -122,8 +123,9 @@ TEST_CASE("verify fails on a driver that runs nothing") {
 TEST_CASE("colour is for terminals only and obeys NO_COLOR") {
   SKIP_UNLESS(shell("command -v script").exit_code == 0, "no script command to make a terminal");
   const std::string command = "script -qec 'vkpool replay $TRACES/tiny.json -d sim' /dev/null";
-  CHECK_HAS(shell(command).out, "\x1b[32mok");
-  CHECK_LACKS(shell("NO_COLOR=1 " + command).out, "\x1b");
+  // Wine's console breaks lines anywhere, and moves the cursor with escapes of its own.
+  CHECK_HAS(shell(command).out, kIsWindows ? "[32" : "\x1b[32mok");
+  CHECK_LACKS(shell("NO_COLOR=1 " + command).out, kIsWindows ? "[32" : "\x1b");
 }
 
 TEST_CASE("a terminal shows that a command is at work, and nothing of that stays") {
@@ -134,8 +136,10 @@ TEST_CASE("a terminal shows that a command is at work, and nothing of that stays
           "script -qefc '{ timeout 20 sh -c \"until grep -q Working\\ f[o]r log; do sleep 0.1; "
           "done\"; cat $TRACES/tiny.json; } | vkpool convert - -o t.json' log")
           .out;
-  CHECK_HAS(screen, "\rWorking for ");
-  CHECK_HAS(screen, "\r\x1b[Kvkpool: wrote t.json");
+  // Wine's console draws the screen anew, and hides the cursor while it does.
+  const std::string drawn = replace_all(replace_all(screen, "\x1b[?25l", ""), "\x1b[?25h", "");
+  CHECK_HAS(drawn, kIsWindows ? "Working for " : "\rWorking for ");
+  CHECK_HAS(drawn, "\r\x1b[Kvkpool: wrote t.json");
 }
 
 TEST_CASE("without a driver replay exits 3 and sim still works") {

@@ -1,6 +1,8 @@
 // A Vulkan program that knows nothing of vkpool. Each argument is a scene, played in order.
 
-#ifndef _WIN32
+#ifdef _WIN32
+#include <windows.h>
+#else
 #include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -260,6 +262,15 @@ void play_timing(Gpu& gpu) {
           kCycles);
 }
 
+/// No library gets to run its code for the end of the process.
+void leave_at_once(int code) {
+#ifdef _WIN32
+  ::TerminateProcess(::GetCurrentProcess(), code);
+#else
+  std::_Exit(code);
+#endif
+}
+
 /// A string's letters are in memory that cannot be written.
 void crash() { *const_cast<volatile char*>("constant") = 0; }
 
@@ -300,8 +311,8 @@ int main(int argc, char** argv) {
       {"labels", [&] { play_labels(gpu); }},
       {"late-map", [&] { play_late_map(gpu); }},
       {"chains", [&] { gpu.make_with_chained_structs(); }},
-      {"quick-exit", [] { std::_Exit(0); }},
-      {"quick-failure", [] { std::_Exit(1); }},
+      {"quick-exit", [] { leave_at_once(0); }},
+      {"quick-failure", [] { leave_at_once(1); }},
       {"timing", [&] { play_timing(gpu); }},
       {"crash", crash},
 #ifndef _WIN32

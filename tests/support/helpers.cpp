@@ -10,6 +10,7 @@
 #include "core/path.h"
 #include "core/text.h"
 #include "policy/registry.h"
+#include "support/program.h"
 
 namespace vkpool::test {
 namespace {
@@ -59,8 +60,13 @@ TempDir::TempDir() {
 }
 
 TempDir::~TempDir() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
+  // Under Wine, remove_all would delete what a link points to, and hangs on a FIFO.
+  if (kIsWindows) {
+    exit_code_of(fmt::format("rm -rf '{}'", path_));
+  } else {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
 }
 
 std::string TempDir::write(std::string_view name, std::string_view contents) const {

@@ -14,22 +14,19 @@
 #endif
 
 namespace vkpool::test {
-namespace {
 
 int exit_code_of(const std::string& command) {
 #ifdef _WIN32
   // This is Wine's way to wait for a Linux program.
   const auto spawn = reinterpret_cast<int (*)(const char* const*, int)>(reinterpret_cast<void*>(
       ::GetProcAddress(::GetModuleHandleA("ntdll.dll"), "__wine_unix_spawnvp")));
-  REQUIRE_MESSAGE((spawn != nullptr), "tests that use a shell run only under Wine");
+  if (spawn == nullptr) return -1;
   return spawn(std::array<const char*, 4>{"/bin/sh", "-c", command.c_str()}.data(), 1);
 #else
   const int status = std::system(command.c_str());
   return WEXITSTATUS(status);
 #endif
 }
-
-}  // namespace
 
 Ran shell(const TempDir& folder, const std::string& command) {
   const TempDir scratch;

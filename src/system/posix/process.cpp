@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cerrno>
@@ -19,6 +20,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "system/environment.h"
 #include "system/files.h"
 
 // NOLINTNEXTLINE(readability-redundant-declaration): only some systems declare it.
@@ -26,6 +28,16 @@ extern "C" char** environ;
 
 namespace vkpool {
 namespace {
+
+/// Before glibc 2.24, posix_spawn reports success for a program that cannot be run. Sets errno.
+bool can_run(const std::string& program) {
+  const auto path = environment("PATH");
+  if (program.find('/') != std::string::npos) return ::access(program.c_str(), X_OK) == 0;
+  return !path || ::access(program.c_str(), X_OK) == 0 ||
+         std::ranges::any_of(split(*path, ":"), [&](std::string_view folder) {
+           return ::access(fmt::format("{}/{}", folder, program).c_str(), X_OK) == 0;
+         });
+}
 
 pid_t spawn(const std::vector<std::string>& command, const posix_spawn_file_actions_t* actions,
             const posix_spawnattr_t* attributes) {
@@ -36,7 +48,8 @@ pid_t spawn(const std::vector<std::string>& command, const posix_spawn_file_acti
   // If SIGCHLD were ignored, the exit code would be lost.
   std::signal(SIGCHLD, SIG_DFL);
   pid_t child = 0;
-  errno = posix_spawnp(&child, words.front(), actions, attributes, words.data(), environ);
+  if (can_run(command.front()))
+    errno = posix_spawnp(&child, words.front(), actions, attributes, words.data(), environ);
   if (errno == 0) return child;
   const std::string cause =
       last_system_error() + (errno == ENOEXEC ? "; a script needs a #! line" : "");
