@@ -35,7 +35,7 @@ function(vkpool_standalone_objects target level)
     target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-mstringop-strategy=vector_loop>)
   endif()
   # These versions see copies past the end in fmt 9's big integers, which cannot happen.
-  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12.4)
     target_compile_options(${target} PRIVATE -Wno-array-bounds -Wno-stringop-overflow)
   endif()
   add_dependencies(${target} vkpool_generate_pattern_shader.h)

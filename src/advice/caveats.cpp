@@ -1,6 +1,6 @@
 #include "advice/caveats.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "conformance/test_case.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <random>

@@ -1,7 +1,7 @@
 // The functions of core/text.h that need Unicode's tables.
 
 #include <absl/strings/ascii.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <utf8proc.h>
 
 #include <algorithm>

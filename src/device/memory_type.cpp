@@ -1,6 +1,6 @@
 #include "device/memory_type.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,6 @@
 #include "device/probe.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/image_format.h"
 #include "core/vulkan_flags.h"

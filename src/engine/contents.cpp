@@ -1,6 +1,6 @@
 #include "engine/contents.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/units.h"
 

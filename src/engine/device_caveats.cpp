@@ -1,6 +1,6 @@
 #include "engine/device_caveats.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

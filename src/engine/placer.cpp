@@ -1,6 +1,6 @@
 #include "engine/placer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/result.h"
 #include "engine/refusal.h"

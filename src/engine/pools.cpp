@@ -1,6 +1,6 @@
 #include "engine/pools.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/stopwatch.h"
 #include "core/vulkan_flags.h"

@@ -1,6 +1,6 @@
 #include "engine/refusal.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.h"
 #include "core/units.h"

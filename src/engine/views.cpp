@@ -1,6 +1,6 @@
 #include "engine/views.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/units.h"
 

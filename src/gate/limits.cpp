@@ -1,6 +1,6 @@
 #include "gate/limits.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "gate/measurement.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,7 +1,7 @@
 #include "plan/check.h"
 
 #include <absl/container/btree_map.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <tuple>

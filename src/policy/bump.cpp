@@ -2,7 +2,7 @@
 // rewound whenever nothing in it is live.
 
 #include <absl/container/btree_map.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "report/caveats.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/interner.h"
 #include "core/slots.h"

@@ -1,6 +1,6 @@
 #include "report/fit_document.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

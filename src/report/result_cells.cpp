@@ -1,6 +1,6 @@
 #include "report/result_cells.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "report/timeline.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "results/result_json.h"
 

@@ -3,7 +3,6 @@
 #include "runtime/allocator.h"
 
 #include <atomic>
-#include <bit>
 
 #include "core/result.h"
 #include "core/text.h"
@@ -232,7 +231,7 @@ void Allocator::set_owner(uint64_t id, void* owner) {
 }
 
 std::mutex& Allocator::mutex_of(VkDeviceMemory memory) {
-  return memory_mutexes_[(std::bit_cast<uint64_t>(memory) * kGoldenRatio >> 32) %
+  return memory_mutexes_[(reinterpret_cast<uint64_t>(memory) * kGoldenRatio >> 32) %
                          memory_mutexes_.size()];
 }
 

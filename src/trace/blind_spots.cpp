@@ -1,6 +1,6 @@
 #include "trace/blind_spots.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

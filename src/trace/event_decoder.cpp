@@ -113,8 +113,8 @@ std::optional<std::string> likely_field(std::string_view name) {
   if (const auto misplaced = find_field(fmt::format("image.{}", part))) {
     return std::string(kFieldNames[static_cast<size_t>(*misplaced)]);
   }
-  const auto* first_part = &kFieldNames[static_cast<size_t>(Field::image_type)];
-  return closest(name, {kFieldNames.begin(), in_image ? kFieldNames.end() : first_part});
+  const size_t fields = in_image ? kFieldNames.size() : static_cast<size_t>(Field::image_type);
+  return closest(name, {kFieldNames.data(), kFieldNames.data() + fields});
 }
 
 }  // namespace

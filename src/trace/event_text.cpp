@@ -16,9 +16,8 @@ namespace {
 void append_number(std::string_view before, uint64_t number, std::string& out) {
   std::array<char, 20> digits{};
   out += before;
-  out.append(
-      digits.data(),
-      static_cast<size_t>(std::to_chars(digits.begin(), digits.end(), number).ptr - digits.data()));
+  const char* const end = std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr;
+  out.append(digits.data(), static_cast<size_t>(end - digits.data()));
 }
 
 void append_text(std::string_view before, std::string_view text, std::string& out) {

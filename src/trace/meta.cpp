@@ -31,12 +31,13 @@ HeldMemory read_held(const Json& json) {
 }
 
 void read_refused(const Json& json, Trace& trace) {
-  RefusedRequest refused{
-      .step = static_cast<uint32_t>(std::min(count_at(json, "step"), trace.events.size())),
-      .size = size_at(json, "size"),
-      .stream = static_cast<uint32_t>(std::min(count_at(json, "stream"), trace.requests.size())),
-      .tag = json.value("tag", ""),
-      .stack = json.value("stack", "")};
+  RefusedRequest refused{.step = static_cast<uint32_t>(
+                             std::min<uint64_t>(count_at(json, "step"), trace.events.size())),
+                         .size = size_at(json, "size"),
+                         .stream = static_cast<uint32_t>(
+                             std::min<uint64_t>(count_at(json, "stream"), trace.requests.size())),
+                         .tag = json.value("tag", ""),
+                         .stack = json.value("stack", "")};
   if (has_value(json, "device_free")) refused.device_free_bytes = size_at(json, "device_free");
   if (has_value(json, "held")) {
     HeldMemory& held = refused.held.emplace(read_held(json["held"]));

@@ -1,6 +1,6 @@
 #include "trace/refused_request.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>

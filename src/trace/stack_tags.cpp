@@ -1,6 +1,6 @@
 #include "trace/stack_tags.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "verdict/next_step.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "verdict/plan.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "advice/caveats.h"
 #include "analysis/tally.h"

@@ -1,6 +1,6 @@
 #include "verdict/recommendation.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

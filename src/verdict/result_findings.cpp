@@ -1,6 +1,6 @@
 #include "verdict/result_findings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/units.h"
 #include "verdict/torch_advice.h"

@@ -1,6 +1,6 @@
 #include "verdict/suggestions.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "verdict/torch_advice.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.h"
 #include "core/units.h"

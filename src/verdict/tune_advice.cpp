@@ -1,6 +1,6 @@
 #include "verdict/tune_advice.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

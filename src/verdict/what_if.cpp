@@ -1,6 +1,6 @@
 #include "verdict/what_if.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,4 +1,3 @@
-#include <bit>
 
 #include "vma/objects.h"
 
@@ -7,10 +6,11 @@ namespace {
 
 /// A handle is never null, and is a pointer on some platforms and a number on others.
 VmaVirtualAllocation handle_of(RangeId id) {
-  return std::bit_cast<VmaVirtualAllocation>(uint64_t{id} + 1);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<VmaVirtualAllocation>(uint64_t{id} + 1);
 }
 RangeId range_of(VmaVirtualAllocation allocation) {
-  return static_cast<RangeId>(std::bit_cast<uint64_t>(allocation) - 1);
+  return static_cast<RangeId>(reinterpret_cast<uint64_t>(allocation) - 1);
 }
 
 RangeBlock::Search search_for(const RangeBlock& block, VmaVirtualAllocationCreateFlags flags) {

@@ -1,6 +1,6 @@
 #include "vulkan/api.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace vkpool {
 

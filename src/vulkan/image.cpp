@@ -1,6 +1,6 @@
 #include "vulkan/image.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "vulkan/vulkan_device.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <vector>

@@ -1,6 +1,6 @@
 #include "advice/continuation.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/program.h"
 

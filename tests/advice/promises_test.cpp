@@ -1,7 +1,7 @@
 // The promises of docs/compare.md, checked on a report's own results and with none of the code
 // that keeps them.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

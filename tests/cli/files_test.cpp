@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/drivers.h"
 #include "support/gated.h"
@@ -46,7 +46,7 @@ TEST_CASE("driver: a limit on the size of files stops the recording, not the pro
   SKIP_ON_WINDOWS("Windows has no limit on the size of files");
   const TestDriver driver;
   REQUIRE_DRIVER(driver);
-  SKIP_UNLESS(driver.name() != "lavapipe26", "this driver keeps its own memory in a file");
+  SKIP_UNLESS(!driver.is_newer_lavapipe(), "this driver keeps its own memory in a file");
   const Ran ran = shell("ulimit -f 100; vkpool record -o t.json -- sh -c '" VKPOOL_WORKLOAD
                         " cycles && echo ran'");
   CHECK_EQ(ran.out, "ran\n");

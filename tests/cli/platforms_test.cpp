@@ -1,6 +1,6 @@
 // What Windows does in another way than Linux.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fstream>
 

@@ -1,6 +1,6 @@
 // What a PyTorch user gets from a snapshot or a profile.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/units.h"
 #include "support/program.h"

@@ -115,7 +115,7 @@ TEST_CASE("driver: a process that ends well without closing its device gives a w
 TEST_CASE("driver: a failed vkAllocateMemory is recorded with its stack and what was held") {
   const TestDriver driver;
   REQUIRE_DRIVER(driver);
-  SKIP_UNLESS(driver.name() != "lavapipe26", "this driver grants an allocation of any size");
+  SKIP_UNLESS(!driver.is_newer_lavapipe(), "this driver grants an allocation of any size");
   const TempDir folder;
   shell(folder,
         "ASAN_OPTIONS=$ASAN_OPTIONS:allocator_may_return_null=1 "

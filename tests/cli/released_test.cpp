@@ -1,6 +1,6 @@
 // tests/data/released holds files as each release wrote them. They are never written anew.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <sstream>

@@ -1,6 +1,6 @@
 // What real Vulkan programs and real devices need of a replay.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/units.h"
 #include "support/drivers.h"

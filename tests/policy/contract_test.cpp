@@ -1,6 +1,6 @@
 // The suite that every policy in the registry passes, with any of its options.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

@@ -1,7 +1,7 @@
 // Reads batches on four threads: to the end, up to a wrong guess, and up to an exception.
 // Given "race", it also has a data race.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <thread>
 

@@ -17,6 +17,10 @@ class TestDriver {
 
   bool found() const { return adapter_ != nullptr; }
   const std::string& name() const { return name_; }
+  /// Whether it is a later lavapipe than Debian 12's.
+  bool is_newer_lavapipe() const {
+    return name_.starts_with("lavapipe") && !adapter_->info.driver.starts_with("Mesa 22");
+  }
   /// It validates.
   Instance& instance() { return *instance_; }
   const Adapter& adapter() const { return *adapter_; }

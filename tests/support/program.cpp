@@ -1,6 +1,6 @@
 #include "support/program.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cstdlib>

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/vulkan_flags.h"
 #include "support/helpers.h"

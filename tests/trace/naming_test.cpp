@@ -1,6 +1,6 @@
 // The tags and phases of a Vulkan recording.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.h"
 #include "support/helpers.h"

@@ -1,7 +1,7 @@
 // Times libvkpool_vma against VMA itself, in one process and on one device. Each line gives the
 // threads, the live buffers of each, and the nanoseconds to create and destroy a buffer in both.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <random>

@@ -1,6 +1,6 @@
 #include "onnx_reader/nodes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <unordered_set>
 

@@ -71,7 +71,7 @@ _CAVEATS = {
     "fake": ("lower_bound", "The trace holds fake tensors, at the sizes that real ones would have. "
              "A real device may choose other kernels."),
     "late": ("inconsistent", "Too many tensors were live for this PyTorch to follow each, so some "
-             "are returned late. PyTorch 2.1 and later have no such limit."),
+             "are returned late. PyTorch 2.13 has no such limit."),
 }
 
 # Operators that are whole layers, and so hold far more than they return.
@@ -103,9 +103,7 @@ _DEVICE_OF = torch.ops.prim.device.default
 _MODULE_CALL = torch.nn.Module.__call__.__code__
 _BACKWARD_CALLS = (torch.autograd.backward.__code__, torch.autograd.grad.__code__)
 
-# From 2.1 on, a storage keeps its Python object, so a weak reference says when it is freed.
-_REPORTS_FREES = torch.__version__ >= "2.1"
-# Before that, each operator asks this many of the newest storages, and as many others in turn.
+# Where frees are not reported, each operator asks this many new storages, and as many others.
 _POLLED = 1024
 
 _autograd_node: Callable[[], Any] = getattr(torch._C, "_current_autograd_node", lambda: None)
@@ -176,6 +174,23 @@ def _parts_of(tensor: Any) -> Iterator[Any]:
 def _storage_of(tensor: Any) -> Any:
     # PyTorch 1 has no untyped_storage().
     return tensor.untyped_storage() if hasattr(tensor, "untyped_storage") else tensor.storage()
+
+
+def _reports_frees() -> bool:
+    """Whether a weak reference to a storage ends just when its memory is freed.
+
+    In PyTorch 1 it ends earlier, and in 2.6 not while a StorageWeakRef is held.
+    """
+    tensor = torch.empty(1, device="cpu")
+    ended: list[object] = []
+    references = StorageWeakRef(_storage_of(tensor)), weakref.ref(_storage_of(tensor), ended.append)
+    if ended:
+        return False
+    del tensor
+    return bool(ended) and references[0].expired()
+
+
+_REPORTS_FREES = _reports_frees()
 
 
 def _has_compiled() -> bool:

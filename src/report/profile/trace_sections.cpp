@@ -1,5 +1,5 @@
 #include <absl/container/btree_set.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

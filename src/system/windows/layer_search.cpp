@@ -1,6 +1,6 @@
 #include "system/layer_search.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "system/locks.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "system/paths.h"
 #include "system/windows/win32.h"

@@ -87,8 +87,9 @@ void JsonNode::refuse(std::string_view expected) const {
 uint64_t JsonNode::whole() const {
   uint64_t number = 0;
   if (std::string_view digits = text(); remove_prefix(digits, "0x")) {
-    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number, 16);
-    if (error == std::errc() && end == digits.end()) return number;
+    const char* const last = digits.data() + digits.size();
+    const auto [end, error] = std::from_chars(digits.data(), last, number, 16);
+    if (error == std::errc() && end == last) return number;
   }
   if (!value_) refuse("");
   return FieldValue(key_, *value_).whole();

@@ -77,8 +77,9 @@ int main(int argc, char** /*argv*/) {
   std::vector<std::thread> threads(4);
   for (uint32_t thread = 0; thread < threads.size(); ++thread) {
     threads[thread] = std::thread([=] {
-      work(vma, pool, shared, thread);
+      // After the work, its locks could put the two writes in order.
       if (argc > 1) ++unguarded;
+      work(vma, pool, shared, thread);
     });
   }
   for (std::thread& thread : threads) thread.join();
