@@ -20,9 +20,9 @@ _INSTALLED = os.path.join(os.path.dirname(__file__), "_installed", "bin",
                           "vkpool.exe" if os.name == "nt" else "vkpool")
 
 _HOW_TO_GET_IT = (
-    "A release's wheel for Linux or Windows contains the program, and this copy of the package does "
-    "not. Install that wheel. Or, in a checkout of vkpool, run `scripts/build simulator`, and set "
-    "VKPOOL to the full path of build-simulator/vkpool.")
+    "A release's wheel for Linux or Windows contains the program, and this copy of the package "
+    "does not. Install that wheel. Or, in a checkout of vkpool, run `scripts/build simulator`, and "
+    "set VKPOOL to the full path of build-simulator/vkpool.")
 
 # A report that is shown again must not write these again.
 _WRITING = ("update", "widen", "junit", "timeline", "bencher", "benchmark_smaller",
