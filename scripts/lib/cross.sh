@@ -155,6 +155,11 @@ configure_for() {
     "$(uname -m)") emulator="env" ;;
     *) install_packages qemu-user && emulator="qemu-$1;-L;$("$TRIPLET-gcc" -print-sysroot)" ;;
   esac
+  if [ "$1" != windows ]; then
+    # conda's GCC would make each program look for libraries in the compiler's own folder.
+    sed -E 's/-rpath [^ }]+//' "$("$TRIPLET-gcc" -print-file-name=specs)" >"$PREFIX/specs"
+    runtime+=" -specs=$PREFIX/specs"
+  fi
   [[ " $* " != *" -DVKPOOL_TESTS=ON "* ]] || build_test_libraries
   cmake -S . -B "build-$1" "${CROSS_OPTIONS[@]}" -DCMAKE_{EXE,SHARED,MODULE}_LINKER_FLAGS="$runtime" \
     "-DCMAKE_CROSSCOMPILING_EMULATOR=$emulator" "-DVKPOOL_LICENSES=$PREFIX/licenses" "${@:2}"
