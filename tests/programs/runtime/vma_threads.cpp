@@ -1,5 +1,5 @@
-// Four threads share one allocator and one custom pool, under ThreadSanitizer. Given "race", they
-// also share a counter without a lock.
+// Four threads share one allocator and one custom pool, under ThreadSanitizer. Given "race", two
+// threads also share a counter without a lock.
 
 #include <vk_mem_alloc.h>
 
@@ -17,7 +17,11 @@ vkpool::PolicyInfo vkpool::vma_policy() {
 
 namespace {
 
-int unguarded = 0;
+void count_unguarded() {
+  static int unguarded = 0;
+  // The sanitizer can miss a single pair of writes that come at the same moment.
+  for (int round = 0; round < 1000; ++round) ++unguarded;
+}
 
 void look_at_everything(VmaAllocator vma, uint32_t frame) {
   VmaTotalStatistics all{};
@@ -57,6 +61,11 @@ void work(VmaAllocator vma, VmaPool pool, VmaAllocation shared, uint32_t thread)
 }  // namespace
 
 int main(int argc, char** /*argv*/) {
+  // Among the workers, the allocator's locks could put the writes in order by chance.
+  if (argc > 1) {
+    const std::jthread other(count_unguarded);
+    count_unguarded();
+  }
   mock::become("discrete");
   const VmaVulkanFunctions functions{mock::get_instance_proc_addr, mock::get_device_proc_addr};
   const VmaAllocatorCreateInfo info{.flags = VMA_ALLOCATOR_CREATE_EXT_MEMORY_BUDGET_BIT,
@@ -75,13 +84,8 @@ int main(int argc, char** /*argv*/) {
               vmaCreatePool(vma, &pool_info, &pool) == VK_SUCCESS &&
               vmaAllocateMemory(vma, &needs, &on_host, &shared, nullptr) == VK_SUCCESS);
   std::vector<std::thread> threads(4);
-  for (uint32_t thread = 0; thread < threads.size(); ++thread) {
-    threads[thread] = std::thread([=] {
-      // After the work, its locks could put the two writes in order.
-      if (argc > 1) ++unguarded;
-      work(vma, pool, shared, thread);
-    });
-  }
+  for (uint32_t thread = 0; thread < threads.size(); ++thread)
+    threads[thread] = std::thread([=] { work(vma, pool, shared, thread); });
   for (std::thread& thread : threads) thread.join();
   vmaFreeMemory(vma, shared);
   vmaDestroyPool(vma, pool);
