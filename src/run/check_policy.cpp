@@ -10,6 +10,10 @@
 namespace vkpool {
 namespace {
 
+std::string fault_in_fresh_process(const TestCase& test, const std::vector<std::string>& command) {
+  return run_trials(command, {&test, 1}).outcomes.front().fault;
+}
+
 void shrink_fault(const TestCase& test, const std::vector<std::string>& command,
                   CheckPolicyReport& report, Observer& observer) {
   constexpr double kMostSeconds = 60;
@@ -17,7 +21,7 @@ void shrink_fault(const TestCase& test, const std::vector<std::string>& command,
   report.failing_case = shrink(test, [&](const TestCase& candidate) {
     if (watch.seconds() > kMostSeconds) return false;
     observer.progress("shrinking a failing trace", watch.seconds() / kMostSeconds);
-    const std::string fault = run_trials(command, {&candidate, 1}).outcomes.front().fault;
+    const std::string fault = fault_in_fresh_process(candidate, command);
     if (!fault.empty()) report.fault = fault;
     return !fault.empty();
   });
@@ -60,7 +64,7 @@ CheckPolicyReport run_check_policy(const std::string& name, const CheckPolicyReq
     if (report.fault.empty()) continue;
     show_last_lines(messages, observer);
     const TestCase& last = tests[outcomes.size() - 1];
-    if (run_trials(command, {&last, 1}).outcomes.front().fault.empty()) {
+    if (fault_in_fresh_process(last, command).empty()) {
       report.failing_trials = {first_seed, outcomes.size()};
     } else {
       shrink_fault(last, command, report, observer);

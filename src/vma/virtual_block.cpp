@@ -1,4 +1,3 @@
-
 #include "vma/objects.h"
 
 namespace vkpool::vma {
