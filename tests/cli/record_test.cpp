@@ -206,6 +206,8 @@ TEST_CASE("record passes output and exit code through, and says why nothing was 
   CHECK_EQ(profile_in(folder, "t.json")["requests"], 0);
 
   CHECK_HAS(shell("vkpool record -- ./missing").err, "cannot run './missing'");
+  CHECK_HAS(shell("vkpool record -- missing").err, "No such file");
+  CHECK_HAS(shell("touch inert; PATH=$PWD:$PATH vkpool record -- inert").err, "Permission denied");
   CHECK_HAS(shell("vkpool record true").err, "put -- before the program");
   CHECK_EQ(shell("vkpool record -o no/folder.json -- echo ran").out, "");
   CHECK_EQ(shell("vkpool record -- sh -c 'kill -TERM $PPID; exec sleep 60'").exit_code, 143);

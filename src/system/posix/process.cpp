@@ -7,7 +7,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cerrno>
@@ -29,14 +28,19 @@ extern "C" char** environ;
 namespace vkpool {
 namespace {
 
-/// Before glibc 2.24, posix_spawn reports success for a program that cannot be run. Sets errno.
-bool can_run(const std::string& program) {
+/// The error that starting `program` would give, or 0. Before glibc 2.24, posix_spawn reports none.
+int launch_error(const std::string& program) {
+  if (::access(program.c_str(), X_OK) == 0) return 0;
+  if (program.find('/') != std::string::npos) return errno;
   const auto path = environment("PATH");
-  if (program.find('/') != std::string::npos) return ::access(program.c_str(), X_OK) == 0;
-  return !path || ::access(program.c_str(), X_OK) == 0 ||
-         std::ranges::any_of(split(*path, ":"), [&](std::string_view folder) {
-           return ::access(fmt::format("{}/{}", folder, program).c_str(), X_OK) == 0;
-         });
+  if (!path) return 0;
+  int error = ENOENT;
+  for (const std::string_view folder : split(*path, ":")) {
+    const std::string file = fmt::format("{}/{}", folder, program);
+    if (::access(file.c_str(), X_OK) == 0) return 0;
+    if (errno == EACCES) error = EACCES;
+  }
+  return error;
 }
 
 pid_t spawn(const std::vector<std::string>& command, const posix_spawn_file_actions_t* actions,
@@ -48,7 +52,8 @@ pid_t spawn(const std::vector<std::string>& command, const posix_spawn_file_acti
   // If SIGCHLD were ignored, the exit code would be lost.
   std::signal(SIGCHLD, SIG_DFL);
   pid_t child = 0;
-  if (can_run(command.front()))
+  errno = launch_error(command.front());
+  if (errno == 0)
     errno = posix_spawnp(&child, words.front(), actions, attributes, words.data(), environ);
   if (errno == 0) return child;
   const std::string cause =
